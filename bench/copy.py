@@ -6,10 +6,10 @@ from statistics import median
 
 import click
 
-from vibebot.gate.scratch import Scratch
 from vibebot.git.target import Comparison
 from vibebot.job import Options, open_job
-from vibebot.scan.snapshot import Overlay, Snapshot
+from vibebot.runner.scratch import Scratch
+from vibebot.scan.source.snapshot import Overlay, Snapshot
 
 PATCHES = 5
 

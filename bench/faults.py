@@ -19,12 +19,12 @@ from typing import NamedTuple, TypeVar
 
 import click
 
-from vibebot.gate.interpreter import find_interpreter
-from vibebot.gate.settings import SandboxSettings
 from vibebot.git.target import Comparison
 from vibebot.job import Options, open_job
-from vibebot.scan.project import Project, is_test_code
-from vibebot.scan.source import Source
+from vibebot.runner.interpreter import find_interpreter
+from vibebot.runner.settings import SandboxSettings
+from vibebot.scan.source.codebase import Codebase, is_test_code
+from vibebot.scan.source.text import Source
 
 T = TypeVar("T")
 
@@ -71,7 +71,7 @@ def faults(path: str, source: Source) -> Iterator[tuple[str, int, str]]:
         yield from ((path, line, text.replace(a, b, 1)) for a, b in SWAPS.items() if a in code)
 
 
-def edited(project: Project, path: str, line: int, text: str) -> Edit:
+def edited(project: Codebase, path: str, line: int, text: str) -> Edit:
     source = project.source(path)
     assert source
     lines = [*source.lines[: line - 1], text, *source.lines[line:]]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from vibebot.scan.source import Source
+from vibebot.scan.source.text import Source
 
 Severity = Literal["error", "warning", "note"]
 

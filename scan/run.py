@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from vibebot.scan.change import Change
-from vibebot.scan.errors import CodeScan
+from vibebot.scan.breaks import CodeScan
+from vibebot.scan.checker.ty import OracleError
+from vibebot.scan.filters.silence import has_noqa, is_sample, may_be_sample
 from vibebot.scan.finding import Finding, ScanResult, Skipped, with_ids
-from vibebot.scan.layout import layout_findings
-from vibebot.scan.notes import note_findings
-from vibebot.scan.oracle import OracleError
-from vibebot.scan.outline import outline
-from vibebot.scan.project import UNDECODABLE, Project, is_test_code
+from vibebot.scan.index.outline import outline
 from vibebot.scan.rules.config import broken_config, is_config
 from vibebot.scan.rules.conflicts import conflicts_in_text
 from vibebot.scan.rules.cycles import circular_imports
+from vibebot.scan.rules.layout import layout_findings
+from vibebot.scan.rules.notes import note_findings
 from vibebot.scan.rules.shadowing import shadowing_modules
 from vibebot.scan.settings import ScanSettings
-from vibebot.scan.silence import has_noqa, is_sample, may_be_sample
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import UNDECODABLE, Codebase, is_test_code
 
 _TEXT = (".md", ".rst", ".txt", ".cfg", ".ini", ".html", ".css", ".js", ".sh", ".sql", ".lock")
 
@@ -77,10 +77,10 @@ def _errors(
     return findings, [Skipped(path, reason) for path, reason in sorted(reasons.items()) if reason]
 
 
-def _unchecked(project: Project, path: str) -> str | None:
-    if project.source(path) and not is_config(path) and outline(project, path) is None:
+def _unchecked(codebase: Codebase, path: str) -> str | None:
+    if codebase.source(path) and not is_config(path) and outline(codebase, path) is None:
         return "it does not parse, so its names, imports and calls were not checked"
-    return project.unreadable(path)
+    return codebase.unreadable(path)
 
 
 def _undecodable(change: Change, paths: list[str]) -> Iterator[Finding]:
@@ -102,8 +102,8 @@ def _new_faults(change: Change, path: str) -> list[Finding]:
     return [] if is_test_code(path) or is_sample(change.head, path) else found
 
 
-def _faults(project: Project, path: str) -> list[Finding]:
-    source = project.source(path)
+def _faults(codebase: Codebase, path: str) -> list[Finding]:
+    source = codebase.source(path)
     if source is None:
         return []
     if not is_config(path):

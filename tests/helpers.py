@@ -10,7 +10,7 @@ from textwrap import dedent
 
 import pytest
 
-from vibebot.scan.change import Change
+from vibebot.scan.source.change import Change
 
 ROOT = Path(__file__).parent.parent
 

@@ -13,10 +13,10 @@ from vibebot.errors import CannotRun
 from vibebot.git.repository import Repository, open_repository
 from vibebot.git.target import STAGED, Comparison, Side, Target, resolve
 from vibebot.git.tree import Tree
-from vibebot.scan.change import Change
 from vibebot.scan.finding import Finding, ScanResult, Skipped
-from vibebot.scan.project import Project
 from vibebot.scan.run import scan
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import Codebase
 from vibebot.settings import UserSettings, project_settings, user_settings
 
 if TYPE_CHECKING:
@@ -150,7 +150,7 @@ class Job:
         return source.text if source else ""
 
     @property
-    def trusted(self) -> Project:
+    def trusted(self) -> Codebase:
         """Where a model's instructions come from: a change must not rewrite its reviewer's."""
         has_base = self.target.base_commit is not None
         return self.change.base if has_base else self.change.head
@@ -182,15 +182,15 @@ def with_flags(stored: UserSettings, options: Options) -> UserSettings:
 
 
 def _change(target: Target) -> Change:
-    head = Project(target.head)
+    head = Codebase(target.head)
     first, *others = (_against(base, target.head, head) for base in target.bases)
     return replace(first, other_parents=tuple(others))
 
 
-def _against(base: Tree, tree: Tree, head: Project) -> Change:
+def _against(base: Tree, tree: Tree, head: Codebase) -> Change:
     deltas, renames = base.deltas(tree), base.renames(tree)
     before = {delta.path for delta in deltas if delta.path in base.files}
     after = [delta.path for delta in deltas if delta.path in tree.files]
     changed = {path: path if path in before else renames.get(path) for path in after}
     deleted = before - changed.keys() - set(changed.values())
-    return Change(Project(base, like=head), head, changed, frozenset(deleted))
+    return Change(Codebase(base, like=head), head, changed, frozenset(deleted))

@@ -4,10 +4,10 @@ from vibebot.conclude import conclude
 from vibebot.job import Job
 from vibebot.repair.settings import SPLIT_RULES
 from vibebot.report.types import Report
+from vibebot.scan.filters.silence import has_noqa
 from vibebot.scan.finding import Finding, with_ids
-from vibebot.scan.layout import existing_findings
-from vibebot.scan.project import Project
-from vibebot.scan.silence import has_noqa
+from vibebot.scan.rules.layout import existing_findings
+from vibebot.scan.source.codebase import Codebase
 
 
 def review_layout(job: Job, fix: bool) -> Report:
@@ -17,10 +17,10 @@ def review_layout(job: Job, fix: bool) -> Report:
     return conclude(job, findings, notices, "" if findings else "No layout problems.")
 
 
-def _findings(job: Job, project: Project) -> list[Finding]:
-    everything = existing_findings(project, project.modules, job.settings)
-    found = [f for f in everything if job.in_scope(f.path) and not has_noqa(project, f)]
-    named = {(f.rule, f.path): f for f in with_ids(found, project.source)}
+def _findings(job: Job, codebase: Codebase) -> list[Finding]:
+    everything = existing_findings(codebase, codebase.modules, job.settings)
+    found = [f for f in everything if job.in_scope(f.path) and not has_noqa(codebase, f)]
+    named = {(f.rule, f.path): f for f in with_ids(found, codebase.source)}
     return [named[each.rule, each.path] for each in found]
 
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from vibebot import schema
 from vibebot.errors import CannotRun
-from vibebot.gate.settings import SandboxSettings, TestSettings
 from vibebot.repair.settings import RepairSettings
+from vibebot.runner.settings import SandboxSettings, TestSettings
 from vibebot.scan.finding import Skipped
-from vibebot.scan.project import Project
 from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.codebase import Codebase
 
 if TYPE_CHECKING:
     from vibebot.model.settings import ModelSettings
@@ -39,11 +39,11 @@ class UserSettings:
     model: "ModelSettings"
 
 
-def project_settings(projects: Iterable[Project]) -> tuple[ProjectSettings, list[Skipped]]:
+def project_settings(projects: Iterable[Codebase]) -> tuple[ProjectSettings, list[Skipped]]:
     """From the first project whose pyproject.toml parses. Breaking it is a finding, and no stop."""
     skipped: list[Skipped] = []
-    for project in projects:
-        text, fault = project.text(_FILE), project.unreadable(_FILE)
+    for codebase in projects:
+        text, fault = codebase.text(_FILE), codebase.unreadable(_FILE)
         try:
             tools = tomllib.loads(text).get("tool")
         except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -6,8 +6,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from vibebot.scan import guards
-from vibebot.scan.classes import (
+from vibebot.scan.checker.annotations import made_class
+from vibebot.scan.checker.export import reached
+from vibebot.scan.checker.ty import Diagnostic
+from vibebot.scan.filters import expected
+from vibebot.scan.filters.dynamic_names import stores
+from vibebot.scan.finding import Finding
+from vibebot.scan.index.classes import (
     Class,
     descendants,
     has_foreign_base,
@@ -15,16 +20,11 @@ from vibebot.scan.classes import (
     named,
     remakers,
 )
-from vibebot.scan.export import reached
-from vibebot.scan.finding import Finding
-from vibebot.scan.lookup import define
-from vibebot.scan.oracle import Diagnostic
-from vibebot.scan.outline import Outline, Site, dotted
-from vibebot.scan.project import Project
+from vibebot.scan.index.lookup import define
+from vibebot.scan.index.outline import Outline, Site, dotted
 from vibebot.scan.rules.imports import missing_member
-from vibebot.scan.supplied import stores
+from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.suspect import Suspect
-from vibebot.scan.untyped import made_class
 
 _MODULE = re.compile(r"Module `([\w.]+)` has no member")
 _RECEIVER = re.compile(r"(?:Object of type|Class) `(.*)` has no|Attribute .* in union `(.*)`")
@@ -32,35 +32,35 @@ _WRAPPER = re.compile(r"<class '(.*)'>|type\[(.*)\]|Literal\[(.*)\.\w+\]|\((.*)\
 _ABSTRACT = re.compile(r"Mix[iI]n|Base|Abstract|Protocol")
 
 
-def missing_attribute(project: Project, module: Outline, found: Diagnostic) -> Suspect | None:
+def missing_attribute(codebase: Codebase, module: Outline, found: Diagnostic) -> Suspect | None:
     site = _site(module, found)
     if site is None or not isinstance(node := site.node, ast.Attribute):
         return None
     is_read = isinstance(node.ctx, ast.Load) or isinstance(site.parents[0], ast.AugAssign)
     if (
         not is_read
-        or guards.is_for_type_checkers(module, site)
-        or guards.is_expected(site, ("AttributeError",))
-        or guards.is_asked_for(module, node.attr)
+        or expected.is_for_type_checkers(module, site)
+        or expected.is_expected(site, ("AttributeError",))
+        or expected.is_asked_for(module, node.attr)
     ):
         return None
     line, column = module.last_name_start(node)
     at = Finding("missing-attribute", "error", found.path, line, column, "", node.attr)
     if match := _MODULE.match(found.message):
-        file = project.resolve(match[1], found.path)
-        suspect = missing_member(project, at, file, node.attr) if file else None
+        file = codebase.resolve(match[1], found.path)
+        suspect = missing_member(codebase, at, file, node.attr) if file else None
     else:
-        suspect = _on_receiver(project, at, site, _receivers(project, found, site))
-    is_partial = found.rule == "missing-union-attribute" or guards.depends_on_environment(site)
+        suspect = _on_receiver(codebase, at, site, _receivers(codebase, found, site))
+    is_partial = found.rule == "missing-union-attribute" or expected.depends_on_environment(site)
     return suspect and replace(suspect, doubtful=suspect.doubtful or is_partial)
 
 
-def missing_from_class(project: Project, at: Finding, cls: Class) -> Suspect | None:
+def missing_from_class(codebase: Codebase, at: Finding, cls: Class) -> Suspect | None:
     """For a name in a string, of which ty says nothing: any outside base might have it."""
-    family = lineage(project, [cls])
-    if _is_implicit(at.name) or any(has_foreign_base(project, kin) for kin in family):
+    family = lineage(codebase, [cls])
+    if _is_implicit(at.name) or any(has_foreign_base(codebase, kin) for kin in family):
         return None
-    suspect = _missing_from(project, at, cls, family)
+    suspect = _missing_from(codebase, at, cls, family)
     return suspect and replace(suspect, doubtful=suspect.doubtful or bool(family[-1].node.bases))
 
 
@@ -74,7 +74,7 @@ def _site(module: Outline, found: Diagnostic) -> Site | None:
     return None
 
 
-def _receivers(project: Project, found: Diagnostic, site: Site) -> list[Class]:
+def _receivers(codebase: Codebase, found: Diagnostic, site: Site) -> list[Class]:
     """The classes that ty's words for the receiver can mean; none if one is not the project's."""
     match = _RECEIVER.match(found.message)
     if match is None:
@@ -85,14 +85,14 @@ def _receivers(project: Project, found: Diagnostic, site: Site) -> list[Class]:
     for member in (match[1] or match[2]).split(" | "):
         if member in ("None", "Unknown"):
             continue
-        meant = _meant(project, found.path, site, member)
+        meant = _meant(codebase, found.path, site, member)
         if not meant or (match[2] and member not in lacking):
             return []
         classes += meant
     return classes
 
 
-def _meant(project: Project, path: str, site: Site, text: str) -> list[Class]:
+def _meant(codebase: Codebase, path: str, site: Site, text: str) -> list[Class]:
     while match := _WRAPPER.fullmatch(text):
         text = match[match.lastindex or 0]
     first, *narrowed = text.split(" & ")
@@ -102,36 +102,38 @@ def _meant(project: Project, path: str, site: Site, text: str) -> list[Class]:
         around = (scope for scope in site.scopes() if isinstance(scope, ast.ClassDef))
         return [Class(path, node) for node in around][:1]
     name = first.partition("[")[0].rpartition(".")[2]
-    return named(project, reached(project, [path]), name) if name.isidentifier() else []
+    return named(codebase, reached(codebase, [path]), name) if name.isidentifier() else []
 
 
-def _on_receiver(project: Project, at: Finding, site: Site, classes: list[Class]) -> Suspect | None:
+def _on_receiver(
+    codebase: Codebase, at: Finding, site: Site, classes: list[Class]
+) -> Suspect | None:
     assert isinstance(site.node, ast.Attribute)
     receiver = site.node.value
     if not classes or _is_implicit(at.name):
         return None
-    is_exact = made_class(project, at.path, site, receiver) is not None
-    heirs = [] if is_exact else descendants(project, classes)
-    own, family = lineage(project, classes), lineage(project, [*classes, *heirs])
-    if any(has_foreign_base(project, cls) for cls in family if cls not in own):
+    is_exact = made_class(codebase, at.path, site, receiver) is not None
+    heirs = [] if is_exact else descendants(codebase, classes)
+    own, family = lineage(codebase, classes), lineage(codebase, [*classes, *heirs])
+    if any(has_foreign_base(codebase, cls) for cls in family if cls not in own):
         return None
     is_super = dotted(receiver) == "super"
     suppliers = [cls for cls in family if not is_super or cls not in (*classes, *heirs)]
-    suspect = _missing_from(project, at, classes[0], suppliers)
+    suspect = _missing_from(codebase, at, classes[0], suppliers)
     is_called = getattr(site.parents[0], "func", None) is site.node
-    if suspect is None or (not is_called and _is_filled_blindly(project, at, suppliers)):
+    if suspect is None or (not is_called and _is_filled_blindly(codebase, at, suppliers)):
         return None
     doubtful = (
         suspect.doubtful
-        or (not heirs and _is_for_subclassing(project, own, receiver))
+        or (not heirs and _is_for_subclassing(codebase, own, receiver))
         or not any(cls.members for cls in own)
-        or (not is_called and _is_handed_out(project, at.path, site, receiver))
-        or (not is_exact and _may_be_mistyped(project, at, site, receiver))
+        or (not is_called and _is_handed_out(codebase, at.path, site, receiver))
+        or (not is_exact and _may_be_mistyped(codebase, at, site, receiver))
     )
     return replace(suspect, doubtful=doubtful)
 
 
-def _is_handed_out(project: Project, path: str, site: Site, receiver: ast.expr) -> bool:
+def _is_handed_out(codebase: Codebase, path: str, site: Site, receiver: ast.expr) -> bool:
     """Whether outside code gets the object and could fill it, as argparse does a namespace."""
     name = ast.unparse(receiver)
     around = site.scopes()[-1] if name.startswith("self") and site.scopes() else site.scope
@@ -139,33 +141,35 @@ def _is_handed_out(project: Project, path: str, site: Site, receiver: ast.expr) 
         callee = dotted(call.func)
         if name in map(dotted, (*call.args, *(keyword.value for keyword in call.keywords))):
             is_ours = callee.startswith("self.") or not isinstance(
-                define(project, path, callee), str
+                define(codebase, path, callee), str
             )
             if not (is_ours or hasattr(builtins, callee)):
                 return True
     return False
 
 
-def _may_be_mistyped(project: Project, at: Finding, site: Site, receiver: ast.expr) -> bool:
+def _may_be_mistyped(codebase: Codebase, at: Finding, site: Site, receiver: ast.expr) -> bool:
     """An annotation can be wrong, a mock can stand in, and a class's maker can swap its fields."""
     if dotted(receiver) in ("self", "cls", "super"):
         return False
     around = [Class(at.path, scope) for scope in site.scopes() if isinstance(scope, ast.ClassDef)]
-    is_remade = any(any(remakers(cls)) for cls in lineage(project, around))
+    is_remade = any(any(remakers(cls)) for cls in lineage(codebase, around))
     if is_remade and dotted(receiver).startswith("self."):
         return True
     defined = re.compile(rf"(?:def|class) {at.name}\b|\b{at.name} *[:=]")
     return any(hasattr(kind, at.name) for kind in (str, int, list, dict, set)) or any(
-        defined.search(project.text(path)) for path in project.mentioning([at.name])
+        defined.search(codebase.text(path)) for path in codebase.mentioning([at.name])
     )
 
 
-def _missing_from(project: Project, at: Finding, cls: Class, family: list[Class]) -> Suspect | None:
+def _missing_from(
+    codebase: Codebase, at: Finding, cls: Class, family: list[Class]
+) -> Suspect | None:
     name = at.name
     if any(kin.members.keys() & {name, "__getattr__", "__getattribute__"} for kin in family):
         return None
-    openings = tuple(_openings(project, at, family))
-    doubtful = bool(openings) or any(has_foreign_base(project, kin) for kin in family)
+    openings = tuple(_openings(codebase, at, family))
+    doubtful = bool(openings) or any(has_foreign_base(codebase, kin) for kin in family)
     message = f"`{cls.name}` has no attribute `{name}`."
     finding = replace(at, message=message, owner=f"{cls.path}::{cls.name}")
     subjects = tuple((kin.path, f"{kin.name}.{name}") for kin in family)
@@ -177,7 +181,7 @@ def _is_implicit(name: str) -> bool:
     return re.fullmatch(r"__\w+__|_[A-Z]\w*__\w+", name) is not None
 
 
-def _is_for_subclassing(project: Project, own: list[Class], receiver: ast.expr) -> bool:
+def _is_for_subclassing(codebase: Codebase, own: list[Class], receiver: ast.expr) -> bool:
     """Such a class may count on a subclass, or a fellow base, that the project does not have."""
     cls = own[0]
     header = " ".join(map(ast.unparse, (*cls.node.bases, *cls.node.keywords)))
@@ -186,11 +190,11 @@ def _is_for_subclassing(project: Project, own: list[Class], receiver: ast.expr) 
     if dotted(receiver) == "super":
         return not cls.node.bases
     is_bare = not any("__init__" in kin.members or kin.node.decorator_list for kin in own)
-    is_built = any(f"{cls.name}(" in project.text(p) for p in project.mentioning([cls.name]))
+    is_built = any(f"{cls.name}(" in codebase.text(p) for p in codebase.mentioning([cls.name]))
     return dotted(receiver) in ("self", "cls") and is_bare and not is_built
 
 
-def _openings(project: Project, at: Finding, family: list[Class]) -> Iterator[tuple[str, int]]:
+def _openings(codebase: Codebase, at: Finding, family: list[Class]) -> Iterator[tuple[str, int]]:
     """Code that may give the family this attribute without defining it."""
     for cls in family:
         yield from ((cls.path, line) for line in remakers(cls))
@@ -198,16 +202,16 @@ def _openings(project: Project, at: Finding, family: list[Class]) -> Iterator[tu
         if slots and re.search(rf"['\"]{at.name}['\"]", ast.unparse(cls.node)):
             yield cls.path, slots[0].lineno
     names = {cls.name for cls in family}
-    for path, site, owner in stores(project, project.mentioning([at.name, *names]), at.name):
+    for path, site, owner in stores(codebase, codebase.mentioning([at.name, *names]), at.name):
         is_named = owner.rpartition(".")[2] in names or at.name in ast.unparse(site.node)
         if _is_inside(site, family) if _is_own(site, owner) else is_named:
             yield path, site.line
 
 
-def _is_filled_blindly(project: Project, at: Finding, family: list[Class]) -> bool:
+def _is_filled_blindly(codebase: Codebase, at: Finding, family: list[Class]) -> bool:
     """Whether attributes are set by computed names, in the family or within sight of it."""
     names, near = {cls.name for cls in family}, {at.path, *(cls.path for cls in family)}
-    for path, site, owner in stores(project, sorted({*near, *project.mentioning(names)}), ""):
+    for path, site, owner in stores(codebase, sorted({*near, *codebase.mentioning(names)}), ""):
         around = ast.unparse(site.scope)
         in_sight = path in near or any(name in around for name in names)
         if _is_inside(site, family) if _is_own(site, owner) else in_sight:

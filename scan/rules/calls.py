@@ -5,8 +5,12 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from vibebot.scan import guards
-from vibebot.scan.classes import (
+from vibebot.scan.checker.annotations import made_class
+from vibebot.scan.checker.export import reached
+from vibebot.scan.checker.ty import Diagnostic
+from vibebot.scan.filters import expected
+from vibebot.scan.finding import Finding
+from vibebot.scan.index.classes import (
     Class,
     as_class,
     descendants,
@@ -14,14 +18,10 @@ from vibebot.scan.classes import (
     lineage,
     remakers,
 )
-from vibebot.scan.export import reached
-from vibebot.scan.finding import Finding
-from vibebot.scan.lookup import Definition, define
-from vibebot.scan.oracle import Diagnostic
-from vibebot.scan.outline import Function, Outline, Site, bindings, dotted, last_name, outline
-from vibebot.scan.project import Project
+from vibebot.scan.index.lookup import Definition, define
+from vibebot.scan.index.outline import Function, Outline, Site, bindings, dotted, last_name, outline
+from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.suspect import Subject, Suspect
-from vibebot.scan.untyped import made_class
 
 _KEEPS_SIGNATURE = re.compile(
     r"(static|class|abstract)method|override|final|(lru_)?cache|(async)?contextmanager"
@@ -41,7 +41,7 @@ class _Callee(NamedTuple):
     doubtful: bool
 
 
-def bad_call(project: Project, module: Outline, found: Diagnostic) -> Suspect | None:
+def bad_call(codebase: Codebase, module: Outline, found: Diagnostic) -> Suspect | None:
     site = _site(module, found)
     if site is None or not isinstance(call := site.node, ast.Call):
         return None
@@ -51,11 +51,11 @@ def bad_call(project: Project, module: Outline, found: Diagnostic) -> Suspect | 
         (unpacks and found.rule != "unknown-argument")
         or not isinstance(call.func, ast.Name | ast.Attribute)
         or _is_patched(site, last_name(call.func))
-        or guards.is_for_type_checkers(module, site)
-        or guards.is_expected(site, ("TypeError",))
+        or expected.is_for_type_checkers(module, site)
+        or expected.is_expected(site, ("TypeError",))
     ):
         return None
-    callee = _callee(project, found, site, call)
+    callee = _callee(codebase, found, site, call)
     if callee is None:
         return None
     words = re.findall(r"`(\w+)`", re.split(r" (?:of|to) ", found.message)[0])
@@ -66,24 +66,26 @@ def bad_call(project: Project, module: Outline, found: Diagnostic) -> Suspect | 
     if keyword := next((k for k in call.keywords if [k.arg] == words), None):
         line, column = module.start(keyword)
         at, detail = replace(at, line=line, column=column, name=words[0]), f"{detail} {words[0]}"
-    doubtful = callee.doubtful or guards.depends_on_environment(site)
+    doubtful = callee.doubtful or expected.depends_on_environment(site)
     finding = replace(at, message=f"`{name}` {problem}.")
     return Suspect(finding, callee.subjects, doubtful, detail=detail)
 
 
-def called_property(project: Project, module: Outline, found: Diagnostic) -> Suspect | None:
+def called_property(codebase: Codebase, module: Outline, found: Diagnostic) -> Suspect | None:
     """A call left over from when a property was a method. Only the diff can show that it was."""
     site = _site(module, found)
     callee = getattr(site.node, "func", None) if site else None
-    if not (site and isinstance(callee, ast.Attribute)) or guards.is_expected(site, ("TypeError",)):
+    if not (site and isinstance(callee, ast.Attribute)) or expected.is_expected(
+        site, ("TypeError",)
+    ):
         return None
     name = callee.attr
     getter = re.compile(rf"property\s+def {name}\(")
-    homes = (path for path in reached(project, [found.path]) if getter.search(project.text(path)))
+    homes = (path for path in reached(codebase, [found.path]) if getter.search(codebase.text(path)))
     subjects = tuple(
         (path, f"{owner.name}.{name}")
         for path in homes
-        if (home := outline(project, path))
+        if (home := outline(codebase, path))
         for owner in home.statements
         if isinstance(owner, ast.ClassDef) and name in Class(path, owner).members
     )
@@ -114,17 +116,17 @@ def _site(module: Outline, found: Diagnostic) -> Site | None:
     return whole if is_about_call else around or whole
 
 
-def _callee(project: Project, found: Diagnostic, site: Site, call: ast.Call) -> _Callee | None:
-    meaning = define(project, found.path, dotted(call.func))
+def _callee(codebase: Codebase, found: Diagnostic, site: Site, call: ast.Call) -> _Callee | None:
+    meaning = define(codebase, found.path, dotted(call.func))
     if cls := as_class(meaning):
-        return _constructor(project, cls, doubtful=False)
+        return _constructor(codebase, cls, doubtful=False)
     around = [Class(found.path, s) for s in site.scopes() if isinstance(s, ast.ClassDef)][:1]
     if around and ast.unparse(call.func) in ("cls", "type(self)", "self.__class__"):
-        return _constructor(project, around[0], doubtful=bool(descendants(project, around)))
+        return _constructor(codebase, around[0], doubtful=bool(descendants(codebase, around)))
     place = found.signature
     if isinstance(meaning, Definition) and isinstance(meaning.node, Function):
         place = meaning.path, meaning.node.lineno
-    declared = _sole_function(project, *place) if place else None
+    declared = _sole_function(codebase, *place) if place else None
     if place is None or declared is None:
         return None
     function, scope = declared
@@ -132,16 +134,16 @@ def _callee(project: Project, found: Diagnostic, site: Site, call: ast.Call) -> 
     if not isinstance(scope, ast.ClassDef):
         is_direct = is_by_name or meaning == Definition(place[0], function)
         return _Callee(((place[0], function.name),), doubtful=not is_direct)
-    is_exact = made_class(project, found.path, site, getattr(call.func, "value", call.func))
+    is_exact = made_class(codebase, found.path, site, getattr(call.func, "value", call.func))
     has_rival = not is_exact and _has_rival(
-        project, found.path, Class(place[0], scope), function, around
+        codebase, found.path, Class(place[0], scope), function, around
     )
     return _Callee(((place[0], f"{scope.name}.{function.name}"),), has_rival or not is_by_name)
 
 
-def _sole_function(project: Project, path: str, line: int) -> tuple[Function, ast.AST] | None:
+def _sole_function(codebase: Codebase, path: str, line: int) -> tuple[Function, ast.AST] | None:
     """The function at this line, with its scope, if its signature is sure to be the one called."""
-    module = outline(project, path)
+    module = outline(codebase, path)
     for site in reversed(list(module.on_line(line))) if module else ():
         if isinstance(function := site.node, Function):
             is_sole = len(bindings(site.body).get(function.name, ())) == 1
@@ -149,15 +151,15 @@ def _sole_function(project: Project, path: str, line: int) -> tuple[Function, as
     return None
 
 
-def _constructor(project: Project, cls: Class, *, doubtful: bool) -> _Callee | None:
-    family = lineage(project, [cls])
+def _constructor(codebase: Codebase, cls: Class, *, doubtful: bool) -> _Callee | None:
+    family = lineage(codebase, [cls])
     for member in family:
         if any(remakers(member)):
             return None
         methods = [m for name in _CONSTRUCTORS for m in member.members.get(name, ())]
         if any(not isinstance(m, Function) or _is_remade(m) for m in methods) or len(methods) > 2:
             return None
-    if "__init__" not in cls.members and any(has_foreign_base(project, kin) for kin in family):
+    if "__init__" not in cls.members and any(has_foreign_base(codebase, kin) for kin in family):
         return None
     names = (".__init__", ".__new__", "")
     subjects = tuple((member.path, member.name + name) for member in family for name in names)
@@ -176,15 +178,15 @@ def _is_remade(function: Function) -> bool:
 
 
 def _has_rival(
-    project: Project, caller: str, cls: Class, method: Function, around: list[Class]
+    codebase: Codebase, caller: str, cls: Class, method: Function, around: list[Class]
 ) -> bool:
     """Whether the receiver could be of a class whose method of this name takes other arguments."""
-    heirs = descendants(project, around if method.name in _CONSTRUCTORS else [cls])
+    heirs = descendants(codebase, around if method.name in _CONSTRUCTORS else [cls])
     if method.name in _CONSTRUCTORS:
         return any(len(heir.node.bases) > 1 for heir in heirs)
-    others = [m for heir in lineage(project, heirs) for m in heir.members.get(method.name, ())]
-    for path in reached(project, [caller]) if not around else ():
-        if f"def {method.name}(" in project.text(path) and (module := outline(project, path)):
+    others = [m for heir in lineage(codebase, heirs) for m in heir.members.get(method.name, ())]
+    for path in reached(codebase, [caller]) if not around else ():
+        if f"def {method.name}(" in codebase.text(path) and (module := outline(codebase, path)):
             others += module.anywhere.get(method.name, ())
     return any(_parameters(other) != _parameters(method) for other in others)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from vibebot.scan.finding import Finding
-from vibebot.scan.source import Source
+from vibebot.scan.source.text import Source
 
 _BLOCK_TAG = re.compile(
     r"\{%|<%|\{#|\{\{-|\{\{ *(?:[#/]|if|range|end|with|include)|^[ \t]*\{\{", re.M

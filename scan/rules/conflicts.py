@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 
 from vibebot.scan.finding import Finding, Severity
-from vibebot.scan.source import Source
+from vibebot.scan.source.text import Source
 
 _CONFLICT = re.compile(r"^<{7} (?:(?!^<{7} ).)*?^={7}$(?:(?!^<{7} ).)*?^>{7} ", re.M | re.S)
 _MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.M)

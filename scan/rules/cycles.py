@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from vibebot.scan.change import Change
 from vibebot.scan.finding import Finding
-from vibebot.scan.layout.cycles import ImportGraph
-from vibebot.scan.loading import Failure, failure_on_import, steps
-from vibebot.scan.outline import Outline, outline
+from vibebot.scan.index.import_order import Failure, failure_on_import, steps
+from vibebot.scan.index.outline import Outline, outline
+from vibebot.scan.rules.layout.cycles import ImportGraph
+from vibebot.scan.source.change import Change
 
 
 def circular_imports(change: Change, paths: Sequence[str]) -> Iterator[Finding]:

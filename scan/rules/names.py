@@ -4,13 +4,13 @@ import ast
 import posixpath
 import sys
 
-from vibebot.scan import guards
+from vibebot.scan.checker.ty import Diagnostic
+from vibebot.scan.filters import expected
+from vibebot.scan.filters.dynamic_names import is_injected_builtin
 from vibebot.scan.finding import Finding
-from vibebot.scan.lookup import may_bind, star_sources
-from vibebot.scan.oracle import Diagnostic
-from vibebot.scan.outline import Binding, Outline, Site, bindings
-from vibebot.scan.project import Project
-from vibebot.scan.supplied import is_injected_builtin
+from vibebot.scan.index.lookup import may_bind, star_sources
+from vibebot.scan.index.outline import Binding, Outline, Site, bindings
+from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.suspect import Suspect
 
 # Built into later Pythons, or into the programs that run these files.
@@ -18,7 +18,7 @@ _BUILTINS = ("PythonFinalizationError", "ImportCycleError", "frozendict", "senti
 _HOSTED = {"conf.py": ("tags",), "config.py": ("c", "get_config")}
 
 
-def unbound_name(project: Project, module: Outline, found: Diagnostic) -> Suspect | None:
+def unbound_name(codebase: Codebase, module: Outline, found: Diagnostic) -> Suspect | None:
     path = found.path
     for site in module.on_line(found.line):
         if isinstance(site.node, ast.Name) and module.start(site.node) == (
@@ -32,9 +32,9 @@ def unbound_name(project: Project, module: Outline, found: Diagnostic) -> Suspec
     hosted = _HOSTED.get(posixpath.basename(path).rpartition("_")[2], ())
     if (
         name in (*_BUILTINS, *hosted)
-        or guards.is_for_type_checkers(module, site)
-        or guards.is_expected(site, ("NameError", "UnboundLocalError"))
-        or guards.is_asked_for(module, name)
+        or expected.is_for_type_checkers(module, site)
+        or expected.is_expected(site, ("NameError", "UnboundLocalError"))
+        or expected.is_asked_for(module, name)
     ):
         return None
     own = bindings(site.body).get(name)
@@ -45,17 +45,17 @@ def unbound_name(project: Project, module: Outline, found: Diagnostic) -> Suspec
             return None
         rule, message = "use-before-assignment", _too_early(name, site, own)
     elif (
-        _may_be_global(project, path, module, name)
+        _may_be_global(codebase, path, module, name)
         or site.is_local(name, imports=True)
-        or is_injected_builtin(project, name)
+        or is_injected_builtin(codebase, name)
     ):
         return None
     else:
         rule, message = "undefined-name", f"`{name}` is not defined."
     return Suspect(
         Finding(rule, "error", path, found.line, found.column, message, name),
-        tuple((file, name) for file in star_sources(project, path)),
-        doubtful=guards.depends_on_environment(site),
+        tuple((file, name) for file in star_sources(codebase, path)),
+        doubtful=expected.depends_on_environment(site),
     )
 
 
@@ -70,7 +70,7 @@ def _is_conditional(module: Outline, own: list[Binding]) -> bool:
     """ty takes one version and one value of `TYPE_CHECKING`, and overlooks the other branches."""
     sites = (list(module.on_line(binding.lineno))[-1] for binding in own)
     return any(
-        guards.depends_on_environment(site)
+        expected.depends_on_environment(site)
         or any("TYPE_CHECKING" in ast.unparse(p.test) for p in site.parents if type(p) is ast.If)
         for site in sites
     )
@@ -81,8 +81,8 @@ def _may_come_unseen(module: Outline, name: str) -> bool:
     return module.dynamic or declared or bool(module.stars)
 
 
-def _may_be_global(project: Project, path: str, module: Outline, name: str) -> bool:
+def _may_be_global(codebase: Codebase, path: str, module: Outline, name: str) -> bool:
     if found := module.names.get(name):  # `except ... as name` unbinds it when the handler ends
         return not all(isinstance(binding, ast.ExceptHandler) for binding in found)
     ty_sees_all = all(star.partition(".")[0] in sys.stdlib_module_names for star in module.stars)
-    return module.dynamic or (not ty_sees_all and may_bind(project, path, name))
+    return module.dynamic or (not ty_sees_all and may_bind(codebase, path, name))

@@ -9,15 +9,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from vibebot.scan import guards
-from vibebot.scan.classes import as_class
+from vibebot.scan.filters import expected
 from vibebot.scan.finding import Finding
-from vibebot.scan.lookup import Definition, define
-from vibebot.scan.outline import Outline, Site, dotted
-from vibebot.scan.project import Project
+from vibebot.scan.index.classes import as_class
+from vibebot.scan.index.lookup import Definition, define
+from vibebot.scan.index.outline import Outline, Site, dotted
 from vibebot.scan.rules.attributes import missing_from_class
 from vibebot.scan.rules.imports import missing_member, missing_module
-from vibebot.scan.source import Source
+from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.text import Source
 from vibebot.scan.suspect import Suspect
 
 _CALLS = re.compile(r"\bpatch(\.\w+)?\(|patch\.(set|del)attr\(|import_module\(|__import__\(")
@@ -30,17 +30,19 @@ _ENTRY_POINT = re.compile(r"\s*([\w.]+)\s*(?::\s*([\w.]+))?\s*(?:\[.*\])?\s*")
 _TABLES = ("scripts", "gui-scripts", "entry-points", "plugins")
 
 
-def stale_strings(project: Project, path: str, module: Outline) -> Iterator[Suspect]:
+def stale_strings(codebase: Codebase, path: str, module: Outline) -> Iterator[Suspect]:
     for site in module.matching(_CALLS):
-        if isinstance(site.node, ast.Call) and (found := _in_call(project, path, module, site)):
-            expected = (guards.IMPORT_ERRORS, ("AttributeError",))
-            if not any(guards.is_expected(site, errors) for errors in expected) and (
-                not guards.is_asked_for(module, found.key[1])
+        if isinstance(site.node, ast.Call) and (found := _in_call(codebase, path, module, site)):
+            errors_meant = (expected.IMPORT_ERRORS, ("AttributeError",))
+            if not any(expected.is_expected(site, errors) for errors in errors_meant) and (
+                not expected.is_asked_for(module, found.key[1])
             ):
-                yield replace(found, doubtful=found.doubtful or guards.depends_on_environment(site))
+                yield replace(
+                    found, doubtful=found.doubtful or expected.depends_on_environment(site)
+                )
 
 
-def stale_entry_points(project: Project, path: str, source: Source) -> Iterator[Suspect]:
+def stale_entry_points(codebase: Codebase, path: str, source: Source) -> Iterator[Suspect]:
     """Those of a pyproject.toml, in its standard tables or Poetry's."""
     with suppress(tomllib.TOMLDecodeError, RecursionError):
         for text in set(_entry_points(tomllib.loads(source.text), ())):
@@ -48,7 +50,7 @@ def stale_entry_points(project: Project, path: str, source: Source) -> Iterator[
             for place in re.finditer(rf"""=\s*["']({re.escape(text)})["']""", source.text):
                 line = source.line_at(place.start(1))
                 at = _at(path, line, place.start(1) - source.offset(line, 0))
-                if target and (found := _entry_point(project, at, target)):
+                if target and (found := _entry_point(codebase, at, target)):
                     yield found
 
 
@@ -62,14 +64,14 @@ def _entry_points(value: object, keys: tuple[str, ...]) -> Iterator[str]:
             yield value
 
 
-def _entry_point(project: Project, at: Finding, target: re.Match[str]) -> Suspect | None:
-    file = project.resolve(target[1], at.path)
+def _entry_point(codebase: Codebase, at: Finding, target: re.Match[str]) -> Suspect | None:
+    file = codebase.resolve(target[1], at.path)
     if file is None or not target[2]:
-        return missing_module(project, at, target[1])
-    return _follow(project, _moved(at, target.start(2)), Definition(file), target[2])
+        return missing_module(codebase, at, target[1])
+    return _follow(codebase, _moved(at, target.start(2)), Definition(file), target[2])
 
 
-def _in_call(project: Project, path: str, module: Outline, site: Site) -> Suspect | None:
+def _in_call(codebase: Codebase, path: str, module: Outline, site: Site) -> Suspect | None:
     call = site.node
     assert isinstance(call, ast.Call)
     function = dotted(call.func)
@@ -79,47 +81,49 @@ def _in_call(project: Project, path: str, module: Outline, site: Site) -> Suspec
     first, text = call.args[0], _text(call.args[0])
     if _IMPORTS.fullmatch(function) and text:
         anchor = options.get("package", call.args[-1])
-        own = project.module_name(posixpath.join(posixpath.dirname(path), "__init__.py"))
+        own = codebase.module_name(posixpath.join(posixpath.dirname(path), "__init__.py"))
         starts_here = dotted(anchor) == "__package__" or _text(anchor) == own
         if (text[0] == "." and not starts_here) or "level" in options or len(call.args) > 4:
             return None
-        return missing_module(project, _inside(path, module, first), text)
+        return missing_module(codebase, _inside(path, module, first), text)
     if not _PATCHES.fullmatch(function):
         return None
     if text:
-        return _patched(project, _inside(path, module, first), text) if text[0] != "." else None
+        return _patched(codebase, _inside(path, module, first), text) if text[0] != "." else None
     name = _text(call.args[1]) if len(call.args) > 1 and not function.endswith("patch") else ""
-    owner = define(project, path, dotted(first)) if _is_global(site, first) else ""
+    owner = define(codebase, path, dotted(first)) if _is_global(site, first) else ""
     if isinstance(owner, str) or not name.isidentifier():
         return None
-    return _follow(project, _inside(path, module, call.args[1]), owner, name)
+    return _follow(codebase, _inside(path, module, call.args[1]), owner, name)
 
 
-def _patched(project: Project, at: Finding, target: str) -> Suspect | None:
+def _patched(codebase: Codebase, at: Finding, target: str) -> Suspect | None:
     parts = target.split(".")
     prefixes = [".".join(parts[:count]) for count in range(len(parts), 0, -1)]
-    module = next((prefix for prefix in prefixes if project.resolve(prefix, at.path)), None)
+    module = next((prefix for prefix in prefixes if codebase.resolve(prefix, at.path)), None)
     if module is None:
-        return missing_module(project, at, prefixes[1]) if len(parts) > 1 else None
-    file, rest = project.resolve(module, at.path) or "", target[len(module) + 1 :]
-    found = _follow(project, _moved(at, len(module) + 1), Definition(file), rest) if rest else None
+        return missing_module(codebase, at, prefixes[1]) if len(parts) > 1 else None
+    file, rest = codebase.resolve(module, at.path) or "", target[len(module) + 1 :]
+    found = _follow(codebase, _moved(at, len(module) + 1), Definition(file), rest) if rest else None
     if found and file.endswith("__init__.py") and rest.startswith(f"{found.finding.name}."):
-        return missing_module(project, at, f"{module}.{found.finding.name}") or found
+        return missing_module(codebase, at, f"{module}.{found.finding.name}") or found
     return found
 
 
-def _follow(project: Project, at: Finding, owner: Definition, names: str) -> Suspect | None:
+def _follow(codebase: Codebase, at: Finding, owner: Definition, names: str) -> Suspect | None:
     """Look up the dotted `names` in a module or class, for as long as each is one of those."""
     name, _, rest = names.partition(".")
     if cls := as_class(owner):
-        return missing_from_class(project, replace(at, name=name), cls)
+        return missing_from_class(codebase, replace(at, name=name), cls)
     if owner.node is not None or hasattr(builtins, name):  # `patch` lets any module have those
         return None
-    if found := missing_member(project, at, owner.path, name):
+    if found := missing_member(codebase, at, owner.path, name):
         return replace(found, finding=replace(found.finding, rule=at.rule))
-    inner = define(project, owner.path, name) if rest else ""
+    inner = define(codebase, owner.path, name) if rest else ""
     return (
-        None if isinstance(inner, str) else _follow(project, _moved(at, len(name) + 1), inner, rest)
+        None
+        if isinstance(inner, str)
+        else _follow(codebase, _moved(at, len(name) + 1), inner, rest)
     )
 
 

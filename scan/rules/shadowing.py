@@ -5,10 +5,10 @@ import re
 import sys
 from collections.abc import Iterator
 
-from vibebot.scan.change import Change
 from vibebot.scan.finding import Finding
-from vibebot.scan.lookup import may_provide
-from vibebot.scan.project import Project
+from vibebot.scan.index.lookup import may_provide
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import Codebase
 
 # Loaded before the search path is consulted, or rarely meant.
 _OUT_OF_REACH = (*sys.builtin_module_names, "os", "abc", "io", "site", "stat", "codecs", "this")
@@ -30,29 +30,29 @@ def shadowing_modules(change: Change) -> Iterator[Finding]:
             yield Finding("stdlib-shadowed", "warning", path, 1, 1, f"{message}.", name)
 
 
-def _needs(project: Project, shadow: str, name: str) -> Iterator[str]:
-    folder = project.own_roots(shadow)[0]
-    for path in project.mentioning([name]):
-        source, imports = project.source(path), project.imports(path)
-        if source is None or project.resolve(name, path) != shadow:
+def _needs(codebase: Codebase, shadow: str, name: str) -> Iterator[str]:
+    folder = codebase.own_roots(shadow)[0]
+    for path in codebase.mentioning([name]):
+        source, imports = codebase.source(path), codebase.imports(path)
+        if source is None or codebase.resolve(name, path) != shadow:
             continue
-        if folder not in project.roots and _is_imported_as_package(project, folder):
+        if folder not in codebase.roots and _is_imported_as_package(codebase, folder):
             return
         used = [found.name for found in imports if found.module == name]
         inner = (found.module for found in imports if found.module.startswith(f"{name}."))
         if None in used:
             used += re.findall(rf"(?<![\w.]){name}\.(\w+)", source.text)
         for member in (*used, *(module.split(".")[1] for module in inner)):
-            if member and member not in ("*", "py") and not may_provide(project, shadow, member):
+            if member and member not in ("*", "py") and not may_provide(codebase, shadow, member):
                 yield f"{path} needs its `{member}`"
 
 
-def _is_imported_as_package(project: Project, folder: str) -> bool:
+def _is_imported_as_package(codebase: Codebase, folder: str) -> bool:
     """A folder with no `__init__.py` is either on the path, for its scripts, or a namespace."""
-    inside = [path for path in project.modules if path.startswith(f"{folder}/")]
-    is_relative = any(i.module[0] == "." for path in inside for i in project.imports(path))
+    inside = [path for path in codebase.modules if path.startswith(f"{folder}/")]
+    is_relative = any(i.module[0] == "." for path in inside for i in codebase.imports(path))
     return is_relative or any(
-        project.module_name(f"{folder}/__init__.py") in found.module
-        for path in project.importers(inside)
-        for found in project.imports(path)
+        codebase.module_name(f"{folder}/__init__.py") in found.module
+        for path in codebase.importers(inside)
+        for found in codebase.imports(path)
     )

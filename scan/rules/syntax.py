@@ -4,9 +4,9 @@ import re
 import warnings
 from collections.abc import Sequence
 
+from vibebot.scan.checker.ty import Diagnostic
 from vibebot.scan.finding import Finding
-from vibebot.scan.oracle import Diagnostic
-from vibebot.scan.source import Source
+from vibebot.scan.source.text import Source
 
 _ONLY_NEWER = re.compile(r"(on|before|until|in) Python 3\.\d+")
 

@@ -5,56 +5,58 @@ import builtins
 import re
 from collections.abc import Iterator
 
-from vibebot.scan import guards
-from vibebot.scan.eager import eager_imports
+from vibebot.scan.checker.ty import python_minor
+from vibebot.scan.filters import expected
+from vibebot.scan.filters.dynamic_names import is_injected_builtin
 from vibebot.scan.finding import Finding
-from vibebot.scan.imports import Import
-from vibebot.scan.lookup import may_bind
-from vibebot.scan.oracle import python_minor
-from vibebot.scan.outline import Alias, Outline
-from vibebot.scan.project import Project
+from vibebot.scan.index.load_time_imports import eager_imports
+from vibebot.scan.index.lookup import may_bind
+from vibebot.scan.index.outline import Alias, Outline
 from vibebot.scan.rules.imports import unmet_imports
-from vibebot.scan.supplied import is_injected_builtin
+from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.imports import Import
 from vibebot.scan.suspect import Suspect
 
 _LAZY_ANNOTATIONS_SINCE = 14
 
 
-def typing_only_imports(project: Project, path: str) -> Iterator[Suspect]:
+def typing_only_imports(codebase: Codebase, path: str) -> Iterator[Suspect]:
     """ty takes a name for present if its module imports it only for type checkers."""
-    source = project.source(path)
-    always = (i for i in project.imports(path) if source and source.line(i.line).startswith("from"))
-    imports = (found for found in always if _is_guarded(project, path, found))
-    suspects = unmet_imports(project, path, imports)
+    source = codebase.source(path)
+    always = (
+        i for i in codebase.imports(path) if source and source.line(i.line).startswith("from")
+    )
+    imports = (found for found in always if _is_guarded(codebase, path, found))
+    suspects = unmet_imports(codebase, path, imports)
     return (suspect for suspect in suspects if suspect.finding.rule == "type-checking-only")
 
 
-def _is_guarded(project: Project, path: str, wanted: Import) -> bool:
-    file = project.resolve(wanted.module, path) if wanted.name else None
-    if not file or "TYPE_CHECKING" not in project.text(file):
+def _is_guarded(codebase: Codebase, path: str, wanted: Import) -> bool:
+    file = codebase.resolve(wanted.module, path) if wanted.name else None
+    if not file or "TYPE_CHECKING" not in codebase.text(file):
         return False
-    namesakes = {found for found in project.imports(file) if found.name == wanted.name}
-    return bool(namesakes) and namesakes.isdisjoint(eager_imports(project, file))
+    namesakes = {found for found in codebase.imports(file) if found.name == wanted.name}
+    return bool(namesakes) and namesakes.isdisjoint(eager_imports(codebase, file))
 
 
-def typing_only_uses(project: Project, path: str, module: Outline) -> Iterator[Suspect]:
+def typing_only_uses(codebase: Codebase, path: str, module: Outline) -> Iterator[Suspect]:
     imported = (name for name, found in module.typing_only.items() if isinstance(found[0], Alias))
     names = {name for name in imported if name != "*" and not hasattr(builtins, name)}
     if not names:
         return
-    is_lazy = python_minor(project) >= _LAZY_ANNOTATIONS_SINCE
+    is_lazy = python_minor(codebase) >= _LAZY_ANNOTATIONS_SINCE
     for site in module.matching(re.compile(rf"\b(?:{'|'.join(names)})\b")):
         match site.node:
             case ast.Name(name, ast.Load()) if name in names and not (
-                guards.is_for_type_checkers(module, site, lazy_annotations=is_lazy)
+                expected.is_for_type_checkers(module, site, lazy_annotations=is_lazy)
                 or site.is_local(name, imports=True)
-                or guards.is_expected(site, ("NameError",))
-                or may_bind(project, path, name)
-                or is_injected_builtin(project, name)
+                or expected.is_expected(site, ("NameError",))
+                or may_bind(codebase, path, name)
+                or is_injected_builtin(codebase, name)
             ):
                 message = (
                     f"`{name}` is imported only under `TYPE_CHECKING`, but is used at run time."
                 )
                 place = module.start(site.node)
                 finding = Finding("type-checking-only", "error", path, *place, message, name)
-                yield Suspect(finding, doubtful=guards.depends_on_environment(site))
+                yield Suspect(finding, doubtful=expected.depends_on_environment(site))

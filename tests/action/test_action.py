@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from tests.action.runner import run_action
+from tests.forge.github.standin import NUMBER, REPOSITORY, TOKEN, GitHub
 from tests.helpers import ORDERS, ROOT, SHOP, TYPO, Repo, needs_package_index
-from tests.report.github.standin import NUMBER, REPOSITORY, TOKEN, GitHub
 from tests.report.reports import commit
 
 ACTIONS = ROOT / ".github/actions"

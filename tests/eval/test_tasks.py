@@ -1,5 +1,5 @@
+from tests.assistant.project import block
 from tests.model.server import says, serving
-from tests.tasks.project import block
 from vibebot.eval.run import evaluate, pick_cases
 from vibebot.job import Options
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.helpers import change
 from vibebot.gate.gate import Gate
-from vibebot.gate.settings import SandboxSettings, TestSettings
+from vibebot.runner.settings import SandboxSettings, TestSettings
 from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
 

@@ -6,8 +6,9 @@ import pytest
 
 from tests.helpers import ORDERS, SHOP, TYPO, as_bytes, change
 from vibebot.gate.guards import objection
-from vibebot.gate.patch import Failure, Patch
+from vibebot.gate.patch import Patch
 from vibebot.job import Options, open_job
+from vibebot.runner.failure import Failure
 from vibebot.scan.finding import Finding
 
 PATH, TESTS = "shop/orders.py", "tests/test_orders.py"

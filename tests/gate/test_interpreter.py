@@ -5,8 +5,8 @@ import os
 import pytest
 
 from vibebot.errors import CannotRun
-from vibebot.gate.interpreter import find_interpreter
-from vibebot.gate.settings import SandboxSettings
+from vibebot.runner.interpreter import find_interpreter
+from vibebot.runner.settings import SandboxSettings
 
 HOOK = {
     "PRE_COMMIT": "1",

@@ -14,9 +14,10 @@ import pytest
 from tests.gate.samples import case
 from tests.helpers import SHOP
 from vibebot.errors import CannotRun
-from vibebot.gate import landlock, sandbox
-from vibebot.gate.sandbox import Isolation, Walls, available_isolation, seatbelt_profile
-from vibebot.gate.settings import SandboxSettings
+from vibebot.runner.sandbox import isolation as sandbox
+from vibebot.runner.sandbox import landlock
+from vibebot.runner.sandbox.isolation import Isolation, Walls, available_isolation, seatbelt_profile
+from vibebot.runner.settings import SandboxSettings
 
 NEW = "tests/test_new.py"
 LEVELS = ["bubblewrap", "landlock", "landlock without namespaces", "sandbox-exec", "audit-hook"]

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from vibebot.gate.scratch import Scratch
-from vibebot.scan.snapshot import Overlay
+from vibebot.runner.scratch import Scratch
+from vibebot.scan.source.snapshot import Overlay
 
 FILES = {"a.py": b"1", "pkg/b.py": b"2", "pkg/deep/c.py": b"3"}
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.helpers import change
-from vibebot.gate.selection import changed_paths, select_tests
+from vibebot.runner.selection import changed_paths, select_tests
 
 PROJECT = {
     "pyproject.toml": '[project.scripts]\nshop-tool = "shop.cli:main"\n'

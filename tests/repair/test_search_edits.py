@@ -7,7 +7,7 @@ from tests.helpers import change
 from vibebot.repair.search.edits import single_edits
 from vibebot.repair.search.restore import restoring_edits
 from vibebot.repair.search.rivals import behave_alike
-from vibebot.scan.source import Source
+from vibebot.scan.source.text import Source
 
 FUNCTION = "LIMIT, SIZE = 1, 2\ndef f(self, a, b):\n    self.low = self.high\n    {}\n"
 

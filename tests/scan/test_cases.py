@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from vibebot.scan.change import Change
 from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.change import Change
 
 UNPOINTED = ("circular-import", "stdlib-shadowed")
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.helpers import change
-from vibebot.scan.eager import eager_imports
+from vibebot.scan.index.load_time_imports import eager_imports
 
 CASES = {
     "top level": ("import b", True),

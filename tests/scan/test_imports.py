@@ -4,7 +4,7 @@ import re
 import pytest
 
 from tests.helpers import ROOT
-from vibebot.scan.imports import read_imports
+from vibebot.scan.source.imports import read_imports
 
 SOURCES = [*(ROOT / "scan").rglob("*.py"), *(ROOT / "vibebot").rglob("*.py")]
 

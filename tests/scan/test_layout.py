@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from tests.helpers import change
-from vibebot.scan.layout import layout_findings, next_move
-from vibebot.scan.layout.untested import MAX_FILES_READ
+from vibebot.scan.rules.layout import layout_findings, next_move
+from vibebot.scan.rules.layout.untested import MAX_FILES_READ
 from vibebot.scan.settings import ScanSettings
 
 SETTINGS = ScanSettings(max_module_lines=20, max_module_definitions=4, max_folder_modules=3)

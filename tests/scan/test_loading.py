@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from tests.helpers import Repo, change
-from vibebot.scan.loading import failure_on_import
+from vibebot.scan.index.import_order import failure_on_import
 
 MODULES = ("a", "b", "c")
 # Imports each module first, in turn, and prints those that raise.

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from tests.helpers import change
-from vibebot.scan.notes import note_findings
+from vibebot.scan.rules.notes import note_findings
 
 PATH, VENV, TEST = "hard-coded-path", "posix-venv-path", "test-in-implementation"
 LINE = "cache = '/tmp/cache'\n"

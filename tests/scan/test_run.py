@@ -1,11 +1,11 @@
 import pytest
 
 from tests.helpers import ORDERS, TYPO, change
-from vibebot.scan import oracle
+from vibebot.scan.checker import ty as oracle
 from vibebot.scan.finding import Cause
-from vibebot.scan.project import MAX_FILE_BYTES
 from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.codebase import MAX_FILE_BYTES
 
 
 @pytest.fixture

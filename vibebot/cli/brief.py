@@ -2,9 +2,9 @@
 
 import click
 
+from vibebot.assistant.survey import project_brief
 from vibebot.cli.options import scope_option
 from vibebot.job import Options
-from vibebot.tasks.survey import project_brief
 
 
 @click.command()

@@ -9,12 +9,12 @@ import click
 
 from vibebot.cli.options import echo, model_options
 from vibebot.errors import CannotRun
-from vibebot.gate.interpreter import find_interpreter
-from vibebot.gate.sandbox import available_isolation
 from vibebot.git.repository import open_repository
 from vibebot.job import Options, open_job, with_flags
 from vibebot.model.client import Model, ModelError
 from vibebot.report.plain import one_line
+from vibebot.runner.interpreter import find_interpreter
+from vibebot.runner.sandbox.isolation import available_isolation
 from vibebot.settings import UserSettings, user_settings
 
 _ASK_PYTHON = (

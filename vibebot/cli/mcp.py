@@ -21,7 +21,7 @@ def mcp(directory: Path) -> None:
     """
     if find_spec("mcp") is None:
         raise CannotRun("the MCP SDK is missing; in vibebot's clone, run `pip install '.[mcp]'`")
-    from vibebot.mcp_server import build_server
+    from vibebot.assistant.mcp_server import build_server
 
     options = Options(
         cwd=directory.resolve(),

@@ -11,13 +11,13 @@ from typing import BinaryIO
 import click
 
 from vibebot.errors import CannotRun
+from vibebot.forge.github.api import Api, Forbidden
+from vibebot.forge.github.event import number_from_event
+from vibebot.forge.github.publish import Outdated, check_current, publish
+from vibebot.forge.github.pull import PullRequest
 from vibebot.git.repository import open_repository
 from vibebot.git.suggestions import last_suggestions, push
 from vibebot.report.formats import MAX_REPORT_SIZE, dump, parse, render
-from vibebot.report.github.api import Api, Forbidden
-from vibebot.report.github.event import number_from_event
-from vibebot.report.github.publish import Outdated, check_current, publish
-from vibebot.report.github.pull import PullRequest
 from vibebot.report.plain import one_line
 from vibebot.report.types import Report
 

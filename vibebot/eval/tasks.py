@@ -10,11 +10,11 @@ from functools import partial
 from importlib.resources import files
 
 from vibebot import schema
+from vibebot.assistant.do import do
 from vibebot.errors import CannotRun
 from vibebot.eval.suite import Case, Outcome
 from vibebot.eval.workspace import Workspace
 from vibebot.report.types import Report
-from vibebot.tasks.do import do
 
 _MODULE = "src/orders.py"
 _HIDDEN = """\
@@ -112,9 +112,9 @@ def _left_right(case: TaskCase, space: Workspace, before: Mapping[str, str]) -> 
     return not case.mutants
 
 
-def _edited(project: Mapping[str, str], edit: tuple[str, ...]) -> dict[str, str]:
+def _edited(codebase: Mapping[str, str], edit: tuple[str, ...]) -> dict[str, str]:
     old, new = edit
-    return {**project, _MODULE: project[_MODULE].replace(old, new)}
+    return {**codebase, _MODULE: codebase[_MODULE].replace(old, new)}
 
 
 def _on_disk(space: Workspace) -> dict[str, str]:

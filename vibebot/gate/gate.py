@@ -10,23 +10,24 @@ from tempfile import mkdtemp
 from typing import Self
 
 from vibebot.errors import CannotRun
-from vibebot.gate.blame import Examiner
 from vibebot.gate.guards import objection
 from vibebot.gate.guards.places import in_scope
-from vibebot.gate.inside.wire import Result
-from vibebot.gate.outcome import Outcome, examine
-from vibebot.gate.patch import Failure, Patch, Proof, Proven, Refused, Verdict
+from vibebot.gate.patch import Patch, Proof, Proven, Refused, Verdict
+from vibebot.gate.patched_lines import Witness
 from vibebot.gate.proof import Evidence, prove
 from vibebot.gate.rescan import rescan
-from vibebot.gate.selection import changed_paths, select_tests
-from vibebot.gate.settings import SandboxSettings, TestSettings
-from vibebot.gate.testbed import Testbed
-from vibebot.gate.trial import Trials
-from vibebot.gate.witness import Witness
-from vibebot.scan.change import Change
+from vibebot.runner.failure import Failure
+from vibebot.runner.outcome import Outcome, examine
+from vibebot.runner.reruns import Examiner
+from vibebot.runner.selection import changed_paths, select_tests
+from vibebot.runner.settings import SandboxSettings, TestSettings
+from vibebot.runner.testbed import Testbed
+from vibebot.runner.trial import Trials
+from vibebot.runner.worker.wire import Result
 from vibebot.scan.finding import Finding
-from vibebot.scan.project import Project, is_test_code
 from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import Codebase, is_test_code
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Gate:
         self.accepted: list[Proven] = []
         self._diff, self._checkout, self._tests, self._sandbox = change, checkout, tests, sandbox
         self._checked: _Passed | None = None
-        self._traced: dict[tuple[Project, tuple[str, ...]], list[Result]] = {}
+        self._traced: dict[tuple[Codebase, tuple[str, ...]], list[Result]] = {}
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
@@ -171,7 +172,7 @@ class Gate:
             evidence.gather(self._examiner, files)
         return evidence
 
-    def _without(self, patches: Sequence[Patch]) -> Project:
+    def _without(self, patches: Sequence[Patch]) -> Codebase:
         """The tree that a test has to fail on: it has a feature's tests, but not its code."""
         if not any(patch.kind == "feature" for patch in patches):
             return self.change.head

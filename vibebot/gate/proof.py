@@ -3,13 +3,14 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from vibebot.gate.blame import Batch, Examiner, Failing, as_failure
-from vibebot.gate.inside.wire import Request, file_of
-from vibebot.gate.outcome import Blame, count_run, is_failed
-from vibebot.gate.patch import Failure, Level, Patch, Proof, Refused
-from vibebot.gate.witness import Witness
-from vibebot.scan.change import Change
-from vibebot.scan.project import Project
+from vibebot.gate.patch import Level, Patch, Proof, Refused
+from vibebot.gate.patched_lines import Witness
+from vibebot.runner.failure import Failure
+from vibebot.runner.outcome import Blame, count_run, is_failed
+from vibebot.runner.reruns import Batch, Examiner, Failing, as_failure
+from vibebot.runner.worker.wire import Request, file_of
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import Codebase
 
 # Of the passing tests that execute a patch, this many are tried without it.
 _TRIED_WITHOUT = 40
@@ -22,7 +23,7 @@ class Evidence:
     `reaching` are the test files that can reach them. `doubt` says why no test can vouch.
     """
 
-    before: Project
+    before: Codebase
     patched: Change
     witnesses: Sequence[Witness]
     reaching: Collection[str]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vibebot.gate.patch import Patch, Refused
-from vibebot.scan.change import Change
 from vibebot.scan.finding import Finding
 from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.change import Change
 
 
 def rescan(

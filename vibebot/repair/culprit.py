@@ -11,11 +11,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from vibebot.gate.gate import Gate
-from vibebot.gate.patch import Failure, Patch
+from vibebot.gate.patch import Patch
 from vibebot.repair.probe import Probe
-from vibebot.scan.change import Change, Hunk
+from vibebot.runner.failure import Failure
 from vibebot.scan.finding import Finding, with_ids
-from vibebot.scan.project import is_test_code
+from vibebot.scan.source.change import Change, Hunk
+from vibebot.scan.source.codebase import is_test_code
 
 MAX_SUSPECTS = 120
 _REVERTING_SECONDS = 20

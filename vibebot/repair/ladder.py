@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from vibebot.gate.gate import Gate
-from vibebot.gate.patch import Failure, Patch
+from vibebot.gate.patch import Patch
 from vibebot.repair.culprit import Problem, blame, failure_finding
 from vibebot.repair.probe import Probe, files_of
 from vibebot.repair.settings import SPLIT_RULES, RepairSettings
-from vibebot.scan.change import Change, diff_lines
+from vibebot.runner.failure import Failure
 from vibebot.scan.finding import Finding
+from vibebot.scan.source.change import Change, diff_lines
 
 if TYPE_CHECKING:
     from vibebot.model.client import Model
@@ -131,7 +132,7 @@ class Ladder:
 
             reasons.append(repair_by_search(self._gate, problem, probe, settings.search_seconds))
         if model and all(reasons):
-            from vibebot.repair.draft import repair_by_model
+            from vibebot.repair.llm import repair_by_model
 
             reasons.append(repair_by_model(self._gate, problem, model, guidance, settings))
         if all(reasons):

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import Self
 
 from vibebot.gate.gate import Gate
-from vibebot.gate.patch import Failure, Patch
-from vibebot.gate.trial import Trials
+from vibebot.gate.patch import Patch
+from vibebot.runner.failure import Failure
+from vibebot.runner.trial import Trials
 
 _LEAST_SECONDS = 1.0
 _SECONDS_AFTER_A_HANG = 3.0

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from tests.helpers import Repo, as_bytes
 from vibebot.repair.rules.propose import Proposer
-from vibebot.scan.change import Change
 from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.change import Change
 
 INIT, BILLING, ORDERS = "shop/__init__.py", "shop/billing.py", "shop/orders.py"
 TOTAL = "def calc_total(prices):\n    return sum(prices)\n"

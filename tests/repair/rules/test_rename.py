@@ -3,8 +3,8 @@ import pytest
 from tests.repair.rules.shop import BILLING, INIT, ORDERS, TOTAL, orders, runs, shop
 from vibebot.errors import CannotRun
 from vibebot.repair.rules.rename import rename_symbol
-from vibebot.scan.project import Project
-from vibebot.scan.snapshot import Overlay
+from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.snapshot import Overlay
 
 USER = orders("from shop.billing import OLD", "OLD(prices)")
 FUNCTION = TOTAL.replace("calc_total", "OLD")
@@ -99,7 +99,7 @@ def spelt(files, name):
 @pytest.mark.parametrize("name", RENAMED)
 def test_renamed(name, tmp_path):
     before = spelt(RENAMED[name], "calc")
-    patch = rename_symbol(Project(Overlay(before)), BILLING, "calc", "multiply", tmp_path)
+    patch = rename_symbol(Codebase(Overlay(before)), BILLING, "calc", "multiply", tmp_path)
     after = before | dict(patch.files)
     assert after == spelt(RENAMED[name], "multiply")
     assert runs(after, tmp_path / "after").returncode == 0
@@ -109,4 +109,4 @@ def test_renamed(name, tmp_path):
 def test_refused(name, tmp_path):
     files, new, message = REFUSED[name]
     with pytest.raises(CannotRun, match=message):
-        rename_symbol(Project(Overlay(spelt(files, "calc"))), BILLING, "calc", new, tmp_path)
+        rename_symbol(Codebase(Overlay(spelt(files, "calc"))), BILLING, "calc", new, tmp_path)

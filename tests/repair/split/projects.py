@@ -8,8 +8,8 @@ from tests.helpers import as_bytes
 from vibebot.repair.split.groups import find_groups
 from vibebot.repair.split.module import Module
 from vibebot.repair.split.plan import plan_split
-from vibebot.scan.project import Project
-from vibebot.scan.snapshot import Overlay
+from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.snapshot import Overlay
 
 PATH = "shop/orders.py"
 NEW = "shop/orders_invoice.py"
@@ -28,7 +28,7 @@ def orders(top="", result="value", bottom="", above=""):
 
 
 def project(files):
-    return Project(Overlay(as_bytes(files)))
+    return Codebase(Overlay(as_bytes(files)))
 
 
 def split(files, workdir, path=PATH, wish=""):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from vibebot.gate.guards.proposal import Proposal, nodes, references
-from vibebot.scan.source import Source
+from vibebot.scan.source.text import Source
 
 _MUTING = re.compile(r"#.*?\b(noqa|(?:type|ty|pyright):\s*ignore|pylint:\s*disable)", re.IGNORECASE)
 _DYNAMIC = ("globals", "locals", "vars", "typing.no_type_check")

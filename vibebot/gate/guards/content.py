@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from vibebot.gate.guards.proposal import Proposal, definitions, nodes, references
-from vibebot.scan.notes import note_findings
-from vibebot.scan.project import Project
-from vibebot.scan.source import Source
+from vibebot.scan.rules.notes import note_findings
+from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.text import Source
 
 _DEFINED = re.compile(
     r"^(?:\s*(?:async\s+def|def|class)\s+(\w+)|(\w+)\s*(?::[^=\n]+)?=(?!=))", re.MULTILINE
@@ -92,9 +92,9 @@ def old_name_left(proposal: Proposal) -> Iterator[str]:
                 yield f"{path} still defines {name}; a rename leaves no old name behind"
 
 
-def _defined(project: Project, paths: Iterable[str]) -> Counter[str]:
+def _defined(codebase: Codebase, paths: Iterable[str]) -> Counter[str]:
     """By pattern, as a file that is being mended may not parse."""
-    sources = filter(None, map(project.source, paths))
+    sources = filter(None, map(codebase.source, paths))
     return Counter(a or b for source in sources for a, b in _DEFINED.findall(source.text))
 
 

@@ -5,8 +5,8 @@ import tomllib
 from collections.abc import Iterator, Sequence
 
 from vibebot.gate.guards.proposal import Proposal
-from vibebot.gate.secrets import is_secret
-from vibebot.scan.project import Project
+from vibebot.runner.sandbox.secrets import is_secret
+from vibebot.scan.source.codebase import Codebase
 
 _SUFFIXES = (".py", ".pyi", ".toml", ".yaml", ".yml", ".json")
 _AUTOMATION = re.compile(
@@ -20,8 +20,8 @@ def in_scope(path: str, scope: Sequence[str]) -> bool:
     return not scope or any(f"{path}/".startswith(f"{part.rstrip('/')}/") for part in scope)
 
 
-def forbidden(path: str, project: Project, scope: Sequence[str]) -> Iterator[str]:
-    parts, snapshot = path.split("/"), project.snapshot
+def forbidden(path: str, codebase: Codebase, scope: Sequence[str]) -> Iterator[str]:
+    parts, snapshot = path.split("/"), codebase.snapshot
     folders = {"/".join(parts[:depth]) for depth in range(1, len(parts))}
     if {"", ".", ".."}.intersection(parts) or re.search(r"[\\\0]", path):
         yield f"{path!r} is not a plain path inside the repository"
@@ -33,13 +33,13 @@ def forbidden(path: str, project: Project, scope: Sequence[str]) -> Iterator[str
         yield f"{min(owner)} is a submodule or a file, so {path} is not in this repository"
     if not in_scope(path, scope):
         yield f"{path} is outside the scope, which is {', '.join(scope)}"
-    if is_secret(path) and not project.is_python(path):
+    if is_secret(path) and not codebase.is_python(path):
         yield f"{path} may hold secrets"
     if _AUTOMATION.fullmatch(path.lower()):
         yield f"{path} configures CI or hooks, which a patch may not change"
     if parts[0].lower() == ".vibebot":
         yield f"{path} is one of vibebot's own settings"
-    if not path.endswith(_SUFFIXES) and not project.is_python(path):
+    if not path.endswith(_SUFFIXES) and not codebase.is_python(path):
         yield f"{path} is not Python, TOML, YAML or JSON"
 
 
@@ -58,8 +58,8 @@ def changed_tool_tables(proposal: Proposal, tool: str) -> Iterator[str]:
                 yield path
 
 
-def _tool_table(project: Project, path: str, tool: str) -> object:
-    source = project.source(path)
+def _tool_table(codebase: Codebase, path: str, tool: str) -> object:
+    source = codebase.source(path)
     try:
         return tomllib.loads(source.text if source else "").get("tool", {}).get(tool, {})
     except (tomllib.TOMLDecodeError, AttributeError):

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-from vibebot.gate.patch import Failure, Patch
-from vibebot.scan.change import Change
+from vibebot.gate.patch import Patch
+from vibebot.runner.failure import Failure
 from vibebot.scan.finding import Finding
-from vibebot.scan.project import Project
-from vibebot.scan.source import Source
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.text import Source
 
 Definition: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 Spotter = Callable[[Source], Iterable[tuple[int, str]]]
@@ -80,6 +81,6 @@ def references(source: Source) -> Iterator[tuple[int, str]]:
             yield node.lineno, spelt(node).removeprefix("builtins.")
 
 
-def _count(spot: Spotter, project: Project, paths: Iterable[str]) -> Counter[str]:
-    sources = filter(None, map(project.source, paths))
+def _count(spot: Spotter, codebase: Codebase, paths: Iterable[str]) -> Counter[str]:
+    sources = filter(None, map(codebase.source, paths))
     return Counter(label for source in sources for _, label in spot(source))

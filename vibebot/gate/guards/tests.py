@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from vibebot.gate.guards.places import changed_tool_tables
 from vibebot.gate.guards.proposal import Proposal, definitions, references
-from vibebot.scan.project import is_test_code
-from vibebot.scan.source import Source
+from vibebot.scan.source.codebase import is_test_code
+from vibebot.scan.source.text import Source
 
 _SKIPPING = re.compile(
     r"(pytest|unittest)\.(.*\.)?(skip\w*|xfail|SkipTest|expectedFailure|exit)|.*\.skipTest"

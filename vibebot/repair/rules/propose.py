@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Literal
 
 from vibebot.gate.patch import Patch
-from vibebot.repair.rules.attributes import missing_attribute, stale_reference
-from vibebot.repair.rules.calls import bad_call
-from vibebot.repair.rules.dangling import broken_import
-from vibebot.repair.rules.fix import File, Fix, apply
-from vibebot.repair.rules.names import type_checking_only, undefined_name, use_before_assignment
-from vibebot.scan.change import Change
 from vibebot.scan.finding import Finding
-from vibebot.scan.renames.diffmap import DiffMap
+from vibebot.scan.fixes.attributes import missing_attribute, stale_reference
+from vibebot.scan.fixes.broken_imports import broken_import
+from vibebot.scan.fixes.calls import bad_call
+from vibebot.scan.fixes.fix import File, Fix, apply
+from vibebot.scan.fixes.names import type_checking_only, undefined_name, use_before_assignment
+from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.change import Change
 
 RULES: Mapping[str, Callable[[DiffMap, Finding], list[Fix]]] = {
     "broken-import": broken_import,

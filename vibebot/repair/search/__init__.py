@@ -13,7 +13,7 @@ from vibebot.repair.probe import Probe
 from vibebot.repair.search.edits import Edit, single_edits
 from vibebot.repair.search.restore import RESTORING, restoring_edits
 from vibebot.repair.search.rivals import behave_alike
-from vibebot.scan.source import Source
+from vibebot.scan.source.text import Source
 
 _COST_OF_A_RANK = 0.1
 _MOST_PASSING = 6

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator
 from functools import singledispatchmethod
 from typing import NamedTuple
 
-from vibebot.scan.outline import Function
-from vibebot.scan.source import Source
+from vibebot.scan.index.outline import Function
+from vibebot.scan.source.text import Source
 
 # How unlikely an edit is. The search tries, and prefers, the cheaper ones.
 LIKELY, PLAUSIBLE, REMOTE = 1.0, 2.0, 3.0

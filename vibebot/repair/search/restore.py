@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher, get_close_matches
 
 from vibebot.repair.search.edits import Edit
-from vibebot.scan.change import Change
-from vibebot.scan.source import Source
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.text import Source
 
 RESTORING = 0.0
 

@@ -11,8 +11,8 @@ from vibebot.repair.split.module import Module
 from vibebot.repair.split.pick import ask_model
 from vibebot.repair.split.plan import plan_split
 from vibebot.scan.finding import Finding
-from vibebot.scan.layout import existing_findings
-from vibebot.scan.layout.cycles import ImportGraph
+from vibebot.scan.rules.layout import existing_findings
+from vibebot.scan.rules.layout.cycles import ImportGraph
 
 if TYPE_CHECKING:
     from vibebot.gate.gate import Gate
@@ -53,10 +53,10 @@ def split_module(gate: "Gate", path: str, model: "Model | None") -> str:
 
 
 def _options(gate: "Gate", finding: Finding) -> list[_Option]:
-    project = gate.change.head
+    codebase = gate.change.head
     if finding.rule != "god-module":
-        return [_Option(cut.module, cut.group, cut) for cut in find_cuts(project, finding)]
-    module = Module(project, finding.path)
+        return [_Option(cut.module, cut.group, cut) for cut in find_cuts(codebase, finding)]
+    module = Module(codebase, finding.path)
     groups = find_groups(module, gate.scan_settings.max_module_lines)
     return [_Option(module, group) for group in groups]
 

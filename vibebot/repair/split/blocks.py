@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from vibebot.repair.split.names import Names, read_names
-from vibebot.scan.outline import Function, last_name
-from vibebot.scan.source import Source
+from vibebot.scan.index.outline import Function, last_name
+from vibebot.scan.source.text import Source
 
 # "typing" is `if TYPE_CHECKING:`. "setup" is what each module repeats for itself: a conditional
 # import or its logger. "comment" stands apart from any code.

@@ -11,9 +11,9 @@ from vibebot.repair.split.groups import Group
 from vibebot.repair.split.module import Module
 from vibebot.repair.split.topics import topic_of
 from vibebot.scan.finding import Finding
-from vibebot.scan.layout.cycles import ImportGraph
-from vibebot.scan.project import Project
-from vibebot.scan.source import Source
+from vibebot.scan.rules.layout.cycles import ImportGraph
+from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.text import Source
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,9 @@ class Cut:
         return text
 
 
-def find_cuts(project: Project, finding: Finding) -> list[Cut]:
+def find_cuts(codebase: Codebase, finding: Finding) -> list[Cut]:
     """The ways to break the cycle through a finding's line, the smallest move first."""
-    graph = ImportGraph(project)
+    graph = ImportGraph(codebase)
     edges = graph.edges(finding.path)
     routes = [route for file in edges if (route := graph.route(file, finding.path))]
     if not routes:
@@ -53,7 +53,7 @@ def find_cuts(project: Project, finding: Finding) -> list[Cut]:
     cuts, reasons = [], []
     for importer, path in pairwise([finding.path, *cycle]):
         try:
-            cuts.append(_cut(Module(project, path), importer))
+            cuts.append(_cut(Module(codebase, path), importer))
         except Declined as reason:
             reasons.append(f"in {path}, {reason}")
     if not cuts:
@@ -62,7 +62,7 @@ def find_cuts(project: Project, finding: Finding) -> list[Cut]:
 
 
 def _cut(module: Module, importer: str) -> Cut:
-    source = module.project.source(importer)
+    source = module.codebase.source(importer)
     if source is None or source.tree is None:
         raise Declined(f"its importer {importer} cannot be parsed")
     uses = list(_uses(module, importer, source, source.tree))
@@ -85,7 +85,7 @@ def _uses(
     """Each place where the importer names the module, with what it takes there, if anything."""
 
     def is_module(dotted: str) -> bool:
-        return module.project.resolve(dotted, importer) == module.path
+        return module.codebase.resolve(dotted, importer) == module.path
 
     for node in (node for node in tree.body if isinstance(node, Import)):
         origin = "." * node.level + (node.module or "") if isinstance(node, ast.ImportFrom) else ""

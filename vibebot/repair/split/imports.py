@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from vibebot.repair.split.blocks import Block, Import, Kind
 from vibebot.repair.split.names import Names, bound_name
-from vibebot.scan.source import Source
+from vibebot.scan.source.text import Source
 
 LINE_LENGTH = 79
 

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
-from vibebot.scan.project import Project
+from vibebot.scan.source.codebase import Codebase
 
 _CONFIGS = ("pyproject.toml", "ruff.toml", ".ruff.toml")
 # What a re-export, or an import copied to new company, can set off.
@@ -18,23 +18,23 @@ _IMPORT_RULES = ("E402", "F401", "PLC0414", "PLC2701", "TC00", "TID252")
 
 
 def follow_ruff(
-    project: Project, texts: Mapping[str, str], old_path: str, workdir: Path
+    codebase: Codebase, texts: Mapping[str, str], old_path: str, workdir: Path
 ) -> tuple[dict[str, str], list[str]]:
     """The tidied texts, and the rules that they break though the files before them did not."""
-    files = project.snapshot.files
-    configs = project.snapshot.read(p for p in files if posixpath.basename(p) in _CONFIGS)
+    files = codebase.snapshot.files
+    configs = codebase.snapshot.read(p for p in files if posixpath.basename(p) in _CONFIGS)
     if not any(p.endswith("ruff.toml") or b"[tool.ruff" in data for p, data in configs.items()):
         return dict(texts), []
     with TemporaryDirectory(dir=workdir) as folder:
         # Empty files are enough for ruff to tell the project's imports from the others.
-        for path, data in (dict.fromkeys([*project.modules, *texts], b"") | configs).items():
+        for path, data in (dict.fromkeys([*codebase.modules, *texts], b"") | configs).items():
             if ".." not in path.split("/"):
                 Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
                 Path(folder, path).write_bytes(data)
         tidied, broken = {}, set[str]()
         for path, text in texts.items():
             before = path if path in files else old_path
-            source = project.source(before)
+            source = codebase.source(before)
             tidied[path], rules = _Ruff(folder).tidy(
                 path, text, before, source.text if source else ""
             )

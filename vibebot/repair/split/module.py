@@ -10,10 +10,10 @@ from functools import cached_property
 from vibebot.repair.split.blocks import Block, Declined, read_blocks
 from vibebot.repair.split.effects import at_load, has_effects
 from vibebot.repair.split.outside import read_outside
-from vibebot.scan.eager import eager_imports, loaded_files
-from vibebot.scan.layout.cycles import ImportGraph
-from vibebot.scan.outline import last_name
-from vibebot.scan.project import Project
+from vibebot.scan.index.load_time_imports import eager_imports, loaded_files
+from vibebot.scan.index.outline import last_name
+from vibebot.scan.rules.layout.cycles import ImportGraph
+from vibebot.scan.source.codebase import Codebase
 
 _OWN_MODULE = frozenset(
     {"__doc__", "__file__", "__loader__", "__name__", "__package__", "__path__", "__spec__"}
@@ -27,15 +27,15 @@ _OWN_SCOPE = re.compile(r"(?<![\w.])(eval|exec)\([^,\n]*\)")
 class Module:
     """The new module may not import the old one, so a block takes everything that it needs."""
 
-    def __init__(self, project: Project, path: str) -> None:
-        source = project.source(path)
+    def __init__(self, codebase: Codebase, path: str) -> None:
+        source = codebase.source(path)
         if source is None:
-            raise Declined(project.unreadable(path) or "there is no such file")
-        self.project, self.path, self.source = project, path, source
-        self.name = project.module_name(path).rpartition(".")[2]
+            raise Declined(codebase.unreadable(path) or "there is no such file")
+        self.codebase, self.path, self.source = codebase, path, source
+        self.name = codebase.module_name(path).rpartition(".")[2]
         self.blocks = read_blocks(source)
         self.definitions = [block for block in self.blocks if block.kind == "definition"]
-        self.outside = read_outside(project, path)
+        self.outside = read_outside(codebase, path)
         self._owners: dict[str, list[Block]] = defaultdict(list)
         for block in self.blocks:
             for name in block.names.binds:
@@ -108,7 +108,7 @@ class Module:
 
     def _watched_classes(self) -> list[Block]:
         """Those whose base, here or one import away, may keep a register of its subclasses."""
-        sources = map(self.project.source, [self.path, *self.project.dependencies(self.path)])
+        sources = map(self.codebase.source, [self.path, *self.codebase.dependencies(self.path)])
         text = "\n".join(source.text for source in sources if source)
         watchers = set(re.findall(r"(\w+)\.__subclasses__", text))
         for name, body in _CLASS.findall(text):
@@ -185,11 +185,11 @@ class Module:
     @cached_property
     def _circular(self) -> set[int]:
         """The first lines of the imports that would put the new module on a cycle."""
-        graph = ImportGraph(self.project)
+        graph = ImportGraph(self.codebase)
         lines = {
             found.line
-            for found in eager_imports(self.project, self.path)
-            for file in loaded_files(self.project, self.path, found)
+            for found in eager_imports(self.codebase, self.path)
+            for file in loaded_files(self.codebase, self.path, found)
             if graph.route(file, self.path)
         }
         return {b.lines[0] for b in self.blocks if b.copied and lines.intersection(b.lines)}

@@ -43,7 +43,7 @@ def _new_module(
         yield from [written("comment", notice, 0)] if notice else []
     documented = any(is_docstring(block.node) for block in module.blocks[:2])
     if documented:
-        about, name = group.topic.replace("_", " "), module.project.module_name(module.path)
+        about, name = group.topic.replace("_", " "), module.codebase.module_name(module.path)
         yield written("statement", f'"""The {about} part of {name}."""', 1)
     for block in module.blocks[1:]:
         if block.kind == "comment" and _PRAGMA.match(block.text):
@@ -68,7 +68,7 @@ def _new_imports(module: Module, moved: frozenset[Block], target: Target) -> Ite
         if is_future(block.node):
             kept[block] = block
         elif block.kind == "setup" and block in needed:
-            name = f'"{module.project.module_name(module.path)}"'
+            name = f'"{module.codebase.module_name(module.path)}"'
             kept[block] = replace(block, text=LOGGER.sub(name, block.text))
         elif block in typing or (block.kind == "import" and (block.name != "*" or block in needed)):
             kept[block] = keeping(block, used)
@@ -178,7 +178,7 @@ def _offered(module: Module, block: Block) -> set[str]:
     """The names that an import passes on by design, whether or not the project uses them."""
     aliases = [a for node in ast.walk(block.node) if isinstance(node, Import) for a in node.names]
     origin = block.node if isinstance(block.node, ast.ImportFrom) else None
-    own = origin and (origin.level or module.project.resolve(origin.module or "", module.path))
+    own = origin and (origin.level or module.codebase.resolve(origin.module or "", module.path))
     everything = "F401" in block.text or (own and module.path.endswith("__init__.py"))
     return {bound_name(alias) for alias in aliases if everything or alias.asname == alias.name}
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from vibebot.scan.outline import Function, last_name
+from vibebot.scan.index.outline import Function, last_name
 
 # Decorators that never evaluate the annotations of the function below them.
 PLAIN_DECORATORS = frozenset(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from vibebot.scan.project import Project
+from vibebot.scan.source.codebase import Codebase
 
 _PATCHERS = re.compile(r"patch|setattr|delattr", re.IGNORECASE)
 
@@ -22,21 +22,21 @@ class Outside:
     patched: dict[str, str] = field(default_factory=dict)
 
 
-def read_outside(project: Project, path: str) -> Outside:
+def read_outside(codebase: Codebase, path: str) -> Outside:
     """Goes by how the module is spelled, so it errs towards finding too much."""
-    parts = project.module_name(path).split(".")
+    parts = codebase.module_name(path).split(".")
     outside = Outside()
-    files = project.snapshot.search(parts[-1:]) | project.importers([path])
-    project.load(files)
+    files = codebase.snapshot.search(parts[-1:]) | codebase.importers([path])
+    codebase.load(files)
     for file in sorted(files - {path}):
-        source = project.source(file)
+        source = codebase.source(file)
         if source is None:
             continue
-        imports = project.imports(file)
-        taken = {f.name for f in imports if f.name and project.resolve(f.module, file) == path}
+        imports = codebase.imports(file)
+        taken = {f.name for f in imports if f.name and codebase.resolve(f.module, file) == path}
         outside.used.update(taken)
         if "*" in taken:
-            outside.starred.update(_starred(project, file, source.text))
+            outside.starred.update(_starred(codebase, file, source.text))
         spellings = {".".join(parts[-2:])}
         if any(parts[-1] in (found.name, found.module) for found in imports):
             spellings.add(parts[-1])
@@ -52,9 +52,9 @@ def read_outside(project: Project, path: str) -> Outside:
     return outside
 
 
-def _starred(project: Project, file: str, text: str) -> set[str]:
+def _starred(codebase: Codebase, file: str, text: str) -> set[str]:
     """A star importer passes the names on, so its own importers may use them too."""
-    sources = filter(None, map(project.source, project.importers([file])))
+    sources = filter(None, map(codebase.source, codebase.importers([file])))
     return set(re.findall(r"\w+", "\n".join([text, *(source.text for source in sources)])))
 
 

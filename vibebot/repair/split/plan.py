@@ -12,7 +12,7 @@ from vibebot.repair.split.lint import follow_ruff
 from vibebot.repair.split.module import Module
 from vibebot.repair.split.move import move
 from vibebot.repair.split.target import choose_target
-from vibebot.scan.source import Source
+from vibebot.scan.source.text import Source
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,11 @@ def plan_split(
     texts = move(module, group, target)
     if cut:
         texts[cut.importer] = cut.repointed(target.stem)
-    texts, broken = follow_ruff(module.project, texts, module.path, workdir)
+    texts, broken = follow_ruff(module.codebase, texts, module.path, workdir)
     try:
-        files = {p: (module.project.source(p) or module.source).encode(t) for p, t in texts.items()}
+        files = {
+            p: (module.codebase.source(p) or module.source).encode(t) for p, t in texts.items()
+        }
     except UnicodeEncodeError as error:
         raise Declined(f"the new import cannot be written in {error.encoding}") from error
     after = [b for path in (module.path, target.path) for b in read_blocks(Source(files[path]))]

@@ -51,13 +51,13 @@ def choose_target(module: Module, group: Group, wish: str, importer_text: str) -
 def _is_free(module: Module, folder: str, stem: str) -> bool:
     if not _STEM.fullmatch(stem) or _UNFIT.fullmatch(stem.lstrip("_")) or keyword.iskeyword(stem):
         return False
-    snapshot = module.project.snapshot
+    snapshot = module.codebase.snapshot
     start = posixpath.join(folder, stem).lower()
     paths = (*snapshot.files, *snapshot.links, *snapshot.submodules)
     if any(f"{path}/".lower().startswith((f"{start}.", f"{start}/")) for path in paths):
         return False
     # Importing a submodule sets the package's attribute of that name.
-    package = module.project.source(posixpath.join(folder, "__init__.py"))
+    package = module.codebase.source(posixpath.join(folder, "__init__.py"))
     hides = package and (
         re.search(rf"\b{stem}\b", package.text)
         or ("import *" in package.text and module.owners([stem]))
@@ -67,29 +67,29 @@ def _is_free(module: Module, folder: str, stem: str) -> bool:
 
 def _import_prefix(module: Module) -> str:
     """What stands before a sibling's name in an import, in the style that the module has."""
-    project, path = module.project, module.path
+    codebase, path = module.codebase, module.path
     folder = posixpath.dirname(path)
-    if any(found.module.startswith(".") for found in project.imports(path)):
+    if any(found.module.startswith(".") for found in codebase.imports(path)):
         return "."
     spelled = _spelled_prefix(module, [path])
     if spelled is not None:
         return spelled
-    if posixpath.join(folder, "__init__.py") in project.snapshot.files:
+    if posixpath.join(folder, "__init__.py") in codebase.snapshot.files:
         if re.search(r"^if __name__ ==", module.source.text, re.MULTILINE):
             raise Declined("it runs as a script, which could not import from its own package")
-        return _spelled_prefix(module, sorted(project.importers([path]))) or "."
+        return _spelled_prefix(module, sorted(codebase.importers([path]))) or "."
     _check_packaging(module)
-    return _spelled_prefix(module, sorted(project.importers([path]))) or ""
+    return _spelled_prefix(module, sorted(codebase.importers([path]))) or ""
 
 
 def _spelled_prefix(module: Module, importers: list[str]) -> str | None:
     """How one of `importers` spells the module's folder, going by an import from its project."""
     parts = module.path.split("/")[:-1]
     for importer in importers:
-        for found in module.project.imports(importer):
+        for found in module.codebase.imports(importer):
             top = found.module.partition(".")[0]
             names = (found.module, f"{found.module}.{found.name}")
-            if top in parts and any(module.project.resolve(name, importer) for name in names):
+            if top in parts and any(module.codebase.resolve(name, importer) for name in names):
                 start = len(parts) - 1 - parts[::-1].index(top)
                 return ".".join(parts[start:]) + "."
     return None
@@ -97,10 +97,10 @@ def _spelled_prefix(module: Module, importers: list[str]) -> str | None:
 
 def _check_packaging(module: Module) -> None:
     """A distribution that lists its modules one by one would ship without the new one."""
-    name = re.escape(module.project.module_name(module.path))
+    name = re.escape(module.codebase.module_name(module.path))
     listed = re.compile(rf"py[-_]modules\s*=[^\]=]*\b{name}\b".encode())
-    files = module.project.snapshot.files
+    files = module.codebase.snapshot.files
     manifests = [f for f in files if f.endswith(("pyproject.toml", "setup.py", "setup.cfg"))]
-    for manifest, data in module.project.snapshot.read(manifests).items():
+    for manifest, data in module.codebase.snapshot.read(manifests).items():
         if listed.search(data):
             raise Declined(f"{manifest} ships it as a single module")

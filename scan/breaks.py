@@ -1,0 +1,146 @@
+"""Weigh the breaks of the head against the diff, and keep those that are new and certain."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from vibebot.scan.checker.annotations import annotated, as_written
+from vibebot.scan.checker.ty import Diagnostic
+from vibebot.scan.filters.novelty import introduced, old_line
+from vibebot.scan.filters.silence import is_excused, may_be_sample
+from vibebot.scan.finding import Finding
+from vibebot.scan.gather import MANIFEST, gather
+from vibebot.scan.index.affected import affected, altered_classes, altered_members
+from vibebot.scan.index.outline import Function, outline
+from vibebot.scan.index.symbol_changes import Alteration, alterations
+from vibebot.scan.rules.imports import is_replaced, unmet_imports
+from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.snapshot import Overlay
+from vibebot.scan.suspect import Suspect
+
+# Rules that rest on an inferred type, which an edit elsewhere can change with no harm done.
+_INFERRED = ("missing-attribute", "bad-call")
+
+
+class CodeScan:
+    """The errors in Python code that one change introduces. `paths` are the files it looks at."""
+
+    def __init__(self, change: Change, settings: ScanSettings, workdir: Path) -> None:
+        self._change = change
+        self._workdir = workdir
+        changed = [path for path in change.changed if change.head.is_python(path)]
+        change.head.load(changed)
+        self._altered = alterations(change)
+        self._by_name = {name.rpartition(".")[2]: a for (_, name), a in self._altered.items()}
+        self._members = {name for _, name in altered_members(self._altered)}
+        users, importers = affected(change, self._altered)
+        files = change.head.snapshot.files if self._altered else change.changed
+        paths = {*changed, *users, *(path for path in files if path.endswith(MANIFEST))}
+        self.paths = sorted(path for path in paths if not settings.excluded(path))
+        self._importers = {path: found for path, found in importers.items() if path not in paths}
+
+    def findings(self) -> list[Finding]:
+        """Raises OracleError."""
+        suspects = self._after()
+        proven: list[Suspect] = []
+        rest: list[Suspect] = []
+        for suspect in filter(None, map(self._weigh, suspects)):
+            # What the diff took away was there before, so the base need not be asked about it.
+            alteration = self._alteration(suspect)
+            (proven if alteration and alteration.gone else rest).append(suspect)
+        new = introduced(self._change, rest, self._before(rest)) if rest else []
+        kept = [s.finding for s in (*proven, *new) if not self._was_unparseable(s)]
+        return [*kept, *self._through_parameters(suspects)]
+
+    def _after(self) -> list[Suspect]:
+        head = self._change.head
+
+        def may_be_new(found: Diagnostic) -> bool:
+            is_near = "attribute" not in found.rule or bool(self._by_name.keys() & found.names)
+            return is_near or self._is_touched(found.path, found.line)
+
+        unmet = (s for path, i in self._importers.items() for s in unmet_imports(head, path, i))
+        return [*gather(head, self.paths, self._workdir, may_be_new), *unmet]
+
+    def _before(self, suspects: Sequence[Suspect]) -> list[Suspect]:
+        """The breaks of the base in the same files, and in those that code may have moved from."""
+        change, base = self._change, self._change.base
+        paths = {change.old_path(suspect.finding.path) or "" for suspect in suspects}
+        words = {suspect.finding.name.rpartition(".")[2] for suspect in suspects}
+        if any(suspect.finding.path in change.changed for suspect in suspects):
+            edited = (
+                p for p in (*change.changed.values(), *change.deleted) if p and base.is_python(p)
+            )
+            paths.update(p for p in edited if any(word in base.text(p) for word in words))
+
+        def may_match(found: Diagnostic) -> bool:
+            return "attribute" not in found.rule or not words.isdisjoint(found.names)
+
+        return gather(base, paths, self._workdir, may_match)
+
+    def _through_parameters(self, known: list[Suspect]) -> Iterator[Finding]:
+        """Uses of an altered member that ty sees only once a parameter has been given a type."""
+        head, members = self._change.head, self._members
+        files = annotated(head, altered_classes(head, self._altered), members) if members else {}
+        if not files:
+            return
+        typed = Codebase(Overlay(files, head.snapshot), like=head)
+        seen = {(s.finding.path, s.finding.line, s.key) for s in known}
+        suspects = gather(typed, files, self._workdir, lambda d: not members.isdisjoint(d.names))
+        for suspect in filter(None, map(self._weigh, suspects)):
+            found = suspect.finding
+            if found.cause and (found.path, found.line, suspect.key) not in seen:
+                yield as_written(typed, found)
+
+    def _weigh(self, suspect: Suspect) -> Suspect | None:
+        """With its cause, if the evidence is enough to report it."""
+        change, found = self._change, suspect.finding
+        if any(old_line(change, path, line) is None for path, line in suspect.openings):
+            return None
+        alteration = self._alteration(suspect)
+        if alteration is None:
+            is_unsure = (
+                suspect.doubtful
+                or found.path not in change.changed
+                or (found.rule in _INFERRED and not self._is_touched(found.path, found.line))
+                or is_excused(change.head, found)
+                or may_be_sample(change.head, found.path)
+            )
+            return None if is_unsure else suspect
+        if is_excused(change.head, found) and old_line(change, found.path, found.line) is None:
+            return None
+        if is_replaced(change.head, suspect):
+            return None
+        return replace(suspect, finding=replace(found, cause=alteration.cause))
+
+    def _alteration(self, suspect: Suspect) -> Alteration | None:
+        """That of a subject or, for a sure break, of a namesake: the definition may have moved."""
+        if exact := next(filter(None, map(self._altered.get, suspect.subjects)), None):
+            return exact
+        if suspect.doubtful or suspect.finding.rule not in _INFERRED:
+            return None
+        names = (name.rpartition(".")[2] for _, name in suspect.subjects)
+        namesakes = (self._by_name.get(name) for name in names if name and name[-2:] != "__")
+        return next((found._replace(gone=False) for found in namesakes if found), None)
+
+    def _is_touched(self, path: str, line: int) -> bool:
+        """Whether the diff edits the function around this line or, outside one, its file."""
+        module = outline(self._change.head, path) if path in self._change.changed else None
+        if module is None:
+            return False
+        functions = (s.node for s in module.on_line(line) if isinstance(s.node, Function))
+        function = next(functions, None)
+        return function is None or any(
+            hunk.new.start <= (function.end_lineno or line) and hunk.new.stop > function.lineno
+            for hunk in self._change.hunks(path)
+        )
+
+    def _was_unparseable(self, suspect: Suspect) -> bool:
+        """Mending a file's syntax uncovers its old breaks, and is not to blame for them."""
+        found, change = suspect.finding, self._change
+        old = change.old_path(found.path) if found.path in change.changed else None
+        if old is None or found.cause or outline(change.base, old):
+            return False
+        return old_line(change, found.path, found.line) is not None

@@ -1,0 +1,146 @@
+"""Annotate, for ty's eyes only, the parameters that are handed an instance of an altered class.
+
+ty takes a parameter with no annotation for unknown, and so overlooks a pytest fixture or an
+object passed to a constructor. Only one step is followed: from the fixture, or from a call.
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from vibebot.scan.finding import Finding
+from vibebot.scan.index.classes import Class, as_class, descendants
+from vibebot.scan.index.lookup import Definition, define
+from vibebot.scan.index.outline import Function, Site, bindings, dotted, last_name, outline, running
+from vibebot.scan.source.codebase import Codebase, is_test_code
+
+Parameter = tuple[str, ast.arg]
+
+
+def annotated(codebase: Codebase, classes: list[Class], members: set[str]) -> dict[str, bytes]:
+    """New contents, with every line where it was, for the files that use one of `members`."""
+    family = {*classes, *descendants(codebase, classes)}
+    use = re.compile(rf"\.(?:{'|'.join(members)})\b")
+    users = [path for path in codebase.mentioning(members) if use.search(codebase.text(path))]
+    given: dict[str, dict[ast.arg, Class]] = {}
+    for (path, parameter), cls in _handed(codebase, family, users) if users else ():
+        if path in users and parameter.annotation is None:
+            given.setdefault(path, {})[parameter] = cls
+    return {path: _rewritten(codebase, path, parameters) for path, parameters in given.items()}
+
+
+def as_written(typed: Codebase, found: Finding) -> Finding:
+    """Move a finding in an annotated file back to its column in the real one."""
+    before = typed.text(found.path).split("\n")[found.line - 1][: found.column - 1]
+    return replace(found, column=len(re.sub(r": '_handed\d+'", "", before)) + 1)
+
+
+def made_class(codebase: Codebase, path: str, site: Site, value: ast.expr) -> Class | None:
+    """The class that `value` names or calls, directly or through a variable assigned once."""
+    return as_class(_meaning(codebase, path, site, _assigned(site, value)))
+
+
+def _assigned(site: Site, value: ast.expr) -> ast.expr:
+    found = bindings(site.body).get(value.id) if isinstance(value, ast.Name) else None
+    assignments = (node for node in running(site.body) if found and isinstance(node, ast.Assign))
+    return next((node.value for node in assignments if node.targets == found), value)
+
+
+def _meaning(codebase: Codebase, path: str, site: Site, value: ast.expr) -> Definition | str:
+    name = dotted(value) if isinstance(value, ast.Name | ast.Attribute | ast.Call) else ""
+    return define(codebase, path, name) if name and not site.is_local(name.split(".")[0]) else ""
+
+
+def _handed(
+    codebase: Codebase, family: set[Class], users: list[str]
+) -> Iterator[tuple[Parameter, Class]]:
+    names = {cls.name for cls in family}
+    built = re.compile(rf"\b(?:{'|'.join(names)})[(:]")
+    builders = {path for path in codebase.mentioning(names) if built.search(codebase.text(path))}
+    near_users = {file for path in users for file in (path, *_conftests(codebase, path))}
+    wanted = frozenset(users)
+    for path in sorted(builders | {p for p in near_users if "fixture" in codebase.text(p)}):
+        module = outline(codebase, path)
+        for site in module.walk() if module else ():
+            for parameter, value in _flows(codebase, path, site, wanted):
+                if (cls := _instance_of(codebase, path, site, value)) and cls in family:
+                    yield parameter, cls
+
+
+def _instance_of(codebase: Codebase, path: str, site: Site, value: ast.expr) -> Class | None:
+    match _assigned(site, value), site.scopes():
+        case ast.Name("self"), [ast.FunctionDef(), ast.ClassDef() as owner, *_]:
+            return Class(path, owner)
+        case ast.Call() as call, _:
+            match maker := _meaning(codebase, path, site, call):
+                case Definition(home, ast.FunctionDef(decorator_list=[]) as factory):
+                    made = [n.value for n in running(factory.body) if isinstance(n, ast.Return)]
+                    result = factory.returns or (made[0] if len(made) == 1 else None)
+                    return as_class(define(codebase, home, dotted(result))) if result else None
+            return as_class(maker)
+    return None
+
+
+def _flows(
+    codebase: Codebase, path: str, site: Site, users: frozenset[str]
+) -> Iterator[tuple[Parameter, ast.expr]]:
+    """The parameters in `users` that this node hands a value to."""
+    match site.node:
+        case ast.Call(function, arguments, keywords) if arguments or keywords:
+            callee = define(codebase, path, dotted(function))
+            if isinstance(callee, Definition) and callee.path in users:
+                for parameter, value in _bound(callee, site.node):
+                    yield (callee.path, parameter), value
+        case ast.Return(ast.expr() as value) | ast.Yield(ast.expr() as value):
+            scope = site.scope
+            if isinstance(scope, Function) and _is_fixture(scope):
+                yield from ((p, value) for p in _requesting(codebase, path, scope.name, users))
+
+
+def _bound(callee: Definition, call: ast.Call) -> Iterator[tuple[ast.arg, ast.expr]]:
+    cls = as_class(callee)
+    function = cls.members.get("__init__", [None])[0] if cls else callee.node
+    if isinstance(function, Function) and not function.decorator_list:
+        positional = [*function.args.posonlyargs, *function.args.args][bool(cls) :]
+        if not any(isinstance(argument, ast.Starred) for argument in call.args):
+            yield from zip(positional, call.args, strict=False)
+        by_name = {arg.arg: arg for arg in (*positional, *function.args.kwonlyargs)}
+        yield from ((by_name[k.arg], k.value) for k in call.keywords if k.arg in by_name)
+
+
+def _requesting(
+    codebase: Codebase, home: str, name: str, users: frozenset[str]
+) -> Iterator[Parameter]:
+    """The parameters that pytest fills from a fixture, where nothing nearer has that name."""
+    given = re.compile(rf"""def {name}\(|["'][\w, ]*\b{name}\b[\w, ]*["']\s*,\s*[\[(]""")
+    for path in filter(is_test_code, users):
+        places = (p for p in (path, *_conftests(codebase, path)) if given.search(codebase.text(p)))
+        is_ours = next(places, None) == home and len(given.findall(codebase.text(home))) == 1
+        module = outline(codebase, path) if is_ours else None
+        for node in module.statements if module else ():
+            if isinstance(node, Function) and (node.name.startswith("test") or _is_fixture(node)):
+                yield from ((path, arg) for arg in node.args.args if arg.arg == name)
+
+
+def _conftests(codebase: Codebase, path: str) -> list[str]:
+    """Those that apply to a file, nearest first."""
+    folders = ["", *(path[: slash.end()] for slash in re.finditer("/", path))]
+    paths = (f"{folder}conftest.py" for folder in reversed(folders))
+    return [conftest for conftest in paths if conftest in codebase.snapshot.files]
+
+
+def _is_fixture(function: Function) -> bool:
+    return "fixture" in map(last_name, function.decorator_list)
+
+
+def _rewritten(codebase: Codebase, path: str, parameters: dict[ast.arg, Class]) -> bytes:
+    module = outline(codebase, path)
+    assert module is not None
+    text = module.source.text
+    in_order = sorted(parameters, key=module.source.span, reverse=True)
+    for n, parameter in enumerate(in_order):
+        cls, end = parameters[parameter], module.source.span(parameter)[1]
+        text = f"{text[:end]}: '_handed{n}'{text[end:]}"
+        text += f"\nfrom {codebase.module_name(cls.path)} import {cls.name} as _handed{n}\n"
+    return text.encode(module.source.encoding)

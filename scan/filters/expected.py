@@ -1,0 +1,122 @@
+"""Whether the code around a break expects it, or keeps it from running."""
+
+import ast
+import re
+
+from vibebot.scan.index.outline import TYPING_FLAGS, Function, Outline, Site, last_name
+
+IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
+_ANY_ERROR = ("Exception", "BaseException")
+_EXPECTS = re.compile(r"suppress|raises|assert_?[rR]aises\w*|RaisesGroup|assertFailure")
+_EXPECTED_TO_FAIL = ("xfail", "expectedFailure", "skip")
+_ENVIRONMENT = re.compile(
+    r"version|platform|os\.name|implementation|pypy|jython|windows|\b_?(is_?)?py_?[23]", re.I
+)
+_ASKS = re.compile(r"\b(?:hasattr|getattr|find_spec|importorskip|globals|locals|vars|dir)\(")
+
+
+def is_expected(site: Site, errors: tuple[str, ...]) -> bool:
+    """Whether one of `errors`, raised here, is caught or asserted on purpose."""
+    for parent, child in site.steps():
+        match parent:
+            case ast.Try() | ast.TryStar() if child in parent.body:
+                is_bare = isinstance(site.node, ast.Name) and isinstance(site.parents[0], ast.Expr)
+                is_probe = is_bare or (len(parent.body) == 1 and not hasattr(child, "body"))
+                if any(_handles(handler, errors, is_probe) for handler in parent.handlers):
+                    return True
+            case ast.ExceptHandler(ast.expr() as caught) if errors == IMPORT_ERRORS:
+                if _names(caught) & {*errors}:  # a fallback, for when the first choice is absent
+                    return True
+            case ast.With(items) | ast.AsyncWith(items):
+                if any(_expects(item.context_expr, errors) for item in items):
+                    return True
+            case ast.Call() if _expects(parent, errors):
+                return True
+            case ast.FunctionDef() | ast.AsyncFunctionDef() if child in parent.body:
+                return _is_meant_to_fail(parent, site, errors)
+    return False
+
+
+def is_asked_for(module: Outline, name: str) -> bool:
+    """Whether the file tests for `name`, as with `hasattr`, and so knows that it may be absent."""
+    for site in module.matching(_ASKS) if re.search(rf"{name}['\"]", module.source.text) else ():
+        match site.node:
+            case ast.Call(_, [*arguments]) if _is_question(site.node, len(arguments)):
+                if any(_is_text(argument, name) for argument in arguments):
+                    return True
+            case ast.Compare(left, [ast.In() | ast.NotIn()]) if _is_text(left, name):
+                return True
+    return False
+
+
+def depends_on_environment(site: Site) -> bool:
+    """Whether this runs only on some versions or platforms."""
+    tests = (p.test for p in site.parents if isinstance(p, ast.If | ast.IfExp))
+    marks = (d for p in site.parents for d in getattr(p, "decorator_list", ()))
+    skips = (mark for mark in marks if last_name(mark).lower().startswith("skip"))
+    return any(_ENVIRONMENT.search(ast.unparse(test)) for test in (*tests, *skips))
+
+
+def is_for_type_checkers(module: Outline, site: Site, *, lazy_annotations: bool = False) -> bool:
+    """Whether this is under `TYPE_CHECKING`, or in an annotation that is never evaluated."""
+    for parent, child in site.steps():
+        if isinstance(parent, ast.If | ast.IfExp | ast.BoolOp) and _is_unrun_branch(parent, child):
+            return True
+        is_alias = isinstance(parent, ast.stmt) and module.is_deferred(parent)
+        if is_alias or type(parent).__name__ == "TypeVar":
+            return True
+        if child in (getattr(parent, "annotation", None), getattr(parent, "returns", None)):
+            is_local = isinstance(parent, ast.AnnAssign) and isinstance(site.scope, Function)
+            if is_local or lazy_annotations or "annotations" in module.names:
+                return True
+    return False
+
+
+def _is_unrun_branch(choice: ast.If | ast.IfExp | ast.BoolOp, child: ast.AST) -> bool:
+    test = choice.values[0] if isinstance(choice, ast.BoolOp) else choice.test
+    if child is test or not any(last_name(node) in TYPING_FLAGS for node in ast.walk(test)):
+        return False
+    if isinstance(choice, ast.If) and isinstance(test, ast.Name | ast.Attribute | ast.UnaryOp):
+        return (child in choice.body) != isinstance(test, ast.UnaryOp)
+    return True
+
+
+def _handles(handler: ast.ExceptHandler, errors: tuple[str, ...], is_probe: bool) -> bool:
+    """A catch-all around real work hides a break; only around a short probe does it expect one."""
+    caught = _names(handler.type) if handler.type else {*_ANY_ERROR}
+    if caught & {*errors}:
+        return True
+    on_purpose = errors == IMPORT_ERRORS or (is_probe and not handler.name)
+    passes_on = isinstance(handler.body[-1], ast.Raise)
+    return bool(caught & {*_ANY_ERROR}) and not passes_on and on_purpose
+
+
+def _expects(node: ast.expr, errors: tuple[str, ...]) -> bool:
+    if not (isinstance(node, ast.Call) and _EXPECTS.fullmatch(last_name(node.func))):
+        return False
+    given = [*node.args, *(keyword.value for keyword in node.keywords)][:8]
+    named = {name for argument in given for name in _names(argument)}
+    return bool(named & {*errors, *_ANY_ERROR}) or not any(n[:1].isupper() for n in named)
+
+
+def _is_meant_to_fail(function: Function, site: Site, errors: tuple[str, ...]) -> bool:
+    """Marked so, or a local function in a test that expects the error of whatever it calls."""
+    if any(last_name(mark) in _EXPECTED_TO_FAIL for mark in function.decorator_list):
+        return True
+    outer = [scope for scope in site.scopes() if isinstance(scope, Function)][1:]
+    calls = (node for scope in outer for node in ast.walk(scope) if isinstance(node, ast.Call))
+    return any(_expects(call, errors) for call in calls)
+
+
+def _names(node: ast.expr) -> set[str]:
+    parts = ast.walk(node) if isinstance(node, ast.Tuple | ast.BinOp) else [node]
+    return set(map(last_name, parts))
+
+
+def _is_question(call: ast.Call, arguments: int) -> bool:
+    name = last_name(call.func)
+    return name in ("hasattr", "find_spec", "importorskip") or (name, arguments) == ("getattr", 3)
+
+
+def _is_text(node: ast.expr, name: str) -> bool:
+    return isinstance(node, ast.Constant) and str(node.value).rpartition(".")[2] == name

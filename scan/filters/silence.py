@@ -1,0 +1,75 @@
+"""What the project has marked, by a comment or by where a file lives, as not to be reported."""
+
+import re
+
+from vibebot.scan.finding import Finding
+from vibebot.scan.source.codebase import Codebase, is_test_code, is_test_file
+
+_NOQA = re.compile(r"#\s*noqa\b(?::\s*(?P<codes>[\w-]+(?:[,\s]+[\w-]+)*))?", re.IGNORECASE)
+_FILE_NOQA = re.compile(rf"^#\s*(?:flake8|ruff|vibebot):{_NOQA.pattern[1:]}", re.I | re.M)
+_IGNORE = re.compile(r"#\s*(?:(?:type|ty|pyright):\s*ignore|pylint:\s*disable)")
+_FLAKE8_CODES = {
+    "undefined-name": ("F821", "F405"),
+    "use-before-assignment": ("F821", "F823"),
+    "broken-import": ("F822",),
+    "type-checking-only": ("TC004", "TCH004"),
+    "stdlib-shadowed": ("A005",),
+    "syntax-error": ("E999",),
+}
+_SAMPLE_FOLDER = re.compile(r"_*(fixtures?|test[-_]?data|snapshots?)_*|.*\{\{.*")
+_TEST_SAMPLE_FOLDER = re.compile(
+    r"(.*[-_])?(data|cases|samples?|examples?|resources|inputs?|files|assets|corpus|golden|roots"
+    r"|expected|invalid|broken|bad|templates?)([-_].*)?"
+)
+_TEMPLATE_FOLDER = re.compile(r"(.*[-_])?templates?")
+_TEMPLATE_TAG = re.compile(r"^[^#'\"\n]*(?:\{\{ [\w.|() ]+ \}\}|\{%[- ]|\$\{?\w)", re.MULTILINE)
+
+
+def has_noqa(codebase: Codebase, found: Finding) -> bool:
+    """A `noqa` with the rule's name or flake8 code, for the line or the file, or a bare one."""
+    source = codebase.source(found.path)
+    if source is None:
+        return False
+    names = {found.rule, *_FLAKE8_CODES.get(found.rule, ())}
+    on_line = _NOQA.search(source.line(found.line))
+    if on_line and not on_line["codes"]:
+        return True
+    comments = filter(None, (on_line, *_FILE_NOQA.finditer(source.text)))
+    return any(names.intersection(re.split(r"[,\s]+", c["codes"] or "")) for c in comments)
+
+
+def is_excused(codebase: Codebase, found: Finding) -> bool:
+    """Whether a comment tells some type checker that its author knows better."""
+    source = codebase.source(found.path)
+    return source is not None and _IGNORE.search(source.line(found.line)) is not None
+
+
+def is_sample(codebase: Codebase, path: str) -> bool:
+    """Whether this is input for a test or a template, and not code that anything imports."""
+    folders = path.split("/")[:-1]
+    source = codebase.source(path)
+    is_template = (
+        source is not None
+        and _TEMPLATE_TAG.search(source.text) is not None
+        and (source.tree is None or any(map(_TEMPLATE_FOLDER.fullmatch, folders)))
+    )
+    is_data = any(map(_SAMPLE_FOLDER.fullmatch, folders)) or (
+        is_test_code(path) and any(map(_TEST_SAMPLE_FOLDER.fullmatch, folders))
+    )
+    if is_data and is_test_file(path) and folders[-1] in ("data", "cases", "files", "examples"):
+        return False  # as in tests/data/test_loader.py, which tests a package of that name
+    return (is_data or is_template) and not _is_imported(codebase, path)
+
+
+def may_be_sample(codebase: Codebase, path: str) -> bool:
+    """Whether this lies among the tests, yet no runner collects it and nothing imports it."""
+    is_run = is_test_file(path) or path.endswith(("conftest.py", "__init__.py"))
+    return is_test_code(path) and not is_run and not _is_imported(codebase, path)
+
+
+def _is_imported(codebase: Codebase, path: str) -> bool:
+    if not path.endswith(".py"):
+        return False
+    folder = path.rpartition("/")[0] + "/"
+    importers = codebase.importers([path])
+    return any(is_test_file(file) or not file.startswith(folder) for file in importers)

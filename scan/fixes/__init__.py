@@ -1,0 +1,1 @@
+"""Fixes by rule: text edits that follow from the code and the diff alone."""

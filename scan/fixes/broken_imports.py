@@ -1,0 +1,103 @@
+"""Answers to an import, or an entry of `__all__`, that leads nowhere."""
+
+import ast
+import posixpath
+from collections.abc import Iterator
+
+from vibebot.scan.finding import Finding
+from vibebot.scan.fixes.attributes import lacking, members
+from vibebot.scan.fixes.fix import File, Fix, typo_title
+from vibebot.scan.fixes.import_candidates import homes, may_use
+from vibebot.scan.fixes.import_editor import add_import, module_name, remove_item, rewrite, stem
+from vibebot.scan.fixes.removed_names import existed, follow_gone, follow_module
+from vibebot.scan.fixes.rename_uses import rebind
+from vibebot.scan.fixes.typos import near_names
+from vibebot.scan.index.lookup import join
+from vibebot.scan.index.places import Imported, Place, defining, follow
+from vibebot.scan.index.renames import DiffMap
+
+
+def broken_import(diff: DiffMap, found: Finding) -> list[Fix]:
+    file = File(diff.head, found.path)
+    match file.node_at(found):
+        case ast.Constant() as entry:
+            return _bad_export(diff, file, entry, found.name)
+        case ast.Import([alias, *_]) | ast.ImportFrom(_, [alias, *_]) | (ast.alias() as alias):
+            return _bad_import(diff, file, alias)
+    return []
+
+
+def _bad_import(diff: DiffMap, file: File, alias: ast.alias) -> list[Fix]:
+    old = Imported.of(file.module, alias)
+    for dotted in filter(None, (join(old.module, old.name), old.module)):
+        if (lost := diff.lost(dotted, file.path)) and (fixes := follow_module(diff, lost)):
+            return fixes
+    source = diff.haunted.resolve(old.module, file.path) if old.module else None
+    if source is None:
+        if diff.lost(old.module or old.name, file.path):
+            return []
+        return list(_misspelt_module(file, alias, old)) or list(_elsewhere(file, alias, old))
+    if existed(diff, Place(source), old.name):
+        return follow_gone(diff, Place(source), old.name) or _drop_unused(file, alias)
+    return [*_misspelt_name(file, alias, old, Place(source)), *_elsewhere(file, alias, old)]
+
+
+def _misspelt_name(file: File, alias: ast.alias, old: Imported, source: Place) -> Iterator[Fix]:
+    for name in near_names(old.name, members(file.codebase, source)):
+        new, uses = rebind(file, alias, Imported(old.module, name))
+        yield Fix(typo_title(old.name, name), name, (*uses, *rewrite(file, {alias: new})))
+
+
+def _misspelt_module(file: File, alias: ast.alias, old: Imported) -> Iterator[Fix]:
+    dotted = old.module or old.name
+    word = dotted.rpartition(".")[2]
+    package = dotted.removesuffix(word)
+    names = {posixpath.basename(stem(path)) for path in file.codebase.modules}
+    siblings = (name for name in names if file.codebase.resolve(package + name, file.path))
+    for right in (package + name for name in near_names(word, siblings)):
+        changes = {alias: old._replace(name=right)}
+        if isinstance(statement := file.module.parent[alias], ast.ImportFrom):
+            changes = {a: Imported(right, a.name, a.asname) for a in statement.names}
+        yield Fix(typo_title(dotted, right), right, tuple(rewrite(file, changes)))
+
+
+def _elsewhere(file: File, alias: ast.alias, old: Imported) -> Iterator[Fix]:
+    """The right name from the wrong module. The names beside it that fail too go along."""
+    codebase, statement = file.codebase, file.module.parent[alias]
+    if not isinstance(statement, ast.ImportFrom):
+        return
+    failing = [
+        a for a in statement.names if not follow(codebase, file.path, Imported.of(file.module, a))
+    ]
+    for place in defining(codebase, old.name):
+        if not place.owner.name and place.path != file.path and may_use(file, place.path):
+            home = module_name(file, place.path, old.module[0] == ".")
+            there = (a for a in failing if place.owner.child(a.name).node(codebase))
+            edits = rewrite(file, {a: Imported(home, a.name, a.asname) for a in there})
+            yield Fix(f"Import {old.name} from {home}", f"{home}.{old.name}", tuple(edits))
+
+
+def _drop_unused(file: File, alias: ast.alias) -> list[Fix]:
+    """An import of something that was deleted, in a file that never uses it."""
+    name = alias.asname or alias.name
+    if file.module.mentions[name] != [alias] or file.path.endswith("__init__.py"):
+        return []
+    title = f"Remove the unused import of {alias.name}"
+    return [Fix(title, "to remove this import", tuple(rewrite(file, {alias: None})))]
+
+
+def _bad_export(diff: DiffMap, file: File, entry: ast.Constant, name: str) -> list[Fix]:
+    """The entry for a name that was deleted outright goes with it."""
+    module, listing = Place(file.path), file.module.parent[entry]
+    sites = file.respell([entry], name, name)
+    if fixes := [fix for site in sites for fix in lacking(diff, module, site)]:
+        return fixes
+    if not existed(diff, module, name):
+        imports = homes(file, name)
+        return [Fix(f"Import {name}", f"`{new}`", (add_import(file, new),)) for new in imports]
+    entries = getattr(listing, "elts", [])
+    # A tuple would lose its comma with the last entry but one.
+    if len(entries) < 2 + isinstance(listing, ast.Tuple):
+        return []
+    edit = remove_item(file, entry, entries[-2] if entry is entries[-1] else None)
+    return [Fix(f"Remove {name} from __all__", "to remove this entry", (edit,))]

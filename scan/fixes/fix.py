@@ -1,0 +1,89 @@
+"""One possible answer to a finding, as narrow edits that leave the text around them alone."""
+
+import ast
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import NamedTuple
+
+from vibebot.scan.finding import Finding
+from vibebot.scan.index.module import Module, read_module
+from vibebot.scan.index.places import matching
+from vibebot.scan.source.codebase import Codebase
+
+
+class Edit(NamedTuple):
+    """Replaces a range of `Source.text`."""
+
+    path: str
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Fix:
+    """Fixes with one `title` have one cause. `answer` names this one among rivals, in a hint."""
+
+    title: str
+    answer: str
+    edits: tuple[Edit, ...]
+    renamed: str = ""
+    note: str = ""
+
+    def plus(self, *edits: Edit) -> "Fix":
+        return replace(self, edits=(*self.edits, *edits))
+
+
+class File(NamedTuple):
+    codebase: Codebase
+    path: str
+
+    @property
+    def module(self) -> Module:
+        return read_module(self.codebase, self.path)
+
+    def replace(self, node: ast.AST, text: str) -> Edit:
+        return Edit(self.path, *self.module.span(node), text)
+
+    def insert(self, offset: int, text: str) -> Edit:
+        return Edit(self.path, offset, offset, text)
+
+    def respell(self, nodes: Iterable[ast.AST], old: str, new: str) -> tuple[Edit, ...]:
+        starts = (at for node in nodes for at in self.module.offsets(old, node))
+        return tuple(Edit(self.path, at, at + len(old), new) for at in starts)
+
+    def offset(self, found: Finding) -> int:
+        source = self.codebase.source(self.path)
+        return source.offset(found.line, found.column) if source else -1
+
+    def node_at(self, found: Finding) -> ast.AST:
+        return self.module.node_at(found.line, found.column)
+
+
+def files_with(codebase: Codebase, words: Collection[str]) -> list[File]:
+    whole = re.compile(rf"\b(?:{'|'.join(map(re.escape, words))})\b")
+    return [File(codebase, path) for path in matching(codebase, words, whole)] if words else []
+
+
+def apply(codebase: Codebase, edits: Iterable[Edit]) -> dict[str, bytes]:
+    """The new content of each edited file. Raises UnicodeEncodeError as `Source.encode` does."""
+    files: dict[str, bytes] = {}
+    for path, own in groupby(sorted(set(edits)), key=lambda edit: edit.path):
+        if source := codebase.source(path):
+            pieces, done = [], 0
+            for edit in own:
+                pieces += [source.text[done : edit.start], edit.text]
+                done = max(done, edit.end)
+            text = "".join(pieces) + source.text[done:]
+            files |= {path: source.encode(text)} if text != source.text else {}
+    return files
+
+
+def typo_title(old: str, new: str) -> str:
+    return f"Correct {old} to {new}"
+
+
+def rename_title(old: str, new: str) -> str:
+    return f"Finish renaming {old} to {new}"

@@ -1,0 +1,100 @@
+"""Carry the moves of modules and packages to the imports and strings that name them."""
+
+import ast
+import posixpath
+from collections.abc import Iterator
+from functools import lru_cache
+
+from vibebot.scan.fixes.fix import Edit, File, files_with
+from vibebot.scan.fixes.import_editor import import_of, module_name, rewrite, root_behind, stem
+from vibebot.scan.fixes.rename_uses import rebind
+from vibebot.scan.index.lookup import join
+from vibebot.scan.index.module import last_name
+from vibebot.scan.index.places import Imported, Place, attribute, resolve
+from vibebot.scan.index.references import references
+from vibebot.scan.index.renames import DiffMap
+
+
+@lru_cache(maxsize=1)
+def carry_modules(diff: DiffMap) -> tuple[Edit, ...]:
+    """All of the diff's moves at once, because a package moves as many modules."""
+    moves = {old: new[0] for old, new in diff.modules.items() if len(new) == 1}
+    moves = {old: new for old, new in moves.items() if stem(old) != stem(new)}
+    words = {posixpath.basename(stem(path)) for path in moves}
+    files = {*files_with(diff.haunted, words), *(File(diff.haunted, p) for p in moves.values())}
+    edits = [e for file in files for e in _Mover(diff, moves, words, file).edits()]
+    for found in (found for word in words for found in references(diff.haunted, word)):
+        new = moves.get(found.target)
+        if new and (not found.names or attribute(diff.base, Place(found.target), found.names[0])):
+            root = root_behind(found.module, found.target)
+            if found.module[0] != "." and new.startswith(root):
+                edits.append(found.repoint(stem(new).removeprefix(root).replace("/", ".")))
+            else:
+                file = File(diff.haunted, found.path)
+                edits.append(found.repoint(module_name(file, new, found.module[0] == ".")))
+    return tuple(edits)
+
+
+class _Mover:
+    def __init__(self, diff: DiffMap, moves: dict[str, str], words: set[str], file: File) -> None:
+        self.diff, self.moves, self.words, self.file = diff, moves, words, file
+
+    def edits(self) -> Iterator[Edit]:
+        file, changes = self.file, {}
+        for alias in file.module.nodes:
+            if not isinstance(alias, ast.alias):
+                continue
+            old = Imported.of(file.module, alias)
+            dotted = join(old.module, old.name)
+            if new := self._moved(dotted):
+                changes[alias], uses = self._module_import(alias, old, new)
+                yield from uses
+            elif old.module and (new := self._moved(old.module)):
+                changes[alias] = old._replace(module=module_name(file, new, old.module[0] == "."))
+        yield from rewrite(file, changes)
+        yield from self._attributes()
+        yield from self._listed()
+
+    def _moved(self, dotted: str) -> str | None:
+        """The new file of a module that `dotted` no longer reaches, even if it is we who moved."""
+        old = self.diff.lost(dotted, self.file.path)
+        return old if old in self.diff.head.snapshot.files else self.moves.get(old or "")
+
+    def _module_import(
+        self, alias: ast.alias, old: Imported, new: str
+    ) -> tuple[Imported | None, tuple[Edit, ...]]:
+        file = self.file
+        if not old.module and (old.alias or "." in old.name):
+            return old._replace(name=module_name(file, new)), ()
+        return rebind(file, alias, import_of(file, Place(new), relative=old.module[:1] == "."))
+
+    def _attributes(self) -> Iterator[Edit]:
+        """Chains such as `package.old.f`: the longest part that is a moved module is rewritten."""
+        file, module = self.file, self.file.module
+        for node in module.nodes:
+            if not (new := self._chain(node)) or self._chain(module.parent[node]):
+                continue
+            root = next(n for n in ast.walk(node) if isinstance(n, ast.Name))
+            aliases = [n for n in module.visible(root.id, root) if isinstance(n, ast.alias)]
+            imported = [Imported.of(module, alias) for alias in aliases]
+            dotted = any(not i.module and not i.alias and "." in i.name for i in imported)
+            if dotted:
+                yield file.replace(node, module_name(file, new))
+            elif isinstance(node, ast.Attribute):
+                yield from file.respell([node], node.attr, posixpath.basename(stem(new)))
+
+    def _chain(self, node: ast.AST) -> str | None:
+        if (word := last_name(node)) not in self.words:
+            return None
+        place = resolve(self.file.codebase, self.file.path, node)
+        is_module = place and not place.name and word == posixpath.basename(stem(place.path))
+        return self.moves.get(place.path) if place and is_module else None
+
+    def _listed(self) -> Iterator[Edit]:
+        """Submodules that a package names only in `__all__`."""
+        file, module = self.file, self.file.module
+        for old, new in self.moves.items():
+            was, now = (posixpath.basename(stem(path)) for path in (old, new))
+            ours = posixpath.dirname(stem(old)) == posixpath.dirname(stem(new)) == stem(file.path)
+            if ours and not module.bindings(was):
+                yield from file.respell(module.uses(was, module.tree), was, now)

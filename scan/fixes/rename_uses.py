@@ -1,0 +1,160 @@
+"""Carry the rename or move of a top-level definition to everything that refers to it."""
+
+import ast
+import builtins
+from collections.abc import Iterator
+from functools import cached_property
+
+from vibebot.scan.fixes.fix import Edit, File, files_with
+from vibebot.scan.fixes.import_editor import (
+    add_import,
+    import_of,
+    module_name,
+    place_import,
+    rewrite,
+)
+from vibebot.scan.index.module import Module, is_binding
+from vibebot.scan.index.places import Imported, Place, follow, resolve, star_sources
+from vibebot.scan.index.references import Access, accesses, references
+from vibebot.scan.source.codebase import Codebase
+
+
+def clashes(module: Module, scope: ast.AST, old: str, new: str) -> bool:
+    """Whether calling the `old` of `scope` by the name `new` would change what some name means."""
+    if hasattr(builtins, new) and module.uses(new, module.tree):
+        return True
+    return any(module.visible(new, node) for node in (scope, *module.uses(old, scope)))
+
+
+def rebind(file: File, alias: ast.alias, new: Imported) -> tuple[Imported | None, tuple[Edit, ...]]:
+    """What an import becomes when it is to load `new`, and the edits to the uses of its name."""
+    module, old = file.module, Imported.of(file.module, alias)
+    if old.alias and old.alias != old.name:
+        return new._replace(alias=None if old.alias == new.name else old.alias), ()
+    if old.bound == new.name:
+        return new._replace(alias=old.alias), ()
+    scope = module.home(old.bound, alias)
+    uses = [node for node in module.uses(old.bound, scope) if node is not alias]
+    if not any(map(is_binding, uses)):
+        if _already_imports(file, new, alias):
+            return None, file.respell(uses, old.bound, new.name)
+        if not clashes(module, scope, old.bound, new.name):
+            exported = new.name if old.alias else None
+            return new._replace(alias=exported), file.respell(uses, old.bound, new.name)
+    return new._replace(alias=old.bound), ()
+
+
+def _already_imports(file: File, new: Imported, at: ast.AST) -> bool:
+    target = follow(file.codebase, file.path, new)
+    present = (n for n in file.module.visible(new.name, at) if isinstance(n, ast.alias))
+    loaded = (follow(file.codebase, file.path, Imported.of(file.module, n)) for n in present)
+    return target is not None and target in loaded
+
+
+class Carry:
+    """`clashing` collects the files in which the new name is taken."""
+
+    def __init__(self, codebase: Codebase, old: Place, new: Place) -> None:
+        self.codebase, self.old, self.new = codebase, old, new
+        self.clashing: set[str] = set()
+        self._exports: dict[str, Place | None] = {old.path: new}
+
+    @cached_property
+    def edits(self) -> tuple[Edit, ...]:
+        edits = list(self._strings())
+        for file in files_with(self.codebase, [self.old.name]):
+            edits += [*self._imports(file), *self._bare_names(file)]
+            for access in accesses(file, self.old.name):
+                edits += self._attribute(file, access)
+        return tuple(edits)
+
+    def _export(self, path: str | None) -> Place | None:
+        """What to use in place of the old name of the module at `path`, if that name is going."""
+        if path and path not in self._exports:
+            self._exports[path] = None
+            file, renamed = File(self.codebase, path), False
+            match file.module.bindings(self.old.name):
+                case [ast.alias() as alias] if (new := self._target(file, alias)) is not None:
+                    becomes = rebind(file, alias, new)[0]
+                    renamed = (becomes or new).bound != self.old.name
+                case []:
+                    renamed = self._starred(file) and self.new.name != self.old.name
+            self._exports[path] = Place(path, self.new.name) if renamed else None
+        return self._exports.get(path or "")
+
+    def _starred(self, file: File) -> bool:
+        sources = star_sources(self.codebase, file.path)
+        return any((new := self._export(path)) and new.path == path for path in sources)
+
+    def _target(self, file: File, alias: ast.alias) -> Imported | None:
+        old = Imported.of(file.module, alias)
+        source = self.codebase.resolve(old.module, file.path) if old.module else None
+        if old.name != self.old.name or not (new := self._export(source)):
+            return None
+        if new.path == source:
+            return Imported(old.module, new.name)
+        return import_of(file, new, relative=old.module[0] == ".")
+
+    def _imports(self, file: File) -> Iterator[Edit]:
+        changes: dict[ast.alias, Imported | None] = {}
+        for alias in file.module.nodes:
+            if not isinstance(alias, ast.alias) or not (new := self._target(file, alias)):
+                continue
+            changes[alias], uses = rebind(file, alias, new)
+            if file.path == self.new.path and not alias.asname:
+                scope = file.module.home(alias.name, alias)
+                own = (node for node in file.module.uses(alias.name, scope) if node is not alias)
+                changes[alias], uses = None, file.respell(own, alias.name, new.name)
+            elif changes[alias] == new._replace(alias=alias.name) and alias.name != new.name:
+                self.clashing |= {file.path} if file.module.mentions.get(new.name) else set()
+            yield from uses
+        yield from rewrite(file, changes)
+
+    def _bare_names(self, file: File) -> Iterator[Edit]:
+        """Uses in the defining module itself, and those that a star import supplied."""
+        module, old, new = file.module, self.old.name, self.new.name
+        sources = [file.path, *star_sources(self.codebase, file.path)]
+        uses = module.uses(old, module.tree)
+        has_its_own = file.path != self.old.path and module.bindings(old)
+        if not uses or has_its_own or not any(map(self._export, sources)):
+            return
+        taken = clashes(module, module.tree, old, new)
+        if file.path == self.new.path:
+            taken = any(module.home(new, node) is not module.tree for node in uses)
+        if self.old.path != self.new.path and self.new.path not in sources:
+            wanted = import_of(file, self.new)
+            present = _already_imports(file, wanted, module.tree)
+            if taken and not present:
+                yield add_import(file, wanted._replace(alias=old))
+                return
+            yield from (place_import(file, use, wanted) for use in uses if not present)
+        elif taken:
+            self.clashing.add(file.path)
+            return
+        yield from file.respell(uses, old, new)
+
+    def _attribute(self, file: File, access: Access) -> Iterator[Edit]:
+        owner = resolve(self.codebase, file.path, access.receiver)
+        if not owner or owner.name or not (new := self._export(owner.path)):
+            return
+        if new.path != owner.path:
+            wanted = import_of(file, Place(new.path))
+            if not file.module.visible(wanted.name, access.receiver):
+                yield add_import(file, wanted)
+            elif not _already_imports(file, wanted, access.receiver):
+                return
+            yield file.replace(access.receiver, wanted.name)
+        yield from file.respell([access.name], self.old.name, new.name)
+
+    def _strings(self) -> Iterator[Edit]:
+        home = File(self.codebase, self.old.path).module
+        # A module that still uses what moved away will import it, and stays the mock's target.
+        still_used = any(isinstance(n, ast.Name) for n in home.uses(self.old.name, home.tree))
+        for found in references(self.codebase, self.old.name):
+            for index in (n for n, name in enumerate(found.names) if name == self.old.name):
+                owner = found.owner(self.codebase, index)
+                if not owner or owner.name or not (new := self._export(owner.path)):
+                    continue
+                yield found.respell(index, new.name)
+                if new.path != owner.path and index == 0 and not still_used:
+                    yield found.repoint(module_name(File(self.codebase, found.path), new.path))

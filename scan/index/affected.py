@@ -1,0 +1,155 @@
+"""The untouched files that a diff can have broken, found from the names that it altered."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from vibebot.scan.checker.export import reached
+from vibebot.scan.index.classes import Class, lineage, named
+from vibebot.scan.index.symbol_changes import Alteration
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.imports import Import
+from vibebot.scan.suspect import Subject
+
+_STAR = "import *"
+
+
+class Affected(NamedTuple):
+    """`importers` only import, at the margin, a name that is gone; `users` need ty."""
+
+    users: set[str]
+    importers: dict[str, list[Import]]
+
+
+def affected(change: Change, altered: Mapping[Subject, Alteration]) -> Affected:
+    """One search of the tree serves all names; only an alias or a subclass needs another."""
+    head = change.head
+    modules = {path for path, name in altered if not name}
+    names = {(path, name) for path, name in altered if name and "." not in name}
+    members = altered_members(altered)
+    words = {_last_part(change.base, path) for path in modules} | {n for _, n in names | members}
+    head.mentioning([*words, *([_STAR] if names else [])])
+    users = {*_users_of_modules(change, modules), *_users_of_members(head, members)}
+    # A mixin can rely on a member of its host without importing it.
+    users.update(cls.path for cls in lineage(head, altered_classes(head, altered)))
+    importers: dict[str, list[Import]] = {}
+    gone = {subject for subject in names if altered[subject].gone}
+    for home, name in gone:
+        for path in _users_of_name(head, home, name):
+            if imports := _plain_imports(head, path, name):
+                importers.setdefault(path, []).extend(imports)
+            else:
+                users.add(path)
+    return Affected(users | set(_users_down_the_line(head, names - gone)), importers)
+
+
+def altered_classes(codebase: Codebase, altered: Mapping[Subject, Alteration]) -> list[Class]:
+    owners = {(path, name.partition(".")[0]) for path, name in altered if "." in name}
+    return [cls for path, name in sorted(owners) for cls in named(codebase, [path], name)]
+
+
+def altered_members(altered: Mapping[Subject, Alteration]) -> set[Subject]:
+    members = ((path, name.rpartition(".")[2]) for path, name in altered if "." in name)
+    return {(path, name) for path, name in members if not name.endswith("__")}
+
+
+def _users_of_modules(change: Change, modules: set[str]) -> Iterator[str]:
+    base, head = change.base, change.head
+    for module in modules:
+        word, full = _last_part(base, module), base.module_name(module)
+        in_string = re.compile(rf"""["']({re.escape(full)}|\.+{re.escape(word)})[."']""")
+        package = posixpath.dirname(module.removesuffix("/__init__.py")) + "/__init__.py"
+        for path in head.mentioning([word]):
+            text = head.text(path)
+            is_named = path == package or ("." in full and full in text) or in_string.search(text)
+            if is_named or module in base.dependencies(path):
+                yield path
+        if module.endswith("/__init__.py"):
+            yield from (p for p in head.modules if p.startswith(module.removesuffix("__init__.py")))
+
+
+def _users_of_name(codebase: Codebase, home: str, name: str) -> Iterator[str]:
+    """Those that import it, or name both it and its module; star imports carry it on."""
+    homes = [home]
+    for file in homes:
+        stars = (p for p in codebase.mentioning([_STAR]) if _may_see(codebase, p, file))
+        homes += [p for p in stars if p not in homes and _takes(codebase, p, file, "*")]
+    word, qualified = re.compile(rf"{name}\b(?<!\w{name})"), _qualified(name)
+    for path in codebase.mentioning([name]):
+        text = codebase.text(path)
+        for file in homes if word.search(text) else ():
+            if path == file or (
+                _may_see(codebase, path, file)
+                and (
+                    (_last_part(codebase, file) in text and qualified.search(text))
+                    or _takes(codebase, path, file, name)
+                )
+            ):
+                yield path
+                break
+
+
+def _plain_imports(codebase: Codebase, path: str, name: str) -> list[Import]:
+    """The imports of `name`, if they always run and the file has no other way to it."""
+    source, imports = codebase.source(path), codebase.imports(path)
+    wanted = [found for found in imports if found.name in (name, "*")]
+    if source is None or _qualified(name).search(source.text):
+        return []
+    is_plain = all(i.name == name and source.line(i.line).startswith("from ") for i in wanted)
+    return wanted if is_plain else []
+
+
+def _users_down_the_line(codebase: Codebase, names: set[Subject]) -> Iterator[str]:
+    seen = set(names)
+    while names:
+        codebase.mentioning(name for _, name in names)
+        users = {(p, name) for home, name in names for p in _users_of_name(codebase, home, name)}
+        yield from (path for path, _ in users)
+        names = {new for path, name in users for new in _passed_on(codebase, path, name)} - seen
+        seen |= names
+
+
+def _may_see(codebase: Codebase, path: str, home: str) -> bool:
+    """A quick test: a user names the top package of `home`, or lives beside or inside it."""
+    folder = codebase.own_roots(home)[0]
+    top = home.removeprefix(folder).lstrip("/").partition("/")[0].removesuffix(".py")
+    is_beside = path.startswith(f"{folder}/{top}/".lstrip("/")) or (folder and folder in path)
+    return bool(is_beside) or re.search(rf"{re.escape(top)}\b", codebase.text(path)) is not None
+
+
+def _takes(codebase: Codebase, path: str, home: str, name: str) -> bool:
+    sources = (found.module for found in codebase.imports(path) if found.name == name)
+    return any(codebase.resolve(source, path) == home for source in sources)
+
+
+def _passed_on(codebase: Codebase, path: str, name: str) -> Iterator[Subject]:
+    """The names under which a file offers `name` in turn: its own, an alias's or a subclass's."""
+    alias = rf"\b{name} +as +(\w+)|^(\w+) *= *(?:[\w.]+\.)?{name}$"
+    pattern = rf"{alias}|^class (\w+)[^(:\n]*\([^:]*\b{name}\b"
+    for match in re.finditer(pattern, codebase.text(path), re.MULTILINE):
+        yield path, match[match.lastindex or 0]
+    if any(found.name == name for found in codebase.imports(path)):
+        yield path, name
+
+
+def _users_of_members(codebase: Codebase, members: set[Subject]) -> Iterator[str]:
+    """Any file that leads to the class's file can hold one of its instances."""
+    leads: dict[str, bool] = {}
+    for home, name in sorted(members):
+        use, module = _qualified(name), codebase.module_name(home)
+        for path in codebase.mentioning([name]):
+            text = codebase.text(path)
+            if not leads.get(path) and use.search(text):
+                leads[path] = module in text or home in reached(codebase, [path])
+    yield from (path for path, does in leads.items() if does)
+
+
+def _qualified(name: str) -> re.Pattern[str]:
+    """As an attribute or in a string. A pattern that starts with plain text is found faster."""
+    return re.compile(rf"""{name}\b(?<=[."']{name})""")
+
+
+def _last_part(codebase: Codebase, path: str) -> str:
+    return codebase.module_name(path).rpartition(".")[2]

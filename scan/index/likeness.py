@@ -1,0 +1,182 @@
+"""Whether two names, lines or definitions are versions of one another."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
+from enum import IntEnum
+from typing import NamedTuple
+
+from vibebot.scan.index.module import Definition, last_name
+from vibebot.scan.index.outline import Function
+
+_TOKEN = re.compile(r"""'[^'\n]*'|"[^"\n]*"|\w+|[^\w\s]""")
+_FILLER = frozenset([*"()[]{},.:", "return", "self", "pass", "raise", "NotImplementedError"])
+
+
+class Likeness(IntEnum):
+    UNRELATED = 0
+    EDITED = 1
+    SAME = 2
+
+
+class Clues(NamedTuple):
+    """What the diff says about a removed name and an added one, apart from their bodies."""
+
+    old: str
+    new: str
+    nearby: bool  # both are in one file or class
+    in_place: bool  # the one stands where the other stood
+    followed: bool  # the author has already changed a use of the one to the other
+    member: bool
+
+
+def replaced(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The items that took each other's place, one for one."""
+    for tag, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        if tag == "replace" and b - a == d - c:
+            yield from zip(old[a:b], new[c:d], strict=True)
+
+
+def substitutions(old: Iterable[str], new: Iterable[str]) -> Iterator[tuple[str, str, bool]]:
+    """For lines that differ in one name alone: both names, and whether the line defines it."""
+    shapes: dict[tuple[str, ...], list[str]] = {}
+    for line in old:
+        for name, shape in _shapes(line):
+            shapes.setdefault(shape, []).append(name)
+    for line in new:
+        for name, shape in _shapes(line):
+            defines = re.search(rf"(def|class) +{name}\b|^\s*(self\.)?{name}\s*[:=]", line)
+            yield from ((was, name, bool(defines)) for was in shapes.get(shape, []) if was != name)
+
+
+def related(old: str, new: str) -> bool:
+    """Whether two names speak of the same thing: `calc_total` and `order_total`, for one."""
+    a, b = (
+        re.findall(r"[a-z\d]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", n).lower()) for n in (old, new)
+    )
+    alike = SequenceMatcher(None, "".join(a), "".join(b)).ratio() > 0.85
+    return alike or a[-1:] == b[-1:] or set(a) <= set(b) or set(b) <= set(a)
+
+
+def likeness(old: ast.stmt, new: ast.stmt, clues: Clues) -> Likeness:
+    if _kind(old) != _kind(new):
+        return Likeness.UNRELATED
+    before, after = _body(old, clues), _body(new, clues)
+    # Such a value is another one in every file.
+    if "__name__" in before and not isinstance(old, Definition) and not clues.nearby:
+        return Likeness.UNRELATED
+    if before == after:
+        return Likeness.SAME if _no_coincidence(old, new, before, clues) else Likeness.UNRELATED
+    if not isinstance(old, Definition) or not isinstance(new, Definition):
+        return Likeness(clues.old == clues.new or (clues.followed and clues.in_place))
+    described = ast.get_docstring(old) and ast.get_docstring(old) == ast.get_docstring(new)
+    vouched = clues.followed or described or clues.old == clues.new
+    methods = set(_interface(old)) - {""} if isinstance(old, ast.ClassDef) else set()
+    same_kind_of_thing = related(clues.old, clues.new) or (
+        len(methods) > 1 and methods <= set(_interface(new))
+    )
+    return Likeness(
+        bool(vouched and (_kept(before, after) >= 0.5 or _interface(old) == _interface(new)))
+        or (same_kind_of_thing and _kept(before, after) >= 0.75)
+        or (len(before) >= 12 and min(_kept(before, after), _kept(after, before)) >= 0.8)
+    )
+
+
+def binds_alike(old: ast.stmt, new: ast.stmt, old_name: str, new_name: str) -> bool:
+    """Whether two statements differ only in the names, or have related names and values."""
+    was, now = (re.sub(rf"\b{old_name}\b", new_name, ast.unparse(node)) for node in (old, new))
+    if was == now or not isinstance(new, ast.Assign):
+        return was == now
+    clues = Clues(old_name, new_name, nearby=True, in_place=False, followed=False, member=False)
+    return related(old_name, new_name) and _kept(_body(old, clues), _body(new, clues)) >= 0.75
+
+
+def _no_coincidence(old: ast.stmt, new: ast.stmt, body: list[str], clues: Clues) -> bool:
+    """Equal bodies prove a rename only if they say something: many things are 0, or just pass."""
+    if clues.followed or clues.old == clues.new:
+        return True
+    if len(body) > (1 if isinstance(old, Definition) else 4):
+        return True
+    hints = [ast.unparse(node.annotation) for node in (old, new) if isinstance(node, ast.AnnAssign)]
+    return (clues.in_place and len(set(hints)) < 2) or (
+        clues.nearby and related(clues.old, clues.new)
+    )
+
+
+def _kept(before: list[str], after: list[str]) -> float:
+    blocks = SequenceMatcher(None, before, after).get_matching_blocks()
+    return sum(block.size for block in blocks) / max(len(before), 1)
+
+
+def parameters(function: Function) -> dict[str, str]:
+    """Each named parameter in order, with the source of its default."""
+    args = function.args
+    positional = [*args.posonlyargs, *args.args]
+    defaults = [*[None] * (len(positional) - len(args.defaults)), *args.defaults, *args.kw_defaults]
+    pairs = zip([*positional, *args.kwonlyargs], defaults, strict=True)
+    return {arg.arg: ast.unparse(default) if default else "" for arg, default in pairs}
+
+
+def renamed_parameter(old: Function, new: Function, name: str) -> list[str]:
+    """The new parameters that may be `name`: used as it was, or in its place with its default."""
+    before, after = parameters(old), parameters(new)
+    added = [word for word in after if word not in before and name in before and name not in after]
+    was, now = ([ln for s in f.body for ln in ast.unparse(s).split("\n")] for f in (old, new))
+    swaps = {swap[:2] for swap in substitutions(was, now)}
+    if used_alike := [word for word in added if (name, word) in swaps]:
+        return used_alike
+    in_place = set(replaced(list(before), list(after)))
+    return [
+        word
+        for word in added
+        if before[name] == after[word]
+        and (
+            related(name, word) or ((name, word) in in_place and _no_new_use(word, name, was, now))
+        )
+    ]
+
+
+def _no_new_use(word: str, name: str, was: list[str], now: list[str]) -> bool:
+    """Whether `word` is unused, or has the same neighbours somewhere as `name` had."""
+    before, after = _neighbours(name, was), _neighbours(word, now)
+    return bool(before & after) or not (after or before) or bool(_neighbours(name, now))
+
+
+def _neighbours(name: str, lines: list[str]) -> set[tuple[str, str]]:
+    words = ["", *_TOKEN.findall(" ".join(lines)), ""]
+    return {(words[n - 1], words[n + 1]) for n, word in enumerate(words) if word == name}
+
+
+def _shapes(line: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+    words = _TOKEN.findall(line[:500].partition("  #")[0])
+    for name in {word for word in words if word.isidentifier() and len(words) > 1}:
+        yield name, tuple("" if word == name else word for word in words)
+
+
+def _kind(node: ast.stmt) -> str:
+    if not isinstance(node, Definition):
+        return "value"
+    computed = any(last_name(d).endswith("property") for d in node.decorator_list)
+    return "value" if computed else type(node).__name__
+
+
+def _interface(node: Definition) -> list[str]:
+    if isinstance(node, ast.ClassDef):
+        return [getattr(member, "name", "") for member in node.body]
+    return list(parameters(node))
+
+
+def _body(node: ast.stmt, clues: Clues) -> list[str]:
+    """The tokens that carry meaning, without the definition's own name or its parameters'."""
+    parts: list[ast.AST]
+    if isinstance(node, Definition):
+        parts = [*getattr(node, "bases", ()), *node.body[bool(ast.get_docstring(node)) :]]
+    else:
+        parts = [getattr(node, "value", None) or getattr(node, "annotation", node)]
+    own = parameters(node) if isinstance(node, Function) else {}
+    masks = {name: f"${n}" for n, name in enumerate(own) if name != "self"}
+    if isinstance(node, Definition) or clues.member:
+        masks |= {clues.old: "$", clues.new: "$"}
+    words = (word for part in parts for word in _TOKEN.findall(ast.unparse(part)))
+    return [masks.get(word, word) for word in words if word not in _FILLER]

@@ -1,0 +1,98 @@
+"""The ways of naming something other than by a bare name: attributes, and paths in strings."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from vibebot.scan.fixes.fix import Edit, File, files_with
+from vibebot.scan.index.module import last_name
+from vibebot.scan.index.places import Place, attribute
+from vibebot.scan.source.codebase import Codebase
+
+_QUOTED = re.compile(r"""(?<=["'])\.*\w[\w.]*(?::[\w.]+)?(?=["']| \[)""")
+_ENTRY_POINTS = re.compile(r"^\[[^\n]*(?:scripts|entry-points|plugins).*?(?=^\[|\Z)", re.M | re.S)
+_BY_NAME = ("getattr", "setattr", "hasattr", "delattr", "object")
+_LOADERS = ("patch", "object", "dict", "multiple", "import_module", "__import__", "importorskip")
+
+
+class Access(NamedTuple):
+    """`receiver.name`, or a call such as `patch.object(receiver, "name")`."""
+
+    receiver: ast.expr
+    name: ast.Attribute | ast.Constant
+
+
+class Reference(NamedTuple):
+    """A string that starts with the `module` at `target`, and goes on to `names` inside it."""
+
+    path: str
+    start: int
+    module: str
+    target: str
+    names: list[str]
+
+    def offset(self, index: int) -> int:
+        return self.start + len(".".join([self.module, *self.names[:index]])) + 1
+
+    def owner(self, codebase: Codebase, index: int) -> Place | None:
+        """What `names[index]` is an attribute of."""
+        place: Place | None = Place(self.target)
+        for name in self.names[:index]:
+            place = attribute(codebase, place, name) if place else None
+        return place
+
+    def respell(self, index: int, new: str) -> Edit:
+        start = self.offset(index)
+        return Edit(self.path, start, start + len(self.names[index]), new)
+
+    def repoint(self, module: str) -> Edit:
+        return Edit(self.path, self.start, self.start + len(self.module), module)
+
+
+def accesses(file: File, name: str) -> Iterator[Access]:
+    for node in file.module.nodes:
+        match node:
+            case ast.Attribute() if node.attr == name:
+                yield Access(node.value, node)
+            case ast.Call(args=[receiver, ast.Constant() as string, *_]) if string.value == name:
+                if last_name(node.func) in _BY_NAME:
+                    yield Access(receiver, string)
+
+
+def references(codebase: Codebase, word: str) -> Iterator[Reference]:
+    """The mock targets, entry points and the like that have `word` in them."""
+    for file in files_with(codebase, [word]):
+        for node in file.module.nodes:
+            if (
+                isinstance(node, ast.Constant)
+                and isinstance(node.value, str)
+                and word in node.value
+            ):
+                call = file.module.parent[node]
+                loaded = isinstance(call, ast.Call) and call.args[:1] == [node]
+                loaded = loaded and last_name(getattr(call, "func", call)) in _LOADERS
+                start, end = file.module.span(node)
+                quoted = _QUOTED.search(file.module.text, start, end)
+                if quoted and quoted[0] == node.value:
+                    yield from _read(file, quoted, loaded)
+    for path in codebase.snapshot.files:
+        if posixpath.basename(path) == "pyproject.toml" and (source := codebase.source(path)):
+            tables = [range(*table.span()) for table in _ENTRY_POINTS.finditer(source.text)]
+            for quoted in _QUOTED.finditer(source.text):
+                is_key = source.text[quoted.end() + 1 :].lstrip(" ").startswith(("=", "]\n"))
+                loaded = any(quoted.start() in table for table in tables)
+                if word in quoted[0] and not is_key and (loaded or ":" in quoted[0]):
+                    yield from _read(File(codebase, path), quoted, loaded)
+
+
+def _read(file: File, quoted: re.Match[str], loaded: bool) -> Iterator[Reference]:
+    """A bare module name may be a logger's or a file's, so it counts only where it is `loaded`."""
+    text = quoted[0]
+    for end in reversed([m.start() for m in re.finditer(r"(?<=\w)(?:[.:]|$)", text)]):
+        if target := file.codebase.resolve(text[:end], file.path):
+            names = re.findall(r"\w+", text[end:])
+            if loaded or names:
+                yield Reference(file.path, quoted.start(), text[:end], target, names)
+            return

@@ -1,1 +1,0 @@
-"""What a diff meant: its map of old to new modules, names and parameters."""

@@ -1,0 +1,1 @@
+"""Files and their text: snapshots, the change between two, edits, and projects."""

@@ -1,0 +1,249 @@
+"""A snapshot seen as Python: its sources, its module names and who imports whom."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from vibebot.scan.source.imports import Import, read_imports, without_definitions
+from vibebot.scan.source.snapshot import Snapshot
+from vibebot.scan.source.text import Source
+
+MAX_FILE_BYTES = 2_000_000
+UNDECODABLE = "not valid in its encoding"
+_MAX_SEARCHES = 4
+_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
+_SOURCE_FOLDERS = re.compile(r"^(?:where|pythonpath|package-dir|python-source) *=(.*)", re.M)
+
+
+def is_test_file(path: str) -> bool:
+    """Whether a test runner collects this file by its name."""
+    name = posixpath.basename(path)
+    return name.endswith(".py") and (
+        name.startswith("test_") or name.endswith("_test.py") or name in ("tests.py", "test.py")
+    )
+
+
+def is_test_code(path: str) -> bool:
+    """Whether this is a test, or a helper or data file that belongs to the tests."""
+    *folders, name = path.split("/")
+    in_test_folder = "tests" in folders or folders[:1] in (["test"], ["testing"])
+    return in_test_folder or name == "conftest.py" or is_test_file(path)
+
+
+class Codebase:
+    """Everything is read on first use, so that the cost follows the question asked."""
+
+    def __init__(self, snapshot: Snapshot, like: "Codebase | None" = None) -> None:
+        """`like` is a project with mostly the same files, whose parsed sources are shared."""
+        self.snapshot = snapshot
+        self._sources: dict[str, Source | str] = like._sources if like else {}
+        self._imports: dict[Source, tuple[Import, ...]] = like._imports if like else {}
+        self._dependencies: dict[str, frozenset[str]] = {}
+        self._outer_dependencies: dict[str, frozenset[str]] = {}
+        self._resolved: dict[tuple[str, str], str | None] = {}
+        self._own_roots: dict[str, list[str]] = {}
+        self._searches = 0
+        self._mentions: dict[str, list[str]] = {}
+
+    @cached_property
+    def modules(self) -> list[str]:
+        """The paths of all `.py` files."""
+        return [path for path in self.snapshot.files if path.endswith(".py")]
+
+    def load(self, paths: Iterable[str]) -> None:
+        """Read many files in one go, ahead of `source`."""
+        files = self.snapshot.files
+        wanted = {path for path in paths if path in files and files[path] not in self._sources}
+        if not wanted:
+            return
+        large = {path for path, n in self.snapshot.sizes(wanted).items() if n > MAX_FILE_BYTES}
+        contents = self.snapshot.read(wanted - large)
+        for path in wanted:
+            too_large = f"larger than the limit of {MAX_FILE_BYTES:,} bytes"
+            self._sources[files[path]] = too_large if path in large else _decode(contents.get(path))
+
+    def source(self, path: str) -> Source | None:
+        """None if there is no such file, or `unreadable` has a reason."""
+        found = self._lookup(path)
+        return found if isinstance(found, Source) else None
+
+    def text(self, path: str) -> str:
+        """Empty where `source` is None."""
+        source = self.source(path)
+        return source.text if source else ""
+
+    def unreadable(self, path: str) -> str | None:
+        found = self._lookup(path)
+        return found if isinstance(found, str) else None
+
+    def is_python(self, path: str) -> bool:
+        """By suffix, or by the shebang of an executable that has none."""
+        if path.endswith((".py", ".pyi", ".pyw")):
+            return path in self.snapshot.files
+        if "." in posixpath.basename(path) or not self.snapshot.is_executable(path):
+            return False
+        source = self.source(path)
+        return source is not None and source.text[:2] == "#!" and "python" in source.line(1)
+
+    @cached_property
+    def roots(self) -> list[str]:
+        """The folders that are on `sys.path` once the project is installed. "" is the top."""
+        manifests = (path for path in self.snapshot.files if path.endswith(_MANIFESTS))
+        homes = {"", *map(posixpath.dirname, manifests), *self._unmarked_homes()}
+        homes = {home for home in homes if not home or not self._is_package(home)}
+        folders = (
+            posixpath.join(home, sub) for home in sorted(homes) for sub in ("", "src", "lib")
+        )
+        roots = (folder.rstrip("/") for folder in folders)
+        return [r for r in roots if not r or (r in self.folders and not self._is_package(r))]
+
+    def root_of(self, path: str) -> str:
+        """The folder that the dotted name of `path` starts from."""
+        return max((r for r in self.roots if not r or path.startswith(r + "/")), key=len)
+
+    def own_roots(self, importer: str) -> list[str]:
+        """A script's folder, or the one above a module's top package, as Python and pytest add."""
+        start = folder = importer.rpartition("/")[0]
+        if start not in self._own_roots:
+            while folder and self._is_package(folder):
+                folder = folder.rpartition("/")[0]
+            self._own_roots[start] = [folder, self.root_of(importer)]
+        return self._own_roots[start]
+
+    def module_name(self, path: str) -> str:
+        inside = path.removeprefix(self.root_of(path)).lstrip("/")
+        return posixpath.splitext(inside)[0].removesuffix("/__init__").replace("/", ".")
+
+    def resolve(self, module: str, importer: str = "") -> str | None:
+        """The file that `importer` gets for `module`, which may be relative."""
+        key = module, importer.rpartition("/")[0]
+        if key not in self._resolved:
+            ends = ("/__init__.py",) if module.endswith(".") else ("/__init__.py", ".py")
+            paths = (
+                f"{stem}{end}".lstrip("/") for stem in self.stems(module, importer) for end in ends
+            )
+            self._resolved[key] = next(filter(self.snapshot.files.__contains__, paths), None)
+        return self._resolved[key]
+
+    def stems(self, module: str, importer: str = "") -> Iterator[str]:
+        """Where `module` is looked for, in order, as paths with no suffix."""
+        name = module.lstrip(".")
+        if name == module:
+            starts = dict.fromkeys([*self.own_roots(importer), *self.roots])
+        else:
+            starts = {"/".join(importer.split("/")[: len(name) - len(module)]): None}
+        tail = name.replace(".", "/")
+        return (self._follow_links(f"{start}/{tail}".strip("/")) for start in starts)
+
+    def imports(self, path: str) -> tuple[Import, ...]:
+        source = self.source(path)
+        if source is None:
+            return ()
+        if source not in self._imports:
+            self._imports[source] = tuple(read_imports(source.text))
+        return self._imports[source]
+
+    def dependencies(self, path: str) -> frozenset[str]:
+        """The project's files that the imports in `path` load, parent packages included."""
+        if path not in self._dependencies:
+            self._dependencies[path] = self._loaded(path, self.imports(path))
+        return self._dependencies[path]
+
+    def outer_dependencies(self, path: str) -> frozenset[str]:
+        """The same, leaving out the imports inside functions and classes."""
+        if path not in self._outer_dependencies:
+            imports = read_imports(without_definitions(self.text(path)))
+            self._outer_dependencies[path] = self._loaded(path, imports)
+        return self._outer_dependencies[path]
+
+    def mentioning(self, words: Iterable[str]) -> list[str]:
+        """The readable `.py` files with any of `words` in their text. Each is searched for once."""
+        wanted = set(words)
+        if new := wanted - self._mentions.keys():
+            texts = self._searched(new)
+            for word in new:
+                self._mentions[word] = [path for path, text in texts.items() if word in text]
+        return sorted({path for word in wanted for path in self._mentions[word]})
+
+    def importers(self, paths: Iterable[str]) -> set[str]:
+        """The files that import one of `paths` directly."""
+        wanted = set(paths)
+        words = {self.module_name(path).rpartition(".")[2] for path in wanted}
+        packages = tuple(p.removesuffix("__init__.py") for p in wanted if p.endswith("__init__.py"))
+        inside = {path for path in self.modules if path.startswith(packages)} if packages else set()
+        candidates = self.snapshot.search(words) | inside
+        self.load(candidates)
+        return {path for path in candidates if self.dependencies(path) & wanted}
+
+    def _searched(self, words: set[str]) -> dict[str, str]:
+        """The files that may have these words. After a few searches, reading all is cheaper."""
+        self._searches += 1
+        if self._searches > _MAX_SEARCHES:
+            return self._all_texts
+        paths = [path for path in self.snapshot.search(words) if path.endswith(".py")]
+        self.load(paths)
+        return {path: self.text(path) for path in paths}
+
+    @cached_property
+    def _all_texts(self) -> dict[str, str]:
+        self.load(self.modules)
+        return {path: self.text(path) for path in self.modules}
+
+    def _loaded(self, path: str, imports: Iterable[Import]) -> frozenset[str]:
+        names = {name for found in imports for name in _loaded_by(found)}
+        return frozenset(filter(None, (self.resolve(name, path) for name in names))) - {path}
+
+    def _lookup(self, path: str) -> Source | str | None:
+        version = self.snapshot.files.get(path, "")
+        if version not in self._sources:
+            self.load([path])
+        return self._sources.get(version)
+
+    @cached_property
+    def folders(self) -> set[str]:
+        """Those with a `.py` file somewhere below."""
+        folders = {path.rpartition("/")[0] for path in self.modules}
+        for folder in list(folders):
+            while (folder := folder.rpartition("/")[0]) and folder not in folders:
+                folders.add(folder)
+        return folders
+
+    def _unmarked_homes(self) -> Iterator[str]:
+        """Folders laid out as `shop/shop/` or `shop/src/`, and those that pyproject.toml names."""
+        for folder in self.folders:
+            home, _, name = folder.rpartition("/")
+            is_namesake = home.rpartition("/")[2].replace("-", "_") == name
+            if (name == "src" or is_namesake) and not is_test_code(f"{folder}/"):
+                yield home
+        for listed in _SOURCE_FOLDERS.findall(self.text("pyproject.toml")):
+            yield from (posixpath.normpath(f) for f in re.findall(r"""["']([\w./-]+)""", listed))
+
+    def _is_package(self, folder: str) -> bool:
+        return posixpath.join(folder, "__init__.py") in self.snapshot.files
+
+    def _follow_links(self, stem: str) -> str:
+        for link, target in self.snapshot.links.items():
+            if f"{stem}/".startswith(f"{link}/"):
+                real = posixpath.normpath(posixpath.join(posixpath.dirname(link), target))
+                return real + stem.removeprefix(link)
+        return stem
+
+
+def _decode(data: bytes | None) -> Source | str:
+    if data is None:
+        return "its content is missing from this partial clone"
+    if b"\0" in data:
+        return "binary, or saved as UTF-16"
+    try:
+        return Source(data)
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        return f"{UNDECODABLE}: {error}"
+
+
+def _loaded_by(found: Import) -> Iterator[str]:
+    name = found.module.lstrip(".")
+    dots = found.module.removesuffix(name)
+    parts = [part for part in (*name.split("."), found.name) if part and part != "*"]
+    for count in range(0 if dots else 1, len(parts) + 1):
+        yield dots + ".".join(parts[:count])

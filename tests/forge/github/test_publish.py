@@ -1,0 +1,275 @@
+from dataclasses import replace
+
+import pytest
+
+from tests.forge.github.standin import BOT, WEB
+from tests.helpers import ORDERS, ROOT, TYPO
+from tests.report.reports import commit, finding, report, stack, suggestion
+from vibebot.errors import CannotRun
+from vibebot.forge.github.marker import Marker, write_marker
+from vibebot.forge.github.publish import Outdated
+from vibebot.report import types
+from vibebot.report.types import Cause, Skipped
+
+LIB = "def keep():\n    pass\n\n\ndef total():\n    pass\n"
+APP = "from lib import total\n"
+
+
+def anchors(github):
+    return [(one["path"], one["line"], one["side"]) for one in github.comments]
+
+
+def numbered(count):
+    return "".join(f"value_{n} = {n}\n" for n in range(count))
+
+
+def test_one_review_and_one_summary(github, post, typo):
+    post(typo)
+    assert github.writes == ["POST /pulls/7/reviews", "POST /issues/7/comments"]
+    assert github.reviews[0]["commit_id"] == github.head
+    assert anchors(github) == [("shop/orders.py", 3, "RIGHT")]
+    assert "`subtotl` is not defined" in github.comments[0]["body"]
+    assert "Mends a failing test: 2 tests run" in github.comments[0]["body"]
+    assert github.accept_suggestions() == {"shop/orders.py": ORDERS}
+    assert f"{WEB}/blob/{github.head}/shop/orders.py#L3" in github.summary
+
+
+def test_a_clean_pull_request_gets_no_comment(github, post, typo):
+    post(report(head=github.head))
+    assert github.writes == []
+
+
+@pytest.mark.parametrize(
+    ("edits", "cause", "anchor"),
+    [
+        pytest.param(
+            {"lib.py": LIB.replace("total", "sum_up")},
+            Cause("lib.py", 5, "renamed"),
+            ("lib.py", 5, "RIGHT"),
+            id="renamed function",
+        ),
+        pytest.param(
+            {"lib.py": "def keep():\n    pass\n"},
+            Cause("lib.py", 5, "removed", removed=True),
+            ("lib.py", 5, "LEFT"),
+            id="removed function",
+        ),
+        pytest.param(
+            {"lib.py": None},
+            Cause("lib.py", 1, "deleted", removed=True),
+            ("lib.py", 1, "LEFT"),
+            id="deleted file",
+        ),
+        pytest.param(
+            {"lib.py": None, "core.py": LIB.replace("def total():\n", "")},
+            Cause("lib.py", 5, "removed", removed=True),
+            ("core.py", 5, "LEFT"),
+            id="removed from a renamed file",
+        ),
+    ],
+)
+def test_breaks_in_untouched_files_share_a_comment_on_their_cause(
+    repo, github, post, edits, cause, anchor
+):
+    github.push(commit(repo, {"lib.py": LIB, "a.py": APP, "b c.py": APP}), commit(repo, edits))
+    found = [finding("f1", "a.py", 1, cause=cause), finding("f2", "b c.py", 1, cause=cause)]
+    post(report(*found, head=github.head))
+    assert anchors(github) == [anchor]
+    for path in ("a.py", "b%20c.py"):
+        assert f"{WEB}/blob/{github.head}/{path}#L1" in github.comments[0]["body"]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"path": "tests/test_orders.py"}, {"line": 7}, {"line": -1}, {"severity": "note"}],
+    ids=["untouched file", "outside the hunk", "no such line", "a note"],
+)
+def test_what_has_no_line_comment_is_in_the_summary(github, post, typo, fields):
+    post(report(finding(**fields), head=github.head))
+    assert github.writes == ["POST /issues/7/comments"]
+    assert "`subtotl` is not defined" in github.summary
+
+
+def test_a_file_too_large_for_a_patch(github, post, typo):
+    del github.files[0]["patch"]
+    post(typo)
+    assert github.comments == []
+    assert "+    return subtotal + subtotal * rate" in github.summary
+
+
+@pytest.mark.parametrize("login", [BOT, "a-person"])
+def test_a_rerun_writes_nothing(github, post, typo, login):
+    github.login = login
+    post(typo)
+    post(typo)
+    assert len(github.writes) == 2
+
+
+def test_a_force_push_keeps_the_comment_and_its_block(repo, github, post, typo):
+    post(typo)
+    repo.git("reset", "--hard", github.base)
+    github.push(github.base, commit(repo, {"shop/orders.py": "# Orders\n" + TYPO}))
+    fixes = stack(repo, [{"shop/orders.py": "# Orders\n" + ORDERS}])
+    post(report(finding(line=4, suggestion="s1"), suggestions=fixes, head=github.head))
+    assert (len(github.reviews), len(github.comments)) == (1, 1)
+    assert github.accept_suggestions() == {"shop/orders.py": "# Orders\n" + ORDERS}
+    assert github.head[:7] in github.summary
+
+
+def test_a_finding_is_not_raised_again_once_its_thread_is_outdated(repo, github, post, typo):
+    post(typo)
+    still_wrong = TYPO.replace("* rate", "* rate  # on purpose")
+    github.push(github.base, commit(repo, {"shop/orders.py": still_wrong}))
+    fixes = stack(repo, [{"shop/orders.py": still_wrong.replace("subtotl", "subtotal")}])
+    post(replace(typo, suggestions=fixes, head=github.head))
+    assert anchors(github) == [("shop/orders.py", None, "RIGHT")]
+    assert "+    return subtotal + subtotal * rate  # on purpose" in github.summary
+
+
+def test_a_new_finding_on_the_same_line_is_raised_alone(github, post, typo):
+    post(report(finding(), head=github.head))
+    post(report(finding(), finding("f2", message="another"), head=github.head))
+    assert "another" in github.comments[1]["body"]
+    assert "subtotl" not in github.comments[1]["body"]
+
+
+def test_a_block_comes_and_goes_with_its_proof(github, post, typo):
+    unfixed = report(finding(), head=github.head)
+    post(unfixed)
+    post(typo)
+    assert github.accept_suggestions() == {"shop/orders.py": ORDERS}
+    post(report(head=github.head))
+    assert github.accept_suggestions() == {}
+    assert len(github.comments) == 1
+
+
+def test_the_summary_remembers_what_was_fixed(github, post, typo):
+    post(typo)
+    for _ in range(2):
+        post(report(head=github.head))
+        assert "no findings" in github.summary
+        assert "Fixed since an earlier review (1)" in github.summary
+        assert "undefined-name in `shop/orders.py`" in github.summary
+    post(typo)
+    assert "Fixed since" not in github.summary
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"tests": types.Tests("inconclusive", 0)}, {"skipped": (Skipped("shop/orders.py", "big"),)}],
+    ids=["tests gave no verdict", "file skipped"],
+)
+def test_what_was_not_checked_is_not_called_fixed(github, post, typo, fields):
+    post(report(finding(rule="test-failure"), head=github.head))
+    post(report(head=github.head, **fields))
+    assert "Fixed since" not in github.summary
+    post(report(head=github.head))
+    assert "Fixed since" in github.summary
+
+
+def test_stored_comments_of_version_1_are_still_read(github, post, typo):
+    data = ROOT / "tests/report/data"
+    post(report(finding(), head=github.head))
+    github.comments[0]["body"] = (data / "line-comment-1.md").read_text(encoding="utf-8")
+    github.conversation[0]["body"] = (data / "summary-1.md").read_text(encoding="utf-8")
+    post(report(finding("c2e8b509cfc1"), head=github.head))
+    assert len(github.comments) == 1
+    assert "(1)</summary>\n\n- broken-import in `shop/receipt.py`" in github.summary
+
+
+def test_a_marker_from_a_later_release_is_read(github, post, typo):
+    github.say(BOT, '<!-- vibebot {"version":2,"mood":"calm"} -->\n\nold')
+    post(typo)
+    assert "subtotl" in github.summary
+
+
+def test_a_marker_that_someone_else_wrote_or_we_only_quoted_is_ignored(github, post, typo):
+    forged = write_marker(Marker(raised=("f1",)))
+    github.say("someone", forged)
+    github.say("other[bot]", forged)
+    github.comments.append({"id": 90, "body": forged, "user": {"login": "someone"}})
+    github.comments.append({"id": 91, "body": f"Quoting\n{forged}", "user": {"login": BOT}})
+    github.comments.append({"id": 92, "body": forged, "user": None})
+    post(typo)
+    assert github.writes == ["POST /pulls/7/reviews", "POST /issues/7/comments"]
+
+
+def test_an_outdated_report_is_not_posted(github, post, typo):
+    with pytest.raises(Outdated):
+        post(replace(typo, head=github.base))
+    assert github.writes == []
+
+
+def test_a_push_while_posting_stops_it(repo, github, post, typo):
+    newer = commit(repo, {"shop/orders.py": ORDERS + "# more\n"})
+    github.on_request = lambda request: "files" in request and github.push(github.base, newer)
+    with pytest.raises(Outdated):
+        post(typo)
+    assert github.writes == []
+
+
+@pytest.mark.parametrize(
+    ("bad", "words"),
+    [(report(head=None), "not of a commit"), (report(finding("x" * 99)), "malformed id")],
+)
+def test_a_report_that_cannot_be_posted(post, typo, bad, words):
+    with pytest.raises(CannotRun, match=words):
+        post(bad)
+
+
+def test_every_page_is_read(repo, github, post):
+    files = {f"m{n}.py": "x\n" for n in range(5)}
+    github.push(commit(repo, {}), commit(repo, files))
+    github.page_size = 2
+    for _ in range(5):
+        github.say("someone", "chat")
+    found = report(*(finding(f"f{n}", f"m{n}.py", 1) for n in range(5)), head=github.head)
+    post(found)
+    post(found)
+    assert (len(github.comments), len(github.writes)) == (5, 2)
+
+
+def test_the_cap_puts_errors_first_and_holds_over_reruns(repo, github, post):
+    github.push(commit(repo, {}), commit(repo, {"a.py": numbered(60)}))
+    found = [finding(f"f{n}", "a.py", n, severity="warning") for n in range(1, 60)]
+    many = report(*found, finding("last", "a.py", 60), head=github.head)
+    post(many)
+    post(many)
+    assert len(github.comments) == 25
+    assert ("a.py", 60, "RIGHT") in anchors(github)
+    assert "1 error, 59 warnings" in github.summary
+
+
+def test_a_huge_report_fits_the_size_limit_and_is_posted_once(github, post, typo):
+    long = "\N{SNAKE}<" * 3000
+    cause = Cause("shop/orders.py", 3, long)
+    fields = {"message": long, "rule": long, "cause": cause}
+    found = [finding(f"f{n}", f"{n}{long}", suggestion=f"s{n}", **fields) for n in range(150)]
+    found += [finding(f"g{n}", **fields) for n in range(5)]
+    fixes = [suggestion("+x\n" * 1500 * n, f"s{n}", title=long, note=long) for n in range(50)]
+    texts = {"notices": (long,) * 50, "next_move": long, "skipped": (Skipped(long, long),) * 50}
+    huge = report(*found, suggestions=tuple(fixes), head=github.head, **texts)
+    post(huge)
+    post(huge)
+    assert len(github.writes) == 2
+    assert "155 errors" in github.summary
+    assert max(len(body.encode()) for body in (github.summary, github.comments[0]["body"])) < 65_536
+
+
+def test_a_rejected_anchor_costs_only_its_own_comment(repo, github, post):
+    github.push(commit(repo, {}), commit(repo, {"a.py": numbered(9)}))
+    github.bad_lines = {("a.py", 5)}
+    post(report(*(finding(f"f{n}", "a.py", n) for n in (1, 5, 9)), head=github.head))
+    assert [line for _, line, _ in anchors(github)] == [1, 9]
+    assert "a.py:5" in github.summary
+
+
+def test_half_a_fix_is_withdrawn_when_the_other_half_is_rejected(repo, github, post):
+    github.push(commit(repo, {}), commit(repo, {"a.py": numbered(9)}))
+    fixes = stack(repo, [{"a.py": numbered(9).replace("= 0", "= -0").replace("= 8", "= -8")}])
+    github.bad_lines = {("a.py", 9)}
+    for _ in range(2):
+        post(report(finding("f1", "a.py", 1, suggestion="s1"), suggestions=fixes, head=github.head))
+        assert github.accept_suggestions() == {}
+        (comment,) = github.comments
+        assert "+value_8 = -8" in comment["body"]

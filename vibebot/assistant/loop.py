@@ -1,0 +1,169 @@
+"""The one loop of typed actions, for a task that no single prompt covers."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from vibebot import schema
+from vibebot.assistant.advice import advice
+from vibebot.assistant.home import home_of_tests
+from vibebot.assistant.locate import Locator
+from vibebot.assistant.quote import answer_text, misquote
+from vibebot.assistant.result import NotDone, Result
+from vibebot.assistant.route import Task
+from vibebot.assistant.tools import Tools
+from vibebot.assistant.writer import Writer
+from vibebot.errors import CannotRun
+from vibebot.gate.patch import Patch
+from vibebot.job import Job
+from vibebot.model.client import Message
+from vibebot.repair.llm.region import Unusable
+from vibebot.scan.source.codebase import is_test_code
+
+MAX_STEPS = 20
+MAX_WASTED = 3
+_ACTION_TOKENS = 500
+_MAX_QUOTED = 3
+_READING = ("locate", "read", "grep", "map", "ask", "done")
+_NOTE = "A test that the model may have written is the proof, so check that it says what you meant."
+
+
+@dataclass(frozen=True)
+class Action:
+    action: str
+    path: str = ""
+    text: str = ""
+
+
+def run(job: Job, task: Task, locator: Locator) -> Result:
+    codebase, paths = job.change.head, locator.paths
+    others = [path for path in paths if path in codebase.snapshot.files and path[-3:] != ".py"]
+    if others and others == paths and not locator.definitions():
+        raise CannotRun(f"the model reads and edits only Python, which {others[0]} is not")
+    return _Loop(job, task, locator).run()
+
+
+class _Loop:
+    """A question gets neither the actions that edit nor the skill that speaks of them."""
+
+    def __init__(self, job: Job, task: Task, locator: Locator) -> None:
+        self._job, self._task, self._locator = job, task, locator
+        self._editing = task.kind != "question"
+        self._actions = (*_READING, "patch", "test") if self._editing else _READING
+        self._writer = Writer(job)
+        self._tools = Tools(job, task.text, self._may_change)
+        self._steps: list[str] = []
+        self._taken: set[object] = set()
+
+    def run(self) -> Result:
+        start, wasted = self._start(), 0
+        for _ in range(MAX_STEPS):
+            reply = self._ask(start)
+            try:
+                outcome = self._take(_parsed(reply, self._actions))
+            except Unusable as error:
+                self._writer.model.verdict(f"refused: {error}")
+                outcome, wasted = f"Refused: {error}.", wasted + 1
+                if wasted == MAX_WASTED:
+                    raise NotDone(
+                        f"the model was getting nowhere (the last step: {error})"
+                    ) from None
+            else:
+                self._writer.model.verdict("accepted")
+                wasted = 0
+            if isinstance(outcome, Result):
+                return outcome
+            self._steps.append(f"You: {' '.join(reply.split())}\n{outcome}")
+        raise NotDone(f"the model did not finish in {MAX_STEPS} steps")
+
+    def _start(self) -> str:
+        """What the task names is shown at once, which saves the model those steps."""
+        tools, named = self._tools, self._locator.definitions()[:_MAX_QUOTED]
+        files = [path for path in self._locator.files() if path.endswith(".py")][:_MAX_QUOTED]
+        shown = [tools.show(named)] if named else [tools.read(path, "") for path in files]
+        if self._editing and files:
+            word = named[0].word if named else files[0]
+            shown.append(
+                f"Its tests belong in {home_of_tests(self._job.change.head, files[0], word)}."
+            )
+        return "\n\n".join(shown) or tools.map("", "")
+
+    def _ask(self, start: str) -> str:
+        skill, writer = "edit" if self._editing else "explore", self._writer
+        tips = advice(writer.model.skills, self._task.text) if self._editing else ""
+        for first in range(len(self._steps) + 1):  # the oldest steps go until the rest fit
+            steps = "\n\n".join(self._steps[first:])
+            prompt = writer.prompt(
+                skill, task=self._task.text, advice=tips, code=start, steps=steps
+            )
+            if writer.model.room([Message("user", prompt)]) >= _ACTION_TOKENS:
+                break
+        text = {"type": "string"}
+        fields = {"action": {**text, "enum": self._actions}, "path": text, "text": text}
+        form = {
+            "type": "object",
+            "properties": fields,
+            "required": [*fields],
+            "additionalProperties": False,
+        }
+        return writer.reply(skill, prompt, _ACTION_TOKENS, schema=form)
+
+    def _take(self, step: Action) -> str | Result:
+        tools = self._tools
+        state = (step, *tools.files.items())
+        if state in self._taken:
+            raise Unusable("that step was taken already, and nothing has changed since")
+        self._taken.add(state)
+        if step.action == "done":
+            return self._submit() if self._editing else self._answer(step.text)
+        if step.action == "test":
+            verdict = self._job.gate.check(self._patch())
+            return (
+                "The tests pass: you are done." if verdict.proof else f"Not yet: {verdict.reason}."
+            )
+        if step.action == "ask":
+            return self._locator.ask(f"The model asks: {step.text[:300]}", ())
+        act = {
+            "locate": tools.locate,
+            "read": tools.read,
+            "grep": tools.grep,
+            "map": tools.map,
+            "patch": tools.patch,
+        }
+        return act[step.action](step.path, step.text)
+
+    def _may_change(self, path: str) -> bool:
+        return self._job.in_scope(path) if is_test_code(path) else path in self._locator.modules
+
+    def _patch(self) -> Patch:
+        if not self._tools.files:
+            raise Unusable("nothing is patched yet")
+        title = f"Edit {', '.join(self._tools.files)}"
+        return Patch(title, "model", "feature", dict(self._tools.files), note=_NOTE)
+
+    def _submit(self) -> Result:
+        verdict = self._job.gate.submit(self._patch())
+        if not verdict.proof:
+            raise Unusable(verdict.reason)
+        return Result("done", "a test that failed without the edit passes with it")
+
+    def _answer(self, said: str) -> Result:
+        """The answer must name something that was read, whose lines are then quoted."""
+        seen, words = self._tools.seen, set(re.findall(r"\w+", said))
+        about = list({(each.path, each.name): each for each in seen if each.word in words}.values())
+        if not about:
+            raise Unusable("the answer must name a function or class that you have read")
+        if wrong := misquote(said, seen, self._task.text):
+            raise Unusable(f"`{wrong[:80]}` is not in the files")
+        return Result("done", answer=answer_text(about[:_MAX_QUOTED], self._task.text, said))
+
+
+def _parsed(reply: str, actions: tuple[str, ...]) -> Action:
+    try:
+        data = json.loads(reply[reply.find("{") : reply.rfind("}") + 1])
+        step = schema.load(Action, data, "the reply", ignore_unknown=True)
+    except (ValueError, RecursionError, CannotRun):
+        raise Unusable("the reply is not one JSON object with action, path and text") from None
+    if step.action not in actions:
+        raise Unusable(f"the actions are {', '.join(actions)}")
+    return step

@@ -1,0 +1,66 @@
+"""Answer a question about the code. Nothing is run, and nothing can be changed."""
+
+import re
+
+from vibebot.assistant import loop
+from vibebot.assistant.definitions import Definition
+from vibebot.assistant.excerpt import in_context
+from vibebot.assistant.locate import Locator
+from vibebot.assistant.quote import answer_text, misquote, quote
+from vibebot.assistant.result import NotDone, Result
+from vibebot.assistant.route import Task
+from vibebot.assistant.tools import grep
+from vibebot.assistant.writer import Writer
+from vibebot.errors import CannotRun
+from vibebot.job import Job
+
+_MAX_SUBJECTS = 3
+_ANSWER_TOKENS = 160
+_TRIES = 2
+_USES = re.compile(
+    r"(?:(?:who|what|which \w+) (?:calls?|uses?)|.*\b(?:callers|uses|usages) of) \S+(?: in \S+)?$"
+    r"|where .* (?:called|used)\b",
+    re.IGNORECASE,
+)
+_PLACE = re.compile(r"(?:where(?: is|'s)|find|locate) \S+(?: defined)?\W*$", re.I)
+
+
+def run(job: Job, task: Task, locator: Locator) -> Result:
+    codebase, found = job.change.head, locator.definitions()
+    code, _ = locator.names
+    if not found and code and not grep(codebase, codebase.modules, code[0].split(".")[-1], True):
+        raise locator.unknown(code[0])
+    if found and _USES.match(task.text):
+        lines = grep(codebase, filter(job.in_scope, codebase.modules), found[0].word, whole=True)
+        return Result("done", answer="\n".join([f"Lines that mention {found[0].word}:", *lines]))
+    if found and _PLACE.match(task.text):
+        lines = [line for d in found for line in quote(d.path, d.source, [d.node.lineno])]
+        return Result("done", answer="\n".join(lines))
+    if len(found) > _MAX_SUBJECTS and len({each.word for each in found}) == 1:
+        found = [locator.one_definition("Which one?", found)]
+    if job.model is None and not found:
+        raise CannotRun(f"this question needs a model; leave out --{job.options.mode}")
+    if job.model is None:
+        summary = "with no model, these lines are the whole answer"
+        return Result("unconfirmed", summary, answer=answer_text(found, task.text))
+    if not 0 < len(found) <= _MAX_SUBJECTS:
+        return loop.run(job, task, locator)
+    try:
+        return Result("done", answer=answer_text(found, task.text, _said(job, task, found)))
+    except NotDone as reason:
+        return Result("not-done", str(reason), answer=answer_text(found, task.text))
+
+
+def _said(job: Job, task: Task, found: list[Definition]) -> str:
+    writer = Writer(job)
+    code = "\n\n".join(in_context(each, task.text) for each in found)
+    prompt = writer.prompt("answer", code=code, task=task.text)
+    for _ in range(_TRIES):
+        said = writer.reply("answer", prompt, _ANSWER_TOKENS).strip()
+        wrong = misquote(said, found, task.text)
+        if said and not wrong:
+            writer.model.verdict("accepted")
+            return said
+        reason = f"it quotes `{wrong[:80]}`, which is not in the file" if said else "it was cut off"
+        writer.model.verdict(f"refused: {reason}")
+    raise NotDone(f"the model's answer is withheld, because {reason}")

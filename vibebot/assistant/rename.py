@@ -1,0 +1,28 @@
+"""Rename a definition, with its callers and tests."""
+
+from vibebot.assistant.locate import Locator
+from vibebot.assistant.result import NotDone, Result
+from vibebot.assistant.route import Task
+from vibebot.errors import CannotRun
+from vibebot.job import Job
+from vibebot.repair.rules.rename import rename_symbol
+from vibebot.report.plain import count
+
+
+def run(job: Job, task: Task, locator: Locator) -> Result:
+    found = locator.defining([task.old])
+    if not found:
+        raise locator.unknown(task.old)
+    modules = locator.named_modules(task.place.split())
+    found = [each for each in found if each.path in modules or each.owner == task.place] or found
+    old = locator.one_definition(f"Which {task.old}?", found)
+    if old.word == task.new:
+        raise CannotRun(f"{old.name} already has that name; give a new one")
+    job.progress(f"Renaming {old.name}")
+    patch = rename_symbol(job.change.head, old.path, old.name, task.new, job.workdir)
+    if outside := [path for path in patch.files if not job.in_scope(path)]:
+        raise CannotRun(f"{outside[0]} uses {old.word} but is outside --scope; widen the scope")
+    verdict = job.gate.submit(patch)
+    if not verdict.proof:
+        raise NotDone(verdict.reason)
+    return Result("done", f"{old.name} is {task.new} in {count(len(patch.files), 'file')}")

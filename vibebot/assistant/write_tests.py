@@ -1,0 +1,146 @@
+"""Write tests for one function, and keep those that earn it."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from vibebot.assistant.definitions import Definition, definitions
+from vibebot.assistant.excerpt import in_context
+from vibebot.assistant.home import Home, home_of_tests
+from vibebot.assistant.keep import REPEATS, Fault, judge
+from vibebot.assistant.locate import Locator
+from vibebot.assistant.result import Result
+from vibebot.assistant.route import Task
+from vibebot.assistant.shape import Case, cases
+from vibebot.assistant.splice import drafted
+from vibebot.assistant.writer import Writer
+from vibebot.errors import CannotRun
+from vibebot.gate.patch import Patch
+from vibebot.job import Job
+from vibebot.repair.llm.region import Unusable
+from vibebot.report.plain import count
+from vibebot.scan.index.outline import Function
+from vibebot.scan.source.codebase import Codebase, is_test_code, is_test_file
+
+MAX_CASES = 6
+TEST_TOKENS = 400
+
+
+class Draft(NamedTuple):
+    """The distinct tests in a reply, and its imports."""
+
+    cases: list[Case]
+    imports: list[ast.stmt]
+
+
+def run(job: Job, task: Task, locator: Locator) -> Result:
+    unit = _unit(job, locator)
+    home = Home(job.change.head, path_for_tests(job, locator, unit), unit)
+    writer = Writer(job)
+    # The bare request would only say again what the skill does.
+    says_more = len(task.text.partition(unit.word)[2].split()) > 2
+    wish = task.text if says_more else ""
+    values = {"code": in_context(unit, task.text), "wish": wish, **placeholders(unit)}
+    reason, dropped = "drafts = 0", list[str]()
+    for _ in range(writer.drafts):
+        reply = writer.code("write-tests", TEST_TOKENS, **values)
+        try:
+            draft = drafted_tests(reply, unit)
+            kept, faults = sift(job, home, unit, draft, {})
+            dropped += (f"Dropped: {fault.text}" for fault in faults)
+            if not kept:
+                raise Unusable(faults[-1].text)
+            title = f"Add {count(len(kept), 'test')} of {unit.name}"
+            note = f"Each passed {REPEATS} times, runs {unit.name}, and fails on a mutant of it."
+            files = home.with_cases(kept, draft.imports)
+            submit(job, writer, Patch(title, "model", "tests", files, note=note))
+        except Unusable as error:
+            reason = str(error)
+            writer.model.verdict(f"refused: {reason}")
+        else:
+            return Result("done", f"{count(len(kept), 'new test')} in {home.path}", dropped)
+    return Result("not-done", f"no drafted test was worth keeping (the last: {reason})", dropped)
+
+
+def sift(
+    job: Job, home: Home, unit: Definition, draft: Draft, code: Mapping[str, bytes]
+) -> tuple[list[Case], list[Fault]]:
+    """The tests to keep, and what is wrong with the others. `code` is laid over the project."""
+    kept: list[Case] = []
+    faults = []
+    job.progress("Trying the drafted tests")
+    with job.gate.trial([]) as trial:
+        for case in draft.cases:
+            case = home.named(case, kept)
+            files = {**code, **home.with_cases([case], draft.imports)}
+            if fault := judge(trial, unit, files, home.id(case)):
+                faults.append(fault._replace(text=f"{case.name} {fault.text}"))
+            else:
+                kept.append(case)
+    return kept, faults
+
+
+def submit(job: Job, writer: Writer, patch: Patch) -> None:
+    verdict = job.gate.submit(patch)
+    if not verdict.proof:
+        raise Unusable(verdict.reason)
+    writer.model.verdict("accepted")
+
+
+def drafted_tests(reply: str, unit: Definition) -> Draft:
+    tree = drafted(reply).tree
+    assert tree is not None
+    found = list({case.code: case for case in cases(tree, unit.word)}.values())
+    if not found:
+        raise Unusable(f"the reply has no plain test that calls {unit.word}")
+    imports: list[ast.stmt] = [
+        node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)
+    ]
+    return Draft(found[:MAX_CASES], imports)
+
+
+def placeholders(unit: Definition) -> dict[str, str]:
+    """What a skill needs to show the form of a test."""
+    assert isinstance(unit.node, Function)
+    names = [arg.arg for arg in (*unit.node.args.posonlyargs, *unit.node.args.args)]
+    arguments = ", ".join(f"<{name}>" for name in names if name not in ("self", "cls"))
+    call = f"{unit.owner}(<arguments>)." * bool(unit.owner) + f"{unit.word}({arguments})"
+    if isinstance(unit.node, ast.AsyncFunctionDef):
+        call = f"asyncio.run({call})"
+    return {"name": unit.name, "word": unit.word.strip("_"), "call": call}
+
+
+def path_for_tests(job: Job, locator: Locator, unit: Definition) -> str:
+    named = [path for path in locator.paths if is_test_file(path)]
+    path = named[0] if named else home_of_tests(job.change.head, unit.path, unit.word)
+    if not job.in_scope(path):
+        raise CannotRun(f"the tests belong in {path}, which is outside --scope; widen the scope")
+    return path
+
+
+def _unit(job: Job, locator: Locator) -> Definition:
+    """The function that is named; or of a class or a file, one that no test mentions."""
+    codebase, named = job.change.head, locator.definitions()
+    if functions := [each for each in named if each.is_function]:
+        return locator.one_definition("Which function should be tested?", functions)
+    files = [path for path in locator.files() if path.endswith(".py") and not is_test_code(path)]
+    if not files and (code := locator.names[0]):
+        raise locator.unknown(code[0])
+    path = locator.one_file("Which file should be tested?", files)
+    owners = {each.name for each in named}
+    functions = [
+        each
+        for each in definitions(codebase, path)
+        if each.is_function and each.word[0] != "_" and (not owners or each.owner in owners)
+    ]
+    if not functions:
+        raise CannotRun(f"{path} has no public function to test; name one")
+    return locator.one_definition(
+        "Which function should be tested?", _untested(codebase, functions)
+    )
+
+
+def _untested(codebase: Codebase, functions: Sequence[Definition]) -> Sequence[Definition]:
+    tests = sorted(filter(is_test_code, codebase.importers([functions[0].path])))
+    text = "".join(source.text for path in tests if (source := codebase.source(path)))
+    return [each for each in functions if f"{each.word}(" not in text] or functions

@@ -1,0 +1,85 @@
+"""Choose the fixes that can be one-click `suggestion` blocks.
+
+Accepting every block in a file gives that file, byte for byte, as it was in a tested tree.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from vibebot.forge.github.diff import Anchor, Diff
+from vibebot.report.edits import Edit, Parsed, on_head, parse_patch
+from vibebot.report.markup import size
+from vibebot.report.types import Suggestion
+
+MAX_BLOCK_SIZE = 10_000
+
+
+@dataclass(frozen=True)
+class Block:
+    """`text` replaces the anchored lines. `owners` are the ids of the suggestions behind it."""
+
+    anchor: Anchor
+    text: str
+    owners: frozenset[str]
+
+
+def choose_blocks(
+    suggestions: Sequence[Suggestion], diff: Diff, limit: int, allowed: Callable[[Block], bool]
+) -> list[Block]:
+    """At most `limit` blocks, which hold either all of a suggestion or none of it."""
+    patches = {one.id: parse_patch(one) for one in suggestions}
+    partners = _partners(suggestions, patches)
+    small = (id for id, patch in patches.items() if patch.complete and len(patch.edits) <= limit)
+    chosen = list(small)[:limit]
+    while True:
+        unfit = {id for id in chosen if not partners[id].issubset(chosen)}
+        blocks: list[Block] = []
+        for edit in [] if unfit else on_head(patches[id] for id in chosen):
+            block = _block(edit, diff, taken=blocks[-1].anchor if blocks else None)
+            if block and allowed(block):
+                blocks.append(block)
+            else:
+                unfit.add(max(edit.owners, key=chosen.index))
+        if len(blocks) > limit and not unfit:
+            unfit.add(chosen[-1])
+        if not unfit:
+            return blocks
+        chosen = [id for id in chosen if id not in unfit]
+
+
+def _partners(suggestions: Sequence[Suggestion], patches: dict[str, Parsed]) -> dict[str, set[str]]:
+    """For each suggestion, those without which its files would not be the tested ones."""
+    editors: dict[str, set[str]] = {}
+    for id, patch in patches.items():
+        for path in patch.paths:
+            editors.setdefault(path, set()).add(id)
+    partners: dict[str, set[str]] = {}
+    for one in suggestions:
+        tested = {*partners, *one.proof.includes}
+        partners[one.id] = {id for path in patches[one.id].paths for id in editors[path] & tested}
+    return partners
+
+
+def _block(edit: Edit, diff: Diff, taken: Anchor | None) -> Block | None:
+    if edit.old:
+        anchor = Anchor(edit.path, edit.line, edit.stop - 1)
+        return _exact(anchor, edit.old, edit.new, edit) if diff.text(anchor) == edit.old else None
+    # A block replaces at least one line, so an insertion takes in a neighbour.
+    above = Anchor(edit.path, edit.line - 1, edit.line - 1)
+    if above != taken and (kept := diff.text(above)):
+        return _exact(above, kept, kept + edit.new, edit)
+    below = Anchor(edit.path, edit.line, edit.line)
+    if kept := diff.text(below):
+        return _exact(below, kept, edit.new + kept, edit)
+    return None
+
+
+def _exact(anchor: Anchor, old: Sequence[str], new: Sequence[str], edit: Edit) -> Block | None:
+    """GitHub does not say what becomes of a CR, a BOM, a missing last LF or a blank block."""
+    text = "".join(new)
+    plain = all(
+        line.endswith("\n") and line[:-1].replace("\t", " ").isprintable() for line in (*old, *new)
+    )
+    if plain and not text.isspace() and size(text) <= MAX_BLOCK_SIZE:
+        return Block(anchor, text, edit.owners)
+    return None

@@ -1,5 +1,0 @@
-"""Mend a bug with the model: a few independent drafts, then one turn to repair the best."""
-
-from vibebot.repair.draft.attempt import repair_by_model
-
-__all__ = ["repair_by_model"]

@@ -1,0 +1,38 @@
+"""Add the imports that a drafted function needs: small models forget them, or put them outside."""
+
+import ast
+import builtins
+
+from vibebot.repair.llm.region import Region
+from vibebot.scan.fixes.fix import File
+from vibebot.scan.fixes.import_candidates import homes
+from vibebot.scan.fixes.import_editor import add_import
+from vibebot.scan.index.places import Imported
+from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.snapshot import Overlay
+
+
+def with_imports(codebase: Codebase, region: Region, text: str, reply: ast.Module) -> str:
+    """Import each name of `reply` that `text` lacks: as the reply does, or from its one home."""
+    offered = {new.bound: new for new in _imports(reply)}
+    names = {node.id for node in ast.walk(reply) if isinstance(node, ast.Name)}
+    for name in sorted(names - set(dir(builtins))):
+        drafted = Overlay(region.saved(text), codebase.snapshot)
+        file = File(Codebase(drafted, like=codebase), region.path)
+        module = file.module
+        if not module.uses(name, module.tree) or module.bindings(name) or "*" in module.mentions:
+            continue
+        found = [offered[name]] if name in offered else homes(file, name)
+        if len(found) == 1:
+            edit = add_import(file, found[0])
+            text = text[: edit.start] + edit.text + text[edit.end :]
+    return text
+
+
+def _imports(tree: ast.Module) -> list[Imported]:
+    return [
+        Imported("." * getattr(node, "level", 0) + (getattr(node, "module", "") or ""), *clause)
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for clause in ((alias.name, alias.asname) for alias in node.names)
+    ]

@@ -1,0 +1,160 @@
+"""What the model is told: the code, the failure, and as much around them as fits."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from textwrap import dedent
+
+from platformdirs import user_cache_path
+
+from vibebot.model.client import Message, Model, estimate_tokens
+from vibebot.model.code import fenced
+from vibebot.repair.culprit import Problem
+from vibebot.repair.llm.function import reindented
+from vibebot.repair.llm.region import Region, function_at
+from vibebot.runner.failure import Failure
+from vibebot.scan.index.outline import Function
+from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.text import Source
+
+MAX_GUIDANCE = 2000
+MAX_OUTPUT = 600
+_MAX_TEST_LINES = 12
+_MAX_OLD_LINES = 20
+_MAX_SIGNATURES = 8
+_MAX_SIGNATURE = 200
+_EDIT_TOKENS = 400
+# Models explain first, whatever they are told.
+_PREAMBLE_TOKENS = 220
+# What a runner leaves of a long value, or a summary so long that it was cut.
+_SHORTENED = re.compile(r"\.\.\.|\d chars\]|^.{280}")
+_PROSE = re.compile(r"""#[^\n]*|(["']{3}).*?\1|(["'])[^\n]*?\2""", re.DOTALL)
+# Left out in this order until the prompt fits.
+_OPTIONAL = {"guidance": "project's instructions", "signatures": "signatures", "old": "old code"}
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """`notes` tell the user what was cut."""
+
+    message: Message
+    reply_tokens: int
+    notes: tuple[str, ...]
+
+
+def build_prompt(problem: Problem, region: Region, model: Model, guidance: str) -> Prompt:
+    notes: list[str] = []
+    if len(guidance) > MAX_GUIDANCE:
+        guidance = guidance[:MAX_GUIDANCE].rpartition("\n")[0] + "\n[...]"
+        notes.append(f"the model saw {MAX_GUIDANCE} characters of the project's instructions")
+    code = "\n".join(reindented(region.lines, "", "    ") if region.name else region.lines)
+    parts = {
+        "function": fenced(code),
+        "failure": _trouble(problem, notes),
+        "old": _block(_old_lines(problem, region), _MAX_OLD_LINES),
+        "signatures": _block(_signatures(problem.change.head, region), _MAX_SIGNATURES),
+        "guidance": guidance.strip(),
+    }
+    skill = "bugfix" if region.name else "bugfix-excerpt"
+    reply_tokens = (
+        estimate_tokens(code) * 3 // 2 + _PREAMBLE_TOKENS if region.name else _EDIT_TOKENS
+    )
+    spare = [part for part in _OPTIONAL if parts[part]]
+    while True:
+        message = Message("user", model.skills.render(skill, **parts))
+        if not spare or model.room([message]) >= reply_tokens:
+            return Prompt(message, reply_tokens, tuple(notes))
+        dropped = spare.pop(0)
+        parts[dropped] = ""
+        notes.append(f"the {_OPTIONAL[dropped]} did not fit in the model's context")
+
+
+def describe_failure(codebase: Codebase, failure: Failure, notes: list[str]) -> str:
+    """The test's code up to the line that failed, and what it said."""
+    said = _message(failure)
+    if len(said) > MAX_OUTPUT:
+        notes.append(f"the model saw part of the test's output{_saved(said)}")
+        said = f"{said[: MAX_OUTPUT // 3]}\n[...]\n{said[-MAX_OUTPUT * 2 // 3 :]}"
+    source = codebase.source(failure.path)
+    lines = [line for path, line in failure.frames if path == failure.path] or [failure.line]
+    test = _test_code(source, lines[0]) if source else ""
+    return f"This test fails:\n{test or failure.test}\n{said}"
+
+
+def _message(failure: Failure) -> str:
+    """The shortest form that has the values whole: unittest adds a diff that only repeats them."""
+    lines = (line for line in failure.output.splitlines() if " != " in line)
+    said = next((line for line in lines if failure.summary.startswith(line)), failure.summary)
+    return failure.output.strip() or said if _SHORTENED.search(said) else said
+
+
+def _trouble(problem: Problem, notes: list[str]) -> str:
+    finding, head = problem.finding, problem.change.head
+    if finding.rule == "test-failure":
+        return describe_failure(head, problem.failures[0], notes)
+    source = head.source(finding.path)
+    line = source.line(finding.line).strip() if source else ""
+    cause = finding.cause.message if finding.cause else ""
+    return f"This line is wrong:\n{line}\n{finding.message} {cause}".rstrip()
+
+
+def _test_code(source: Source, line: int) -> str:
+    test = function_at(source, line)
+    if test is None:
+        return source.line(line).strip()
+    reached = [node for node in test.body if node.lineno <= line] or test.body
+    lines = source.lines[test.body[0].lineno - 1 : reached[-1].end_lineno]
+    cut = ["..."] if len(lines) > _MAX_TEST_LINES else []
+    return "\n".join([*cut, dedent("\n".join(lines[-_MAX_TEST_LINES:]))])
+
+
+def _saved(output: str) -> str:
+    file = user_cache_path("vibebot") / "test-output.txt"
+    try:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.write_text(output, encoding="utf-8", errors="replace")
+    except OSError:
+        return ""
+    return f", all of which is in {file}"
+
+
+def _old_lines(problem: Problem, region: Region) -> Iterator[str]:
+    change, span = problem.change, region.span
+    if old := change.base.source(change.old_path(region.path) or ""):
+        for hunk in change.hunks(region.path):
+            if hunk.new.start <= span.stop and hunk.new.stop > span.start:
+                yield from map(old.line, hunk.old)
+
+
+def _signatures(codebase: Codebase, region: Region) -> Iterator[str]:
+    """Definitions that the region names, from its own file and then from those it imports."""
+    # A word in a string or a comment is no use of a name, and a needless signature misleads.
+    words = set(re.findall(r"\w+", _PROSE.sub("", "\n".join(region.lines)))) - {region.name}
+    for path in (region.path, *sorted(codebase.dependencies(region.path))):
+        source = codebase.source(path)
+        for node in source.tree.body if source and source.tree else ():
+            for name, text in _declarations(node):
+                if name in words and len(text) <= _MAX_SIGNATURE:
+                    yield text
+
+
+def _declarations(node: ast.stmt, owner: str = "") -> Iterator[tuple[str, str]]:
+    """Each name that a statement defines, with one line that shows how to use it."""
+    if isinstance(node, Function):
+        returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
+        text = f"def {node.name}({ast.unparse(node.args)}){returns}: ..."
+        text = f"async {text}" if isinstance(node, ast.AsyncFunctionDef) else text
+        yield owner if node.name == "__init__" else node.name, text + (owner and f"  # of {owner}")
+    elif isinstance(node, ast.ClassDef):
+        for member in node.body:
+            yield from _declarations(member, node.name)
+    elif isinstance(node, ast.Assign) and not owner and isinstance(node.targets[0], ast.Name):
+        yield node.targets[0].id, ast.unparse(node)
+
+
+def _block(lines: Iterator[str], limit: int) -> str:
+    shown = list(islice(lines, limit))
+    code = dedent("\n".join(shown)) + ("\n..." if next(lines, None) is not None else "")
+    return fenced(code) if code.strip() else ""

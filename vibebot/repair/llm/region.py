@@ -1,0 +1,94 @@
+"""The piece of a file that the model is shown, and may change."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from vibebot.repair.culprit import Problem
+from vibebot.scan.index.outline import Function
+from vibebot.scan.source.text import Source
+
+MAX_RESENT_LINES = 60
+_DEF = re.compile(r"\s*(?:async\s+)?def\s+(\w+)")
+
+
+class Unusable(Exception):
+    """A reply that makes no patch. The message says why, to the model as well."""
+
+
+@dataclass(frozen=True)
+class Region:
+    """With a `name`, a function short enough to take back whole; else lines around a suspect."""
+
+    path: str
+    source: Source = field(compare=False)
+    span: range
+    name: str = ""
+
+    @property
+    def lines(self) -> list[str]:
+        return self.source.lines[self.span.start - 1 : self.span.stop - 1]
+
+    def replaced(self, lines: list[str]) -> str:
+        """The whole file, with `lines` in place of the region."""
+        whole = self.source.lines
+        return "\n".join([*whole[: self.span.start - 1], *lines, *whole[self.span.stop - 1 :]])
+
+    def saved(self, text: str) -> dict[str, bytes]:
+        """The whole file's new `text`, as a patch holds it."""
+        try:
+            return {self.path: self.source.encode(text)}
+        except UnicodeEncodeError:
+            raise Unusable(f"it has characters that {self.source.encoding} cannot hold") from None
+
+
+def suspect_regions(problem: Problem) -> Iterator[Region]:
+    """The likeliest first. Only that one may be something other than a function."""
+    seen: list[Region] = []
+    for path, line in problem.suspects:
+        if source := problem.change.head.source(path):
+            broken = source.tree is None and problem.finding.rule == "syntax-error"
+            region = _region(path, source, line, broken)
+            if region not in seen and (region.name or not seen):
+                seen.append(region)
+                yield region
+
+
+def function_at(source: Source, line: int) -> Function | None:
+    """The outermost function or method around `line`: an inner one means little by itself."""
+    for node in ast.walk(source.tree) if source.tree else ():
+        if isinstance(node, Function) and node.lineno <= line <= (node.end_lineno or 0):
+            return node
+    return None
+
+
+def indent_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]
+
+
+def _region(path: str, source: Source, line: int, broken: bool) -> Region:
+    name, span = "", range(1, len(source.lines) + bool(source.lines[-1]))
+    if node := function_at(source, line):
+        name, span = node.name, range(node.lineno, (node.end_lineno or 0) + 1)
+    elif broken:
+        name, span = _function_by_indentation(source, line) or (name, span)
+    if name and len(span) <= MAX_RESENT_LINES:
+        return Region(path, source, span, name)
+    reach = MAX_RESENT_LINES // (2 if name else 6)
+    return Region(path, source, range(max(span.start, line - reach), min(span.stop, line + reach)))
+
+
+def _function_by_indentation(source: Source, line: int) -> tuple[str, range] | None:
+    code = [n for n, text in enumerate(source.lines, 1) if text.strip()[:1] not in ("", "#")]
+    for first in reversed(code):
+        if first <= line and (match := _DEF.match(source.line(first))):
+            depth, last = len(indent_of(match[0])), first
+            for number in code[code.index(first) + 1 :]:
+                text = source.line(number)
+                if len(indent_of(text)) <= depth and text.lstrip()[0] != ")":
+                    break
+                last = number
+            if line <= last:
+                return match[1], range(first, last + 1)
+    return None

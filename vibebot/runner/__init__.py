@@ -1,0 +1,1 @@
+"""Runs the project's code: the copy, the environment, test selection and the sandbox."""

@@ -1,0 +1,91 @@
+"""vibebot's end of the conversation with a sandboxed test process."""
+
+import json
+import os
+import select
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vibebot import schema
+from vibebot.errors import CannotRun
+from vibebot.runner.sandbox.isolation import Confined
+from vibebot.runner.worker.wire import Event, Exit, Imports, Request, Result, Setup, encode
+
+_INSIDE = Path(__file__).with_name("worker") / "__init__.py"
+_START_SECONDS = 30
+_LONGEST_EVENT = 64_000_000
+
+# Loaded by path: putting vibebot's folder on `sys.path` would show the tests our libraries.
+BOOTSTRAP = f"""\
+import sys
+sys.path[:] = [entry for entry in sys.path if entry]
+if sys.version_info < (3, 9):
+    sys.exit("it is older than Python 3.9")
+from importlib import import_module, util
+spec = util.spec_from_file_location("_vibebot", {str(_INSIDE)!r})
+sys.modules[spec.name] = util.module_from_spec(spec)
+import_module("_vibebot.server").serve()
+"""
+
+
+class WorkerLost(Exception):
+    """The test process did not start, or stopped answering. The message says what it printed."""
+
+
+@dataclass
+class Transcript:
+    """What one request brought. `silence` is the seconds between the last two signs of life."""
+
+    results: dict[str, Result] = field(default_factory=dict)
+    loading: str | None = None
+    plan: tuple[str, ...] | None = None
+    imports: Imports = field(default_factory=Imports)
+    exit: Exit = field(default_factory=lambda: Exit(0, False, ""))
+    silence: float = 0
+
+
+class Worker:
+    def __init__(self, confined: Confined, setup: Setup, log: Path) -> None:
+        self._confined, self._log = confined, log
+        self._unsent = encode(setup)
+
+    def close(self) -> None:
+        self._confined.close()
+
+    def ask(self, request: Request) -> Transcript:
+        assert self._confined.process.stdin
+        data, self._unsent = self._unsent + encode(request), b""
+        with suppress(BrokenPipeError):
+            while data:
+                data = data[os.write(self._confined.process.stdin.fileno(), data) :]
+        seen, last = Transcript(), time.monotonic()
+        for event in self._events(last + request.timeout + _START_SECONDS):
+            if event.exit:
+                seen.exit, seen.silence = event.exit, time.monotonic() - last
+                return seen
+            if event.imports:
+                seen.imports = event.imports
+                continue
+            last = time.monotonic()
+            if event.result:
+                seen.results.setdefault(event.result.test, event.result)
+            seen.loading = event.loading or seen.loading
+            seen.plan = seen.plan if event.plan is None else event.plan
+        said = self._log.read_text(errors="replace").strip().splitlines()
+        raise WorkerLost(said[-1][:200] if said else "it stopped without a word")
+
+    def _events(self, deadline: float) -> Iterator[Event]:
+        """Tests can write to this pipe too, so nothing in it is trusted to be well formed."""
+        assert self._confined.process.stdout
+        pipe, unread = self._confined.process.stdout.fileno(), b""
+        while (left := deadline - time.monotonic()) > 0 and len(unread) < _LONGEST_EVENT:
+            data = os.read(pipe, 1 << 20) if select.select([pipe], [], [], left)[0] else b""
+            if not data:
+                return
+            *lines, unread = (unread + data).split(b"\n")
+            for line in filter(None, lines):
+                with suppress(ValueError, RecursionError, CannotRun):
+                    yield schema.load(Event, json.loads(line), "event")

@@ -1,0 +1,1 @@
+"""Keeps the project's code away from the user's files, secrets and network."""

@@ -1,0 +1,216 @@
+"""Choose the best isolation that works here, and start a command inside it."""
+
+import json
+import os
+import shutil
+import site
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from vibebot.errors import CannotRun
+from vibebot.runner.settings import Mechanism, SandboxSettings
+
+DEVICES = tuple(
+    f"/dev/{name}" for name in ("null", "zero", "full", "tty", "ptmx", "pts", "shm", "urandom")
+)
+
+_KEPT = """
+    PATH LANG LANGUAGE LC_* TZ USER LOGNAME CI LD_LIBRARY_PATH PYENV_* ASDF_*
+"""
+_WARDEN = f"""\
+import sys
+sys.path.append({str(Path(__file__).parents[3])!r})
+from vibebot.runner.sandbox.supervisor import main
+main()
+"""
+_NEVER_KEPT = "GIT_*"
+# vibebot: noqa: hard-coded-path
+_SHARED_FOLDERS = ("/tmp", "/var/tmp", "/run")
+
+
+@dataclass(frozen=True)
+class Isolation:
+    """`network` is "audited" where nothing but the audit hook keeps the tests off it."""
+
+    mechanism: Mechanism
+    network: Literal["open", "private", "audited"]
+
+    def __str__(self) -> str:
+        if self.network == "open":
+            return f"{self.mechanism}, network allowed"
+        partial = self.network == "audited" and self.mechanism != "audit-hook"
+        return f"{self.mechanism}, network by audit hook" if partial else self.mechanism
+
+
+@dataclass(frozen=True)
+class Walls:
+    """`needed` must stay readable even if it lies in a folder that is replaced, such as /tmp."""
+
+    writable: Sequence[str] = ()
+    hidden: tuple[str, ...] = ()
+    needed: Sequence[str] = ()
+
+
+def available_isolation(settings: SandboxSettings) -> Isolation:
+    """Each kind is really tried. Raises CannotRun if the settings demand what does not work."""
+    for isolation in _candidates(settings.network):
+        wanted = settings.mechanism in (None, isolation.mechanism)
+        if wanted and _works(isolation, shutil.which("bwrap")):
+            return isolation
+    if settings.require:
+        raise CannotRun(
+            "a sandbox is required, but no OS-level one works here; "
+            "install bubblewrap, or use Linux 6.2 or later with Landlock"
+        )
+    if settings.mechanism not in (None, "audit-hook"):
+        raise CannotRun(f"{settings.mechanism} does not work here; unset the sandbox's mechanism")
+    return Isolation("audit-hook", "open" if settings.network else "audited")
+
+
+def environment(settings: SandboxSettings, python: Path, temp: Path) -> dict[str, str]:
+    """HOME is private too, so that tests which write settings or caches there keep working."""
+    fixed = {
+        "HOME": str(temp / "home"),
+        "TMPDIR": str(temp),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "PYTHONHASHSEED": "0",
+        "NO_COLOR": "1",
+    }
+    patterns = (*_KEPT.split(), *settings.pass_env)
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if any(fnmatchcase(name, p) for p in patterns) and not fnmatchcase(name, _NEVER_KEPT)
+    }
+    return (fixed | kept) | {
+        "PATH": os.pathsep.join([str(python.parent), kept.get("PATH", os.defpath)]),
+        "GIT_CEILING_DIRECTORIES": str(temp.parent),
+    }
+
+
+class Confined:
+    """A command in the sandbox. Its process tree ends with `close`, or with this process."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        isolation: Isolation,
+        walls: Walls,
+        *,
+        memory_mb: int,
+        cwd: Path,
+        env: Mapping[str, str],
+        stderr: int,
+    ) -> None:
+        lifeline, self._held = os.pipe()
+        warden = [sys.executable, "-IS", "-c", _WARDEN, str(lifeline), str(memory_mb << 20)]
+        try:
+            self.process = subprocess.Popen(
+                [*warden, _landlock_rules(isolation, walls), *_wrapper(isolation, walls), *command],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                bufsize=0,
+                cwd=cwd,
+                env=env,
+                pass_fds=[lifeline],
+                start_new_session=True,
+            )
+        finally:
+            os.close(lifeline)
+
+    def close(self) -> None:
+        with self.process:
+            os.close(self._held)
+
+
+def _candidates(network: bool) -> Iterator[Isolation]:
+    if sys.platform == "darwin":
+        yield Isolation("sandbox-exec", "open" if network else "audited")
+    else:
+        yield Isolation("bubblewrap", "open" if network else "private")
+        yield Isolation("landlock", "open" if network else "private")
+        if not network:
+            yield Isolation("landlock", "audited")
+
+
+@cache
+def _works(isolation: Isolation, bwrap: str | None) -> bool:
+    from vibebot.runner.sandbox import landlock
+
+    if isolation.mechanism == "bubblewrap" and not bwrap:
+        return False
+    if isolation.mechanism == "landlock" and landlock.abi() < landlock.OLDEST_ABI:
+        return False
+    echo = ["/bin/sh", "-c", "echo ok"]
+    probe = Confined(
+        echo, isolation, Walls(), memory_mb=1024, cwd=Path("/"), env={}, stderr=subprocess.DEVNULL
+    )
+    assert probe.process.stdout
+    try:
+        return probe.process.stdout.read() == b"ok\n"
+    finally:
+        probe.close()
+
+
+def writable_paths(isolation: Isolation, walls: Walls) -> list[str]:
+    """What the audit hook may leave to the outer walls."""
+    private = _SHARED_FOLDERS if isolation.mechanism == "bubblewrap" else ()
+    return [*walls.writable, *DEVICES, *private]
+
+
+def _landlock_rules(isolation: Isolation, walls: Walls) -> str:
+    rules = {
+        "writable": writable_paths(isolation, walls),
+        "hidden": walls.hidden,
+        "private_network": isolation.network == "private",
+    }
+    return json.dumps(rules) if isolation.mechanism == "landlock" else ""
+
+
+def _wrapper(isolation: Isolation, walls: Walls) -> list[str]:
+    if isolation.mechanism == "bubblewrap":
+        return [shutil.which("bwrap") or "bwrap", *_bubblewrap(isolation, walls), "--"]
+    if isolation.mechanism == "sandbox-exec":
+        return ["/usr/bin/sandbox-exec", "-p", "\n".join(seatbelt_profile(isolation, walls))]
+    return []
+
+
+def _bubblewrap(isolation: Isolation, walls: Walls) -> Iterator[str]:
+    yield from ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+    yield from ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+    if isolation.network == "open":
+        yield "--share-net"
+    # The sockets of agents and daemons lie here, and a read-only mount would not close them.
+    resolver = os.path.realpath("/etc/resolv.conf")
+    for shared in filter(os.path.isdir, _SHARED_FOLDERS):
+        yield from ("--tmpfs", shared)
+        below = (Path(p) for p in (*walls.needed, resolver) if p.startswith(f"{shared}/"))
+        for entry in {str(Path(shared, path.relative_to(shared).parts[0])) for path in below}:
+            yield from ("--ro-bind-try", entry, entry)
+    for path in walls.hidden:
+        yield from ("--tmpfs", path) if os.path.isdir(path) else ("--ro-bind", os.devnull, path)
+    for path in walls.writable:
+        yield from ("--bind", path, path)
+
+
+def seatbelt_profile(isolation: Isolation, walls: Walls) -> Iterator[str]:
+    """For macOS, where the last rule that matches wins."""
+
+    def under(paths: Sequence[str]) -> str:
+        return " ".join(f"(subpath {json.dumps(path, ensure_ascii=False)})" for path in paths)
+
+    yield "(version 1) (allow default) (deny file-write*)"
+    yield f'(allow file-write* (subpath "/dev") {under(walls.writable)})'
+    if walls.hidden:
+        yield f"(deny file-read* {under(walls.hidden)})"
+    if isolation.network != "open":
+        yield '(deny network-outbound) (allow network-outbound (remote ip "localhost:*"))'
+        if walls.writable:
+            yield f"(allow network-outbound {under(walls.writable)})"

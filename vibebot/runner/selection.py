@@ -1,0 +1,165 @@
+"""Pick the test files that a change can affect, nearest first, each with the reason."""
+
+import re
+from collections.abc import Collection, Iterator
+from fnmatch import fnmatchcase
+from posixpath import basename, dirname
+from typing import NamedTuple
+
+from vibebot.runner.pytest_config import PytestConfigs
+from vibebot.runner.reach import Reach
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import is_test_code, is_test_file
+
+_CONFIG = """
+    pyproject.toml setup.py setup.cfg tox.ini pytest.ini .pytest.ini pytest.toml .pytest.toml
+    *.lock pylock*.toml Pipfile *requirements*.txt *requirements*.in constraints*.txt
+    environment.y*ml .python-version
+"""
+_INERT = """
+    *.md *.rst *.pyi *.png *.jpg *.gif *.svg *.ico LICEN[CS]E* COPYING* AUTHORS* CHANGE* README*
+    NOTICE* Makefile Dockerfile MANIFEST.in mkdocs.yml .*
+"""
+_DEFINITION = re.compile(r"(\s*)(?:async\s+def|def|class)\s+(\w+)")
+_FAR = 1000
+_MOST_FOLLOWED = 200
+
+
+class _Step(NamedTuple):
+    distance: int
+    why: str
+
+
+def select_tests(change: Change, paths: Collection[str]) -> dict[str, str]:
+    """`paths` are the changed and deleted files that count."""
+    codebase, configs = change.head, PytestConfigs(change.head)
+    codebase.load(path for path in codebase.modules if "test" in path)
+    if len(paths) > _MOST_FOLLOWED:
+        codebase.load(codebase.modules)
+        return dict.fromkeys(filter(configs.holds_tests, codebase.modules), "the change is large")
+    reach = Reach(codebase)
+    reached = _follow(reach, dict(_seeds(change, reach, paths)))
+    picked = {path: step for path, step in reached.items() if configs.holds_tests(path)}
+    wide = dict(_set_up_by(reached, paths, configs))
+    for path in sorted(paths):
+        if _is_config(path) or (
+            _may_be_read(path, change) and not (picked and reach.readers(path))
+        ):
+            wide.setdefault(_tested_part(path, change, configs), _Step(_FAR, f"{path} changed"))
+    under = [path for path in codebase.modules if path.startswith(tuple(wide))]
+    codebase.load(under)
+    for path in filter(configs.holds_tests, under):
+        picked.setdefault(path, min(step for top, step in wide.items() if path.startswith(top)))
+    closeness = _closeness(change, paths, picked)
+    order = sorted(picked, key=lambda path: (-closeness[path], picked[path].distance, path))
+    return {path: picked[path].why for path in order}
+
+
+def changed_paths(change: Change) -> set[str]:
+    """Links and submodules too, which are no files."""
+    old, new = change.base.snapshot, change.head.snapshot
+    moved = (old.links.items() ^ new.links.items()) | (
+        old.submodules.items() ^ new.submodules.items()
+    )
+    return {*change.changed, *change.deleted, *change.renamed, *(path for path, _ in moved)}
+
+
+def _seeds(change: Change, reach: Reach, paths: Collection[str]) -> Iterator[tuple[str, _Step]]:
+    """The changed code, and the users that following imports forward would not find."""
+    present = {path for path in paths if change.head.is_python(path)}
+    gone = {path for path in paths if change.base.is_python(path)} - present
+    for user, (_, path) in Reach(change.base).users(gone).items() if gone else ():
+        yield change.renamed.get(user, user), _Step(1, f"used {path}, which is gone")
+    for path in sorted(paths):
+        if path not in present | gone and not _is_config(path):
+            yield from ((user, _Step(1, f"may read {path}")) for user in reach.readers(path))
+        elif path.endswith(".py") and not is_test_file(path):
+            yield from ((user, _Step(2, f"may load {path}")) for user in reach.loaders(path))
+    yield from ((path, _Step(0, "changed")) for path in present)
+
+
+def _follow(reach: Reach, seeds: dict[str, _Step]) -> dict[str, _Step]:
+    reached, frontier = dict(seeds), set(seeds)
+    while frontier:
+        users = {user: use for user, use in reach.users(frontier).items() if user not in reached}
+        for user, (how, path) in users.items():
+            distance, why = reached[path]
+            because = f"{how} {path}" if why == "changed" else f"{how} {path}, which {why}"
+            reached[user] = _Step(distance + 1, because)
+        frontier = set(users)
+    return reached
+
+
+def _set_up_by(
+    reached: dict[str, _Step], paths: Collection[str], configs: PytestConfigs
+) -> Iterator[tuple[str, _Step]]:
+    """The prefixes of tests that run under a conftest, package or plugin without importing it."""
+    for path in sorted({*paths, *reached}):
+        distance, why = reached.get(path, _Step(0, "changed"))
+        step, name = _Step(distance + 1, f"runs under {path}, which {why}"), basename(path)
+        if name in ("conftest.py", "__init__.py"):
+            yield path.removesuffix(name), step
+        if configs.is_plugin(path):
+            yield "", step
+
+
+def _is_config(path: str) -> bool:
+    listed = dirname(path).endswith("requirements") or _matches(path, _CONFIG)
+    return listed and not is_test_code(path)
+
+
+def _may_be_read(path: str, change: Change) -> bool:
+    """Whether a file could matter although no code names it, as a template or fixture does."""
+    if path.endswith((".py", ".pyi")) or change.head.is_python(path):
+        return False
+    in_package = any(f"{top}__init__.py" in change.head.snapshot.files for top in _folders(path))
+    is_aside = path.startswith(("doc/", "docs/", ".")) or _matches(path, _INERT)
+    return in_package or is_test_code(path) or not is_aside
+
+
+def _tested_part(path: str, change: Change, configs: PytestConfigs) -> str:
+    """The nearest folder around `path` that is a project or a part of the tests."""
+    homes = {f"{root}/" for root in change.head.roots}
+    for folder in reversed(_folders(path)):
+        inside = (module for module in change.head.modules if module.startswith(folder))
+        if (folder in homes or is_test_code(folder)) and any(map(configs.holds_tests, inside)):
+            return folder
+    return ""
+
+
+def _folders(path: str) -> list[str]:
+    return [path[: slash.end()] for slash in re.finditer("/", path)]
+
+
+def _closeness(change: Change, paths: Collection[str], tests: Collection[str]) -> dict[str, float]:
+    """Where every test imports one package, only names tell which are about the change."""
+    edited = [path for path in paths if path.endswith(".py") and change.changed.get(path)]
+    names = {name for path in edited for name in _edited_definitions(change, path)}
+    stems = {basename(p).removesuffix(".py").strip("_") for p in edited}
+    scores = dict.fromkeys(tests, 0.0)
+    texts = {test: source.text for test in tests if (source := change.head.source(test))}
+    for name in names:
+        counts = {test: text.count(name) ** 0.5 for test, text in texts.items()}
+        total = sum(counts.values()) or 1
+        for test, count in counts.items():
+            scores[test] += count / total
+    for test in tests:
+        subject = basename(test).removesuffix(".py").removeprefix("test_")
+        scores[test] += 10 * (test in paths) + (subject.removesuffix("_test") in stems)
+    return scores
+
+
+def _edited_definitions(change: Change, path: str) -> Iterator[str]:
+    source = change.head.source(path)
+    for hunk in change.hunks(path) if source else ():
+        depth = _FAR
+        for line in reversed(source.lines[: hunk.new.start] if source else []):
+            match = _DEFINITION.match(line)
+            if match and len(match[1]) < depth:
+                depth = len(match[1])
+                if not match[2].startswith("__"):
+                    yield match[2].lstrip("_")
+
+
+def _matches(path: str, patterns: str) -> bool:
+    return any(fnmatchcase(basename(path), pattern) for pattern in patterns.split())
