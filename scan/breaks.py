@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vibebot.scan.checker.annotations import annotated, as_written
 from vibebot.scan.checker.ty import Diagnostic
-from vibebot.scan.filters.novelty import introduced, old_line
+from vibebot.scan.filters.novelty import introduced
 from vibebot.scan.filters.silence import is_excused, may_be_sample
 from vibebot.scan.finding import Finding
 from vibebot.scan.gather import MANIFEST, gather
@@ -97,7 +97,7 @@ class CodeScan:
     def _weigh(self, suspect: Suspect) -> Suspect | None:
         """With its cause, if the evidence is enough to report it."""
         change, found = self._change, suspect.finding
-        if any(old_line(change, path, line) is None for path, line in suspect.openings):
+        if any(change.old_line(path, line) is None for path, line in suspect.openings):
             return None
         alteration = self._alteration(suspect)
         if alteration is None:
@@ -109,7 +109,7 @@ class CodeScan:
                 or may_be_sample(change.head, found.path)
             )
             return None if is_unsure else suspect
-        if is_excused(change.head, found) and old_line(change, found.path, found.line) is None:
+        if is_excused(change.head, found) and change.old_line(found.path, found.line) is None:
             return None
         if is_replaced(change.head, suspect):
             return None
@@ -143,4 +143,4 @@ class CodeScan:
         old = change.old_path(found.path) if found.path in change.changed else None
         if old is None or found.cause or outline(change.base, old):
             return False
-        return old_line(change, found.path, found.line) is not None
+        return change.old_line(found.path, found.line) is not None

@@ -15,7 +15,7 @@ def introduced(
     for suspect in after:
         path, line = (
             suspect.finding.path,
-            old_line(change, suspect.finding.path, suspect.finding.line),
+            change.old_line(suspect.finding.path, suspect.finding.line),
         )
         place = (change.old_path(path), line)
         twin = next(
@@ -41,17 +41,6 @@ def introduced(
     return new
 
 
-def old_line(change: Change, path: str, line: int) -> int | None:
-    """Where a line of the head was in the base, or None if the diff added it."""
-    shift = 0
-    for hunk in change.hunks(path) if path in change.changed else ():
-        if line in hunk.new:
-            return None
-        if hunk.new.stop <= line:
-            shift = hunk.old.stop - hunk.new.stop
-    return line + shift
-
-
 def _place(suspect: Suspect) -> tuple[str, int]:
     return suspect.finding.path, suspect.finding.line
 
@@ -61,4 +50,4 @@ def _was_cut(change: Change, old: Suspect) -> bool:
     now = change.renamed.get(path, path)
     if path in change.deleted:
         return True
-    return now in change.changed and any(line in hunk.old for hunk in change.hunks(now))
+    return now in change.changed and line in change.line_map(now).removed

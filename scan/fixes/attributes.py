@@ -3,7 +3,7 @@
 import posixpath
 
 from vibebot.scan.finding import Finding
-from vibebot.scan.fixes.fix import Edit, File, Fix, typo_title
+from vibebot.scan.fixes.fix import File, Fix, typo_title
 from vibebot.scan.fixes.import_editor import stem
 from vibebot.scan.fixes.removed_names import existed, follow_gone, follow_module
 from vibebot.scan.fixes.typos import near_names
@@ -12,6 +12,7 @@ from vibebot.scan.index.places import Place, attribute, lineage, resolve, star_s
 from vibebot.scan.index.references import accesses, references
 from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.edits import Edit
 
 
 def missing_attribute(diff: DiffMap, found: Finding) -> list[Fix]:

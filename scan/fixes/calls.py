@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from vibebot.scan.finding import Finding
-from vibebot.scan.fixes.fix import Edit, File, Fix, rename_title, typo_title
+from vibebot.scan.fixes.fix import File, Fix, rename_title, typo_title
 from vibebot.scan.fixes.removed_names import existed, follow_gone
 from vibebot.scan.fixes.typos import near_names
 from vibebot.scan.index.likeness import parameters, related, renamed_parameter
@@ -14,6 +14,7 @@ from vibebot.scan.index.outline import Function
 from vibebot.scan.index.places import Place, attribute, defining, lineage, resolve
 from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.edits import Edit
 
 _SEPARATOR = re.compile(r"(?>(?:[\s)]|#.*)*)[,(](?:\s|#.*)*")
 

@@ -4,22 +4,13 @@ import ast
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import NamedTuple
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.places import matching
 from vibebot.scan.source.codebase import Codebase
-
-
-class Edit(NamedTuple):
-    """Replaces a range of `Source.text`."""
-
-    path: str
-    start: int
-    end: int
-    text: str
+from vibebot.scan.source.edits import Edit
 
 
 @dataclass(frozen=True)
@@ -65,20 +56,6 @@ class File(NamedTuple):
 def files_with(codebase: Codebase, words: Collection[str]) -> list[File]:
     whole = re.compile(rf"\b(?:{'|'.join(map(re.escape, words))})\b")
     return [File(codebase, path) for path in matching(codebase, words, whole)] if words else []
-
-
-def apply(codebase: Codebase, edits: Iterable[Edit]) -> dict[str, bytes]:
-    """The new content of each edited file. Raises UnicodeEncodeError as `Source.encode` does."""
-    files: dict[str, bytes] = {}
-    for path, own in groupby(sorted(set(edits)), key=lambda edit: edit.path):
-        if source := codebase.source(path):
-            pieces, done = [], 0
-            for edit in own:
-                pieces += [source.text[done : edit.start], edit.text]
-                done = max(done, edit.end)
-            text = "".join(pieces) + source.text[done:]
-            files |= {path: source.encode(text)} if text != source.text else {}
-    return files
 
 
 def typo_title(old: str, new: str) -> str:

@@ -6,11 +6,12 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 
-from vibebot.scan.fixes.fix import Edit, File
+from vibebot.scan.fixes.fix import File
 from vibebot.scan.index.load_time_imports import eager_imports, loaded_files
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.outline import Function
 from vibebot.scan.index.places import Imported, Place
+from vibebot.scan.source.edits import Edit
 from vibebot.scan.source.imports import Import
 
 _ORIGIN = re.compile(r"(?:lazy\s+)?from\s*(.+?)[\s\\]*\bimport\b", re.DOTALL)

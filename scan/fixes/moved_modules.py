@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Iterator
 from functools import lru_cache
 
-from vibebot.scan.fixes.fix import Edit, File, files_with
+from vibebot.scan.fixes.fix import File, files_with
 from vibebot.scan.fixes.import_editor import import_of, module_name, rewrite, root_behind, stem
 from vibebot.scan.fixes.rename_uses import rebind
 from vibebot.scan.index.lookup import join
@@ -13,6 +13,7 @@ from vibebot.scan.index.module import last_name
 from vibebot.scan.index.places import Imported, Place, attribute, resolve
 from vibebot.scan.index.references import references
 from vibebot.scan.index.renames import DiffMap
+from vibebot.scan.source.edits import Edit
 
 
 @lru_cache(maxsize=1)

@@ -4,7 +4,7 @@ import ast
 import builtins
 
 from vibebot.scan.finding import Finding
-from vibebot.scan.fixes.fix import Edit, File, Fix, rename_title, typo_title
+from vibebot.scan.fixes.fix import File, Fix, rename_title, typo_title
 from vibebot.scan.fixes.import_candidates import fits, homes, translate
 from vibebot.scan.fixes.import_editor import add_import, place_import, rewrite
 from vibebot.scan.fixes.removed_names import follow_gone
@@ -14,6 +14,7 @@ from vibebot.scan.index.module import read_module
 from vibebot.scan.index.outline import Function
 from vibebot.scan.index.places import Imported, Place, attribute, follow, star_sources
 from vibebot.scan.index.renames import DiffMap
+from vibebot.scan.source.edits import Edit
 
 _BRANCH = ast.If | ast.IfExp | ast.For | ast.comprehension
 

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from vibebot.scan.fixes.fix import Edit, File, files_with
+from vibebot.scan.fixes.fix import File, files_with
 from vibebot.scan.index.module import last_name
 from vibebot.scan.index.places import Place, defining, lineage, resolve
 from vibebot.scan.index.references import Access, accesses, references
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.edits import Edit
 
 _SEVERAL_WORDS = re.compile(r"[a-z](_[a-z]|[A-Z])")
 _BUILT_IN = (str, bytes, int, float, list, dict, set)

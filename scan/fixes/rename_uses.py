@@ -5,7 +5,7 @@ import builtins
 from collections.abc import Iterator
 from functools import cached_property
 
-from vibebot.scan.fixes.fix import Edit, File, files_with
+from vibebot.scan.fixes.fix import File, files_with
 from vibebot.scan.fixes.import_editor import (
     add_import,
     import_of,
@@ -17,6 +17,7 @@ from vibebot.scan.index.module import Module, is_binding
 from vibebot.scan.index.places import Imported, Place, follow, resolve, star_sources
 from vibebot.scan.index.references import Access, accesses, references
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.edits import Edit
 
 
 def clashes(module: Module, scope: ast.AST, old: str, new: str) -> bool:

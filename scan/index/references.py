@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from vibebot.scan.fixes.fix import Edit, File, files_with
+from vibebot.scan.fixes.fix import File, files_with
 from vibebot.scan.index.module import last_name
 from vibebot.scan.index.places import Place, attribute
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.edits import Edit
 
 _QUOTED = re.compile(r"""(?<=["'])\.*\w[\w.]*(?::[\w.]+)?(?=["']| \[)""")
 _ENTRY_POINTS = re.compile(r"^\[[^\n]*(?:scripts|entry-points|plugins).*?(?=^\[|\Z)", re.M | re.S)

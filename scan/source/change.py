@@ -2,19 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 from functools import cached_property
-from typing import NamedTuple
 
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.line_map import Hunk, LineMap
 from vibebot.scan.source.snapshot import Overlay
-
-
-class Hunk(NamedTuple):
-    """The line numbers that were replaced, and those that replace them. Either may be empty."""
-
-    old: range
-    new: range
 
 
 @dataclass(frozen=True)
@@ -30,7 +22,7 @@ class Change:
     changed: Mapping[str, str | None]
     deleted: frozenset[str] = frozenset()
     other_parents: tuple["Change", ...] = ()
-    _hunks: dict[str, list[Hunk]] = field(default_factory=dict, init=False, repr=False)
+    _line_maps: dict[str, LineMap] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def between(
@@ -49,15 +41,22 @@ class Change:
         """Where any file of the head was in the base."""
         return self.changed.get(path, path)
 
-    def hunks(self, path: str) -> list[Hunk]:
-        if path not in self._hunks:
+    def line_map(self, path: str) -> LineMap:
+        """From the base to the head, for a file of the head."""
+        if path not in self._line_maps:
             old = self.base.source(self.old_path(path) or "")
-            new = self.head.source(path)
-            self._hunks[path] = diff_lines(old.lines if old else [], new.lines if new else [])
-        return self._hunks[path]
+            self._line_maps[path] = LineMap.between(old, self.head.source(path))
+        return self._line_maps[path]
+
+    def hunks(self, path: str) -> list[Hunk]:
+        return self.line_map(path).hunks
 
     def added_lines(self, path: str) -> set[int]:
-        return {line for hunk in self.hunks(path) for line in hunk.new}
+        return self.line_map(path).added
+
+    def old_line(self, path: str, line: int) -> int | None:
+        """Where a line of the head was in the base, or None if the diff added it."""
+        return self.line_map(path).old_line(line) if path in self.changed else line
 
     def patched(self, edits: Mapping[str, bytes | None]) -> "Change":
         """The same base against the head with `edits` on top. None deletes a file."""
@@ -74,17 +73,3 @@ class Change:
         head = Codebase(Overlay(edits, self.head.snapshot), like=self.head)
         others = tuple(other.patched(edits) for other in self.other_parents)
         return Change(self.base, head, changed, frozenset(deleted), others)
-
-
-def diff_lines(old: list[str], new: list[str]) -> list[Hunk]:
-    """The shared start and end are cut first: most edits are small and difflib is quadratic."""
-    shortest = min(len(old), len(new))
-    start = next((n for n in range(shortest) if old[n] != new[n]), shortest)
-    end = next((n for n in range(shortest - start) if old[~n] != new[~n]), shortest - start)
-    matcher = SequenceMatcher(None, old[start : len(old) - end], new[start : len(new) - end])
-    first = start + 1
-    return [
-        Hunk(range(first + a, first + b), range(first + c, first + d))
-        for tag, a, b, c, d in matcher.get_opcodes()
-        if tag != "equal"
-    ]

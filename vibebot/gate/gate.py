@@ -13,7 +13,7 @@ from vibebot.errors import CannotRun
 from vibebot.gate.guards import objection
 from vibebot.gate.guards.places import in_scope
 from vibebot.gate.patch import Patch, Proof, Proven, Refused, Verdict
-from vibebot.gate.patched_lines import Witness
+from vibebot.gate.patched_lines import PatchedLines
 from vibebot.gate.proof import Evidence, prove
 from vibebot.gate.rescan import rescan
 from vibebot.runner.failure import Failure
@@ -150,7 +150,9 @@ class Gate:
         findings = rescan(patched, patches, self.findings, self.scan_settings, self.workdir)
         fixed = [[f for f in self.findings if f.id in patch.fixes] for patch in patches]
         witnesses = [
-            Witness(patch.files, (before.head, after.head, patched.head), self.change.head, found)
+            PatchedLines(
+                patch.files, (before.head, after.head, patched.head), self.change.head, found
+            )
             for patch, (before, after), found in zip(patches, pairwise(steps), fixed, strict=True)
         ]
         evidence = self._test(patches, patched, witnesses)
@@ -160,7 +162,7 @@ class Gate:
         return _Passed(patches, proofs, patched, findings, failures)
 
     def _test(
-        self, patches: Sequence[Patch], patched: Change, witnesses: list[Witness]
+        self, patches: Sequence[Patch], patched: Change, witnesses: list[PatchedLines]
     ) -> Evidence:
         """The broken tests first, then those that the patches reach, then any not yet run."""
         reaching = self._select(patched, {path for patch in patches for path in patch.files})

@@ -4,14 +4,15 @@ import ast
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from vibebot.scan.finding import Finding
+from vibebot.scan.index.module import read_module
 from vibebot.scan.index.outline import Function
-from vibebot.scan.source.change import Hunk, diff_lines
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.line_map import LineMap
 
 _DECLARATIONS = ast.Import | ast.ImportFrom | ast.ClassDef | Function
 
 
-class Witness:
+class PatchedLines:
     """The statements that a patch changed or mended, as lines of the `final` tree.
 
     Importing a module runs its `def` and `import` lines, which vouches for nothing. So these
@@ -30,12 +31,11 @@ class Witness:
         bodies: dict[str, set[int]] = {}
         tops: dict[str, set[int]] = {}
         for path in {*paths, *(finding.path for finding in fixed)}:
-            hunks = _hunks(before, after, path)
+            hunks = LineMap.between(before.source(path), after.source(path)).hunks
             edited = {line for hunk in hunks for line in hunk.new or [hunk.new.start]}
-            edited = _moved(edited, _hunks(after, final, path))
-            mended = _moved({f.line for f in fixed if f.path == path}, _hunks(start, final, path))
-            source = final.source(path) if final.is_python(path) else None
-            module = source.tree.body if source and source.tree else []
+            edited = _moved(edited, path, after, final)
+            mended = _moved({f.line for f in fixed if f.path == path}, path, start, final)
+            module = read_module(final, path).tree.body if final.is_python(path) else []
             for node, span, in_body in _statements(module):
                 lines = mended if isinstance(node, _DECLARATIONS) else mended | edited
                 if not lines.isdisjoint(span):
@@ -47,17 +47,9 @@ class Witness:
         return any(lines.intersection(seen.get(p, ())) for seen in traces for p, lines in wanted)
 
 
-def _hunks(old: Codebase, new: Codebase, path: str) -> list[Hunk]:
-    before, after = old.source(path), new.source(path)
-    return diff_lines(before.lines if before else [], after.lines if after else [])
-
-
-def _moved(lines: set[int], hunks: list[Hunk]) -> set[int]:
-    moved: set[int] = set()
-    for line in lines:
-        shift = sum(len(hunk.new) - len(hunk.old) for hunk in hunks if hunk.old.stop <= line)
-        moved.update(next((hunk.new for hunk in hunks if line in hunk.old), [line + shift]))
-    return moved
+def _moved(lines: set[int], path: str, old: Codebase, new: Codebase) -> set[int]:
+    line_map = LineMap.between(old.source(path), new.source(path))
+    return {moved for line in lines for moved in line_map.new_lines(line)}
 
 
 def _statements(

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from vibebot.gate.patch import Level, Patch, Proof, Refused
-from vibebot.gate.patched_lines import Witness
+from vibebot.gate.patched_lines import PatchedLines
 from vibebot.runner.failure import Failure
 from vibebot.runner.outcome import Blame, count_run, is_failed
 from vibebot.runner.reruns import Batch, Examiner, Failing, as_failure
@@ -25,11 +25,11 @@ class Evidence:
 
     before: Codebase
     patched: Change
-    witnesses: Sequence[Witness]
+    witnesses: Sequence[PatchedLines]
     reaching: Collection[str]
     batches: list[Batch] = field(default_factory=list)
     blame: Blame = field(default_factory=Blame)
-    mended: dict[Witness, list[str]] = field(default_factory=dict)
+    mended: dict[PatchedLines, list[str]] = field(default_factory=dict)
     doubt: str = ""
 
     def gather(self, examiner: Examiner, files: Sequence[str]) -> None:
@@ -48,7 +48,7 @@ class Evidence:
     def failures(self) -> tuple[Failure, ...]:
         return tuple(as_failure(each.result, each.loaded) for each in self.blame.broken)
 
-    def passing(self, witness: Witness | None = None) -> list[str]:
+    def passing(self, witness: PatchedLines | None = None) -> list[str]:
         """The tests that pass, or those of them that execute `witness`."""
         return [
             result.test
@@ -58,7 +58,7 @@ class Evidence:
             and (witness is None or witness.ran(result.executed, batch.run.loaded))
         ]
 
-    def _mended(self, examiner: Examiner, witness: Witness) -> list[str]:
+    def _mended(self, examiner: Examiner, witness: PatchedLines) -> list[str]:
         """Tests that failed without the patches and pass with them, through this one."""
         known, vouching = examiner.known(self.before), self.passing(witness)
         reached = [test for test in self.passing() if file_of(test) in self.reaching]

@@ -23,7 +23,7 @@ class Applied:
 
 
 @dataclass(frozen=True)
-class _Edit:
+class _FileChange:
     path: str
     before: bytes | None
     after: bytes
@@ -57,10 +57,10 @@ def apply(repository: Repository, suggestions: Sequence[Stored]) -> Applied:
     return Applied(tuple(sorted(written)), tuple(sorted(staged)))
 
 
-def _edits(repository: Repository, commit: str) -> list[_Edit]:
+def _edits(repository: Repository, commit: str) -> list[_FileChange]:
     deltas = Tree(repository, f"{commit}^").deltas(Tree(repository, commit))
     return [
-        _Edit(path, _content(repository, old), _content(repository, new) or b"")
+        _FileChange(path, _content(repository, old), _content(repository, new) or b"")
         for path, old, new in deltas
     ]
 
@@ -80,7 +80,7 @@ def _reviewed_paths(repository: Repository, first: Stored) -> Contents:
 
 
 def _to_stage(
-    repository: Repository, index: Tree, edits: Sequence[_Edit], reviewed: set[str]
+    repository: Repository, index: Tree, edits: Sequence[_FileChange], reviewed: set[str]
 ) -> dict[str, bytes]:
     """Nothing, unless what the edits mend is staged."""
     paths = {edit.path for edit in edits}
@@ -93,7 +93,9 @@ def _to_stage(
     return merged if causes and causes <= staged_paths(repository) else {}
 
 
-def _merged(repository: Repository, edits: Sequence[_Edit], start: Contents) -> dict[str, bytes]:
+def _merged(
+    repository: Repository, edits: Sequence[_FileChange], start: Contents
+) -> dict[str, bytes]:
     """The contents that differ from `start` once the edits are merged in."""
     contents = dict(start)
     for edit in edits:
@@ -101,7 +103,7 @@ def _merged(repository: Repository, edits: Sequence[_Edit], start: Contents) -> 
     return {p: data for p, data in contents.items() if data is not None and data != start[p]}
 
 
-def _merge(repository: Repository, edit: _Edit, current: bytes | None) -> bytes:
+def _merge(repository: Repository, edit: _FileChange, current: bytes | None) -> bytes:
     if current in (edit.before, edit.after):
         return edit.after
     if current is None or edit.before is None:

@@ -15,8 +15,9 @@ from vibebot.gate.patch import Patch
 from vibebot.repair.probe import Probe
 from vibebot.runner.failure import Failure
 from vibebot.scan.finding import Finding, with_ids
-from vibebot.scan.source.change import Change, Hunk
+from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import is_test_code
+from vibebot.scan.source.line_map import Hunk
 
 MAX_SUSPECTS = 120
 _REVERTING_SECONDS = 20

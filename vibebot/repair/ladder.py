@@ -11,7 +11,8 @@ from vibebot.repair.probe import Probe, files_of
 from vibebot.repair.settings import SPLIT_RULES, RepairSettings
 from vibebot.runner.failure import Failure
 from vibebot.scan.finding import Finding
-from vibebot.scan.source.change import Change, diff_lines
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.line_map import LineMap
 
 if TYPE_CHECKING:
     from vibebot.model.client import Model
@@ -144,11 +145,7 @@ class Ladder:
         """A fix that works is the best evidence of where the fault was."""
         for path in self._gate.accepted[-1].patch.files:
             before, after = problem.change.head.source(path), self._gate.change.head.source(path)
-            hunks = diff_lines(before.lines, after.lines) if before and after else []
-            edited = {line for hunk in hunks for line in hunk.old} & problem.change.added_lines(
-                path
-            )
-            if edited:
+            if edited := LineMap.between(before, after).removed & problem.change.added_lines(path):
                 moved = failure_finding(problem.change, problem.failures, (path, min(edited)))
                 return replace(moved, id=problem.finding.id)
         return problem.finding
@@ -159,15 +156,7 @@ class Ladder:
     def _reviewed_line(self, finding: Finding, change: Change) -> int:
         """Earlier patches may have moved the line since the tree that the user sees."""
         old, new = self._reviewed.source(finding.path), change.head.source(finding.path)
-        line = finding.line
-        for hunk in diff_lines(old.lines, new.lines) if old and new else []:
-            if finding.line in hunk.new:
-                return hunk.old.start + min(
-                    finding.line - hunk.new.start, max(len(hunk.old) - 1, 0)
-                )
-            if finding.line >= hunk.new.stop:
-                line = finding.line - hunk.new.stop + hunk.old.stop
-        return line
+        return LineMap.between(old, new).nearest_old_line(finding.line)
 
 
 def _shows_in(finding: Finding, failure: Failure) -> bool:

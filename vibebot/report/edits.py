@@ -14,10 +14,10 @@ _HEADERS = ("diff --git ", "index ", "--- a/", '--- "a/')
 
 
 @dataclass(frozen=True)
-class Edit:
-    """`new` replaces `old`, which starts at `line`. Lines keep their ends.
+class Replacement:
+    """Whole lines, read from a patch: `new` replaces `old`, which starts at `line`.
 
-    `owners` are the ids of the suggestions that made the edit.
+    Lines keep their ends. `owners` are the ids of the suggestions that made the edit.
     """
 
     path: str
@@ -38,7 +38,7 @@ class Parsed:
     `complete` is false if the patch also does something else, such as creating a file.
     """
 
-    edits: tuple[Edit, ...]
+    edits: tuple[Replacement, ...]
     complete: bool
 
     @property
@@ -47,7 +47,7 @@ class Parsed:
 
 
 def parse_patch(suggestion: Suggestion) -> Parsed:
-    edits: list[Edit] = []
+    edits: list[Replacement] = []
     complete, path = True, ""
     lines = iter(_lines(suggestion.patch))
     for line in lines:
@@ -62,19 +62,19 @@ def parse_patch(suggestion: Suggestion) -> Parsed:
     return Parsed(tuple(edits), complete and bool(edits))
 
 
-def on_head(patches: Iterable[Parsed]) -> list[Edit]:
+def on_head(patches: Iterable[Parsed]) -> list[Replacement]:
     """The sum of the stacked `patches`. Edits that overlap or touch become one."""
-    files: dict[str, list[Edit]] = {}
+    files: dict[str, list[Replacement]] = {}
     for patch in patches:
         for edit in patch.edits:
             files[edit.path] = _stack(files.get(edit.path, []), edit)
     return [edit for edits in files.values() for edit in edits if edit.old != edit.new]
 
 
-def _stack(earlier: list[Edit], edit: Edit) -> list[Edit]:
+def _stack(earlier: list[Replacement], edit: Replacement) -> list[Replacement]:
     """Add `edit`, whose line is one of the file that `earlier` produced."""
     before, after = [], []
-    touched: list[tuple[int, Edit]] = []
+    touched: list[tuple[int, Replacement]] = []
     shift = 0
     for other in earlier:
         at = other.line + shift
@@ -131,11 +131,11 @@ def _hunk_body(lines: Iterator[str], old_size: int, new_size: int) -> Iterator[s
         yield line
 
 
-def _runs(path: str, line: int, body: Iterable[str], owner: str) -> Iterator[Edit]:
+def _runs(path: str, line: int, body: Iterable[str], owner: str) -> Iterator[Replacement]:
     for changed, group in groupby(body, key=lambda text: text.startswith(("+", "-"))):
         texts = list(group)
         old = tuple(text[1:] for text in texts if text[:1] != "+")
         new = tuple(text[1:] for text in texts if text[:1] != "-")
         if changed:
-            yield Edit(path, line, old, new, frozenset([owner]))
+            yield Replacement(path, line, old, new, frozenset([owner]))
         line += len(new)

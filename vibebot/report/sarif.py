@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from itertools import groupby
 
-from vibebot.report.edits import Edit, on_head, parse_patch
+from vibebot.report.edits import Replacement, on_head, parse_patch
 from vibebot.report.markdown import uri
 from vibebot.report.types import Finding, Report
 
@@ -91,7 +91,7 @@ def _fixes(report: Report) -> dict[str, Json]:
     return fixes
 
 
-def _replace(edit: Edit) -> Json:
+def _replace(edit: Replacement) -> Json:
     end = {"endLine": edit.stop, "endColumn": 1}
     if edit.old and not edit.old[-1].endswith("\n"):
         end = {"endLine": edit.stop - 1, "endColumn": len(edit.old[-1]) + 1}

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from vibebot.forge.github.diff import Anchor, Diff
-from vibebot.report.edits import Edit, Parsed, on_head, parse_patch
+from vibebot.report.edits import Parsed, Replacement, on_head, parse_patch
 from vibebot.report.markup import size
 from vibebot.report.types import Suggestion
 
@@ -60,7 +60,7 @@ def _partners(suggestions: Sequence[Suggestion], patches: dict[str, Parsed]) -> 
     return partners
 
 
-def _block(edit: Edit, diff: Diff, taken: Anchor | None) -> Block | None:
+def _block(edit: Replacement, diff: Diff, taken: Anchor | None) -> Block | None:
     if edit.old:
         anchor = Anchor(edit.path, edit.line, edit.stop - 1)
         return _exact(anchor, edit.old, edit.new, edit) if diff.text(anchor) == edit.old else None
@@ -74,7 +74,9 @@ def _block(edit: Edit, diff: Diff, taken: Anchor | None) -> Block | None:
     return None
 
 
-def _exact(anchor: Anchor, old: Sequence[str], new: Sequence[str], edit: Edit) -> Block | None:
+def _exact(
+    anchor: Anchor, old: Sequence[str], new: Sequence[str], edit: Replacement
+) -> Block | None:
     """GitHub does not say what becomes of a CR, a BOM, a missing last LF or a blank block."""
     text = "".join(new)
     plain = all(

@@ -9,8 +9,8 @@ from vibebot.model.code import code_blocks
 from vibebot.repair.llm.imports import with_imports
 from vibebot.repair.llm.region import Region, Unusable, indent_of
 from vibebot.scan.index.outline import Function
-from vibebot.scan.source.change import diff_lines
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.line_map import LineMap
 
 # How many lines at each end of an edit are tried for being mere restyling.
 _RESTYLED_LINES = 8
@@ -134,7 +134,7 @@ def _signature(node: Function) -> tuple[type, str]:
 def _without_restyling(old: list[str], new: list[str]) -> list[str]:
     """Put the author's comments, quotes and line breaks back wherever the meaning is the same."""
     meaning, lines = shape(new), list(new)
-    for hunk in reversed(diff_lines(old, new)):
+    for hunk in reversed(LineMap(old, new).hunks):
         start, stop = hunk.new.start - 1, hunk.new.stop - 1
         was, now = old[hunk.old.start - 1 : hunk.old.stop - 1], new[start:stop]
         ends = sorted(product(range(_RESTYLED_LINES), repeat=2), reverse=True)

@@ -10,7 +10,8 @@ from vibebot.repair.culprit import Problem
 from vibebot.repair.llm.function import shape
 from vibebot.repair.llm.region import Region, Unusable
 from vibebot.scan.index.outline import Function
-from vibebot.scan.source.change import Change, diff_lines
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.line_map import LineMap
 from vibebot.scan.source.text import Source
 
 # Each costs a run of the scoped tests.
@@ -29,7 +30,7 @@ def submit_draft(
         return Patch(title, "model", "bugfix", files, (problem.finding.id,), note=note)
 
     old, lines = region.source.lines, text.split("\n")
-    hunks = diff_lines(old, lines)
+    hunks = LineMap(old, lines).hunks
     if len(hunks) > 1:
         verdict = gate.check(*problem.pending, patch(lines))
         if not verdict.proof:

@@ -10,12 +10,13 @@ from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.attributes import missing_attribute, stale_reference
 from vibebot.scan.fixes.broken_imports import broken_import
 from vibebot.scan.fixes.calls import bad_call
-from vibebot.scan.fixes.fix import File, Fix, apply
+from vibebot.scan.fixes.fix import File, Fix
 from vibebot.scan.fixes.names import type_checking_only, undefined_name, use_before_assignment
 from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
+from vibebot.scan.source.edits import edited_files
 
 RULES: Mapping[str, Callable[[DiffMap, Finding], list[Fix]]] = {
     "broken-import": broken_import,
@@ -103,7 +104,7 @@ def _edited(diff: DiffMap, fix: Fix, found: Finding, errors: list[Finding]) -> d
             same = _answers(diff, other)
             edits += same[0].edits if [each.title for each in same] == [fix.title] else ()
     try:
-        return apply(diff.head, edits)
+        return edited_files(diff.head, edits)
     except UnicodeEncodeError:
         return {}
 

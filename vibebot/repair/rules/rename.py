@@ -6,7 +6,7 @@ from pathlib import Path
 from vibebot.errors import CannotRun
 from vibebot.gate.patch import Patch
 from vibebot.repair.rules.propose import MAX_STEPS, Proposer
-from vibebot.scan.fixes.fix import Edit, File, apply
+from vibebot.scan.fixes.fix import File
 from vibebot.scan.fixes.rename_members import MemberCarry
 from vibebot.scan.fixes.rename_uses import Carry, clashes
 from vibebot.scan.index.module import read_module
@@ -14,6 +14,7 @@ from vibebot.scan.index.places import Place, attribute, defining, first_definiti
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.edits import Edit, edited_files
 
 
 def rename_symbol(codebase: Codebase, path: str, old: str, new: str, workdir: Path) -> Patch:
@@ -71,7 +72,7 @@ def _with_diagnosed_sites(
 ) -> dict[str, bytes]:
     """The oracle knows types: with the definition renamed, it points at the uses that are left."""
     proposer = Proposer(ScanSettings(), workdir)
-    files = apply(codebase, edits)
+    files = edited_files(codebase, edits)
     for _ in range(MAX_STEPS):
         change = Change(codebase, codebase, {}).patched(files)
         errors = proposer.errors(change)
@@ -79,7 +80,7 @@ def _with_diagnosed_sites(
         more = [e for file, f in sites for e in file.respell([file.node_at(f)], old, new)]
         if not more:
             break
-        files |= apply(change.head, more)
+        files |= edited_files(change.head, more)
     if errors:
         first = errors[0]
         raise CannotRun(f"The rename would break {first.path}:{first.line}: {first.message}")

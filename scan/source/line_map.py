@@ -1,0 +1,75 @@
+"""Which lines of one version of a file are which lines of another."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from functools import cached_property
+from typing import NamedTuple
+
+from vibebot.scan.source.text import Source
+
+
+class Hunk(NamedTuple):
+    """The line numbers that were replaced, and those that replace them. Either may be empty."""
+
+    old: range
+    new: range
+
+
+class LineMap:
+    """Lines count from 1.
+
+    >>> lines = LineMap(["a", "b", "c"], ["a", "x", "y", "c"])
+    >>> lines.old_line(4), lines.old_line(3), lines.nearest_old_line(3), lines.new_lines(2)
+    (3, None, 2, range(2, 4))
+    """
+
+    def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
+        # The shared start and end are cut first: most edits are small and difflib is quadratic.
+        shortest = min(len(old), len(new))
+        start = next((n for n in range(shortest) if old[n] != new[n]), shortest)
+        end = next((n for n in range(shortest - start) if old[~n] != new[~n]), shortest - start)
+        matcher = SequenceMatcher(None, old[start : len(old) - end], new[start : len(new) - end])
+        first = start + 1
+        self.hunks = [
+            Hunk(range(first + a, first + b), range(first + c, first + d))
+            for tag, a, b, c, d in matcher.get_opcodes()
+            if tag != "equal"
+        ]
+
+    @classmethod
+    def between(cls, old: Source | None, new: Source | None) -> "LineMap":
+        """A missing file has no lines."""
+        return cls(old.lines if old else [], new.lines if new else [])
+
+    @cached_property
+    def added(self) -> set[int]:
+        """The lines of the new version that the old one lacks."""
+        return {line for hunk in self.hunks for line in hunk.new}
+
+    @cached_property
+    def removed(self) -> set[int]:
+        """The lines of the old version that the new one lacks."""
+        return {line for hunk in self.hunks for line in hunk.old}
+
+    def old_line(self, line: int) -> int | None:
+        """Where a line of the new version was, or None if it is added."""
+        return None if line in self.added else self.nearest_old_line(line)
+
+    def nearest_old_line(self, line: int) -> int:
+        """The same, but an added line maps to the line that it replaces or was put in front of."""
+        old, new = self._last_hunk(line, "new")
+        if line in new:
+            return old.start + min(line - new.start, max(len(old) - 1, 0))
+        return line - new.stop + old.stop
+
+    def new_lines(self, line: int) -> range:
+        """Where a line of the old version is now, or the lines that replace it."""
+        old, new = self._last_hunk(line, "old")
+        moved = line - old.stop + new.stop
+        return new if line in old else range(moved, moved + 1)
+
+    def _last_hunk(self, line: int, side: str) -> Hunk:
+        """The last that starts at or above `line`, or an empty one at the top of the file."""
+        count = bisect_right(self.hunks, line, key=lambda hunk: getattr(hunk, side).start)
+        return self.hunks[count - 1] if count else Hunk(range(0), range(0))
