@@ -74,9 +74,12 @@ def with_ids(findings: Iterable[Finding], source: Callable[[str], Source | None]
 
 def _enclosing(source: Source | None, line: int) -> str:
     """The name of the definition around `line`, by indentation, so that broken files have one."""
-    lines = source.lines[:line] if source else []
-    depth = _indent(lines[-1]) if lines else 0
-    for text in reversed(lines):
+    if source is None:
+        return ""
+    line = min(line, len(source.lines))
+    depth = _indent(source.line(line))
+    while depth and (line := line - 1) > 0:
+        text = source.line(line)
         if text.strip() and text.lstrip()[0] not in "#)" and _indent(text) < depth:
             if match := _DEFINITION.match(text):
                 return match[1]

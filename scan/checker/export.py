@@ -3,30 +3,16 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.index.import_graph import reached as reached
 
 # What would let the code under review switch ty off or configure it. The length stays the same.
 _DIRECTIVE = re.compile(r"#( *)(?:ty(?= *:)|//(?=/ script))")
 # These keep a function's signature, which their stubs forget.
 _CACHE = re.compile(r"@(?=(?:functools\.cache|(?:functools\.)?lru_cache)(?:\([^()\n]*\))?\n)")
-
-
-def reached(codebase: Codebase, paths: Iterable[str]) -> dict[str, None]:
-    """The files, what they import, and what that imports outside its functions; nearest first.
-
-    What is left out is unknown to ty, which makes it say less but nothing false.
-    """
-    found = layer = dict.fromkeys(paths)
-    follow = codebase.dependencies
-    while layer:
-        codebase.load(layer)
-        layer = {file: None for path in layer for file in sorted(follow(path)) if file not in found}
-        found, follow = found | layer, codebase.outer_dependencies
-    return found
 
 
 def export(texts: Mapping[str, str], folder: Path) -> None:

@@ -1,9 +1,11 @@
 """What the project has marked, by a comment or by where a file lives, as not to be reported."""
 
 import re
+from functools import lru_cache
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.source.codebase import Codebase, is_test_code, is_test_file
+from vibebot.scan.source.text import Source
 
 _NOQA = re.compile(r"#\s*noqa\b(?::\s*(?P<codes>[\w-]+(?:[,\s]+[\w-]+)*))?", re.IGNORECASE)
 _FILE_NOQA = re.compile(rf"^#\s*(?:flake8|ruff|vibebot):{_NOQA.pattern[1:]}", re.I | re.M)
@@ -34,8 +36,13 @@ def has_noqa(codebase: Codebase, found: Finding) -> bool:
     on_line = _NOQA.search(source.line(found.line))
     if on_line and not on_line["codes"]:
         return True
-    comments = filter(None, (on_line, *_FILE_NOQA.finditer(source.text)))
+    comments = filter(None, (on_line, *_file_noqas(source)))
     return any(names.intersection(re.split(r"[,\s]+", c["codes"] or "")) for c in comments)
+
+
+@lru_cache(maxsize=64)
+def _file_noqas(source: Source) -> list[re.Match[str]]:
+    return list(_FILE_NOQA.finditer(source.text))
 
 
 def is_excused(codebase: Codebase, found: Finding) -> bool:
@@ -44,6 +51,7 @@ def is_excused(codebase: Codebase, found: Finding) -> bool:
     return source is not None and _IGNORE.search(source.line(found.line)) is not None
 
 
+@lru_cache(maxsize=256)
 def is_sample(codebase: Codebase, path: str) -> bool:
     """Whether this is input for a test or a template, and not code that anything imports."""
     folders = path.split("/")[:-1]
@@ -61,6 +69,7 @@ def is_sample(codebase: Codebase, path: str) -> bool:
     return (is_data or is_template) and not _is_imported(codebase, path)
 
 
+@lru_cache(maxsize=256)
 def may_be_sample(codebase: Codebase, path: str) -> bool:
     """Whether this lies among the tests, yet no runner collects it and nothing imports it."""
     is_run = is_test_file(path) or path.endswith(("conftest.py", "__init__.py"))

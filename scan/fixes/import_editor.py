@@ -7,7 +7,8 @@ import sys
 from collections.abc import Iterator, Mapping
 
 from vibebot.scan.fixes.fix import File
-from vibebot.scan.index.load_time_imports import eager_imports, loaded_files
+from vibebot.scan.index.import_graph import import_graph, walk
+from vibebot.scan.index.load_time_imports import loaded_files
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.outline import Function
 from vibebot.scan.index.places import Imported, Place
@@ -91,10 +92,9 @@ def place_import(file: File, use: ast.AST, new: Imported) -> Edit:
     """At the top of the file, or in the function around `use` where that would close a cycle."""
     codebase = file.codebase
     wanted = Import(new.module, new.name, 0) if new.module else Import(new.name, None, 0)
-    loading = loaded_files(codebase, file.path, wanted)
-    for path in loading:
-        loaded = (p for i in eager_imports(codebase, path) for p in loaded_files(codebase, path, i))
-        loading += [p for p in dict.fromkeys(loaded) if p not in loading]
+    loading = walk(
+        codebase, loaded_files(codebase, file.path, wanted), import_graph(codebase).edges
+    )
     function = file.module.function(use)
     if function and file.path in loading:
         return _add_local(file, function, new)

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from vibebot.scan.checker.export import reached
 from vibebot.scan.index.classes import Class, lineage, named
+from vibebot.scan.index.import_graph import reaching
 from vibebot.scan.index.symbol_changes import Alteration
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
@@ -136,14 +136,14 @@ def _passed_on(codebase: Codebase, path: str, name: str) -> Iterator[Subject]:
 
 def _users_of_members(codebase: Codebase, members: set[Subject]) -> Iterator[str]:
     """Any file that leads to the class's file can hold one of its instances."""
-    leads: dict[str, bool] = {}
-    for home, name in sorted(members):
-        use, module = _qualified(name), codebase.module_name(home)
-        for path in codebase.mentioning([name]):
-            text = codebase.text(path)
-            if not leads.get(path) and use.search(text):
-                leads[path] = module in text or home in reached(codebase, [path])
-    yield from (path for path, does in leads.items() if does)
+    for home in {home for home, _ in members}:
+        uses = {name: _qualified(name) for path, name in members if path == home}
+        module, text = codebase.module_name(home), codebase.text
+        paths = {
+            p for n, use in uses.items() for p in codebase.mentioning([n]) if use.search(text(p))
+        }
+        naming = {path for path in paths if module in text(path)}
+        yield from naming | reaching(codebase, paths - naming, [home])
 
 
 def _qualified(name: str) -> re.Pattern[str]:

@@ -50,11 +50,29 @@ class _Stop(Exception):
 
 def failure_on_import(codebase: Codebase, path: str) -> Failure | None:
     """What certainly goes wrong if `path` is the first module that a program imports."""
+    outcome = _import(codebase, path)
+    return outcome.failure if isinstance(outcome, _Stop) else None
+
+
+@lru_cache(maxsize=256)
+def _import(codebase: Codebase, path: str) -> "_Stop | frozenset[str]":
+    """The files that get loaded. Its package is loaded first, and that often settles it."""
+    if package := _package(codebase, path):
+        outcome = _import(codebase, package)
+        if isinstance(outcome, _Stop) or path in outcome:
+            return outcome
+    interpreter = _Interpreter(codebase)
     try:
-        _Interpreter(codebase).load(path)
+        interpreter.load(path)
     except _Stop as stop:
-        return stop.failure
-    return None
+        return stop.with_traceback(None)
+    return frozenset(interpreter.names)
+
+
+def _package(codebase: Codebase, path: str) -> str:
+    folder = path.removesuffix("/__init__.py").rpartition("/")[0]
+    package = f"{folder}/__init__.py"
+    return package if package in codebase.snapshot.files else ""
 
 
 @lru_cache(maxsize=2048)
@@ -104,33 +122,32 @@ class _Interpreter:
     def __init__(self, codebase: Codebase) -> None:
         self._codebase = codebase
         # For each module begun, the names bound so far, each with its file if it is a module.
-        self._names: dict[str, dict[str, str | None]] = {}
+        self.names: dict[str, dict[str, str | None]] = {}
         self._stack: dict[str, Step] = {}
 
     def load(self, path: str) -> None:
-        *folders, name = path.removesuffix("/__init__.py").removesuffix(".py").split("/")
-        package = "/".join([*folders, "__init__.py"])
-        if folders and package in self._codebase.snapshot.files:
+        if package := _package(self._codebase, path):
             self.load(package)
-        if path in self._names:
+        if path in self.names:
             return
         if len(self._stack) > _DEEPEST:
             raise _Stop(None)
-        self._names[path] = {}
+        self.names[path] = {}
         module = outline(self._codebase, path)
         for step in steps(module) if module else ():
             self._stack[path] = step
             self._take(path, step)
         self._stack.pop(path, None)
-        self._names.get(package, {})[name] = path
+        name = path.removesuffix("/__init__.py").removesuffix(".py").rpartition("/")[2]
+        self.names.get(package, {})[name] = path
 
     def _take(self, path: str, step: Step) -> None:
-        names, value = self._names[path], None
+        names, value = self.names[path], None
         if step.module:
             if value := self._codebase.resolve(step.module, path):
                 self.load(value)
             if step.name == "*":
-                names.update(self._names[value] if value else {})
+                names.update(self.names[value] if value else {})
             elif step.name:
                 value = self._import_from(path, step, value)
         elif step.name:
@@ -143,13 +160,13 @@ class _Interpreter:
 
     def _import_from(self, path: str, step: Step, source: str | None) -> str | None:
         inner = self._codebase.resolve(join(step.module, step.name), path)
-        if inner and not (source and step.name in self._names[source]):
+        if inner and not (source and step.name in self.names[source]):
             self.load(inner)
             return inner
         return source and self._attribute(source, step.name)
 
     def _attribute(self, owner: str, name: str) -> str | None:
-        names, module = self._names[owner], outline(self._codebase, owner)
+        names, module = self.names[owner], outline(self._codebase, owner)
         if name in names or module is None or "__getattr__" in names:
             return names.get(name)
         inner = submodule(self._codebase, owner, name)

@@ -1,51 +1,76 @@
 """circular-import: a cycle that makes an import raise. Harmless ones are left to the layout."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from vibebot.scan.finding import Finding
+from vibebot.scan.index.import_graph import import_graph, reverse, walk
 from vibebot.scan.index.import_order import Failure, failure_on_import, steps
+from vibebot.scan.index.load_time_imports import loaded_files
 from vibebot.scan.index.outline import Outline, outline
-from vibebot.scan.rules.layout.cycles import ImportGraph
 from vibebot.scan.source.change import Change
+from vibebot.scan.source.imports import Import
+
+# Trying a file as the first import can load the whole knot, so only this many are tried.
+_MOST_TRIED = 40
 
 
 def circular_imports(change: Change, paths: Sequence[str]) -> Iterator[Finding]:
-    graph, seen = ImportGraph(change.head), set()
+    graph, seen = import_graph(change.head), set[str]()
     for path in paths:
-        if path not in seen and path.endswith(".py") and _loads_differently(change, path):
-            knot = graph.knot(path)
+        if path in seen or not _loads_differently(change, path, change.head.snapshot.files):
+            continue
+        knot = graph.knot(path)
+        dropped = import_graph(change.base).edges(path).keys() - graph.edges(path).keys()
+        if len(knot) > 1 and _loads_differently(change, path, knot | dropped):
             seen.update(knot)
-            if len(knot) > 1 and (failure := _new_failure(change, knot)):
+            if failure := _new_failure(change, knot, _ways_in(change, path)):
                 yield _finding(change, failure)
 
 
-def _loads_differently(change: Change, path: str) -> bool:
-    was, now = outline(change.base, change.old_path(path) or ""), outline(change.head, path)
-    if path not in change.changed or now is None:
+def _loads_differently(change: Change, path: str, files: Container[str]) -> bool:
+    """Whether the diff changed what `path` asks of these files, or what it has bound by then."""
+    if path not in change.changed or not path.endswith(".py"):
         return False
-    if was is None or change.changed[path] != path:
-        return True
-    return _order(was, now) != _order(now, was)
+    was, now = outline(change.base, change.old_path(path) or ""), outline(change.head, path)
+    if now is None or was is None or change.changed[path] != path:
+        return now is not None
+
+    def order(module: Outline, other: Outline) -> Iterator[object]:
+        imported = set[str]()
+        for step in steps(module):
+            wanted = Import(step.module, step.name or None, step.line)
+            if step.module and any(f in files for f in loaded_files(change.head, path, wanted)):
+                imported.update((step.target, step.module.partition(".")[0]))
+                yield step[1:]
+            elif step.name and not step.module and imported & {step.name.partition(".")[0], "*"}:
+                yield step[1:]
+            elif step.target in other.names:
+                yield step.target
+
+    return list(order(was, now)) != list(order(now, was))
 
 
-def _order(module: Outline, other: Outline) -> list[tuple[object, ...]]:
-    """The steps that matter to a cycle: imports, reads, and where lasting names get bound."""
-    return [s[1:] for s in steps(module) if s.module or s.name or s.target in other.names]
+def _ways_in(change: Change, path: str) -> list[str]:
+    """The files of its knot to try as the first import: those nearest `path`, and changed ones."""
+    graph = import_graph(change.head)
+    nearest = list(walk(change.head, [path], reverse(sorted(graph.knot(path)), graph.edges)))
+    changed = [file for file in nearest[_MOST_TRIED:] if file in change.changed]
+    return nearest[:_MOST_TRIED] + changed[:_MOST_TRIED]
 
 
-def _new_failure(change: Change, knot: list[str]) -> Failure | None:
+def _new_failure(change: Change, knot: frozenset[str], tried: list[str]) -> Failure | None:
     """A cycle may work from one side only. That counts if the failing side is a way in."""
-    failures = {path: found for path in knot if (found := failure_on_import(change.head, path))}
+    failures = {path: found for path in tried if (found := failure_on_import(change.head, path))}
     new = {path: found for path, found in failures.items() if not _failed_before(change, path)}
     new = dict(sorted(new.items(), key=lambda item: not _is_added(change, *item[1].chain[-1])))
-    if len(failures) == len(knot) or not new:
+    if len(failures) == len(tried) or not new:
         return next(iter(new.values()), None) if len(new) == len(failures) else None
     for path, failure in new.items():
         old = change.old_path(path)
         was_top = not any(old in change.base.dependencies(change.old_path(p) or "") for p in knot)
         if old and (was_top or not any(_imports_late(change, *link) for link in failure.chain)):
             return failure
-    for path in sorted(change.head.importers(new).difference(knot)):
+    for path in sorted(change.head.importers(new) - knot)[:_MOST_TRIED]:
         outer = failure_on_import(change.head, path)
         if outer and outer.owner in knot and not _failed_before(change, path):
             return outer

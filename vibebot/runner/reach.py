@@ -19,18 +19,21 @@ class Reach:
         self._codebase = codebase
         self._named_in = cache(self._names)
 
-    def users(self, paths: Collection[str]) -> dict[str, tuple[str, str]]:
-        """Each file that uses one of `paths`, with how, and which one."""
+    def users(self, paths: Collection[str]) -> dict[str, str]:
+        """Each file that uses one of `paths`, with which one."""
         wanted = {path for path in paths if path.endswith(".py")}
         aliases = {alias: path for path in sorted(paths) for alias in self._aliases(path)}
         found = {}
         words = {alias.removesuffix(".py").rpartition(".")[2] for alias in aliases}
         for user in self._mentioning(words):
             if shared := self._named_in(user) & aliases.keys():
-                found[user] = ("names", aliases[min(shared)])
+                found[user] = aliases[min(shared)]
         for user in self._codebase.importers(wanted):
-            found[user] = ("imports", min(self._codebase.dependencies(user) & wanted))
+            found[user] = min(self._codebase.dependencies(user) & wanted)
         return found
+
+    def verb(self, user: str, path: str) -> str:
+        return "imports" if path in self._codebase.dependencies(user) else "names"
 
     def loaders(self, path: str) -> set[str]:
         """The files that may load the module `path` in a way that names no path to it.
@@ -63,13 +66,15 @@ class Reach:
 
     @cached_property
     def _dynamic(self) -> dict[str, str]:
-        return {path: self._text(path) for path in self._mentioning(_LOADERS)}
+        return {path: self._codebase.text(path) for path in self._mentioning(_LOADERS)}
 
     @cached_property
     def _commands(self) -> list[tuple[str, str]]:
         """Entry points, as (name, module)."""
         manifests = (posixpath.join(r, name) for r in self._codebase.roots for name in _MANIFESTS)
-        return [pair for path in manifests for pair in _ENTRY_POINT.findall(self._text(path))]
+        return [
+            pair for path in manifests for pair in _ENTRY_POINT.findall(self._codebase.text(path))
+        ]
 
     def _aliases(self, path: str) -> Iterator[str]:
         """What may stand for `path` in a string, or, after "import .", in an import."""
@@ -84,7 +89,7 @@ class Reach:
     def _names(self, path: str) -> set[str]:
         names = {f"import .{name}" for name in self._unresolved(path)}
         package = self._codebase.module_name(posixpath.join(posixpath.dirname(path), "__init__.py"))
-        for text in {a or b for a, b in _QUOTED.findall(self._text(path))}:
+        for text in {a or b for a, b in _QUOTED.findall(self._codebase.text(path))}:
             parts = (package + text if text[0] == "." else text).split(".")
             names.update(
                 ".".join(parts[:count]) for count in range(min(2, len(parts)), len(parts) + 1)
@@ -101,7 +106,3 @@ class Reach:
         found = self._codebase.snapshot.search(words)
         self._codebase.load(found)
         return found
-
-    def _text(self, path: str) -> str:
-        source = self._codebase.source(path)
-        return source.text if source else ""

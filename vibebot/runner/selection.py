@@ -3,11 +3,13 @@
 import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
+from itertools import islice
 from posixpath import basename, dirname
 from typing import NamedTuple
 
 from vibebot.runner.pytest_config import PytestConfigs
 from vibebot.runner.reach import Reach
+from vibebot.scan.index.import_graph import layers
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import is_test_code, is_test_file
 
@@ -68,7 +70,7 @@ def _seeds(change: Change, reach: Reach, paths: Collection[str]) -> Iterator[tup
     """The changed code, and the users that following imports forward would not find."""
     present = {path for path in paths if change.head.is_python(path)}
     gone = {path for path in paths if change.base.is_python(path)} - present
-    for user, (_, path) in Reach(change.base).users(gone).items() if gone else ():
+    for user, path in Reach(change.base).users(gone).items() if gone else ():
         yield change.renamed.get(user, user), _Step(1, f"used {path}, which is gone")
     for path in sorted(paths):
         if path not in present | gone and not _is_config(path):
@@ -79,14 +81,12 @@ def _seeds(change: Change, reach: Reach, paths: Collection[str]) -> Iterator[tup
 
 
 def _follow(reach: Reach, seeds: dict[str, _Step]) -> dict[str, _Step]:
-    reached, frontier = dict(seeds), set(seeds)
-    while frontier:
-        users = {user: use for user, use in reach.users(frontier).items() if user not in reached}
-        for user, (how, path) in users.items():
+    reached = dict(seeds)
+    for layer in islice(layers(seeds, reach.users), 1, None):
+        for user, path in layer.items():
             distance, why = reached[path]
-            because = f"{how} {path}" if why == "changed" else f"{how} {path}, which {why}"
-            reached[user] = _Step(distance + 1, because)
-        frontier = set(users)
+            use = f"{reach.verb(user, path)} {path}"
+            reached[user] = _Step(distance + 1, use if why == "changed" else f"{use}, which {why}")
     return reached
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from vibebot.scan.finding import Finding
+from vibebot.scan.index.import_graph import walk
 from vibebot.scan.rules.layout.god import is_generated
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
@@ -62,11 +63,7 @@ def _unreached(codebase: Codebase, modules: set[str], known: set[str]) -> set[st
 
 
 def _reached(codebase: Codebase, starts: set[str], known: set[str]) -> set[str]:
-    reached = layer = starts
-    while layer:
-        layer = {file for path in layer for file in codebase.dependencies(path)} & known - reached
-        reached = reached | layer
-    return reached
+    return set(walk(codebase, starts, lambda path: codebase.dependencies(path) & known))
 
 
 def _loaded_by_name(codebase: Codebase, paths: set[str], known: set[str]) -> set[str]:

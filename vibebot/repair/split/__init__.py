@@ -11,8 +11,8 @@ from vibebot.repair.split.module import Module
 from vibebot.repair.split.pick import ask_model
 from vibebot.repair.split.plan import plan_split
 from vibebot.scan.finding import Finding
+from vibebot.scan.index.import_graph import import_graph
 from vibebot.scan.rules.layout import existing_findings
-from vibebot.scan.rules.layout.cycles import ImportGraph
 
 if TYPE_CHECKING:
     from vibebot.gate.gate import Gate
@@ -84,7 +84,7 @@ def _patch(gate: "Gate", finding: Finding, option: _Option) -> Patch:
     module, group, cut, wish = option
     plan = plan_split(module, group, gate.workdir, wish, cut)
     after = gate.change.patched(plan.files).head
-    graph = ImportGraph(after)
+    graph = import_graph(after)
     if graph.on_cycle(plan.new_path):
         raise Declined(f"{plan.new_path} would be on an import cycle")
     if cut and graph.tangled(cut.importer, module.path):

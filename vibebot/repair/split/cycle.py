@@ -11,7 +11,7 @@ from vibebot.repair.split.groups import Group
 from vibebot.repair.split.module import Module
 from vibebot.repair.split.topics import topic_of
 from vibebot.scan.finding import Finding
-from vibebot.scan.rules.layout.cycles import ImportGraph
+from vibebot.scan.index.import_graph import import_graph
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source
 
@@ -44,9 +44,9 @@ class Cut:
 
 def find_cuts(codebase: Codebase, finding: Finding) -> list[Cut]:
     """The ways to break the cycle through a finding's line, the smallest move first."""
-    graph = ImportGraph(codebase)
+    graph = import_graph(codebase)
     edges = graph.edges(finding.path)
-    routes = [route for file in edges if (route := graph.route(file, finding.path))]
+    routes = [graph.route(f, finding.path) for f in edges if graph.tangled(f, finding.path)]
     if not routes:
         raise Declined("it is not on an import cycle")
     cycle = min(routes, key=lambda route: (edges[route[0]] != finding.line, len(route)))

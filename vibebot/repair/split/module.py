@@ -10,9 +10,9 @@ from functools import cached_property
 from vibebot.repair.split.blocks import Block, Declined, read_blocks
 from vibebot.repair.split.effects import at_load, has_effects
 from vibebot.repair.split.outside import read_outside
+from vibebot.scan.index.import_graph import import_graph
 from vibebot.scan.index.load_time_imports import eager_imports, loaded_files
 from vibebot.scan.index.outline import last_name
-from vibebot.scan.rules.layout.cycles import ImportGraph
 from vibebot.scan.source.codebase import Codebase
 
 _OWN_MODULE = frozenset(
@@ -185,12 +185,12 @@ class Module:
     @cached_property
     def _circular(self) -> set[int]:
         """The first lines of the imports that would put the new module on a cycle."""
-        graph = ImportGraph(self.codebase)
+        graph = import_graph(self.codebase)
         lines = {
             found.line
             for found in eager_imports(self.codebase, self.path)
             for file in loaded_files(self.codebase, self.path, found)
-            if graph.route(file, self.path)
+            if graph.tangled(file, self.path)
         }
         return {b.lines[0] for b in self.blocks if b.copied and lines.intersection(b.lines)}
 
