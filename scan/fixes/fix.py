@@ -11,6 +11,7 @@ from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.places import matching
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit
+from vibebot.scan.source.snapshot import Overlay
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ class Fix:
 class File(NamedTuple):
     codebase: Codebase
     path: str
+
+    @classmethod
+    def holding(cls, text: str) -> "File":
+        """A file on its own, for editing a piece of code."""
+        # The BOM keeps a comment in `text` from being read as a coding cookie.
+        return cls(Codebase(Overlay({"_.py": text.encode("utf-8-sig")})), "_.py")
 
     @property
     def module(self) -> Module:

@@ -191,11 +191,14 @@ def _order(file: File, imported: Imported) -> tuple[int, bool, str]:
     return [*map(bool, groups)].index(True), bool(imported.module), name
 
 
-def _add_clause(file: File, aliases: list[ast.alias], new: Imported) -> Edit:
-    def order(name: str) -> tuple[bool, bool, str]:
-        return not name.isupper(), not name[0].isupper(), name.lower()
+def name_order(name: str) -> tuple[bool, bool, list[str]]:
+    """Constants, classes, then functions, with `x2` before `x10`, as isort has them."""
+    parts = re.split(r"(\d+)", name.lower())
+    return not name.isupper(), not name[0].isupper(), [p.zfill(9 * p.isdigit()) for p in parts]
 
-    later = next((alias for alias in aliases if order(alias.name) > order(new.name)), None)
+
+def _add_clause(file: File, aliases: list[ast.alias], new: Imported) -> Edit:
+    later = next((a for a in aliases if name_order(a.name) > name_order(new.name)), None)
     start, end = file.module.span(later or aliases[-1])
     indent = _indent(file.module, later or aliases[-1])
     rest = file.module.text[end : _lines(file.module, later or aliases[-1])[1]]

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import change
-from vibebot.repair.search.edits import single_edits
+from vibebot.repair.search.mutations import mutations
 from vibebot.repair.search.restore import restoring_edits
 from vibebot.repair.search.rivals import behave_alike
 from vibebot.scan.source.text import Source
@@ -45,12 +45,12 @@ FUNCTION = "LIMIT, SIZE = 1, 2\ndef f(self, a, b):\n    self.low = self.high\n  
 )
 def test_slip_is_within_one_edit(slip, meant):
     source = Source(FUNCTION.format(slip).encode())
-    assert FUNCTION.format(meant) in [edit.applied(source) for edit in single_edits(source, {4})]
+    assert FUNCTION.format(meant) in [edit.applied(source) for edit in mutations(source, {4})]
 
 
 def test_edits_of_real_code_parse_and_start_on_the_line_asked_for():
     source = Source((Path(ast.__file__).parent / "bisect.py").read_bytes())
-    edits = single_edits(source, range(20, 60))
+    edits = mutations(source, range(20, 60))
     assert len(edits) > 50
     for edit in edits:
         edited = edit.applied(source)

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from vibebot.assistant.definitions import Definition
-from vibebot.repair.search.edits import single_edits
+from vibebot.repair.search.mutations import mutations
 from vibebot.runner.failure import Failure
 from vibebot.runner.trial import Trials
 from vibebot.scan.index.outline import Function
@@ -59,7 +59,7 @@ def _is_caught(failure: Failure) -> bool:
 
 
 def _single_edits(unit: Definition, lines: Collection[int]) -> Iterator[str]:
-    edits = sorted(single_edits(unit.source, lines), key=lambda edit: edit.cost)
+    edits = sorted(mutations(unit.source, lines), key=lambda edit: edit.cost)
     return (edit.applied(unit.source) for edit in edits)
 
 

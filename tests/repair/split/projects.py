@@ -5,8 +5,8 @@ import sys
 from textwrap import dedent
 
 from tests.helpers import as_bytes
+from vibebot.repair.split.block_graph import BlockGraph
 from vibebot.repair.split.groups import find_groups
-from vibebot.repair.split.module import Module
 from vibebot.repair.split.plan import plan_split
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.snapshot import Overlay
@@ -33,7 +33,7 @@ def project(files):
 
 def split(files, workdir, path=PATH, wish=""):
     """The best split, as the files that it writes."""
-    module = Module(project(files), path)
+    module = BlockGraph(project(files), path)
     return plan_split(module, find_groups(module, 1000)[0], workdir, wish).files
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from tests.repair.split.projects import NEW, PATH, family, orders, project, run, split
+from vibebot.repair.split.block_graph import BlockGraph
 from vibebot.repair.split.blocks import Declined
 from vibebot.repair.split.groups import find_groups
-from vibebot.repair.split.module import Module
 
 PACKAGE = {"shop/__init__.py": ""}
 CALL = "from shop import orders; print(orders.invoice_0())"
@@ -126,7 +126,7 @@ def test_declines(text, test, reason, tmp_path):
 def test_subclasses_of_a_register_keep_their_order():
     base = "class Plugin:\n    def __init_subclass__(cls): ..."
     text = "from .base import Plugin\nclass A(Plugin): ...\nclass B(Plugin): ...\nclass C: ..."
-    module = Module(project(PACKAGE | {PATH: text, "shop/base.py": base}), PATH)
+    module = BlockGraph(project(PACKAGE | {PATH: text, "shop/base.py": base}), PATH)
     taken = [{b.name for b in module.moved_with(module.owners(name))} for name in "BC"]
     assert taken == [{"A", "B"}, {"C"}]
 
@@ -273,7 +273,7 @@ def test_each_module_keeps_the_submodules_that_it_spells_out(tmp_path):
 @pytest.mark.parametrize(("base", "taken"), [("ABC", {"Line"}), ("Model", {"Line", "Cart"})])
 def test_fields_need_their_types_where_a_base_may_read_them(base, taken):
     text = f"class Line({base}):\n    cart: 'Cart'\nclass Cart: ..."
-    module = Module(project({PATH: text}), PATH)
+    module = BlockGraph(project({PATH: text}), PATH)
     assert {block.name for block in module.moved_with(module.owners(["Line"]))} == taken
 
 
@@ -303,5 +303,5 @@ GROUPS = {
 
 @pytest.mark.parametrize(("text", "best"), GROUPS.values(), ids=GROUPS)
 def test_best_group(text, best):
-    group = find_groups(Module(project({PATH: text}), PATH), 1000)[0]
+    group = find_groups(BlockGraph(project({PATH: text}), PATH), 1000)[0]
     assert f"{group.topic}: {group.summary()}" == best

@@ -3,11 +3,11 @@ import pytest
 from tests.model.server import model_at, says, serving
 from tests.repair.split.projects import PATH, family, project
 from vibebot.model.settings import Endpoint
+from vibebot.repair.split.block_graph import BlockGraph
 from vibebot.repair.split.groups import find_groups
-from vibebot.repair.split.module import Module
 from vibebot.repair.split.pick import ask_model
 
-GROUPS = find_groups(Module(project({PATH: family("invoice") + family("refund")}), PATH), 1000)
+GROUPS = find_groups(BlockGraph(project({PATH: family("invoice") + family("refund")}), PATH), 1000)
 REPLIES = {
     "pick": (says('{"group": 2, "module": "refunds.py"}'), (GROUPS[1], "refunds")),
     "no such group": (says('{"group": 3, "module": "refunds"}'), None),

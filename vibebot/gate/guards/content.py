@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from vibebot.gate.guards.proposal import Proposal, definitions, nodes, references
+from vibebot.gate.guards.proposal import Proposal, nodes, references
+from vibebot.scan.index.listings import listings
 from vibebot.scan.rules.notes import note_findings
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source
@@ -93,7 +94,7 @@ def old_name_left(proposal: Proposal) -> Iterator[str]:
 
 
 def _defined(codebase: Codebase, paths: Iterable[str]) -> Counter[str]:
-    """By pattern, as a file that is being mended may not parse."""
+    """By pattern, as the index has nothing on a file that does not parse, and it may be mended."""
     sources = filter(None, map(codebase.source, paths))
     return Counter(a or b for source in sources for a, b in _DEFINED.findall(source.text))
 
@@ -111,8 +112,8 @@ def _shrunk(proposal: Proposal, path: str) -> Iterator[str]:
 
 
 def _sizes(source: Source | None) -> dict[str, int]:
-    found = definitions(source).items()
-    sizes = {name: sum(isinstance(n, ast.stmt) for n in ast.walk(node)) for name, node in found}
+    found = listings(source)
+    sizes = {each.name: sum(isinstance(n, ast.stmt) for n in ast.walk(each.node)) for each in found}
     return {**sizes, "": sum(bool(line.strip()) for line in source.lines)} if source else {}
 
 

@@ -3,16 +3,16 @@
 import ast
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeAlias
 
 from vibebot.gate.patch import Patch
 from vibebot.runner.failure import Failure
 from vibebot.scan.finding import Finding
+from vibebot.scan.index.module import read_module
+from vibebot.scan.index.outline import Function
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source
 
-Definition: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 Spotter = Callable[[Source], Iterable[tuple[int, str]]]
 
 
@@ -47,19 +47,11 @@ def nodes(source: Source | None) -> Iterator[ast.AST]:
     return ast.walk(source.tree) if source and source.tree else iter(())
 
 
-def definitions(source: Source | None) -> dict[str, Definition]:
-    """Functions, classes and methods by their dotted names, but not those local to a function."""
-
-    def inside(node: ast.AST, prefix: str) -> Iterator[tuple[str, Definition]]:
-        for child in ast.iter_child_nodes(node):
-            if isinstance(child, Definition):
-                yield prefix + child.name, child
-            if isinstance(child, ast.ClassDef):
-                yield from inside(child, f"{prefix}{child.name}.")
-            elif isinstance(child, ast.If | ast.Try | ast.ExceptHandler | ast.With):
-                yield from inside(child, prefix)
-
-    return dict(inside(source.tree, "")) if source and source.tree else {}
+def functions(codebase: Codebase, path: str) -> dict[str, Function]:
+    """By dotted name, but not those inside another. Of two namesakes, the one that takes effect."""
+    module = read_module(codebase, path)
+    found = (node for node in module.nodes if isinstance(node, Function))
+    return {module.qualified(node): node for node in found if not module.function(node)}
 
 
 def references(source: Source) -> Iterator[tuple[int, str]]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from vibebot.gate.guards.places import changed_tool_tables
-from vibebot.gate.guards.proposal import Proposal, definitions, references
+from vibebot.gate.guards.proposal import Proposal, functions, references
 from vibebot.scan.source.codebase import is_test_code
 from vibebot.scan.source.text import Source
 
@@ -37,12 +37,9 @@ def tampering(proposal: Proposal) -> Iterator[str]:
 
 
 def _edited_tests(proposal: Proposal, path: str) -> Iterator[str]:
-    old, new = definitions(proposal.old.source(path)), definitions(proposal.new.source(path))
-    for name, node in old.items():
-        same = isinstance(node, ast.ClassDef) or (
-            name in new and ast.dump(new[name]) == ast.dump(node)
-        )
-        if not same:
+    new = functions(proposal.new, path)
+    for name, node in functions(proposal.old, path).items():
+        if name not in new or ast.dump(new[name]) != ast.dump(node):
             yield f"the patch edits or removes {name} in {path}; only add new tests"
 
 

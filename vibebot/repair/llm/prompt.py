@@ -15,7 +15,7 @@ from vibebot.repair.culprit import Problem
 from vibebot.repair.llm.function import reindented
 from vibebot.repair.llm.region import Region, function_at
 from vibebot.runner.failure import Failure
-from vibebot.scan.index.outline import Function
+from vibebot.scan.index.listings import listings
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source
 
@@ -133,25 +133,15 @@ def _signatures(codebase: Codebase, region: Region) -> Iterator[str]:
     # A word in a string or a comment is no use of a name, and a needless signature misleads.
     words = set(re.findall(r"\w+", _PROSE.sub("", "\n".join(region.lines)))) - {region.name}
     for path in (region.path, *sorted(codebase.dependencies(region.path))):
-        source = codebase.source(path)
-        for node in source.tree.body if source and source.tree else ():
-            for name, text in _declarations(node):
-                if name in words and len(text) <= _MAX_SIGNATURE:
-                    yield text
-
-
-def _declarations(node: ast.stmt, owner: str = "") -> Iterator[tuple[str, str]]:
-    """Each name that a statement defines, with one line that shows how to use it."""
-    if isinstance(node, Function):
-        returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
-        text = f"def {node.name}({ast.unparse(node.args)}){returns}: ..."
-        text = f"async {text}" if isinstance(node, ast.AsyncFunctionDef) else text
-        yield owner if node.name == "__init__" else node.name, text + (owner and f"  # of {owner}")
-    elif isinstance(node, ast.ClassDef):
-        for member in node.body:
-            yield from _declarations(member, node.name)
-    elif isinstance(node, ast.Assign) and not owner and isinstance(node.targets[0], ast.Name):
-        yield node.targets[0].id, ast.unparse(node)
+        for each in listings(codebase.source(path)):
+            text = each.signature
+            if each.is_function:
+                text += ": ..." + (each.owner and f"  # of {each.owner}")
+            elif each.owner or isinstance(each.node, ast.ClassDef):
+                continue
+            used_as = each.owner if each.word == "__init__" else each.word
+            if used_as in words and len(text) <= _MAX_SIGNATURE:
+                yield text
 
 
 def _block(lines: Iterator[str], limit: int) -> str:

@@ -10,7 +10,7 @@ from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
 from vibebot.repair.culprit import Problem
 from vibebot.repair.probe import Probe
-from vibebot.repair.search.edits import Edit, single_edits
+from vibebot.repair.search.mutations import Mutation, mutations
 from vibebot.repair.search.restore import RESTORING, restoring_edits
 from vibebot.repair.search.rivals import behave_alike
 from vibebot.scan.source.text import Source
@@ -25,17 +25,17 @@ _RIVAL_SECONDS = 2.0
 class _Candidate:
     path: str
     source: Source
-    edit: Edit
+    mutation: Mutation
     cost: float
     reverts: bool
 
     @property
     def place(self) -> tuple[str, int]:
-        return self.path, self.edit.line
+        return self.path, self.mutation.line
 
     @property
     def text(self) -> str:
-        return self.edit.applied(self.source)
+        return self.mutation.applied(self.source)
 
     @property
     def files(self) -> dict[str, bytes]:
@@ -43,7 +43,7 @@ class _Candidate:
 
     @property
     def new_line(self) -> str:
-        return _edited_line(self.source, self.edit)
+        return _edited_line(self.source, self.mutation)
 
 
 def repair_by_search(gate: Gate, problem: Problem, probe: Probe, seconds: float) -> str:
@@ -75,7 +75,7 @@ def _passes(gate: Gate, problem: Problem, probe: Probe, candidate: _Candidate) -
     files = candidate.files
     if not probe.mends(files, first):
         return False
-    neighbours = gate.tests_reaching(candidate.path, [candidate.edit.line], [first.path])
+    neighbours = gate.tests_reaching(candidate.path, [candidate.mutation.line], [first.path])
     tests = [*(failure.test for failure in others), *neighbours]
     return probe.passes(files, tests[:_MOST_NEIGHBOURS])
 
@@ -97,21 +97,24 @@ def _candidates_in(problem: Problem, path: str) -> Iterator[_Candidate]:
         return
     ranks = {line: rank for rank, (file, line) in enumerate(problem.suspects) if file == path}
     removed = {old.line(n).strip() for hunk in change.hunks(path) for n in hunk.old if old}
-    for edit in (*restoring_edits(change, path, ranks), *single_edits(source, ranks)):
-        if edit.text.encode(source.encoding, "replace").decode(source.encoding) != edit.text:
+    for mutation in (*restoring_edits(change, path, ranks), *mutations(source, ranks, path)):
+        text = mutation.edit.text
+        if text.encode(source.encoding, "replace").decode(source.encoding) != text:
             continue
-        line = _edited_line(source, edit)
+        line = _edited_line(source, mutation)
         whole = line in removed
         likeness = max(
             (SequenceMatcher(None, line, was).quick_ratio() for was in removed), default=0
         )
-        cost = (RESTORING if whole else edit.cost) - likeness / 10
-        reverts = whole or edit.cost == RESTORING
-        yield _Candidate(path, source, edit, cost + ranks[edit.line] * _COST_OF_A_RANK, reverts)
+        cost = (RESTORING if whole else mutation.cost) - likeness / 10
+        reverts = whole or mutation.cost == RESTORING
+        yield _Candidate(
+            path, source, mutation, cost + ranks[mutation.line] * _COST_OF_A_RANK, reverts
+        )
 
 
-def _edited_line(source: Source, edit: Edit) -> str:
-    start = source.offset(edit.line, 1)
+def _edited_line(source: Source, mutation: Mutation) -> str:
+    edit, start = mutation.edit, source.offset(mutation.line, 1)
     rest = source.text[edit.end : edit.end + 1000].partition("\n")[0]
     return (source.text[start : edit.start] + edit.text + rest).strip()
 
@@ -120,14 +123,14 @@ def _patch(problem: Problem, best: _Candidate, others: Sequence[_Candidate]) -> 
     notes = []
     if best.reverts:
         notes.append("This undoes part of your change. If you meant it, update the test instead.")
-    elif best.edit.line not in problem.change.added_lines(best.path):
+    elif best.mutation.line not in problem.change.added_lines(best.path):
         notes.append("This line is not part of your change, so check that the test is right.")
     rivals = [o for o in others if o.path != best.path or not behave_alike(best.text, o.text)]
     if rivals:
         notes.append("Other edits also pass the nearest tests, but behave differently:")
-        notes += (f"  {rival.path}:{rival.edit.line}: {rival.new_line}" for rival in rivals)
+        notes += (f"  {rival.path}:{rival.mutation.line}: {rival.new_line}" for rival in rivals)
     shown = " ".join(best.new_line.split())
-    title = f"Write `{shown}`" if len(shown) <= 60 else f"Correct {best.path}:{best.edit.line}"
+    title = f"Write `{shown}`" if len(shown) <= 60 else f"Correct {best.path}:{best.mutation.line}"
     return Patch(
         title, "search", "bugfix", best.files, (problem.finding.id,), note="\n".join(notes)
     )

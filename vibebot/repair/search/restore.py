@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher, get_close_matches
 
-from vibebot.repair.search.edits import Edit
+from vibebot.repair.search.mutations import Mutation
 from vibebot.scan.source.change import Change
+from vibebot.scan.source.edits import Edit
 from vibebot.scan.source.text import Source
 
 RESTORING = 0.0
@@ -19,7 +20,7 @@ _TOKEN = re.compile(
 )
 
 
-def restoring_edits(change: Change, path: str, lines: Collection[int]) -> Iterator[Edit]:
+def restoring_edits(change: Change, path: str, lines: Collection[int]) -> Iterator[Mutation]:
     old, new = change.base.source(change.old_path(path) or ""), change.head.source(path)
     if old is None or new is None:
         return
@@ -27,14 +28,16 @@ def restoring_edits(change: Change, path: str, lines: Collection[int]) -> Iterat
         removed = [old.line(number) for number in hunk.old]
         for number in (number for number in hunk.new if number in lines):
             for before in get_close_matches(new.line(number), removed, n=2, cutoff=0.5):
-                yield from _token_edits(before, new, number)
+                yield from _token_edits(before, path, new, number)
         lost_return = not hunk.new and len(removed) == 1 and removed[0].split()[:1] == ["return"]
         if lost_return and hunk.new.start - 1 in lines:
             start = new.offset(hunk.new.start - 1, len(new.line(hunk.new.start - 1)) + 1)
-            yield Edit(hunk.new.start - 1, start, start, f"\n{removed[0]}", RESTORING)
+            yield Mutation(
+                Edit(path, start, start, f"\n{removed[0]}"), hunk.new.start - 1, RESTORING
+            )
 
 
-def _token_edits(before: str, source: Source, line: int) -> Iterator[Edit]:
+def _token_edits(before: str, path: str, source: Source, line: int) -> Iterator[Mutation]:
     old, new = _tokens(before), _tokens(source.line(line))
     words = [[token[0] for token in tokens] for tokens in (old, new)]
     offset = source.offset(line, 1)
@@ -43,7 +46,9 @@ def _token_edits(before: str, source: Source, line: int) -> Iterator[Edit]:
         if tag == "equal" or max(b - a, d - c) > most or not old or not new:
             continue
         (start, end), (first, last) = _with_spaces(new, c, d), _with_spaces(old, a, b)
-        yield Edit(line, offset + start, offset + end, before[first:last], RESTORING)
+        yield Mutation(
+            Edit(path, offset + start, offset + end, before[first:last]), line, RESTORING
+        )
 
 
 def _tokens(line: str) -> list[re.Match[str]]:

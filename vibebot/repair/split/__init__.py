@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from vibebot.gate.patch import Patch
 from vibebot.repair.settings import SPLIT_RULES
+from vibebot.repair.split.block_graph import BlockGraph
 from vibebot.repair.split.blocks import Declined
 from vibebot.repair.split.cycle import Cut, find_cuts
 from vibebot.repair.split.groups import Group, find_groups
-from vibebot.repair.split.module import Module
 from vibebot.repair.split.pick import ask_model
 from vibebot.repair.split.plan import plan_split
 from vibebot.scan.finding import Finding
@@ -23,7 +23,7 @@ MAX_ATTEMPTS = 3
 
 
 class _Option(NamedTuple):
-    module: Module
+    module: BlockGraph
     group: Group
     cut: Cut | None = None
     wish: str = ""
@@ -56,7 +56,7 @@ def _options(gate: "Gate", finding: Finding) -> list[_Option]:
     codebase = gate.change.head
     if finding.rule != "god-module":
         return [_Option(cut.module, cut.group, cut) for cut in find_cuts(codebase, finding)]
-    module = Module(codebase, finding.path)
+    module = BlockGraph(codebase, finding.path)
     groups = find_groups(module, gate.scan_settings.max_module_lines)
     return [_Option(module, group) for group in groups]
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from vibebot.repair.split.names import Names, read_names
+from vibebot.scan.index.module import Module
 from vibebot.scan.index.outline import Function, last_name
 from vibebot.scan.source.text import Source
 
@@ -55,17 +56,13 @@ class Block:
 
 def read_blocks(source: Source) -> list[Block]:
     if source.tree is None:
-        raise Declined("this Python cannot parse it")
-    lazy = any(is_future(node) and "annotations" in ast.unparse(node) for node in source.tree.body)
+        raise Declined("Python cannot parse it")
     blocks: list[Block] = []
-    done = 0
-    for node, lines in _extents(source, source.tree):
-        try:
-            names = read_names(node, lazy)
-        except (SyntaxError, RecursionError) as error:
-            raise Declined(f"the statement on line {node.lineno} cannot be analysed") from error
+    module = Module(source)
+    names, done = read_names(module), 0
+    for node, lines in _extents(source, module.tree):
         text = "\n".join(map(source.line, lines))
-        block = Block(_kind(node), node, lines, text, lines[0] - done - 1, names)
+        block = Block(_kind(node), node, lines, text, lines[0] - done - 1, names.get(node, Names()))
         if blocks and blocks[-1].kind == "definition" and is_docstring(node):
             last = blocks.pop()
             block = replace(last, lines=range(last.lines[0], lines.stop), text=join([last, block]))
@@ -84,10 +81,6 @@ def size(blocks: Iterable[Block]) -> int:
 
 def is_docstring(node: ast.stmt) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
-def is_future(node: ast.stmt) -> bool:
-    return isinstance(node, ast.ImportFrom) and node.module == "__future__"
 
 
 def _extents(source: Source, tree: ast.Module) -> Iterator[tuple[ast.stmt, range]]:

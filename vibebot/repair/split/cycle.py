@@ -2,17 +2,22 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from vibebot.repair.split.block_graph import BlockGraph
 from vibebot.repair.split.blocks import Declined, Import
 from vibebot.repair.split.groups import Group
-from vibebot.repair.split.module import Module
 from vibebot.repair.split.topics import topic_of
 from vibebot.scan.finding import Finding
+from vibebot.scan.fixes.fix import File
 from vibebot.scan.index.import_graph import import_graph
+from vibebot.scan.index.lookup import join
+from vibebot.scan.index.outline import dotted
+from vibebot.scan.index.places import Imported
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.edits import Edit, edited_text
 from vibebot.scan.source.text import Source
 
 
@@ -20,26 +25,25 @@ from vibebot.scan.source.text import Source
 class Cut:
     """Once `group` has left `module`, `importer` has no more need of it.
 
-    `mentions` are the spans of the importer's text that name the module.
+    `mentions` are the places where the importer names the module, each with its text there.
     """
 
-    module: Module
+    module: BlockGraph
     group: Group
     importer: str
     source: Source
-    mentions: tuple[tuple[int, int], ...]
+    mentions: tuple[Edit, ...]
 
     def repointed(self, stem: str) -> str:
         """The importer's text, using the new module."""
-        text = self.source.text
-        for start, end in sorted(self.mentions, reverse=True):
-            old = text[start:end]
+
+        def renamed(old: str) -> str:
             if self.module.path.endswith("__init__.py"):
-                new = old + stem if old.endswith(".") else f"{old}.{stem}"
-            else:
-                new = re.sub(r"\w+$", stem, old)
-            text = text[:start] + new + text[end:]
-        return text
+                return join(old, stem)
+            return re.sub(r"\w+$", stem, old)
+
+        edits = (mention._replace(text=renamed(mention.text)) for mention in self.mentions)
+        return edited_text(self.source.text, edits)
 
 
 def find_cuts(codebase: Codebase, finding: Finding) -> list[Cut]:
@@ -53,7 +57,7 @@ def find_cuts(codebase: Codebase, finding: Finding) -> list[Cut]:
     cuts, reasons = [], []
     for importer, path in pairwise([finding.path, *cycle]):
         try:
-            cuts.append(_cut(Module(codebase, path), importer))
+            cuts.append(_cut(BlockGraph(codebase, path), importer))
         except Declined as reason:
             reasons.append(f"in {path}, {reason}")
     if not cuts:
@@ -61,11 +65,12 @@ def find_cuts(codebase: Codebase, finding: Finding) -> list[Cut]:
     return sorted(cuts, key=lambda cut: cut.group.size)
 
 
-def _cut(module: Module, importer: str) -> Cut:
+def _cut(module: BlockGraph, importer: str) -> Cut:
+    file = File(module.codebase, importer)
     source = module.codebase.source(importer)
     if source is None or source.tree is None:
         raise Declined(f"its importer {importer} cannot be parsed")
-    uses = list(_uses(module, importer, source, source.tree))
+    uses = list(_uses(module.path, file))
     names = {name for name, _ in uses if name}
     if not names:
         raise Declined(f"{importer} uses no definition by name")
@@ -76,41 +81,33 @@ def _cut(module: Module, importer: str) -> Cut:
             raise Declined(f"{name} cannot move, as {obstacle}")
     blocks = frozenset(module.moved_with(module.owners(names)))
     group = Group(blocks, topic_of(module.owners(names), module.path))
-    return Cut(module, group, importer, source, tuple({span for _, span in uses}))
+    return Cut(module, group, importer, source, tuple(mention for _, mention in uses))
 
 
-def _uses(
-    module: Module, importer: str, source: Source, tree: ast.Module
-) -> Iterator[tuple[str, tuple[int, int]]]:
-    """Each place where the importer names the module, with what it takes there, if anything."""
-
-    def is_module(dotted: str) -> bool:
-        return module.codebase.resolve(dotted, importer) == module.path
-
-    for node in (node for node in tree.body if isinstance(node, Import)):
-        origin = "." * node.level + (node.module or "") if isinstance(node, ast.ImportFrom) else ""
-        for alias in node.names:
-            joint = "." if origin.strip(".") else ""
-            if is_module(origin + joint + alias.name):
-                if origin and module.path.endswith("__init__.py"):
-                    raise Declined(f"{importer} imports the package as a whole")
-                start, _ = source.span(alias)
-                span = (start, start + len(alias.name))
-                yield "", span
-                for name, receiver in _attributes(tree, alias.asname or alias.name, importer):
-                    yield name, span if alias.asname else source.span(receiver)
-            elif origin and is_module(origin):
-                start = source.text.index(origin, source.span(node)[0] + len("from"))
-                yield alias.name, (start, start + len(origin))
+def _uses(path: str, file: File) -> Iterator[tuple[str, Edit]]:
+    """Each place where `file` spells the module at `path`, and what it takes there, if anything."""
+    module = file.module
+    for alias in (a for node in module.tree.body if isinstance(node, Import) for a in node.names):
+        old = Imported.of(module, alias)
+        if file.codebase.resolve(join(old.module, old.name), file.path) == path:
+            if old.module and path.endswith("__init__.py"):
+                raise Declined(f"{file.path} imports the package as a whole")
+            start = module.span(alias)[0]
+            mention = Edit(file.path, start, start + len(old.name), old.name)
+            yield "", mention
+            for use in _attributes(file, old):
+                yield use.attr, mention if old.alias else file.replace(use.value, old.name)
+        elif old.module and file.codebase.resolve(old.module, file.path) == path:
+            start = module.text.index(old.module, module.span(module.parent[alias])[0] + 4)
+            yield old.name, Edit(file.path, start, start + len(old.module), old.module)
 
 
-def _attributes(tree: ast.Module, dotted: str, importer: str) -> Sequence[tuple[str, ast.expr]]:
-    """Each `dotted.name`. Any other use of `dotted` needs the module itself, or shadows it."""
-    nodes = list(ast.walk(tree))
-    named = {
-        n for n in nodes if isinstance(n, ast.Name | ast.Attribute) and ast.unparse(n) == dotted
-    }
-    found = [(n.attr, n.value) for n in nodes if isinstance(n, ast.Attribute) and n.value in named]
-    if len(found) < len(named) or any(isinstance(n, ast.arg) and n.arg == dotted for n in nodes):
-        raise Declined(f"{importer} uses the name {dotted} for more than its attributes")
-    return found
+def _attributes(file: File, imported: Imported) -> Iterator[ast.Attribute]:
+    """Each attribute taken from an imported module. Any other use needs the module itself."""
+    module, spelt = file.module, imported.alias or imported.name
+    for use in module.uses(imported.bound, module.tree):
+        for node in (use, *module.ancestors(use)):
+            if isinstance(node, ast.Name | ast.Attribute) and dotted(node) == spelt:
+                if not isinstance(outer := module.parent[node], ast.Attribute):
+                    raise Declined(f"{file.path} uses {spelt} for more than its attributes")
+                yield outer

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from vibebot.repair.split.block_graph import BlockGraph
 from vibebot.repair.split.blocks import BANNER, Block, Declined, size
-from vibebot.repair.split.module import Module
 from vibebot.repair.split.topics import keywords, plural, topic_of, words
 from vibebot.scan.index.outline import last_name
 
@@ -47,7 +47,7 @@ class _Seed(NamedTuple):
     topic: str = ""
 
 
-def find_groups(module: Module, max_lines: int) -> list[Group]:
+def find_groups(module: BlockGraph, max_lines: int) -> list[Group]:
     """The best first, and no two that are mostly the same."""
     grower = _Grower(module, max_lines)
     scored = [found for seed in _seeds(module) if (found := grower.grow(seed))]
@@ -61,7 +61,7 @@ def find_groups(module: Module, max_lines: int) -> list[Group]:
 
 
 class _Grower:
-    def __init__(self, module: Module, max_lines: int) -> None:
+    def __init__(self, module: BlockGraph, max_lines: int) -> None:
         self._module, self._max_lines = module, max_lines
         self._users: dict[Block, set[Block]] = defaultdict(set)
         for block in module.blocks:
@@ -119,7 +119,7 @@ class _Grower:
         return instances | {block for block in small if self._users[block] <= blocks}
 
 
-def _seeds(module: Module) -> Iterator[_Seed]:
+def _seeds(module: BlockGraph) -> Iterator[_Seed]:
     yield from _families(module)
     yield from _sections(module)
     yield from _by_name(module)
@@ -129,7 +129,7 @@ def _seeds(module: Module) -> Iterator[_Seed]:
         yield _Seed([block], 1 if family else 0.7, "base" if len(family) > 2 else "")
 
 
-def _families(module: Module) -> Iterator[_Seed]:
+def _families(module: BlockGraph) -> Iterator[_Seed]:
     """Each class with its descendants."""
     for root in module.definitions:
         family = module.family([root.name])
@@ -140,7 +140,7 @@ def _families(module: Module) -> Iterator[_Seed]:
             yield _Seed(family, weight, plural("_".join(about)))
 
 
-def _sections(module: Module) -> Iterator[_Seed]:
+def _sections(module: BlockGraph) -> Iterator[_Seed]:
     """What stands between two banner comments."""
     sections: list[_Seed] = []
     for block in module.blocks:
@@ -152,7 +152,7 @@ def _sections(module: Module) -> Iterator[_Seed]:
     yield from sections
 
 
-def _by_name(module: Module) -> Iterator[_Seed]:
+def _by_name(module: BlockGraph) -> Iterator[_Seed]:
     """Names that start or end with the same word."""
     by_word: dict[tuple[str, int], list[Block]] = defaultdict(list)
     for block in module.definitions:
@@ -164,7 +164,7 @@ def _by_name(module: Module) -> Iterator[_Seed]:
             yield _Seed(blocks, 1 if count > 2 else 0.8)
 
 
-def _clusters(module: Module) -> Iterator[_Seed]:
+def _clusters(module: BlockGraph) -> Iterator[_Seed]:
     """Functions and classes that use one another, or the same data, whatever they are called."""
     for linking in (module.definitions, [b for b in module.definitions if b.is_code]):
         cluster = {block: {block} for block in linking}
@@ -183,7 +183,7 @@ def _class_of(block: Block) -> str:
     return last_name(block.node.value) if isinstance(block.node, ast.Assign) else ""
 
 
-def _why_none(module: Module) -> str:
+def _why_none(module: BlockGraph) -> str:
     largest = max(module.definitions, key=lambda block: len(block.lines), default=None)
     if largest and len(largest.lines) > MAX_SHARE * size(module.definitions):
         return f"most of it is {largest.name}, and only whole definitions are moved"

@@ -1,13 +1,16 @@
-"""Edit import statements as text, so that their form and comments survive."""
+"""The import blocks of the two modules: new ones, and copies cut down to what is needed."""
 
 import ast
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from vibebot.repair.split.blocks import Block, Import, Kind
-from vibebot.repair.split.names import Names, bound_name
-from vibebot.scan.source.text import Source
+from vibebot.repair.split.blocks import Block, Kind
+from vibebot.repair.split.names import Names
+from vibebot.scan.fixes.fix import File
+from vibebot.scan.fixes.import_editor import rewrite
+from vibebot.scan.index.places import Imported
+from vibebot.scan.source.edits import edited_text
 
 LINE_LENGTH = 79
 
@@ -31,10 +34,10 @@ def keeping(block: Block, names: Collection[str]) -> Block | None:
         return None
     if block.kind == "setup":
         return block
-    text = block.text
-    for name in sorted(block.names.binds.difference(names)):
-        while (shorter := _without(text, name)) != text:
-            text = shorter
+    file = File.holding(block.text)
+    aliases = (node for node in file.module.nodes if isinstance(node, ast.alias))
+    unwanted = [alias for alias in aliases if Imported.of(file.module, alias).bound not in names]
+    text = edited_text(block.text, rewrite(file, dict.fromkeys(unwanted)))
     if text != block.text and block.kind == "import" and "#" not in text:
         one_line = ast.unparse(ast.parse(text))
         text = one_line if len(one_line) <= LINE_LENGTH else text
@@ -51,24 +54,3 @@ def spare_submodules(blocks: Sequence[Block], here: str, there: str) -> set[Bloc
     }
     bound = {name for block in plain.keys() - spare for name in block.names.binds}
     return {block for block in spare if block.name in bound}
-
-
-def _without(text: str, name: str) -> str:
-    """Remove one import of `name`, with its line if it has that to itself."""
-    source = Source(text.encode())
-    top = source.tree.body if source.tree else []
-    statements = [n for node in top for n in (node.body if isinstance(node, ast.If) else [node])]
-    for statement in statements:
-        for alias in statement.names if isinstance(statement, Import) else ():
-            if bound_name(alias) != name:
-                continue
-            alone = isinstance(statement, Import) and len(statement.names) == 1
-            start, end = source.span(statement if alone else alias)
-            before, after = text[:start], text[end:]
-            rest_of_line = re.match(r" *,? *(#.*)?(\n|\Z)", after)
-            if rest_of_line and not before.rpartition("\n")[2].strip():
-                return before.rstrip(" \t") + after[rest_of_line.end() :]
-            if comma := re.match(r" *[,;] *", after):
-                return before + after[comma.end() :]
-            return re.sub(r"[,;][\s\\]*\Z", "", before) + after
-    return text

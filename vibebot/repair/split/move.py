@@ -6,17 +6,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-from vibebot.repair.split.blocks import BANNER, LOGGER, Block, Import, is_docstring, is_future, join
+from vibebot.repair.split.block_graph import BlockGraph
+from vibebot.repair.split.blocks import BANNER, LOGGER, Block, Import, is_docstring, join
 from vibebot.repair.split.groups import Group
 from vibebot.repair.split.imports import from_import, keeping, spare_submodules, written
-from vibebot.repair.split.module import Module
-from vibebot.repair.split.names import bound_name
+from vibebot.repair.split.names import is_future
 from vibebot.repair.split.target import Target
+from vibebot.scan.fixes.import_editor import name_order
 
 _PRAGMA = re.compile(r"# *(ruff|flake8|mypy|pylint|pyright):")
 
 
-def move(module: Module, group: Group, target: Target) -> dict[str, str]:
+def move(module: BlockGraph, group: Group, target: Target) -> dict[str, str]:
     """The new text of both files."""
     moved = group.blocks | set(_headings(module, group.blocks))
     return {
@@ -25,7 +26,7 @@ def move(module: Module, group: Group, target: Target) -> dict[str, str]:
     }
 
 
-def _headings(module: Module, moved: frozenset[Block]) -> Iterator[Block]:
+def _headings(module: BlockGraph, moved: frozenset[Block]) -> Iterator[Block]:
     """A comment that stands apart goes with the code below it, a banner with its section."""
     for index, block in enumerate(module.blocks):
         if block.kind == "comment" and index and not _PRAGMA.match(block.text):
@@ -36,7 +37,7 @@ def _headings(module: Module, moved: frozenset[Block]) -> Iterator[Block]:
 
 
 def _new_module(
-    module: Module, moved: frozenset[Block], group: Group, target: Target
+    module: BlockGraph, moved: frozenset[Block], group: Group, target: Target
 ) -> Iterator[Block]:
     if module.blocks[0].kind == "comment":
         notice = re.sub(r"\A#!.*\n*", "", module.blocks[0].text)
@@ -55,7 +56,7 @@ def _new_module(
     yield from (replace(body[0], gap=first_gap), *body[1:])
 
 
-def _new_imports(module: Module, moved: frozenset[Block], target: Target) -> Iterator[Block]:
+def _new_imports(module: BlockGraph, moved: frozenset[Block], target: Target) -> Iterator[Block]:
     needed = module.closure(moved)
     used = _uses(block for block in needed if block.kind != "typing") | {"*"}
     for_checker = sorted(_left_for_the_checker(module, moved, used))
@@ -78,7 +79,7 @@ def _new_imports(module: Module, moved: frozenset[Block], target: Target) -> Ite
     yield from blocks
 
 
-def _left_for_the_checker(module: Module, moved: frozenset[Block], used: set[str]) -> set[str]:
+def _left_for_the_checker(module: BlockGraph, moved: frozenset[Block], used: set[str]) -> set[str]:
     """The names in annotations whose definitions stay behind."""
     staying = (b for b in module.blocks if b not in moved)
     own = (b for b in staying if not b.copied or (b.kind == "typing" and not _only_imports(b)))
@@ -107,7 +108,7 @@ def _with_checker_import(
     return [*blocks[:at], written("typing", f"{head}\n{line}", 1), *blocks[at:]]
 
 
-def _old_module(module: Module, moved: frozenset[Block], target: Target) -> list[Block]:
+def _old_module(module: BlockGraph, moved: frozenset[Block], target: Target) -> list[Block]:
     gone = moved | spare_submodules(module.blocks, *reversed(_code(module, moved)))
     kept: dict[Block, Block | None] = {b: b for b in module.blocks if b not in gone}
     exported = _exported(module)
@@ -124,7 +125,7 @@ def _old_module(module: Module, moved: frozenset[Block], target: Target) -> list
             kept[block] = keeping(block, block.names.binds - unused)
             freed |= block.uses
     blocks = _spaced(module.blocks, kept)
-    names = sorted({name for block in moved for name in block.names.binds}, key=_import_order)
+    names = sorted({name for block in moved for name in block.names.binds}, key=name_order)
     plain = exported | {name for name in _uses(blocks) - relied_on if name.startswith("_")}
     clauses = [name if name in plain else f"{name} as {name}" for name in names]
     return _with_import(blocks, from_import(target.module, clauses), target.module)
@@ -167,38 +168,30 @@ def _spaced(
     return result
 
 
-def _exported(module: Module) -> set[str]:
+def _exported(module: BlockGraph) -> set[str]:
     """The names in `__all__`."""
     blocks = (b for b in module.blocks if "__all__" in b.names.binds | b.names.needs)
     nodes = (node for block in blocks for node in ast.walk(block.node))
     return {str(node.value) for node in nodes if isinstance(node, ast.Constant)}
 
 
-def _offered(module: Module, block: Block) -> set[str]:
+def _offered(module: BlockGraph, block: Block) -> set[str]:
     """The names that an import passes on by design, whether or not the project uses them."""
     aliases = [a for node in ast.walk(block.node) if isinstance(node, Import) for a in node.names]
     origin = block.node if isinstance(block.node, ast.ImportFrom) else None
     own = origin and (origin.level or module.codebase.resolve(origin.module or "", module.path))
     everything = "F401" in block.text or (own and module.path.endswith("__init__.py"))
-    return {bound_name(alias) for alias in aliases if everything or alias.asname == alias.name}
+    return set(block.names.binds) if everything else {a.name for a in aliases if a.asname == a.name}
 
 
 def _only_imports(block: Block) -> bool:
     return isinstance(block.node, ast.If) and all(isinstance(n, Import) for n in block.node.body)
 
 
-def _code(module: Module, moved: frozenset[Block]) -> tuple[str, str]:
+def _code(module: BlockGraph, moved: frozenset[Block]) -> tuple[str, str]:
     """The text that moves and the text that stays, without the imports."""
     return join(moved), join(b for b in module.blocks if b not in moved and b.kind != "import")
 
 
 def _uses(blocks: Iterable[Block]) -> set[str]:
     return {name for block in blocks for name in block.uses}
-
-
-def _import_order(name: str) -> tuple[bool, bool, list[str]]:
-    """Constants, classes, then functions, as isort has them."""
-    natural = [
-        part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", name.lower())
-    ]
-    return not name.isupper(), not name[0].isupper(), natural

@@ -1,12 +1,11 @@
 """The module-level names that one top-level statement binds and uses."""
 
 import ast
-import copy
-import symtable
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from vibebot.scan.index.module import Definition, Module, is_binding
 from vibebot.scan.index.outline import Function, last_name
 
 # Decorators that never evaluate the annotations of the function below them.
@@ -27,53 +26,59 @@ class Names(NamedTuple):
     hints: frozenset[str] = frozenset()
 
 
-def read_names(statement: ast.stmt, lazy_annotations: bool) -> Names:
-    """Raises SyntaxError for what parses but does not compile."""
-    bare = copy.deepcopy(statement)
-    needs, hints = set[str](), set[str]()
-    for annotation, inspected in _take_annotations(bare):
+def read_names(module: Module) -> dict[ast.stmt, Names]:
+    """For each top-level statement."""
+    lazy = any(is_future(node) and "annotations" in ast.unparse(node) for node in module.tree.body)
+    mentions = {
+        node: name
+        for name, nodes in module.mentions.items()
+        for node in nodes
+        if not isinstance(node, ast.Constant | ast.Global | ast.Nonlocal)
+    }
+    return {node: _names(module, node, mentions, lazy) for node in module.tree.body}
+
+
+def is_future(node: ast.stmt) -> bool:
+    return isinstance(node, ast.ImportFrom) and node.module == "__future__"
+
+
+def _names(
+    module: Module, statement: ast.stmt, mentions: dict[ast.AST, str], lazy_annotations: bool
+) -> Names:
+    binds, needs, hints = set[str](), set[str](), set[str]()
+    annotations = dict(_annotations(statement))
+    for annotation, inspected in annotations.items():
         (needs if inspected else hints).update(_type_names(annotation))
-        if not lazy_annotations:
-            needs.update(node.id for node in ast.walk(annotation) if isinstance(node, ast.Name))
-    hints.update(name for quoted in _quoted_types(bare) for name in _type_names(quoted))
-    table = symtable.symtable(ast.unparse(bare), "<split>", "exec")
-    binds = {s.get_name() for s in table.get_symbols() if s.is_assigned() or s.is_imported()}
-    if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*":
-        binds.add("*")
-    needs.update(_globals(table))
+    hints.update(name for quoted in _quoted_types(statement) for name in _type_names(quoted))
+    deferred = {node for each in annotations if lazy_annotations for node in ast.walk(each)}
+    for node in filter(mentions.get, set(ast.walk(statement)) - deferred):
+        if not is_binding(node) and not isinstance(getattr(node, "ctx", None), ast.Del):
+            needs.update([mentions[node]] if _may_be_global(module, mentions[node], node) else [])
+        elif module.scopes(node)[0] is module.tree:
+            binds.add(mentions[node])
     return Names(frozenset(binds), frozenset(needs), frozenset(hints - needs))
 
 
-def bound_name(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]
+def _may_be_global(module: Module, name: str, node: ast.AST) -> bool:
+    """A class body reads the module's `x` whenever its own `x = ...` has not run."""
+    home = module.home(name, node)
+    if isinstance(home, ast.ClassDef):
+        return not any(isinstance(each, Definition) for each in module.bindings(name, home))
+    return home is module.tree
 
 
-def _globals(table: symtable.SymbolTable) -> Iterator[str]:
-    for symbol in table.get_symbols():
-        # In a class body, `x = x` reads the module's x.
-        field = (
-            isinstance(table, symtable.Class) and symbol.is_local() and not symbol.is_namespace()
-        )
-        if (field or symbol.is_global()) and symbol.is_referenced():
-            yield symbol.get_name()
-    for child in table.get_children():
-        yield from _globals(child)
-
-
-def _take_annotations(node: ast.AST, inspected: bool = False) -> Iterator[tuple[ast.expr, bool]]:
-    """Blank each annotation, and say whether a decorator or a base class may evaluate it."""
+def _annotations(node: ast.AST, inspected: bool = False) -> Iterator[tuple[ast.expr, bool]]:
+    """Each annotation, and whether a decorator or a base class may evaluate it."""
     if isinstance(node, Function):
         inspected = any(last_name(d) not in PLAIN_DECORATORS for d in node.decorator_list)
     elif isinstance(node, ast.ClassDef):
-        inspected = bool(node.decorator_list) or not _PLAIN_BASES.issuperset(
-            map(last_name, node.bases)
-        )
+        bases = map(last_name, node.bases)
+        inspected = bool(node.decorator_list) or not _PLAIN_BASES.issuperset(bases)
     for field in ("annotation", "returns"):
         if annotation := getattr(node, field, None):
-            setattr(node, field, ast.Constant(None))
             yield annotation, inspected
     for child in ast.iter_child_nodes(node):
-        yield from _take_annotations(child, inspected)
+        yield from _annotations(child, inspected)
 
 
 def _type_names(node: ast.AST) -> Iterator[str]:

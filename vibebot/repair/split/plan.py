@@ -5,11 +5,11 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from vibebot.repair.split.block_graph import BlockGraph
 from vibebot.repair.split.blocks import Block, Declined, is_docstring, read_blocks
 from vibebot.repair.split.cycle import Cut
 from vibebot.repair.split.groups import Group
 from vibebot.repair.split.lint import follow_ruff
-from vibebot.repair.split.module import Module
 from vibebot.repair.split.move import move
 from vibebot.repair.split.target import choose_target
 from vibebot.scan.source.text import Source
@@ -24,7 +24,7 @@ class Plan:
 
 
 def plan_split(
-    module: Module, group: Group, workdir: Path, wish: str = "", cut: Cut | None = None
+    module: BlockGraph, group: Group, workdir: Path, wish: str = "", cut: Cut | None = None
 ) -> Plan:
     """`wish` is a name for the new module; a `cut` also points its importer there."""
     target = choose_target(module, group, wish, cut.source.text if cut else "")

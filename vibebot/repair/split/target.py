@@ -6,9 +6,9 @@ import re
 import sys
 from dataclasses import dataclass
 
+from vibebot.repair.split.block_graph import BlockGraph
 from vibebot.repair.split.blocks import Declined
 from vibebot.repair.split.groups import Group
-from vibebot.repair.split.module import Module
 from vibebot.repair.split.topics import words
 
 _STEM = re.compile(r"_?[a-z][a-z0-9_]{1,39}")
@@ -26,7 +26,7 @@ class Target:
     origin: str
 
 
-def choose_target(module: Module, group: Group, wish: str, importer_text: str) -> Target:
+def choose_target(module: BlockGraph, group: Group, wish: str, importer_text: str) -> Target:
     """A new file beside the old one, called `wish` if that name is fit and free."""
     folder, file = posixpath.split(module.path)
     prefix = _import_prefix(module)
@@ -48,7 +48,7 @@ def choose_target(module: Module, group: Group, wish: str, importer_text: str) -
     return Target(posixpath.join(folder, f"{stem}.py"), stem, prefix + stem, origin)
 
 
-def _is_free(module: Module, folder: str, stem: str) -> bool:
+def _is_free(module: BlockGraph, folder: str, stem: str) -> bool:
     if not _STEM.fullmatch(stem) or _UNFIT.fullmatch(stem.lstrip("_")) or keyword.iskeyword(stem):
         return False
     snapshot = module.codebase.snapshot
@@ -65,7 +65,7 @@ def _is_free(module: Module, folder: str, stem: str) -> bool:
     return not hides and stem not in sys.stdlib_module_names
 
 
-def _import_prefix(module: Module) -> str:
+def _import_prefix(module: BlockGraph) -> str:
     """What stands before a sibling's name in an import, in the style that the module has."""
     codebase, path = module.codebase, module.path
     folder = posixpath.dirname(path)
@@ -82,7 +82,7 @@ def _import_prefix(module: Module) -> str:
     return _spelled_prefix(module, sorted(codebase.importers([path]))) or ""
 
 
-def _spelled_prefix(module: Module, importers: list[str]) -> str | None:
+def _spelled_prefix(module: BlockGraph, importers: list[str]) -> str | None:
     """How one of `importers` spells the module's folder, going by an import from its project."""
     parts = module.path.split("/")[:-1]
     for importer in importers:
@@ -95,7 +95,7 @@ def _spelled_prefix(module: Module, importers: list[str]) -> str | None:
     return None
 
 
-def _check_packaging(module: Module) -> None:
+def _check_packaging(module: BlockGraph) -> None:
     """A distribution that lists its modules one by one would ship without the new one."""
     name = re.escape(module.codebase.module_name(module.path))
     listed = re.compile(rf"py[-_]modules\s*=[^\]=]*\b{name}\b".encode())

@@ -24,7 +24,7 @@ _WATCHES = re.compile(r"__init_subclass__|__subclasses__|^\((type\)|.*metaclass=
 _OWN_SCOPE = re.compile(r"(?<![\w.])(eval|exec)\([^,\n]*\)")
 
 
-class Module:
+class BlockGraph:
     """The new module may not import the old one, so a block takes everything that it needs."""
 
     def __init__(self, codebase: Codebase, path: str) -> None:

@@ -7,7 +7,9 @@ from collections.abc import Collection, Iterator
 from functools import singledispatchmethod
 from typing import NamedTuple
 
+from vibebot.scan.index.module import Module, is_binding
 from vibebot.scan.index.outline import Function
+from vibebot.scan.source.edits import Edit, edited_text
 from vibebot.scan.source.text import Source
 
 # How unlikely an edit is. The search tries, and prefers, the cheaper ones.
@@ -61,28 +63,25 @@ _OPERATOR = re.compile(r"#[^\n]*|(is\s+not|not\s+in|[a-z]+|[-+*/%&|^<>=!]+)")
 _SIMPLE = (ast.Name, ast.Attribute, ast.Call, ast.Subscript)
 
 
-class Edit(NamedTuple):
-    """Replace `source.text[start:end]`, which begins on `line`, with `text`."""
+class Mutation(NamedTuple):
+    """An edit that begins on `line`, and how unlikely it is to be the fix."""
 
+    edit: Edit
     line: int
-    start: int
-    end: int
-    text: str
     cost: float
 
     def applied(self, source: Source) -> str:
-        return source.text[: self.start] + self.text + source.text[self.end :]
+        return edited_text(source.text, [self.edit])
 
 
-def single_edits(source: Source, lines: Collection[int]) -> list[Edit]:
-    """Every edit that begins on one of `lines`."""
-    if source.tree is None:
-        return []
-    edits = _edits_below(source.tree, _Editor(source, source.tree, source.tree), lines)
-    return [e for e in edits if e.line in lines and e.text != source.text[e.start : e.end]]
+def mutations(source: Source, lines: Collection[int], path: str = "") -> list[Mutation]:
+    """Every one that begins on one of `lines`."""
+    module = Module(source)
+    found = _edits_below(module.tree, _Editor(path, source, module, module.tree), lines)
+    return [m for m in found if m.line in lines and m.applied(source) != source.text]
 
 
-def _edits_below(node: ast.AST, editor: "_Editor", lines: Collection[int]) -> Iterator[Edit]:
+def _edits_below(node: ast.AST, editor: "_Editor", lines: Collection[int]) -> Iterator[Mutation]:
     for field, value in ast.iter_fields(node):
         for child in value if isinstance(value, list) else [value]:
             if field in ("annotation", "returns") or not isinstance(child, ast.AST):
@@ -106,32 +105,34 @@ def _touches(node: ast.stmt | ast.expr, lines: Collection[int]) -> bool:
 class _Editor:
     """Makes the edits for nodes in one function, or at the top of the module."""
 
-    def __init__(self, source: Source, module: ast.Module, scope: ast.AST) -> None:
-        self._source, self._module, self._scope = source, module, scope
+    def __init__(self, path: str, source: Source, module: Module, scope: ast.AST) -> None:
+        self._path, self._source, self._module, self._scope = path, source, module, scope
+        self._in_function = scope is not module.tree
 
     def inside(self, function: ast.AST) -> "_Editor":
-        outermost = function if self._scope is self._module else self._scope
-        return _Editor(self._source, self._module, outermost)
+        if self._in_function:
+            return self
+        return _Editor(self._path, self._source, self._module, function)
 
     @singledispatchmethod
-    def edits(self, node: ast.AST) -> Iterator[Edit]:
+    def edits(self, node: ast.AST) -> Iterator[Mutation]:
         return iter(())
 
     @edits.register
-    def _(self, node: ast.Compare) -> Iterator[Edit]:
+    def _(self, node: ast.Compare) -> Iterator[Mutation]:
         for left, right in zip([node.left, *node.comparators], node.comparators, strict=False):
             yield from self._operators(left, right)
         if isinstance(node.ops[0], ast.In | ast.NotIn):
             yield self._swap(node.left, node.comparators[0], PLAUSIBLE)
 
     @edits.register
-    def _(self, node: ast.BoolOp) -> Iterator[Edit]:
+    def _(self, node: ast.BoolOp) -> Iterator[Mutation]:
         for left, right in zip(node.values, node.values[1:], strict=False):
             yield from self._operators(left, right)
             yield self._swap(left, right, REMOTE)
 
     @edits.register
-    def _(self, node: ast.BinOp) -> Iterator[Edit]:
+    def _(self, node: ast.BinOp) -> Iterator[Mutation]:
         yield from self._operators(node.left, node.right)
         if isinstance(node.op, ast.Mult | ast.Div | ast.FloorDiv | ast.Mod):
             yield from self._factors(node)
@@ -145,37 +146,37 @@ class _Editor:
                 yield self._replace(node, self._text(node)[: tail.start()], LIKELY - 0.1)
 
     @edits.register
-    def _(self, node: ast.AugAssign) -> Iterator[Edit]:
+    def _(self, node: ast.AugAssign) -> Iterator[Mutation]:
         start, end, operator = self._between(node.target, node.value)
         for rank, other in enumerate((*_OPERATORS.get(operator[:-1], ()), "")):
             yield self._at(start, end, f"{other}=", LIKELY + rank / 2)
 
     @edits.register
-    def _(self, node: ast.Assign) -> Iterator[Edit]:
+    def _(self, node: ast.Assign) -> Iterator[Mutation]:
         if len(node.targets) == 1 and isinstance(node.targets[0], _SIMPLE):
             start, end, _ = self._between(node.targets[0], node.value)
             yield self._at(start, end, "+=", PLAUSIBLE)
 
     @edits.register
-    def _(self, node: ast.UnaryOp) -> Iterator[Edit]:
+    def _(self, node: ast.UnaryOp) -> Iterator[Mutation]:
         yield self._replace(node, re.sub(r"^(not|[-+~])\s*", "", self._text(node)), LIKELY)
 
     @edits.register
-    def _(self, node: ast.IfExp) -> Iterator[Edit]:
+    def _(self, node: ast.IfExp) -> Iterator[Mutation]:
         yield self._swap(node.body, node.orelse, PLAUSIBLE)
 
     @edits.register
-    def _(self, node: ast.Call) -> Iterator[Edit]:
+    def _(self, node: ast.Call) -> Iterator[Mutation]:
         for left, right in zip(node.args, node.args[1:], strict=False):
             yield self._swap(left, right, LIKELY + 0.5)
 
     @edits.register
-    def _(self, node: ast.Tuple) -> Iterator[Edit]:
+    def _(self, node: ast.Tuple) -> Iterator[Mutation]:
         if len(node.elts) == 2:
             yield self._swap(node.elts[0], node.elts[1], PLAUSIBLE)
 
     @edits.register
-    def _(self, node: ast.Constant) -> Iterator[Edit]:
+    def _(self, node: ast.Constant) -> Iterator[Mutation]:
         value = node.value
         if isinstance(value, bool):
             yield self._replace(node, str(not value), LIKELY)
@@ -189,7 +190,7 @@ class _Editor:
                 yield self._replace(node, str(other), REMOTE)
 
     @edits.register
-    def _(self, node: ast.Name) -> Iterator[Edit]:
+    def _(self, node: ast.Name) -> Iterator[Mutation]:
         for twin in _twins(node.id):
             yield self._replace(node, twin, LIKELY)
         variables = self._constants() if node.id.isupper() else self._variables()
@@ -198,7 +199,7 @@ class _Editor:
                 yield self._replace(node, other, PLAUSIBLE + isinstance(node.ctx, ast.Store))
 
     @edits.register
-    def _(self, node: ast.Attribute) -> Iterator[Edit]:
+    def _(self, node: ast.Attribute) -> Iterator[Mutation]:
         end = self._source.span(node)[1]
         start = end - len(node.attr)
         for twin in _twins(node.attr):
@@ -208,15 +209,15 @@ class _Editor:
                 yield self._at(start, end, other, PLAUSIBLE + 0.5)
 
     @edits.register
-    def _(self, node: ast.Expr) -> Iterator[Edit]:
-        if self._scope is not self._module and not isinstance(node.value, ast.Constant):
+    def _(self, node: ast.Expr) -> Iterator[Mutation]:
+        if self._in_function and not isinstance(node.value, ast.Constant):
             yield self._replace(node, f"return {self._text(node)}", LIKELY + 0.5)
 
     @edits.register
-    def _(self, node: ast.Break | ast.Continue) -> Iterator[Edit]:
+    def _(self, node: ast.Break | ast.Continue) -> Iterator[Mutation]:
         yield self._replace(node, "continue" if isinstance(node, ast.Break) else "break", LIKELY)
 
-    def edits_by_role(self, parent: ast.AST, field: str, node: ast.AST) -> Iterator[Edit]:
+    def edits_by_role(self, parent: ast.AST, field: str, node: ast.AST) -> Iterator[Mutation]:
         """Edits that add something, and so make sense only in certain places."""
         if not isinstance(node, (*_SIMPLE, ast.BinOp)):
             return
@@ -230,12 +231,12 @@ class _Editor:
             for step in (" + 1", " - 1"):
                 yield self._replace(node, self._text(node) + step, PLAUSIBLE if counts else REMOTE)
 
-    def _factors(self, node: ast.BinOp) -> Iterator[Edit]:
+    def _factors(self, node: ast.BinOp) -> Iterator[Mutation]:
         for factor in (node.left, node.right):
             for step in (" + 1", " - 1") if isinstance(factor, _SIMPLE) else ():
                 yield self._replace(factor, f"({self._text(factor)}{step})", REMOTE)
 
-    def _operators(self, left: ast.expr, right: ast.expr) -> Iterator[Edit]:
+    def _operators(self, left: ast.expr, right: ast.expr) -> Iterator[Mutation]:
         start, end, operator = self._between(left, right)
         for rank, other in enumerate(_OPERATORS.get(operator, ())):
             yield self._at(start, end, other, LIKELY + rank * 0.4)
@@ -246,21 +247,19 @@ class _Editor:
         match = next(found, None)
         return (*match.span(), " ".join(match[1].split())) if match else (gap[0], gap[0], "")
 
-    def _swap(self, left: ast.expr, right: ast.expr, cost: float) -> Edit:
+    def _swap(self, left: ast.expr, right: ast.expr, cost: float) -> Mutation:
         (start, middle), (resume, end) = self._source.span(left), self._source.span(right)
         text = self._text(right) + self._source.text[middle:resume] + self._text(left)
         return self._at(start, end, text, cost)
 
     def _variables(self) -> list[str]:
-        nodes = ast.walk(self._scope) if self._scope is not self._module else ()
-        return [
-            name for name in dict.fromkeys(map(_bound, nodes)) if name not in ("", "self", "cls")
-        ]
+        nodes = ast.walk(self._scope) if self._in_function else ()
+        bound = (n for n in nodes if isinstance(n, ast.Name | ast.arg) and is_binding(n))
+        names = dict.fromkeys(n.arg if isinstance(n, ast.arg) else n.id for n in bound)
+        return [name for name in names if name not in ("self", "cls")]
 
     def _constants(self) -> list[str]:
-        return [
-            name for name in dict.fromkeys(map(_bound, ast.walk(self._module))) if name.isupper()
-        ]
+        return [name for name in self._module.members() if name.isupper()]
 
     def _is_unbound(self, name: str) -> bool:
         """A misspelt variable: it is no builtin, and the file mentions it nowhere else."""
@@ -268,7 +267,7 @@ class _Editor:
 
     def _attributes(self, receiver: str, line: int) -> list[str]:
         """The other attributes that this file reads on the same name, the nearest first."""
-        uses = (node for node in ast.walk(self._module) if isinstance(node, ast.Attribute))
+        uses = (node for node in self._module.nodes if isinstance(node, ast.Attribute))
         same = (node for node in uses if getattr(node.value, "id", None) == receiver)
         nearest = sorted(same, key=lambda node: abs(node.lineno - line))
         return list(dict.fromkeys(node.attr for node in nearest))[:8]
@@ -276,11 +275,11 @@ class _Editor:
     def _text(self, node: ast.expr | ast.stmt) -> str:
         return self._source.text[slice(*self._source.span(node))]
 
-    def _replace(self, node: ast.expr | ast.stmt, text: str, cost: float) -> Edit:
+    def _replace(self, node: ast.expr | ast.stmt, text: str, cost: float) -> Mutation:
         return self._at(*self._source.span(node), text, cost)
 
-    def _at(self, start: int, end: int, text: str, cost: float) -> Edit:
-        return Edit(self._source.text.count("\n", 0, start) + 1, start, end, text, cost)
+    def _at(self, start: int, end: int, text: str, cost: float) -> Mutation:
+        return Mutation(Edit(self._path, start, end, text), self._source.line_at(start), cost)
 
 
 def _calls(node: ast.AST, function: str, field: str) -> bool:
@@ -289,9 +288,3 @@ def _calls(node: ast.AST, function: str, field: str) -> bool:
 
 def _twins(name: str) -> list[str]:
     return [twin for family in _TWINS if name in family for twin in family]
-
-
-def _bound(node: ast.AST) -> str:
-    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-        return node.id
-    return node.arg if isinstance(node, ast.arg) else ""
