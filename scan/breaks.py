@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from vibebot.scan.checker.annotations import annotated, as_written
-from vibebot.scan.checker.ty import Diagnostic
+from vibebot.scan.checker.diagnostic import Diagnostic
 from vibebot.scan.filters.novelty import introduced
 from vibebot.scan.filters.silence import is_excused, may_be_sample
 from vibebot.scan.finding import Finding
@@ -13,6 +13,7 @@ from vibebot.scan.gather import MANIFEST, gather
 from vibebot.scan.index.affected import affected, altered_classes, altered_members
 from vibebot.scan.index.outline import Function, outline
 from vibebot.scan.index.symbol_changes import Alteration, alterations
+from vibebot.scan.registry import RULES
 from vibebot.scan.rules.imports import is_replaced, unmet_imports
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
@@ -20,14 +21,12 @@ from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.snapshot import Overlay
 from vibebot.scan.suspect import Suspect
 
-# Rules that rest on an inferred type, which an edit elsewhere can change with no harm done.
-_INFERRED = ("missing-attribute", "bad-call")
-
 
 class CodeScan:
     """The errors in Python code that one change introduces. `paths` are the files it looks at."""
 
     def __init__(self, change: Change, settings: ScanSettings, workdir: Path) -> None:
+        self.unchecked: dict[str, str] = {}
         self._change = change
         self._workdir = workdir
         changed = [path for path in change.changed if change.head.is_python(path)]
@@ -42,7 +41,7 @@ class CodeScan:
         self._importers = {path: found for path, found in importers.items() if path not in paths}
 
     def findings(self) -> list[Finding]:
-        """Raises OracleError."""
+        """Raises CheckerError."""
         suspects = self._after()
         proven: list[Suspect] = []
         rest: list[Suspect] = []
@@ -58,11 +57,12 @@ class CodeScan:
         head = self._change.head
 
         def may_be_new(found: Diagnostic) -> bool:
-            is_near = "attribute" not in found.rule or bool(self._by_name.keys() & found.names)
+            is_near = not found.is_about_attribute or bool(self._by_name.keys() & found.names)
             return is_near or self._is_touched(found.path, found.line)
 
         unmet = (s for path, i in self._importers.items() for s in unmet_imports(head, path, i))
-        return [*gather(head, self.paths, self._workdir, may_be_new), *unmet]
+        suspects, self.unchecked = gather(head, self.paths, self._workdir, may_be_new)
+        return [*suspects, *unmet]
 
     def _before(self, suspects: Sequence[Suspect]) -> list[Suspect]:
         """The breaks of the base in the same files, and in those that code may have moved from."""
@@ -76,9 +76,9 @@ class CodeScan:
             paths.update(p for p in edited if any(word in base.text(p) for word in words))
 
         def may_match(found: Diagnostic) -> bool:
-            return "attribute" not in found.rule or not words.isdisjoint(found.names)
+            return not found.is_about_attribute or not words.isdisjoint(found.names)
 
-        return gather(base, paths, self._workdir, may_match)
+        return gather(base, paths, self._workdir, may_match).suspects
 
     def _through_parameters(self, known: list[Suspect]) -> Iterator[Finding]:
         """Uses of an altered member that ty sees only once a parameter has been given a type."""
@@ -88,7 +88,7 @@ class CodeScan:
             return
         typed = Codebase(Overlay(files, head.snapshot), like=head)
         seen = {(s.finding.path, s.finding.line, s.key) for s in known}
-        suspects = gather(typed, files, self._workdir, lambda d: not members.isdisjoint(d.names))
+        suspects, _ = gather(typed, files, self._workdir, lambda d: not members.isdisjoint(d.names))
         for suspect in filter(None, map(self._weigh, suspects)):
             found = suspect.finding
             if found.cause and (found.path, found.line, suspect.key) not in seen:
@@ -104,7 +104,7 @@ class CodeScan:
             is_unsure = (
                 suspect.doubtful
                 or found.path not in change.changed
-                or (found.rule in _INFERRED and not self._is_touched(found.path, found.line))
+                or (RULES[found.rule].inferred and not self._is_touched(found.path, found.line))
                 or is_excused(change.head, found)
                 or may_be_sample(change.head, found.path)
             )
@@ -119,7 +119,7 @@ class CodeScan:
         """That of a subject or, for a sure break, of a namesake: the definition may have moved."""
         if exact := next(filter(None, map(self._altered.get, suspect.subjects)), None):
             return exact
-        if suspect.doubtful or suspect.finding.rule not in _INFERRED:
+        if suspect.doubtful or not RULES[suspect.finding.rule].inferred:
             return None
         names = (name.rpartition(".")[2] for _, name in suspect.subjects)
         namesakes = (self._by_name.get(name) for name in names if name and name[-2:] != "__")

@@ -1,31 +1,33 @@
-"""Put some files of one snapshot to ty and to the rules, and gather what looks broken."""
+"""Put some files of one version to ty and to the rules, and gather what looks broken."""
 
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from vibebot.scan.checker.ty import CALL_RULES, Diagnostic, diagnose
-from vibebot.scan.index.outline import Outline, outline
-from vibebot.scan.rules.attributes import missing_attribute
-from vibebot.scan.rules.calls import bad_call, called_property
+from vibebot.scan.checker.diagnostic import Diagnostic, Kind
+from vibebot.scan.checker.ty import diagnose
+from vibebot.scan.index.outline import outline
+from vibebot.scan.registry import RULES
 from vibebot.scan.rules.conflicts import conflicts_in_code
-from vibebot.scan.rules.imports import broken_import, dangling_exports
-from vibebot.scan.rules.names import unbound_name
-from vibebot.scan.rules.references import stale_entry_points, stale_strings
 from vibebot.scan.rules.syntax import syntax_error
-from vibebot.scan.rules.typing_only import typing_only_imports, typing_only_uses
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.suspect import Suspect
 
 MANIFEST = "pyproject.toml"
-_JUDGES: dict[str, Callable[[Codebase, Outline, Diagnostic], Suspect | None]] = {
-    "unresolved-reference": unbound_name,
-    "import-not-found": broken_import,
-    "missing-module-member": broken_import,
-    "missing-attribute": missing_attribute,
-    "missing-union-attribute": missing_attribute,
-    "not-callable": called_property,
-    **dict.fromkeys(CALL_RULES, bad_call),
+TOO_DEEP = "not checked, because some of this code is nested too deeply"
+
+# Two rules may share a judge, which then runs once.
+_JUDGES = {
+    kind: [*dict.fromkeys(r.from_checker[kind] for r in RULES.values() if kind in r.from_checker)]
+    for kind in Kind
 }
+
+
+class Gathered(NamedTuple):
+    """`unchecked` has the reason for each file that could not be looked at."""
+
+    suspects: list[Suspect]
+    unchecked: dict[str, str]
 
 
 def gather(
@@ -33,32 +35,40 @@ def gather(
     paths: Collection[str],
     workdir: Path,
     is_wanted: Callable[[Diagnostic], bool],
-) -> list[Suspect]:
-    """`paths` are Python files and manifests. Raises OracleError."""
+) -> Gathered:
+    """`paths` are Python files and manifests. Raises CheckerError."""
     codebase.load(paths)
     by_path: dict[str, list[Diagnostic]] = {p: [] for p in sorted(paths) if codebase.source(p)}
-    for found in diagnose(codebase, [p for p in by_path if not p.endswith(MANIFEST)], workdir):
-        by_path[found.path] += [found] if is_wanted(found) else []
-    suspects = (s for path, found in by_path.items() for s in _in_file(codebase, path, found))
-    return list(dict.fromkeys(suspects))
+    code = [path for path in by_path if not path.endswith(MANIFEST)]
+    diagnostics, crashing = diagnose(codebase, code, workdir)
+    for found in filter(is_wanted, diagnostics):
+        by_path[found.path].append(found)
+    suspects: list[Suspect] = []
+    unchecked = dict.fromkeys(crashing, "not checked, because it crashes ty")
+    for path, own in by_path.items():
+        try:
+            suspects += _in_file(codebase, path, own)
+        except RecursionError:
+            unchecked[path] = TOO_DEEP
+    return Gathered(list(dict.fromkeys(suspects)), unchecked)
 
 
 def _in_file(codebase: Codebase, path: str, diagnostics: list[Diagnostic]) -> Iterator[Suspect]:
     source = codebase.source(path)
     assert source is not None
     if path.endswith(MANIFEST):
-        yield from stale_entry_points(codebase, path, source)
+        for rule in RULES.values():
+            yield from rule.in_manifest(codebase, path, source) if rule.in_manifest else ()
         return
-    if broken := syntax_error(path, source, diagnostics):
-        lines = {found.line for found in diagnostics if found.rule == "invalid-syntax"}
+    refused = [found for found in diagnostics if found.kind is Kind.SYNTAX]
+    if broken := syntax_error(path, source, refused):
+        lines = {found.line for found in refused}
         yield from map(Suspect, conflicts_in_code(path, source, lines) or [broken])
         return
     module = None if path.endswith(".pyi") else outline(codebase, path)
     if module is None:
         return
     for found in diagnostics:
-        if found.rule in _JUDGES and (suspect := _JUDGES[found.rule](codebase, module, found)):
-            yield suspect
-    yield from typing_only_imports(codebase, path)
-    for rule in (dangling_exports, stale_strings, typing_only_uses):
-        yield from rule(codebase, path, module)
+        yield from filter(None, (judge(codebase, module, found) for judge in _JUDGES[found.kind]))
+    for rule in RULES.values():
+        yield from rule.in_module(codebase, path, module) if rule.in_module else ()

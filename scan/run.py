@@ -1,115 +1,102 @@
 """The scan: every rule, on what a change introduced."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from vibebot.scan.breaks import CodeScan
-from vibebot.scan.checker.ty import OracleError
-from vibebot.scan.filters.silence import has_noqa, is_sample, may_be_sample
+from vibebot.scan.checker.ty import CheckerError
+from vibebot.scan.filters.silence import has_noqa, is_sample
 from vibebot.scan.finding import Finding, ScanResult, Skipped, with_ids
+from vibebot.scan.gather import TOO_DEEP
 from vibebot.scan.index.outline import outline
-from vibebot.scan.rules.config import broken_config, is_config
-from vibebot.scan.rules.conflicts import conflicts_in_text
-from vibebot.scan.rules.cycles import circular_imports
-from vibebot.scan.rules.layout import layout_findings
-from vibebot.scan.rules.notes import note_findings
-from vibebot.scan.rules.shadowing import shadowing_modules
+from vibebot.scan.registry import RULES
+from vibebot.scan.rule import Rule
+from vibebot.scan.rules.config import is_config
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
-from vibebot.scan.source.codebase import UNDECODABLE, Codebase, is_test_code
+from vibebot.scan.source.codebase import Codebase
 
-_TEXT = (".md", ".rst", ".txt", ".cfg", ".ini", ".html", ".css", ".js", ".sh", ".sql", ".lock")
+_SEVERITIES = ("error", "warning", "note")
 
 
 def scan(change: Change, settings: ScanSettings, workdir: Path) -> ScanResult:
-    """Errors, then layout warnings with the worst first, then notes.
+    """Errors, then warnings with those on the layout last, then notes.
 
     `workdir` is a private folder. Scans that share it, one at a time, reuse the exported files.
     """
-    errors, skipped = _errors(change, settings, workdir)
-    for other in change.other_parents if errors else ():
-        also_new = {_place(found) for found in _errors(other, settings, workdir)[0]}
-        errors = [found for found in errors if _place(found) in also_new]
-    errors.sort(key=lambda found: (found.severity, *_place(found)))
-    findings = [
-        found
-        for found in (*errors, *layout_findings(change, settings), *note_findings(change))
-        if settings.enabled(found.rule)
-        and not settings.excluded(found.path)
-        and not has_noqa(change.head, found)
-    ]
+    findings, skipped = _against_base(change, settings, workdir)
+    for other in change.other_parents if findings else ():
+        also_new = {_identity(found) for found in _against_base(other, settings, workdir)[0]}
+        findings = [found for found in findings if _identity(found) in also_new]
+    findings = [found for found in findings if not _is_silenced(change.head, found, settings)]
     raising = {found.path for found in findings if found.rule == "circular-import"}
     findings = [f for f in findings if f.rule != "import-cycle" or f.path not in raising]
-    order = {_place(found): n for n, found in enumerate(findings)}
+    order = {_place(found): n for n, found in enumerate(sorted(findings, key=_urgency))}
     named = sorted(with_ids(findings, change.head.source), key=lambda found: order[_place(found)])
     return ScanResult(tuple(named), tuple(skipped))
 
 
-def _errors(
+def detect_in_change(
+    change: Change, rules: Iterable[Rule], settings: ScanSettings
+) -> Iterator[Finding]:
+    """Run the detectors that see both versions."""
+    paths = sorted(p for p in change.changed if p.endswith(".py") and not settings.excluded(p))
+    change.head.load(paths)
+    change.base.load(filter(None, map(change.old_path, paths)))
+    detectors = (rule.in_change for rule in rules if rule.in_change and settings.enabled(rule.name))
+    for detect in dict.fromkeys(detectors):  # Rules may share one.
+        yield from detect(change, paths, settings)
+
+
+def _against_base(
     change: Change, settings: ScanSettings, workdir: Path
 ) -> tuple[list[Finding], list[Skipped]]:
     head = change.head
     code = CodeScan(change, settings, workdir)
-    others = [p for p in change.changed if is_config(p) or p.endswith(_TEXT)]
-    others = [path for path in others if not settings.excluded(path)]
-    head.load(others)
     try:
-        findings, crash = code.findings(), ""
-    except OracleError as error:
-        findings, crash = [], f"not checked, because {error}"
+        findings, unchecked = code.findings(), code.unchecked
+    except CheckerError as error:
+        findings, unchecked = [], dict.fromkeys(code.paths, f"not checked, because {error}")
     except RecursionError:
-        findings, crash = [], "not checked, because some of this code is nested too deeply"
-    findings += _undecodable(change, code.paths)
-    findings += circular_imports(change, code.paths)
-    findings += shadowing_modules(change)
-    reported = {found.path for found in findings}
-    reasons = {path: _unchecked(head, path) or crash for path in code.paths if path not in reported}
-    reasons |= {
-        path: reason for path in others if is_config(path) and (reason := head.unreadable(path))
+        findings, unchecked = [], dict.fromkeys(code.paths, TOO_DEEP)
+    findings += detect_in_change(change, RULES.values(), settings)
+    unparsed = {f.path for f in findings if f.rule in ("syntax-error", "conflict-marker")}
+    configs = (p for p in change.changed if is_config(p) and not settings.excluded(p))
+    reasons = {
+        path: _why_unread(head, path) or unchecked.get(path)
+        for path in {*code.paths, *configs} - unparsed
     }
-    findings = [
-        found
-        for found in findings
-        if not (found.rule == "undefined-name" and found.name in settings.builtins)
-        and not is_sample(head, found.path)
-    ]
-    findings += (found for path in others for found in _new_faults(change, path))
     return findings, [Skipped(path, reason) for path, reason in sorted(reasons.items()) if reason]
 
 
-def _unchecked(codebase: Codebase, path: str) -> str | None:
-    if codebase.source(path) and not is_config(path) and outline(codebase, path) is None:
+def _why_unread(codebase: Codebase, path: str) -> str | None:
+    if codebase.source(path) and codebase.is_python(path) and outline(codebase, path) is None:
         return "it does not parse, so its names, imports and calls were not checked"
     return codebase.unreadable(path)
 
 
-def _undecodable(change: Change, paths: list[str]) -> Iterator[Finding]:
-    for path in paths:
-        reason = change.head.unreadable(path) or ""
-        if path.endswith(".py") and reason.startswith(UNDECODABLE):
-            was_too = change.base.unreadable(change.old_path(path) or "")
-            if not was_too and not may_be_sample(change.head, path):
-                yield Finding("syntax-error", "error", path, 1, 1, f"This file is {reason}.")
+def _is_silenced(codebase: Codebase, found: Finding, settings: ScanSettings) -> bool:
+    rule = RULES[found.rule]
+    is_code = codebase.is_python(found.path) or rule.in_manifest is not None
+    return (
+        not settings.enabled(rule.name)
+        or settings.excluded(found.path)
+        or (rule.name == "undefined-name" and found.name in settings.builtins)
+        or has_noqa(codebase, found, rule.noqa)
+        or (is_code and not rule.advice and is_sample(codebase, found.path))
+    )
 
 
-def _new_faults(change: Change, path: str) -> list[Finding]:
-    """In a file that is not Python. One that the diff adds among the tests may be meant so."""
-    old, found = change.old_path(path), _faults(change.head, path)
-    if not found or (old and _faults(change.base, old)):
-        return []
-    if old:
-        return [] if is_test_code(path) and is_sample(change.head, path) else found
-    return [] if is_test_code(path) or is_sample(change.head, path) else found
+def _urgency(found: Finding) -> tuple[object, ...]:
+    """A layout rule yields its worst finding first, and that order stays."""
+    rule = RULES[found.rule]
+    within = (1, rule.rank) if rule.advice else (0, *_place(found))
+    return _SEVERITIES.index(found.severity), *within
 
 
-def _faults(codebase: Codebase, path: str) -> list[Finding]:
-    source = codebase.source(path)
-    if source is None:
-        return []
-    if not is_config(path):
-        return conflicts_in_text(path, source)
-    broken = broken_config(path, source)
-    return (conflicts_in_text(path, source) or [broken]) if broken else []
+def _identity(found: Finding) -> tuple[object, ...]:
+    """Where a layout finding is shown depends on the parent that it is compared with."""
+    return (found.rule, found.name) if RULES[found.rule].advice else _place(found)
 
 
 def _place(found: Finding) -> tuple[str, int, int, str, str]:

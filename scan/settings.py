@@ -1,39 +1,15 @@
-"""The rules, and what a project can set about them."""
+"""What a project can set about the rules."""
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Literal
-
-Rule = Literal[
-    "syntax-error",
-    "conflict-marker",
-    "undefined-name",
-    "use-before-assignment",
-    "broken-import",
-    "missing-attribute",
-    "bad-call",
-    "circular-import",
-    "stale-reference",
-    "type-checking-only",
-    "stdlib-shadowed",
-    "broken-config",
-    "test-failure",
-    "import-cycle",
-    "god-module",
-    "crowded-folder",
-    "untested-module",
-    "hard-coded-path",
-    "posix-venv-path",
-    "test-in-implementation",
-]
 
 
 @dataclass(frozen=True)
 class ScanSettings:
     """The top-level keys of `[tool.vibebot]`."""
 
-    select: tuple[Rule, ...] | None = None
-    ignore: tuple[Rule, ...] = ()
+    select: tuple[str, ...] | None = None
+    ignore: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     builtins: tuple[str, ...] = ()
     max_module_lines: int = 1000

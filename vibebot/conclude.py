@@ -8,7 +8,7 @@ from vibebot.git.suggestions import Stack, forget_last
 from vibebot.job import Job
 from vibebot.report import types
 from vibebot.scan.finding import Finding
-from vibebot.scan.rules.layout import next_move
+from vibebot.scan.layout import next_move
 
 if TYPE_CHECKING:
     from vibebot.gate.patch import Proven

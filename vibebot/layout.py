@@ -2,11 +2,11 @@
 
 from vibebot.conclude import conclude
 from vibebot.job import Job
-from vibebot.repair.settings import SPLIT_RULES
 from vibebot.report.types import Report
 from vibebot.scan.filters.silence import has_noqa
 from vibebot.scan.finding import Finding, with_ids
-from vibebot.scan.rules.layout import existing_findings
+from vibebot.scan.layout import existing_findings
+from vibebot.scan.registry import RULES
 from vibebot.scan.source.codebase import Codebase
 
 
@@ -29,7 +29,9 @@ def _split_all(job: Job, findings: list[Finding]) -> list[str]:
     from vibebot.repair.split import suggest_split
 
     declined: dict[str, str] = {}
-    while waiting := [f for f in findings if f.rule in SPLIT_RULES and f.id not in declined]:
+    while waiting := [
+        f for f in findings if RULES[f.rule].repair == "split" and f.id not in declined
+    ]:
         finding = waiting[0]
         if reason := suggest_split(job.gate, finding, job.model):
             declined[finding.id] = f"No split for {finding.path}: {reason}"

@@ -12,6 +12,7 @@ from vibebot.errors import CannotRun
 from vibebot.repair.settings import RepairSettings
 from vibebot.runner.settings import SandboxSettings, TestSettings
 from vibebot.scan.finding import Skipped
+from vibebot.scan.registry import RULES
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.codebase import Codebase
 
@@ -29,6 +30,10 @@ class ProjectSettings(ScanSettings):
 
     tests: TestSettings = field(default_factory=TestSettings)
     repair: RepairSettings = field(default_factory=RepairSettings)
+
+    def __post_init__(self) -> None:
+        for name in {*(self.select or ()), *self.ignore} - RULES.keys():
+            raise ValueError(f"unknown rule {name!r}; {schema.did_you_mean(name, RULES)}")
 
 
 @dataclass(frozen=True)

@@ -6,32 +6,19 @@ import posixpath
 import re
 import subprocess
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import unquote
 
 from ty import find_ty_bin
 
+from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.checker.export import export, reached
 from vibebot.scan.source.codebase import Codebase
 
-CALL_RULES = (
-    "missing-argument",
-    "unknown-argument",
-    "too-many-positional-arguments",
-    "parameter-already-assigned",
-    "positional-only-parameter-as-kwarg",
-)
-_RULES = (
-    "unresolved-reference",
-    "import-not-found",
-    "missing-module-member",
-    "missing-attribute",
-    "missing-union-attribute",
-    "not-callable",
-    *CALL_RULES,
-)
+_KINDS = {kind.value: kind for kind in Kind}
+_ANY_NAME = "def __getattr__(name): ...\n"
 _NEWEST_MINOR = 15
 _TIMEOUT_SECONDS = 600
 # The GitHub format is the only one that is both escaped and says where a callee is defined.
@@ -44,34 +31,48 @@ _SIGNATURE = re.compile(r"\n  (.*):(\d+):\d+: info: .*(?:signature|declared) her
 _REQUIRED = re.compile(r"""^(?:requires-)?python\s*=\s*["'][>~=^ ]*3\.(\d+)""", re.MULTILINE)
 
 
-class OracleError(Exception):
+class CheckerError(Exception):
     """ty did not give an answer that we can read."""
 
 
-class Diagnostic(NamedTuple):
-    """`column` is 0 if ty gives none. `signature` is the (path, line) of a callee's definition."""
-
-    rule: str
-    path: str
-    line: int
-    column: int
-    end: tuple[int, int]
-    message: str
-    signature: tuple[str, int] | None
-
-    @property
-    def names(self) -> list[str]:
-        """The last word of each thing that the message quotes."""
-        return re.findall(r"(\w+)`", self.message)
+class _CrashError(CheckerError):
+    """ty died, as it does when deeply nested code overflows its stack."""
 
 
-def diagnose(codebase: Codebase, paths: Collection[str], workdir: Path) -> list[Diagnostic]:
-    """What ty says about these readable files."""
+def diagnose(
+    codebase: Codebase, paths: Collection[str], workdir: Path
+) -> tuple[list[Diagnostic], set[str]]:
+    """What ty says about these readable files, and the files that crash it."""
     groups: dict[tuple[str, ...], list[str]] = {}
     for path in sorted(paths):
         groups.setdefault(_search_path(codebase, path), []).append(path)
-    folder = workdir.resolve() / "oracle"
-    return [d for roots, files in groups.items() for d in _check(codebase, files, roots, folder)]
+    diagnostics: list[Diagnostic] = []
+    crashing: set[str] = set()
+    for roots, files in groups.items():
+        check = partial(_check, codebase, roots, workdir.resolve() / "checker")
+        texts = {path: codebase.text(path) for path in reached(codebase, files)}
+        texts = {path: text for path, text in texts.items() if codebase.source(path)}
+        try:
+            diagnostics += check(texts, files)
+        except _CrashError:
+            check({files[0]: ""}, files[:1])  # If even this fails, no file is to blame.
+            culprits = _crashing(check, texts)
+            crashing.update(culprits)
+            rest = [path for path in files if path not in culprits]
+            diagnostics += check(texts | dict.fromkeys(culprits, _ANY_NAME), rest) if rest else []
+    return diagnostics, crashing
+
+
+def _crashing(check: Callable[..., object], texts: dict[str, str]) -> list[str]:
+    """The files that crash ty on their own, found by halving."""
+    try:
+        check(texts, list(texts))
+    except _CrashError:
+        if len(texts) == 1:
+            return list(texts)
+        items, middle = list(texts.items()), len(texts) // 2
+        return _crashing(check, dict(items[:middle])) + _crashing(check, dict(items[middle:]))
+    return []
 
 
 def python_minor(codebase: Codebase) -> int:
@@ -93,12 +94,12 @@ def _search_path(codebase: Codebase, path: str) -> tuple[str, ...]:
 
 
 def _check(
-    codebase: Codebase, paths: list[str], roots: tuple[str, ...], folder: Path
-) -> Iterator[Diagnostic]:
+    codebase: Codebase, roots: tuple[str, ...], folder: Path, seen: dict[str, str], paths: list[str]
+) -> list[Diagnostic]:
+    """Check `paths` in a tree that holds only the files `seen`."""
     tree, minor = folder / "tree", python_minor(codebase)
     (folder / f"empty/lib/python3.{minor}/site-packages").mkdir(parents=True, exist_ok=True)
-    sources = {path: codebase.source(path) for path in reached(codebase, paths)}
-    texts = {_exported_name(path): source.text for path, source in sources.items() if source}
+    texts = {_exported_name(path): text for path, text in seen.items()}
     # ty would take the folder of a package with no `__init__.py` for one of scripts.
     packages = {
         f"{path[: slash.start()]}/__init__.py" for path in texts for slash in re.finditer("/", path)
@@ -110,19 +111,25 @@ def _check(
         f'python-version = "3.{minor}"\npython-platform = "all"\n'
         '[analysis]\nrespect-type-ignore-comments = false\nreturn-type-inference = "always"\n'
         "[src]\nrespect-ignore-files = false\n"
-        '[rules]\nall = "ignore"\n' + "".join(f'{rule} = "error"\n' for rule in _RULES),
+        '[rules]\nall = "ignore"\n'
+        + "".join(f'{kind.value} = "error"\n' for kind in Kind if kind is not Kind.SYNTAX),
         encoding="utf-8",
     )
     real = {f"{tree}/{_exported_name(path)}": path for path in paths}
-    for line in _run(folder, [f"./{_exported_name(path)}" for path in paths]):
+    return list(_read(_run(folder, [f"./{_exported_name(path)}" for path in paths]), real))
+
+
+def _read(lines: list[str], real: dict[str, str]) -> Iterator[Diagnostic]:
+    """`real` has the project's path for each exported file that was asked about."""
+    for line in lines:
         match = _DIAGNOSTIC.fullmatch(line)
         if match is None:
-            raise OracleError(f"ty said {line[:200]!r}")
-        if path := real.get(unquote(match["file"])):
+            raise CheckerError(f"ty said {line[:200]!r}")
+        if (path := real.get(unquote(match["file"]))) and match["rule"] in _KINDS:
             text = unquote(match["text"])
             signature = _SIGNATURE.search(text)
             yield Diagnostic(
-                match["rule"],
+                _KINDS[match["rule"]],
                 path,
                 int(match["line"]),
                 int(match["column"] or 0),
@@ -146,11 +153,11 @@ def _run(folder: Path, files: list[str]) -> list[str]:
             timeout=_TIMEOUT_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise OracleError(f"ty could not run: {error}") from None
+        raise CheckerError(f"ty could not run: {error}") from None
     lines = os.fsdecode(done.stdout).split("\n")[:-1]
     if done.returncode not in (0, 1) or (done.returncode and not lines):
         said = os.fsdecode(done.stderr).strip().partition("\n")[0]
-        raise OracleError(f"ty ended with status {done.returncode}: {said[:200]}")
+        raise _CrashError(f"ty ended with status {done.returncode}: {said[:200]}")
     return lines
 
 

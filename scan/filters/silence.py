@@ -10,14 +10,6 @@ from vibebot.scan.source.text import Source
 _NOQA = re.compile(r"#\s*noqa\b(?::\s*(?P<codes>[\w-]+(?:[,\s]+[\w-]+)*))?", re.IGNORECASE)
 _FILE_NOQA = re.compile(rf"^#\s*(?:flake8|ruff|vibebot):{_NOQA.pattern[1:]}", re.I | re.M)
 _IGNORE = re.compile(r"#\s*(?:(?:type|ty|pyright):\s*ignore|pylint:\s*disable)")
-_FLAKE8_CODES = {
-    "undefined-name": ("F821", "F405"),
-    "use-before-assignment": ("F821", "F823"),
-    "broken-import": ("F822",),
-    "type-checking-only": ("TC004", "TCH004"),
-    "stdlib-shadowed": ("A005",),
-    "syntax-error": ("E999",),
-}
 _SAMPLE_FOLDER = re.compile(r"_*(fixtures?|test[-_]?data|snapshots?)_*|.*\{\{.*")
 _TEST_SAMPLE_FOLDER = re.compile(
     r"(.*[-_])?(data|cases|samples?|examples?|resources|inputs?|files|assets|corpus|golden|roots"
@@ -27,12 +19,12 @@ _TEMPLATE_FOLDER = re.compile(r"(.*[-_])?templates?")
 _TEMPLATE_TAG = re.compile(r"^[^#'\"\n]*(?:\{\{ [\w.|() ]+ \}\}|\{%[- ]|\$\{?\w)", re.MULTILINE)
 
 
-def has_noqa(codebase: Codebase, found: Finding) -> bool:
-    """A `noqa` with the rule's name or flake8 code, for the line or the file, or a bare one."""
+def has_noqa(codebase: Codebase, found: Finding, codes: tuple[str, ...] = ()) -> bool:
+    """A `noqa` with the rule's name or one of `codes`, for the line or the file, or a bare one."""
     source = codebase.source(found.path)
     if source is None:
         return False
-    names = {found.rule, *_FLAKE8_CODES.get(found.rule, ())}
+    names = {found.rule, *codes}
     on_line = _NOQA.search(source.line(found.line))
     if on_line and not on_line["codes"]:
         return True

@@ -1,1 +1,1 @@
-"""The errors, a rule to a file. Each looks at one snapshot, unless it is about the diff itself."""
+"""The rules, a file to each. See `scan/rule.py` for what a file declares."""

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from vibebot.scan.checker.annotations import made_class
+from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.checker.export import reached
-from vibebot.scan.checker.ty import Diagnostic
 from vibebot.scan.filters import expected
 from vibebot.scan.filters.dynamic_names import stores
 from vibebot.scan.finding import Finding
+from vibebot.scan.fixes import attributes as fixes
 from vibebot.scan.index.classes import (
     Class,
     descendants,
@@ -22,13 +23,11 @@ from vibebot.scan.index.classes import (
 )
 from vibebot.scan.index.lookup import define
 from vibebot.scan.index.outline import Outline, Site, dotted
+from vibebot.scan.rule import Rule
 from vibebot.scan.rules.imports import missing_member
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.suspect import Suspect
 
-_MODULE = re.compile(r"Module `([\w.]+)` has no member")
-_RECEIVER = re.compile(r"(?:Object of type|Class) `(.*)` has no|Attribute .* in union `(.*)`")
-_WRAPPER = re.compile(r"<class '(.*)'>|type\[(.*)\]|Literal\[(.*)\.\w+\]|\((.*)\)")
 _ABSTRACT = re.compile(r"Mix[iI]n|Base|Abstract|Protocol")
 
 
@@ -45,13 +44,13 @@ def missing_attribute(codebase: Codebase, module: Outline, found: Diagnostic) ->
     ):
         return None
     line, column = module.last_name_start(node)
-    at = Finding("missing-attribute", "error", found.path, line, column, "", node.attr)
-    if match := _MODULE.match(found.message):
-        file = codebase.resolve(match[1], found.path)
+    at = MISSING_ATTRIBUTE.at(found.path, line, column, "", node.attr)
+    if found.module:
+        file = codebase.resolve(found.module, found.path)
         suspect = missing_member(codebase, at, file, node.attr) if file else None
     else:
         suspect = _on_receiver(codebase, at, site, _receivers(codebase, found, site))
-    is_partial = found.rule == "missing-union-attribute" or expected.depends_on_environment(site)
+    is_partial = found.kind is Kind.NO_ATTRIBUTE_ON_SOME or expected.depends_on_environment(site)
     return suspect and replace(suspect, doubtful=suspect.doubtful or is_partial)
 
 
@@ -67,7 +66,7 @@ def missing_from_class(codebase: Codebase, at: Finding, cls: Class) -> Suspect |
 def _site(module: Outline, found: Diagnostic) -> Site | None:
     """ty gives no columns for what spans several lines."""
     for site in module.on_line(found.end[0]):
-        if isinstance(node := site.node, ast.Attribute) and f"`{node.attr}`" in found.message:
+        if isinstance(node := site.node, ast.Attribute) and node.attr in found.names:
             line, column = module.end(node)
             if (node.lineno, line) == (found.line, found.end[0]) and found.end[1] in (0, column):
                 return site
@@ -75,34 +74,13 @@ def _site(module: Outline, found: Diagnostic) -> Site | None:
 
 
 def _receivers(codebase: Codebase, found: Diagnostic, site: Site) -> list[Class]:
-    """The classes that ty's words for the receiver can mean; none if one is not the project's."""
-    match = _RECEIVER.match(found.message)
-    if match is None:
-        return []
-    # "Attribute `x` is not defined on `A`, `B` in union `A | B | Unknown`"
-    lacking = found.message.split("`")[3::2][:-1] if match[2] else []
-    classes: list[Class] = []
-    for member in (match[1] or match[2]).split(" | "):
-        if member in ("None", "Unknown"):
-            continue
-        meant = _meant(codebase, found.path, site, member)
-        if not meant or (match[2] and member not in lacking):
-            return []
-        classes += meant
-    return classes
-
-
-def _meant(codebase: Codebase, path: str, site: Site, text: str) -> list[Class]:
-    while match := _WRAPPER.fullmatch(text):
-        text = match[match.lastindex or 0]
-    first, *narrowed = text.split(" & ")
-    if not all(part.startswith("~") for part in narrowed):
-        return []
-    if first.startswith(("Self@", "<super: ")):
-        around = (scope for scope in site.scopes() if isinstance(scope, ast.ClassDef))
-        return [Class(path, node) for node in around][:1]
-    name = first.partition("[")[0].rpartition(".")[2]
-    return named(codebase, reached(codebase, [path]), name) if name.isidentifier() else []
+    """The classes that the receiver can be of; none if one of them is not the project's."""
+    around = [Class(found.path, s) for s in site.scopes() if isinstance(s, ast.ClassDef)][:1]
+    meant = [
+        around if name == "self" else named(codebase, reached(codebase, [found.path]), name)
+        for name in found.receivers
+    ]
+    return [cls for classes in meant for cls in classes] if all(meant) else []
 
 
 def _on_receiver(
@@ -227,3 +205,15 @@ def _is_own(site: Site, owner: str) -> bool:
 
 def _is_inside(site: Site, family: list[Class]) -> bool:
     return any(cls.node in site.parents for cls in family)
+
+
+MISSING_ATTRIBUTE = Rule(
+    "missing-attribute",
+    from_checker={
+        Kind.NO_ATTRIBUTE: missing_attribute,
+        Kind.NO_ATTRIBUTE_ON_SOME: missing_attribute,
+    },
+    inferred=True,
+    fix=fixes.missing_attribute,
+    rank=3,
+)

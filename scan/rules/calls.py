@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from vibebot.scan.checker.annotations import made_class
+from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.checker.export import reached
-from vibebot.scan.checker.ty import Diagnostic
 from vibebot.scan.filters import expected
-from vibebot.scan.finding import Finding
+from vibebot.scan.fixes import calls as fixes
 from vibebot.scan.index.classes import (
     Class,
     as_class,
@@ -20,6 +20,7 @@ from vibebot.scan.index.classes import (
 )
 from vibebot.scan.index.lookup import Definition, define
 from vibebot.scan.index.outline import Function, Outline, Site, bindings, dotted, last_name, outline
+from vibebot.scan.rule import Rule
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.suspect import Subject, Suspect
 
@@ -28,11 +29,11 @@ _KEEPS_SIGNATURE = re.compile(
 )
 _CONSTRUCTORS = ("__init__", "__new__")
 _PROBLEMS = {
-    "missing-argument": "is called without {}",
-    "unknown-argument": "has no parameter {}",
-    "too-many-positional-arguments": "is given too many positional arguments",
-    "parameter-already-assigned": "is given {} twice",
-    "positional-only-parameter-as-kwarg": "takes {} only by position",
+    Kind.MISSING_ARGUMENT: "is called without {}",
+    Kind.UNKNOWN_KEYWORD: "has no parameter {}",
+    Kind.TOO_MANY_ARGUMENTS: "is given too many positional arguments",
+    Kind.ARGUMENT_TWICE: "is given {} twice",
+    Kind.POSITIONAL_AS_KEYWORD: "takes {} only by position",
 }
 
 
@@ -46,9 +47,9 @@ def bad_call(codebase: Codebase, module: Outline, found: Diagnostic) -> Suspect 
     if site is None or not isinstance(call := site.node, ast.Call):
         return None
     unpacks = any(isinstance(a, ast.Starred) for a in call.args)
-    unpacks |= found.rule == "missing-argument" and any(not k.arg for k in call.keywords)
+    unpacks |= found.kind is Kind.MISSING_ARGUMENT and any(not k.arg for k in call.keywords)
     if (
-        (unpacks and found.rule != "unknown-argument")
+        (unpacks and found.kind is not Kind.UNKNOWN_KEYWORD)
         or not isinstance(call.func, ast.Name | ast.Attribute)
         or _is_patched(site, last_name(call.func))
         or expected.is_for_type_checkers(module, site)
@@ -58,11 +59,11 @@ def bad_call(codebase: Codebase, module: Outline, found: Diagnostic) -> Suspect 
     callee = _callee(codebase, found, site, call)
     if callee is None:
         return None
-    words = re.findall(r"`(\w+)`", re.split(r" (?:of|to) ", found.message)[0])
-    problem = _PROBLEMS[found.rule].format(", ".join(f"`{word}`" for word in words))
+    words = found.parameters
+    problem = _PROBLEMS[found.kind].format(", ".join(f"`{word}`" for word in words))
     name = last_name(call.func)
-    at = Finding("bad-call", "error", found.path, *module.last_name_start(call.func), "", name)
-    detail = found.rule
+    at = BAD_CALL.at(found.path, *module.last_name_start(call.func), "", name)
+    detail = found.kind.name
     if keyword := next((k for k in call.keywords if [k.arg] == words), None):
         line, column = module.start(keyword)
         at, detail = replace(at, line=line, column=column, name=words[0]), f"{detail} {words[0]}"
@@ -90,9 +91,7 @@ def called_property(codebase: Codebase, module: Outline, found: Diagnostic) -> S
         if isinstance(owner, ast.ClassDef) and name in Class(path, owner).members
     )
     message = f"`{name}` is a property, and its value cannot be called."
-    finding = Finding(
-        "bad-call", "error", found.path, *module.last_name_start(callee), message, name
-    )
+    finding = BAD_CALL.at(found.path, *module.last_name_start(callee), message, name)
     return Suspect(finding, subjects, doubtful=True)
 
 
@@ -107,13 +106,11 @@ def _site(module: Outline, found: Diagnostic) -> Site | None:
     whole = around = None
     for site in module.on_line(found.line):
         if isinstance(call := site.node, ast.Call):
-            if is_meant(call) and (not whole or f"{last_name(call.func)}`" in found.message):
+            if is_meant(call) and (not whole or last_name(call.func) in found.names):
                 whole = site
             if any(map(is_meant, call.args)) or any(map(is_meant, call.keywords)):
                 around = site
-    is_about_self = found.message.endswith("expected 0, got 1") and "bound method" in found.message
-    is_about_call = is_about_self or found.rule in ("missing-argument", "not-callable")
-    return whole if is_about_call else around or whole
+    return whole if found.spans_call else around or whole
 
 
 def _callee(codebase: Codebase, found: Diagnostic, site: Site, call: ast.Call) -> _Callee | None:
@@ -195,3 +192,12 @@ def _parameters(node: object) -> list[str]:
     arguments = ast.walk(node.args) if isinstance(node, Function) else ()
     defaults = len(node.args.defaults) if isinstance(node, Function) else 0
     return [*(arg.arg for arg in arguments if isinstance(arg, ast.arg)), str(defaults)]
+
+
+BAD_CALL = Rule(
+    "bad-call",
+    from_checker={Kind.NOT_CALLABLE: called_property, **dict.fromkeys(_PROBLEMS, bad_call)},
+    inferred=True,
+    fix=fixes.bad_call,
+    rank=4,
+)

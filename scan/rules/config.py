@@ -3,10 +3,15 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from vibebot.scan.filters.data_files import new_in_files
 from vibebot.scan.finding import Finding
+from vibebot.scan.rule import Rule
+from vibebot.scan.rules.conflicts import conflicts_in_text
+from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.change import Change
 from vibebot.scan.source.text import Source
 
 _BLOCK_TAG = re.compile(
@@ -31,7 +36,17 @@ def is_config(path: str) -> bool:
     return path.rpartition(".")[2] in _FORMATS
 
 
-def broken_config(path: str, source: Source) -> Finding | None:
+def broken_configs(change: Change, _: Sequence[str], settings: ScanSettings) -> Iterator[Finding]:
+    paths = [path for path in change.changed if is_config(path) and not settings.excluded(path)]
+    return new_in_files(change, paths, _faults)
+
+
+def _faults(path: str, source: Source) -> list[Finding]:
+    broken = _broken_config(path, source)
+    return (conflicts_in_text(path, source) or [broken]) if broken else []
+
+
+def _broken_config(path: str, source: Source) -> Finding | None:
     language, parse = _FORMATS[path.rpartition(".")[2]]
     try:
         fault = parse(path, source.text)
@@ -42,7 +57,7 @@ def broken_config(path: str, source: Source) -> Finding | None:
     except (RecursionError, ValueError):  # past the parser's limits, which is no proof of a fault
         return None
     message = f"This is not valid {language}: {fault.reason.rstrip('.')}."
-    return Finding("broken-config", "error", path, fault.line, fault.column, message)
+    return BROKEN_CONFIG.at(path, fault.line, fault.column, message)
 
 
 def _json(path: str, text: str) -> _Fault | None:
@@ -99,3 +114,6 @@ _FORMATS: dict[str, tuple[str, Callable[[str, str], _Fault | None]]] = {
     "yaml": ("YAML", _yaml),
     "yml": ("YAML", _yaml),
 }
+
+
+BROKEN_CONFIG = Rule("broken-config", in_change=broken_configs, repair="none")

@@ -1,14 +1,25 @@
 """conflict-marker: a merge conflict that was committed unresolved."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator, Sequence
 
+from vibebot.scan.filters.data_files import new_in_files
 from vibebot.scan.finding import Finding, Severity
+from vibebot.scan.rule import Rule
+from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.change import Change
 from vibebot.scan.source.text import Source
 
 _CONFLICT = re.compile(r"^<{7} (?:(?!^<{7} ).)*?^={7}$(?:(?!^<{7} ).)*?^>{7} ", re.M | re.S)
 _MARKER = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.M)
 _PROSE = (".md", ".rst")
+_TEXT = (*_PROSE, ".txt", ".cfg", ".ini", ".html", ".css", ".js", ".sh", ".sql", ".lock")
+
+
+def new_conflicts(change: Change, _: Sequence[str], settings: ScanSettings) -> Iterator[Finding]:
+    """In text files. In code and config they are looked for once the file has failed to parse."""
+    paths = [p for p in change.changed if p.endswith(_TEXT) and not settings.excluded(p)]
+    return new_in_files(change, paths, conflicts_in_text)
 
 
 def conflicts_in_text(path: str, source: Source) -> list[Finding]:
@@ -28,4 +39,7 @@ def conflicts_in_code(path: str, source: Source, unparsed_lines: Container[int])
 
 def _finding(path: str, line: int, severity: Severity) -> Finding:
     message = "A merge conflict was left unresolved here."
-    return Finding("conflict-marker", severity, path, line, 1, message)
+    return Finding(CONFLICT_MARKER.name, severity, path, line, 1, message)
+
+
+CONFLICT_MARKER = Rule("conflict-marker", in_change=new_conflicts, repair="none")

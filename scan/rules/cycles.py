@@ -7,6 +7,8 @@ from vibebot.scan.index.import_graph import import_graph, reverse, walk
 from vibebot.scan.index.import_order import Failure, failure_on_import, steps
 from vibebot.scan.index.load_time_imports import loaded_files
 from vibebot.scan.index.outline import Outline, outline
+from vibebot.scan.rule import Rule
+from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.imports import Import
 
@@ -14,7 +16,7 @@ from vibebot.scan.source.imports import Import
 _MOST_TRIED = 40
 
 
-def circular_imports(change: Change, paths: Sequence[str]) -> Iterator[Finding]:
+def circular_imports(change: Change, paths: Sequence[str], _: ScanSettings) -> Iterator[Finding]:
     graph, seen = import_graph(change.head), set[str]()
     for path in paths:
         if path in seen or not _loads_differently(change, path, change.head.snapshot.files):
@@ -103,4 +105,7 @@ def _finding(change: Change, failure: Failure) -> Finding:
         f"Importing `{change.head.module_name(files[0])}` raises: `{failure.name}` is needed "
         f"before `{names[-1]}` has defined it ({' -> '.join(names)})."
     )
-    return Finding("circular-import", "error", path, line, 1, message, failure.name)
+    return CIRCULAR_IMPORT.at(path, line, 1, message, failure.name)
+
+
+CIRCULAR_IMPORT = Rule("circular-import", in_change=circular_imports, repair="split")

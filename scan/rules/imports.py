@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from vibebot.scan.checker.ty import Diagnostic
+from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.filters import expected
 from vibebot.scan.filters.dynamic_names import (
     extends_path,
@@ -17,15 +17,17 @@ from vibebot.scan.filters.dynamic_names import (
     stores,
 )
 from vibebot.scan.finding import Finding
+from vibebot.scan.fixes import broken_imports as fixes
 from vibebot.scan.index.lookup import is_package, join, may_provide, star_sources
 from vibebot.scan.index.outline import Outline, origin, outline
+from vibebot.scan.rule import Rule
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.imports import Import
 from vibebot.scan.suspect import Suspect
 
 
 def broken_import(codebase: Codebase, module: Outline, found: Diagnostic) -> Suspect | None:
-    at = Finding("broken-import", "error", found.path, found.line, found.column, "")
+    at = BROKEN_IMPORT.at(found.path, found.line, found.column)
     path, start = at.path, (at.line, at.column)
     for site in reversed(list(module.on_line(at.line))):
         statement = site.node
@@ -55,7 +57,7 @@ def unmet_imports(codebase: Codebase, path: str, imports: Iterable[Import]) -> I
         if source and file and (place := entry.search(source.text, source.offset(wanted.line, 1))):
             line = source.line_at(place.start(1))
             column = place.start(1) - source.offset(line, 0)
-            at = Finding("broken-import", "error", path, line, column, "")
+            at = BROKEN_IMPORT.at(path, line, column)
             yield from filter(None, [missing_member(codebase, at, file, place[1])])
 
 
@@ -96,7 +98,7 @@ def dangling_exports(codebase: Codebase, path: str, module: Outline) -> Iterator
     """An entry of `__all__` that the module lacks makes every star import of it raise."""
     for entry in module.exported or ():
         name, (line, column) = str(entry.value), module.start(entry)
-        at = Finding("broken-import", "error", path, line, column + 1, "")
+        at = BROKEN_IMPORT.at(path, line, column + 1)
         if name.isidentifier() and (found := missing_member(codebase, at, path, name)):
             message = f"`__all__` lists `{name}`, which this module does not define."
             yield replace(found, finding=replace(found.finding, message=message, rule=at.rule))
@@ -200,3 +202,13 @@ def _no_module(at: Finding, name: str) -> Finding:
 
 def _module_subjects(stems: list[str]) -> tuple[tuple[str, str], ...]:
     return tuple((stem + end, "") for stem in stems for end in (".py", "/__init__.py"))
+
+
+BROKEN_IMPORT = Rule(
+    "broken-import",
+    noqa=("F822",),
+    from_checker={Kind.NO_MODULE: broken_import, Kind.NO_IMPORTED_NAME: broken_import},
+    in_module=dangling_exports,
+    fix=fixes.broken_import,
+    rank=0,  # What an import fails to load hides other errors.
+)

@@ -4,12 +4,13 @@ import ast
 import posixpath
 import sys
 
-from vibebot.scan.checker.ty import Diagnostic
+from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.filters import expected
 from vibebot.scan.filters.dynamic_names import is_injected_builtin
-from vibebot.scan.finding import Finding
+from vibebot.scan.fixes import names as fixes
 from vibebot.scan.index.lookup import may_bind, star_sources
 from vibebot.scan.index.outline import Binding, Outline, Site, bindings
+from vibebot.scan.rule import Rule
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.suspect import Suspect
 
@@ -43,7 +44,7 @@ def unbound_name(codebase: Codebase, module: Outline, found: Diagnostic) -> Susp
     if own:
         if _is_conditional(module, own) or (not is_local and _may_come_unseen(module, name)):
             return None
-        rule, message = "use-before-assignment", _too_early(name, site, own)
+        rule, message = USE_BEFORE_ASSIGNMENT, _too_early(name, site, own)
     elif (
         _may_be_global(codebase, path, module, name)
         or site.is_local(name, imports=True)
@@ -51,9 +52,9 @@ def unbound_name(codebase: Codebase, module: Outline, found: Diagnostic) -> Susp
     ):
         return None
     else:
-        rule, message = "undefined-name", f"`{name}` is not defined."
+        rule, message = UNDEFINED_NAME, f"`{name}` is not defined."
     return Suspect(
-        Finding(rule, "error", path, found.line, found.column, message, name),
+        rule.at(path, found.line, found.column, message, name),
         tuple((file, name) for file in star_sources(codebase, path)),
         doubtful=expected.depends_on_environment(site),
     )
@@ -86,3 +87,19 @@ def _may_be_global(codebase: Codebase, path: str, module: Outline, name: str) ->
         return not all(isinstance(binding, ast.ExceptHandler) for binding in found)
     ty_sees_all = all(star.partition(".")[0] in sys.stdlib_module_names for star in module.stars)
     return module.dynamic or (not ty_sees_all and may_bind(codebase, path, name))
+
+
+UNDEFINED_NAME = Rule(
+    "undefined-name",
+    noqa=("F821", "F405"),
+    from_checker={Kind.UNBOUND_NAME: unbound_name},
+    fix=fixes.undefined_name,
+    rank=1,
+)
+USE_BEFORE_ASSIGNMENT = Rule(
+    "use-before-assignment",
+    noqa=("F821", "F823"),
+    from_checker={Kind.UNBOUND_NAME: unbound_name},
+    fix=fixes.use_before_assignment,
+    rank=2,
+)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.outline import Function
+from vibebot.scan.rule import Rule
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import is_test_code
 from vibebot.scan.source.text import Source
@@ -20,13 +21,11 @@ _VENV = re.compile(r"(?<![\w-])\.?(?:v|virtual)?env/bin\b")
 _VENV_JOINED = re.compile(r"""venv\w*["')]*\s*[/,]\s*["']bin["'/]""", re.IGNORECASE)
 
 
-def note_findings(change: Change) -> list[Finding]:
+def note_findings(change: Change, *_: object) -> list[Finding]:
     paths = [p for p in sorted(change.changed) if not is_test_code(p) and change.head.is_python(p)]
     change.head.load(paths)
     notes = [note for path in paths for note in _notes(change, path)]
-    for parent in (change, *change.other_parents) if notes else ():
-        notes = _not_moved(notes, parent)
-    return notes
+    return _not_moved(notes, change) if notes else []
 
 
 def _notes(change: Change, path: str) -> Iterator[Finding]:
@@ -40,7 +39,7 @@ def _notes(change: Change, path: str) -> Iterator[Finding]:
 
 
 def _not_moved(notes: list[Finding], change: Change) -> list[Finding]:
-    """Drop the notes on lines that this parent already had, here or in a file they came from."""
+    """Drop the notes on lines that the base already had, here or in a file they came from."""
     edited = [path for path in change.changed if change.head.is_python(path)]
     deleted = [path for path in change.deleted if path.endswith(".py")]
     change.base.load([*deleted, *filter(None, map(change.old_path, edited))])
@@ -54,8 +53,7 @@ def _not_moved(notes: list[Finding], change: Change) -> list[Finding]:
     return [
         note
         for note in notes
-        if note.line in change.added_lines(note.path)
-        and (source := change.head.source(note.path))
+        if (source := change.head.source(note.path))
         and source.line(note.line).strip() not in removed
     ]
 
@@ -63,17 +61,17 @@ def _not_moved(notes: list[Finding], change: Change) -> list[Finding]:
 def _paths(path: str, source: Source, tree: ast.Module) -> Iterator[Finding]:
     knows_windows = "Scripts" in source.text
     for line, column, text in _strings(source, tree):
-        rule = "hard-coded-path"
+        rule = HARD_CODED_PATH
         if found := _HOME.search(text):
             message = f"{found[0]} exists on one machine only; start from Path.home()."
         elif found := _TMP.search(text):
             message = f"{found[0]} is shared between users and missing on Windows; use tempfile."
         elif not knows_windows and (found := _venv(text, source.line(line))):
-            rule = "posix-venv-path"
+            rule = POSIX_VENV_PATH
             message = "On Windows a virtual environment has Scripts, not bin; use sys.executable."
         else:
             continue
-        yield Finding(rule, "note", path, line, column, message, found[0])
+        yield rule.at(path, line, column, message, found[0])
 
 
 def _venv(text: str, line: str) -> re.Match[str] | None:
@@ -100,8 +98,7 @@ def _tests(path: str, source: Source, tree: ast.Module) -> Iterator[Finding]:
             if node.name.startswith("test_") and _only_asserts(node):
                 column = source.line(node.lineno).find(node.name) + 1
                 message = f"{node.name} is a test, but test runners do not look in this file."
-                rule = "test-in-implementation"
-                yield Finding(rule, "note", path, node.lineno, column, message, node.name)
+                yield TEST_IN_IMPLEMENTATION.at(path, node.lineno, column, message, node.name)
 
 
 def _is_test_class(node: ast.stmt) -> bool:
@@ -117,3 +114,10 @@ def _only_asserts(function: ast.AST) -> bool:
         name.startswith("assert") or name == "raises" for name in calls
     )
     return checks and not any(isinstance(node, ast.Return) and node.value for node in nodes)
+
+
+HARD_CODED_PATH = Rule("hard-coded-path", "note", in_change=note_findings, repair="none")
+POSIX_VENV_PATH = Rule("posix-venv-path", "note", in_change=note_findings, repair="none")
+TEST_IN_IMPLEMENTATION = Rule(
+    "test-in-implementation", "note", in_change=note_findings, repair="none"
+)

@@ -11,9 +11,11 @@ from dataclasses import replace
 
 from vibebot.scan.filters import expected
 from vibebot.scan.finding import Finding
+from vibebot.scan.fixes import attributes as fixes
 from vibebot.scan.index.classes import as_class
 from vibebot.scan.index.lookup import Definition, define
 from vibebot.scan.index.outline import Outline, Site, dotted
+from vibebot.scan.rule import Rule
 from vibebot.scan.rules.attributes import missing_from_class
 from vibebot.scan.rules.imports import missing_member, missing_module
 from vibebot.scan.source.codebase import Codebase
@@ -49,7 +51,7 @@ def stale_entry_points(codebase: Codebase, path: str, source: Source) -> Iterato
             target = _ENTRY_POINT.fullmatch(text)
             for place in re.finditer(rf"""=\s*["']({re.escape(text)})["']""", source.text):
                 line = source.line_at(place.start(1))
-                at = _at(path, line, place.start(1) - source.offset(line, 0))
+                at = STALE_REFERENCE.at(path, line, place.start(1) - source.offset(line, 0))
                 if target and (found := _entry_point(codebase, at, target)):
                     yield found
 
@@ -139,12 +141,17 @@ def _text(node: ast.expr) -> str:
 
 def _inside(path: str, module: Outline, string: ast.expr) -> Finding:
     line, column = module.start(string)
-    return _at(path, line, column + 1)
-
-
-def _at(path: str, line: int, column: int) -> Finding:
-    return Finding("stale-reference", "error", path, line, column, "")
+    return STALE_REFERENCE.at(path, line, column + 1)
 
 
 def _moved(at: Finding, columns: int) -> Finding:
     return replace(at, column=at.column + columns)
+
+
+STALE_REFERENCE = Rule(
+    "stale-reference",
+    in_module=stale_strings,
+    in_manifest=stale_entry_points,
+    fix=fixes.stale_reference,
+    rank=5,
+)

@@ -3,10 +3,13 @@
 import posixpath
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.lookup import may_provide
+from vibebot.scan.rule import Rule
+from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 
@@ -14,20 +17,20 @@ from vibebot.scan.source.codebase import Codebase
 _OUT_OF_REACH = (*sys.builtin_module_names, "os", "abc", "io", "site", "stat", "codecs", "this")
 
 
-def shadowing_modules(change: Change) -> Iterator[Finding]:
+def shadowing_modules(change: Change, paths: Sequence[str], _: ScanSettings) -> Iterator[Finding]:
     """An error if some file needs what only the standard module has, else a warning."""
     head = change.head
-    for path, old in change.changed.items():
+    for path in paths:
         folder, name = posixpath.split(path.removesuffix("/__init__.py").removesuffix(".py"))
-        if not path.endswith(".py") or old == path or name not in sys.stdlib_module_names:
+        if change.old_path(path) == path or name not in sys.stdlib_module_names:
             continue
         if name in _OUT_OF_REACH or head.own_roots(path)[0] != folder:
             continue
         message = f"This module hides the standard library's `{name}`"
         if need := next(_needs(head, path, name), None):
-            yield Finding("stdlib-shadowed", "error", path, 1, 1, f"{message}, and {need}.", name)
+            yield STDLIB_SHADOWED.at(path, 1, 1, f"{message}, and {need}.", name)
         elif folder in head.roots:
-            yield Finding("stdlib-shadowed", "warning", path, 1, 1, f"{message}.", name)
+            yield replace(STDLIB_SHADOWED.at(path, 1, 1, f"{message}.", name), severity="warning")
 
 
 def _needs(codebase: Codebase, shadow: str, name: str) -> Iterator[str]:
@@ -56,3 +59,8 @@ def _is_imported_as_package(codebase: Codebase, folder: str) -> bool:
         for path in codebase.importers(inside)
         for found in codebase.imports(path)
     )
+
+
+STDLIB_SHADOWED = Rule(
+    "stdlib-shadowed", noqa=("A005",), in_change=shadowing_modules, repair="none"
+)

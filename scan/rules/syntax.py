@@ -1,19 +1,21 @@
 """syntax-error: source that neither the running Python nor ty, which knows later ones, accepts."""
 
-import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from vibebot.scan.checker.ty import Diagnostic
+from vibebot.scan.checker.diagnostic import Diagnostic
+from vibebot.scan.filters.silence import may_be_sample
 from vibebot.scan.finding import Finding
+from vibebot.scan.rule import Rule
+from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import UNDECODABLE
 from vibebot.scan.source.text import Source
 
-_ONLY_NEWER = re.compile(r"(on|before|until|in) Python 3\.\d+")
 
-
-def syntax_error(path: str, source: Source, diagnostics: Sequence[Diagnostic]) -> Finding | None:
-    errors = [d for d in diagnostics if d.rule == "invalid-syntax"]
-    real = [d for d in errors if not _ONLY_NEWER.search(d.message)]
+def syntax_error(path: str, source: Source, errors: Sequence[Diagnostic]) -> Finding | None:
+    """`errors` are the syntax errors that ty sees."""
+    real = [d for d in errors if not d.is_newer_syntax]
     refusal = _compile(source) if real or source.tree is None else None
     if refusal is None or not (real or isinstance(refusal, IndentationError)):
         return None
@@ -21,7 +23,16 @@ def syntax_error(path: str, source: Source, diagnostics: Sequence[Diagnostic]) -
     if real and errors[0] not in real:  # Python stopped earlier, at syntax that is only too new
         line, column, reason = real[0].line, real[0].column, real[0].message
     message = f"Python cannot compile this file: {reason.rstrip('.')}."
-    return Finding("syntax-error", "error", path, line, max(column, 1), message)
+    return SYNTAX_ERROR.at(path, line, max(column, 1), message)
+
+
+def undecodable(change: Change, paths: Sequence[str], _: ScanSettings) -> Iterator[Finding]:
+    for path in paths:
+        reason = change.head.unreadable(path) or ""
+        if reason.startswith(UNDECODABLE):
+            was_too = change.base.unreadable(change.old_path(path) or "")
+            if not was_too and not may_be_sample(change.head, path):
+                yield SYNTAX_ERROR.at(path, 1, 1, f"This file is {reason}.")
 
 
 def _compile(source: Source) -> SyntaxError | None:
@@ -33,3 +44,7 @@ def _compile(source: Source) -> SyntaxError | None:
         except (ValueError, RecursionError, MemoryError):
             return None
     return None
+
+
+# `gather` calls `syntax_error` itself, since no other rule can read a file that has one.
+SYNTAX_ERROR = Rule("syntax-error", noqa=("E999",), in_change=undecodable)

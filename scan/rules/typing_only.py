@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from vibebot.scan.checker.ty import python_minor
 from vibebot.scan.filters import expected
 from vibebot.scan.filters.dynamic_names import is_injected_builtin
-from vibebot.scan.finding import Finding
+from vibebot.scan.fixes import names as fixes
 from vibebot.scan.index.load_time_imports import eager_imports
 from vibebot.scan.index.lookup import may_bind
 from vibebot.scan.index.outline import Alias, Outline
+from vibebot.scan.rule import Rule
 from vibebot.scan.rules.imports import unmet_imports
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.imports import Import
@@ -20,7 +21,11 @@ from vibebot.scan.suspect import Suspect
 _LAZY_ANNOTATIONS_SINCE = 14
 
 
-def typing_only_imports(codebase: Codebase, path: str) -> Iterator[Suspect]:
+def typing_only(codebase: Codebase, path: str, module: Outline) -> list[Suspect]:
+    return [*_imports(codebase, path), *_uses(codebase, path, module)]
+
+
+def _imports(codebase: Codebase, path: str) -> Iterator[Suspect]:
     """ty takes a name for present if its module imports it only for type checkers."""
     source = codebase.source(path)
     always = (
@@ -28,7 +33,7 @@ def typing_only_imports(codebase: Codebase, path: str) -> Iterator[Suspect]:
     )
     imports = (found for found in always if _is_guarded(codebase, path, found))
     suspects = unmet_imports(codebase, path, imports)
-    return (suspect for suspect in suspects if suspect.finding.rule == "type-checking-only")
+    return (suspect for suspect in suspects if suspect.finding.rule == TYPE_CHECKING_ONLY.name)
 
 
 def _is_guarded(codebase: Codebase, path: str, wanted: Import) -> bool:
@@ -39,7 +44,7 @@ def _is_guarded(codebase: Codebase, path: str, wanted: Import) -> bool:
     return bool(namesakes) and namesakes.isdisjoint(eager_imports(codebase, file))
 
 
-def typing_only_uses(codebase: Codebase, path: str, module: Outline) -> Iterator[Suspect]:
+def _uses(codebase: Codebase, path: str, module: Outline) -> Iterator[Suspect]:
     imported = (name for name, found in module.typing_only.items() if isinstance(found[0], Alias))
     names = {name for name in imported if name != "*" and not hasattr(builtins, name)}
     if not names:
@@ -58,5 +63,14 @@ def typing_only_uses(codebase: Codebase, path: str, module: Outline) -> Iterator
                     f"`{name}` is imported only under `TYPE_CHECKING`, but is used at run time."
                 )
                 place = module.start(site.node)
-                finding = Finding("type-checking-only", "error", path, *place, message, name)
+                finding = TYPE_CHECKING_ONLY.at(path, *place, message, name)
                 yield Suspect(finding, doubtful=expected.depends_on_environment(site))
+
+
+TYPE_CHECKING_ONLY = Rule(
+    "type-checking-only",
+    noqa=("TC004", "TCH004"),
+    in_module=typing_only,
+    fix=fixes.type_checking_only,
+    rank=6,
+)

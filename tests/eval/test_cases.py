@@ -7,7 +7,7 @@ import pytest
 
 from tests.helpers import Repo, change
 from vibebot.eval.cases import MODULE, Bug, Split, all_bugs, bundled
-from vibebot.scan.rules.layout import layout_findings
+from vibebot.scan.layout import layout_findings
 from vibebot.scan.settings import ScanSettings
 
 

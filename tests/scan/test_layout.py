@@ -3,8 +3,9 @@ from dataclasses import replace
 import pytest
 
 from tests.helpers import change
-from vibebot.scan.rules.layout import layout_findings, next_move
+from vibebot.scan.layout import layout_findings, next_move
 from vibebot.scan.rules.layout.untested import MAX_FILES_READ
+from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
 
 SETTINGS = ScanSettings(max_module_lines=20, max_module_definitions=4, max_folder_modules=3)
@@ -82,9 +83,9 @@ def test_renamed_files_keep_their_old_problems_quiet():
     assert layout_findings(replace(moved, changed=moves, deleted=frozenset()), SETTINGS) == []
 
 
-def test_merge_is_not_blamed_for_what_a_parent_had():
+def test_merge_is_not_blamed_for_what_a_parent_had(tmp_path):
     merge = replace(change(CHAIN, RING), other_parents=(change(RING, {}),))
-    assert layout_findings(merge, SETTINGS) == []
+    assert scan(merge, SETTINGS, tmp_path).findings == ()
 
 
 def test_worst_comes_first_and_sets_the_next_move():

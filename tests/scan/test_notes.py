@@ -4,6 +4,8 @@ import pytest
 
 from tests.helpers import change
 from vibebot.scan.rules.notes import note_findings
+from vibebot.scan.run import scan
+from vibebot.scan.settings import ScanSettings
 
 PATH, VENV, TEST = "hard-coded-path", "posix-venv-path", "test-in-implementation"
 LINE = "cache = '/tmp/cache'\n"
@@ -50,7 +52,8 @@ def test_quiet(edits):
     assert note_findings(change({"app.py": LINE}, edits)) == []
 
 
-def test_line_from_the_other_side_of_a_merge_is_old():
+def test_line_from_the_other_side_of_a_merge_is_old(tmp_path):
     ours = change({}, {"app.py": LINE})
     assert [(note.line, note.column) for note in note_findings(ours)] == [(1, 9)]
-    assert note_findings(replace(ours, other_parents=(change({"app.py": LINE}, {}),))) == []
+    merge = replace(ours, other_parents=(change({"app.py": LINE}, {}),))
+    assert scan(merge, ScanSettings(), tmp_path).findings == ()

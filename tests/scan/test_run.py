@@ -1,7 +1,7 @@
 import pytest
 
 from tests.helpers import ORDERS, TYPO, change
-from vibebot.scan.checker import ty as oracle
+from vibebot.scan.checker import ty
 from vibebot.scan.finding import Cause
 from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
@@ -126,6 +126,13 @@ def test_deep_nesting_is_reported_or_listed(run, text):
     assert places(result) or result.skipped
 
 
+def test_a_file_that_crashes_the_checker_costs_only_itself(run):
+    files = {"a.py": "from big import x\nprint(x, ghost)\n", "big.py": "x = 1" + " + 1" * 20_000}
+    result = run({}, files)
+    assert places(result) == [("a.py", 2, 10)]
+    assert [file.path for file in result.skipped] == ["big.py"]
+
+
 @pytest.mark.parametrize(
     "script",
     ["exit 101", "exit 1", "echo something new", "kill -SEGV $$"],
@@ -135,7 +142,7 @@ def test_a_failing_checker_is_no_silent_pass(run, tmp_path, monkeypatch, script)
     stand_in = tmp_path / "ty"
     stand_in.write_text(f"#!/bin/sh\n{script}\n")
     stand_in.chmod(0o755)
-    monkeypatch.setattr(oracle, "find_ty_bin", lambda: stand_in)
+    monkeypatch.setattr(ty, "find_ty_bin", lambda: stand_in)
     (file,) = run({"a.py": ORDERS}, {"a.py": TYPO}).skipped
     assert file.reason.startswith("not checked, because ty")
 

@@ -10,7 +10,7 @@ from vibebot.git.target import EVERYTHING_ON_DISK, UNCHANGED_DISK
 from vibebot.job import Job, Options, open_job
 from vibebot.model.skills import Skill
 from vibebot.report.plain import count, one_line
-from vibebot.scan.rules.layout import layout_findings, next_move
+from vibebot.scan.layout import layout_findings, next_move
 from vibebot.scan.source.codebase import is_test_code, is_test_file
 
 _MAX_PACKAGES = 8

@@ -8,9 +8,10 @@ from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
 from vibebot.repair.culprit import Problem, blame, failure_finding
 from vibebot.repair.probe import Probe, files_of
-from vibebot.repair.settings import SPLIT_RULES, RepairSettings
+from vibebot.repair.settings import RepairSettings
 from vibebot.runner.failure import Failure
 from vibebot.scan.finding import Finding
+from vibebot.scan.registry import RULES
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.line_map import LineMap
 
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from vibebot.model.client import Model
 
 MAX_TEST_FINDINGS = 10
-_NOT_IN_A_FUNCTION = ("broken-config", "circular-import", "stdlib-shadowed", "conflict-marker")
 
 
 class Ladder:
@@ -56,7 +56,9 @@ class Ladder:
 
     def split_once(self, model: "Model | None") -> None:
         still_there = {found.id for found in self._gate.findings}
-        wanted = (f for f in self.findings if f.rule in SPLIT_RULES and f.id in still_there)
+        wanted = (
+            f for f in self.findings if RULES[f.rule].repair == "split" and f.id in still_there
+        )
         if finding := next(wanted, None):
             from vibebot.repair.split import suggest_split
 
@@ -85,7 +87,7 @@ class Ladder:
             failures = tuple(f for f in self._gate.failures if _shows_in(finding, f))
             self._explained.update(failure.test for failure in failures)
             cause = finding.cause or (finding.path, finding.name)
-            if cause in tried or wanted in withheld or finding.rule in _NOT_IN_A_FUNCTION:
+            if cause in tried or wanted in withheld or RULES[finding.rule].repair != "edit":
                 continue
             tried.add(cause)
             problem = Problem(finding, failures, ((finding.path, finding.line),), self._gate.change)

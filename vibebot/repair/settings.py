@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, fields
 
-SPLIT_RULES = ("circular-import", "import-cycle", "god-module")
-
 
 @dataclass(frozen=True)
 class RepairSettings:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from vibebot.scan.finding import Finding
+from vibebot.scan.rule import Rule
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import is_test_code
@@ -28,7 +29,7 @@ def crowded_folders(
         if max(_census(change.base.modules, homes, settings).values(), default=0) <= limit:
             name = f"{folder or '.'}/"
             message = f"{name} holds {count} modules; the limit is {limit}."
-            yield Finding("crowded-folder", "warning", arrivals[folder][-1], 1, 1, message, name)
+            yield CROWDED_FOLDER.at(arrivals[folder][-1], 1, 1, message, name)
 
 
 def _census(modules: Sequence[str], folders: Iterable[str], settings: ScanSettings) -> Counter[str]:
@@ -42,3 +43,13 @@ def _counts(path: str) -> bool:
     *folders, name = path.removesuffix(".py").split("/")
     listed = is_test_code(path) or not {"migrations", "versions", "examples"}.isdisjoint(folders)
     return name.isidentifier() and not name.startswith("__") and not listed
+
+
+CROWDED_FOLDER = Rule(
+    "crowded-folder",
+    "warning",
+    in_change=crowded_folders,
+    repair="none",
+    advice="Gather related modules of {name} into a subpackage.",
+    rank=2,
+)

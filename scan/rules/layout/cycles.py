@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.import_graph import ImportGraph, import_graph
+from vibebot.scan.rule import Rule
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import is_test_file
@@ -27,7 +28,7 @@ def import_cycles(change: Change, paths: Sequence[str], _: ScanSettings) -> Iter
         names = [change.head.module_name(file) for file in cycle]
         message = f"These modules import each other: {' -> '.join(names)}."
         line = head.edges(path)[target]
-        yield Finding("import-cycle", "warning", path, line, 1, message, names[1])
+        yield IMPORT_CYCLE.at(path, line, 1, message, names[1])
 
 
 def _shortest_cycle(graph: ImportGraph, edges: list[tuple[str, str]]) -> list[str]:
@@ -53,3 +54,13 @@ def _new_edges(
         yield from (
             (path, file) for file in head.edges(path) if change.old_path(file) not in before
         )
+
+
+IMPORT_CYCLE = Rule(
+    "import-cycle",
+    "warning",
+    in_change=import_cycles,
+    repair="split",
+    advice="Move what {path} and {name} share into a module of its own.",
+    rank=0,
+)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from vibebot.scan.finding import Finding
+from vibebot.scan.rule import Rule
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import is_test_code
@@ -23,7 +24,7 @@ def god_modules(change: Change, paths: Sequence[str], settings: ScanSettings) ->
         old = change.base.source(change.old_path(path) or "")
         if not (old and _excess(old, settings)):
             name = change.head.module_name(path)
-            yield Finding("god-module", "warning", path, 1, 1, f"{name} has {excess}.", name)
+            yield GOD_MODULE.at(path, 1, 1, f"{name} has {excess}.", name)
 
 
 def is_generated(source: Source) -> bool:
@@ -42,3 +43,13 @@ def _excess(source: Source, settings: ScanSettings) -> str:
         limit = settings.max_module_definitions
         return f"{definitions} functions and classes; the limit is {limit}"
     return ""
+
+
+GOD_MODULE = Rule(
+    "god-module",
+    "warning",
+    in_change=god_modules,
+    repair="split",
+    advice="Move one group of related definitions out of {path}.",
+    rank=1,
+)

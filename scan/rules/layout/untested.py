@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.import_graph import walk
+from vibebot.scan.rule import Rule
 from vibebot.scan.rules.layout.god import is_generated
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
@@ -31,7 +32,7 @@ def untested_modules(change: Change, paths: Sequence[str], _: ScanSettings) -> I
         for path in sorted(_unreached(head, new, set(paths))):
             name = head.module_name(path)
             message = f"No test imports {name}, directly or through another module."
-            yield Finding("untested-module", "warning", path, 1, 1, message, name)
+            yield UNTESTED_MODULE.at(path, 1, 1, message, name)
 
 
 def _wants_tests(codebase: Codebase, path: str) -> bool:
@@ -80,3 +81,13 @@ def _loaded_by_name(codebase: Codebase, paths: set[str], known: set[str]) -> set
 
 def _name(codebase: Codebase, path: str) -> str:
     return codebase.module_name(path).removesuffix(".__main__")
+
+
+UNTESTED_MODULE = Rule(
+    "untested-module",
+    "warning",
+    in_change=untested_modules,
+    repair="none",
+    advice="Add a test that imports {name}.",
+    rank=3,
+)

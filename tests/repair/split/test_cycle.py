@@ -5,7 +5,7 @@ from vibebot.repair.split.blocks import Declined
 from vibebot.repair.split.cycle import find_cuts
 from vibebot.repair.split.plan import plan_split
 from vibebot.scan.finding import Finding
-from vibebot.scan.rules.layout import existing_findings
+from vibebot.scan.layout import existing_findings
 from vibebot.scan.settings import ScanSettings
 
 FINDING = Finding("import-cycle", "warning", "shop/tax.py", 1, 1, "")

@@ -1,32 +1,20 @@
 """From findings to patches, each checked by a rescan. Nothing here runs the project's code."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from vibebot.gate.patch import Patch
 from vibebot.scan.finding import Finding
-from vibebot.scan.fixes.attributes import missing_attribute, stale_reference
-from vibebot.scan.fixes.broken_imports import broken_import
-from vibebot.scan.fixes.calls import bad_call
 from vibebot.scan.fixes.fix import File, Fix
-from vibebot.scan.fixes.names import type_checking_only, undefined_name, use_before_assignment
 from vibebot.scan.index.renames import DiffMap
+from vibebot.scan.registry import RULES
 from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.edits import edited_files
 
-RULES: Mapping[str, Callable[[DiffMap, Finding], list[Fix]]] = {
-    "broken-import": broken_import,
-    "undefined-name": undefined_name,
-    "use-before-assignment": use_before_assignment,
-    "missing-attribute": missing_attribute,
-    "bad-call": bad_call,
-    "stale-reference": stale_reference,
-    "type-checking-only": type_checking_only,
-}
 MAX_STEPS = 20
 
 
@@ -93,7 +81,8 @@ class Proposer:
 
 
 def _answers(diff: DiffMap, found: Finding) -> list[Fix]:
-    return RULES[found.rule](diff, found) if found.rule in RULES else []
+    fix = RULES[found.rule].fix
+    return fix(diff, found) if fix else []
 
 
 def _edited(diff: DiffMap, fix: Fix, found: Finding, errors: list[Finding]) -> dict[str, bytes]:
@@ -117,9 +106,7 @@ def _patch(steps: list[Fix], files: dict[str, bytes], fixed: set[str]) -> Patch:
 
 
 def _in_order(errors: list[Finding]) -> list[Finding]:
-    """Imports come first, because what they fail to load hides other errors."""
-    order = {rule: position for position, rule in enumerate(RULES)}
-    return sorted(errors, key=lambda found: order.get(found.rule, len(order)))
+    return sorted(errors, key=lambda found: RULES[found.rule].rank)
 
 
 def _same_cause(a: Finding, b: Finding) -> bool:

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from vibebot.gate.patch import Patch
-from vibebot.repair.settings import SPLIT_RULES
 from vibebot.repair.split.block_graph import BlockGraph
 from vibebot.repair.split.blocks import Declined
 from vibebot.repair.split.cycle import Cut, find_cuts
@@ -12,7 +11,8 @@ from vibebot.repair.split.pick import ask_model
 from vibebot.repair.split.plan import plan_split
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.import_graph import import_graph
-from vibebot.scan.rules.layout import existing_findings
+from vibebot.scan.layout import existing_findings
+from vibebot.scan.registry import RULES
 
 if TYPE_CHECKING:
     from vibebot.gate.gate import Gate
@@ -30,7 +30,7 @@ class _Option(NamedTuple):
 
 
 def suggest_split(gate: "Gate", finding: Finding, model: "Model | None") -> str:
-    """For a finding of one of `SPLIT_RULES`. Returns why it declined, or "" if one is accepted."""
+    """For a finding that a split can mend. Returns why it declined, or "" if one is accepted."""
     try:
         options = _options(gate, finding)[:MAX_ATTEMPTS]
     except Declined as declined:
@@ -90,7 +90,7 @@ def _patch(gate: "Gate", finding: Finding, option: _Option) -> Patch:
     if cut and graph.tangled(cut.importer, module.path):
         raise Declined(f"{cut.importer} and {module.path} would still import each other")
     rescan = existing_findings(after, {finding.path, *plan.files}, gate.scan_settings)
-    left = [found for found in rescan if found.rule in SPLIT_RULES]
+    left = [found for found in rescan if RULES[found.rule].repair == "split"]
     stays = any((found.rule, found.path) == (finding.rule, finding.path) for found in left)
     fixed = finding.id and not stays and not (cut and graph.on_cycle(finding.path))
     return Patch(

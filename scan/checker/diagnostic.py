@@ -1,0 +1,97 @@
+"""What ty said about a place, in our own terms. No other file reads ty's wording."""
+
+import re
+from enum import Enum
+from typing import NamedTuple
+
+_MODULE = re.compile(r"Module `([\w.]+)` has no member")
+_RECEIVER = re.compile(r"(?:Object of type|Class) `(.*)` has no|Attribute .* in union `(.*)`")
+_WRAPPER = re.compile(r"<class '(.*)'>|type\[(.*)\]|Literal\[(.*)\.\w+\]|\((.*)\)")
+_NEWER_SYNTAX = re.compile(r"(on|before|until|in) Python 3\.\d+")
+
+
+class Kind(Enum):
+    """The diagnostics that we ask ty for, each with ty's name for it."""
+
+    SYNTAX = "invalid-syntax"
+    UNBOUND_NAME = "unresolved-reference"
+    NO_MODULE = "import-not-found"
+    NO_IMPORTED_NAME = "missing-module-member"
+    NO_ATTRIBUTE = "missing-attribute"
+    NO_ATTRIBUTE_ON_SOME = "missing-union-attribute"
+    NOT_CALLABLE = "not-callable"
+    MISSING_ARGUMENT = "missing-argument"
+    UNKNOWN_KEYWORD = "unknown-argument"
+    TOO_MANY_ARGUMENTS = "too-many-positional-arguments"
+    ARGUMENT_TWICE = "parameter-already-assigned"
+    POSITIONAL_AS_KEYWORD = "positional-only-parameter-as-kwarg"
+
+
+class Diagnostic(NamedTuple):
+    """`column` is 0 if ty gives none. `signature` is the (path, line) of a callee's definition."""
+
+    kind: Kind
+    path: str
+    line: int
+    column: int
+    end: tuple[int, int]
+    message: str
+    signature: tuple[str, int] | None
+
+    @property
+    def names(self) -> list[str]:
+        """The last word of each thing that the message quotes."""
+        return re.findall(r"(\w+)`", self.message)
+
+    @property
+    def is_about_attribute(self) -> bool:
+        return self.kind in (Kind.NO_ATTRIBUTE, Kind.NO_ATTRIBUTE_ON_SOME)
+
+    @property
+    def is_newer_syntax(self) -> bool:
+        """Whether a later Python would accept this syntax."""
+        return _NEWER_SYNTAX.search(self.message) is not None
+
+    @property
+    def module(self) -> str:
+        """The dotted name of the module that lacks an attribute, if it is a module that does."""
+        match = _MODULE.match(self.message)
+        return match[1] if match else ""
+
+    @property
+    def receivers(self) -> list[str]:
+        """The classes that lack an attribute, by bare name; "self" for the enclosing class.
+
+        Empty if the object may also be of a type that has the attribute, or that has no name.
+        """
+        match = _RECEIVER.match(self.message)
+        if match is None:
+            return []
+        members = [m for m in (match[1] or match[2]).split(" | ") if m not in ("None", "Unknown")]
+        # "Attribute `x` is not defined on `A`, `B` in union `A | B | Unknown`"
+        lacking = self.message.split("`")[3::2][:-1] if match[2] else members
+        names = [_class_name(member) if member in lacking else "" for member in members]
+        return names if all(names) else []
+
+    @property
+    def parameters(self) -> list[str]:
+        """Those that a call leaves out, repeats or makes up."""
+        return re.findall(r"`(\w+)`", re.split(r" (?:of|to) ", self.message)[0])
+
+    @property
+    def spans_call(self) -> bool:
+        """Whether the position is that of a whole call, and not of the argument at fault."""
+        lacks_self = self.message.endswith("expected 0, got 1") and "bound method" in self.message
+        return lacks_self or self.kind in (Kind.MISSING_ARGUMENT, Kind.NOT_CALLABLE)
+
+
+def _class_name(text: str) -> str:
+    while match := _WRAPPER.fullmatch(text):
+        text = match[match.lastindex or 0]
+    first, *narrowed = text.split(" & ")
+    if not all(part.startswith("~") for part in narrowed):
+        return ""
+    if first.startswith(("Self@", "<super: ")):
+        return "self"
+    name = first.partition("[")[0].rpartition(".")[2]
+    return name if name.isidentifier() else ""

@@ -1,0 +1,5 @@
+"""Rules that only running code can detect. Their detectors are in `vibebot/checks/`."""
+
+from vibebot.scan.rule import Rule
+
+TEST_FAILURE = Rule("test-failure")
