@@ -9,7 +9,6 @@ from itertools import pairwise
 
 from vibebot.scan.index.outline import Function
 from vibebot.scan.source.codebase import Codebase
-from vibebot.scan.source.syntax import parsable
 from vibebot.scan.source.text import Source
 
 Definition = Function | ast.ClassDef
@@ -42,7 +41,7 @@ class Module:
 
     def __init__(self, source: Source) -> None:
         self.text = source.text
-        self._source = parsable(source)
+        self._source = source
         self.tree = self._source.tree or ast.Module([], [])
         self.nodes = list(ast.walk(self.tree))
         self.parent = {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}

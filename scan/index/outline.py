@@ -8,7 +8,6 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from vibebot.scan.source.codebase import Codebase
-from vibebot.scan.source.syntax import parsable
 from vibebot.scan.source.text import Source
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -184,8 +183,7 @@ def outline(codebase: Codebase, path: str) -> Outline | None:
 
 @lru_cache(maxsize=2048)
 def _outline(source: Source) -> Outline | None:
-    older = parsable(source)
-    return Outline(older, older.tree, source) if older.tree else None
+    return Outline(source, source.tree, source) if source.tree else None
 
 
 def bindings(body: Iterable[ast.AST]) -> dict[str, list[Binding]]:

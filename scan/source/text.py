@@ -4,10 +4,11 @@ import ast
 import io
 import re
 import tokenize
-import warnings
 from bisect import bisect_right
 from difflib import SequenceMatcher
 from functools import cached_property
+
+from vibebot.scan.source.syntax import parse
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
@@ -29,12 +30,8 @@ class Source:
 
     @cached_property
     def tree(self) -> ast.Module | None:
-        """None where `ast` cannot parse it: broken, or only newer than the running Python."""
-        with warnings.catch_warnings(action="ignore"):
-            try:
-                return ast.parse(self.text)
-            except (SyntaxError, ValueError, RecursionError, MemoryError):
-                return None
+        """None if it is broken. Syntax that is newer than the running Python is read too."""
+        return parse(self.text)
 
     def line(self, number: int) -> str:
         return self.lines[number - 1] if 0 < number <= len(self.lines) else ""
