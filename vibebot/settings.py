@@ -15,6 +15,7 @@ from vibebot.scan.finding import Skipped
 from vibebot.scan.registry import RULES
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.config import toml_fault
 
 if TYPE_CHECKING:
     from vibebot.model.settings import ModelSettings
@@ -44,17 +45,14 @@ class UserSettings:
     model: "ModelSettings"
 
 
-def project_settings(projects: Iterable[Codebase]) -> tuple[ProjectSettings, list[Skipped]]:
-    """From the first project whose pyproject.toml parses. Breaking it is a finding, and no stop."""
+def project_settings(sides: Iterable[Codebase]) -> tuple[ProjectSettings, list[Skipped]]:
+    """From the first side whose pyproject.toml parses. Breaking it is a finding, and no stop."""
     skipped: list[Skipped] = []
-    for codebase in projects:
-        text, fault = codebase.text(_FILE), codebase.unreadable(_FILE)
-        try:
-            tools = tomllib.loads(text).get("tool")
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            fault = str(error)
+    for codebase in sides:
+        fault = codebase.unreadable(_FILE) or toml_fault(codebase.source(_FILE))
         if not fault:
-            return _load(tools.get("vibebot", {}) if isinstance(tools, dict) else {}), skipped
+            table = codebase.project_of(_FILE).declared("tool.vibebot")
+            return _load({} if table is None else table), skipped
         skipped = skipped or [Skipped(_FILE, f"its settings were not read ({fault})")]
     return ProjectSettings(), skipped
 

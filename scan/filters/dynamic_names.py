@@ -5,18 +5,22 @@ import posixpath
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from fnmatch import fnmatchcase
+from contextlib import suppress
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from vibebot.scan.index.outline import Site, dotted, outline
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.text import Source
 
-_BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "Cargo.toml", "CMakeLists.txt")
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
 _GENERATED = re.compile(r"_\w*version\w*|\w+_pb2(_grpc)?|_?generated|_build_?\w*")
 _NATIVE = (".c", ".cc", ".cpp", ".rs", ".pyx", ".f90")
 _NOT_A_SOURCE = re.compile(r".*\.(py|pyc|md|rst|txt|json|ya?ml|toml|html|bak|orig|old)")
 _REDIRECTS = re.compile(r"sys\.modules(\[.*\]\s*=[^=]|\.(update|setdefault))|meta_path")
 _EXTENDS_PATH = re.compile(r"__path__( *\+?=|\.(append|insert|extend))|declare_namespace")
-_REQUIREMENTS = re.compile(r"requirements.*\.(txt|in)$")
 _SETTERS = ("setattr", "__setattr__")
 _SETS = re.compile(r"setattr_*\(|__dict__|\bvars\(")
 
@@ -51,12 +55,8 @@ def extends_path(codebase: Codebase, package: str) -> bool:
 
 def is_installed(codebase: Codebase, top: str) -> bool:
     """Whether the standard library or a declared dependency has a module of this name."""
-    lists = filter(_REQUIREMENTS.search, codebase.snapshot.files)
-    name = top.replace("_", "[-_]")
-    entry = re.compile(rf"""(?:^|[\[,]\s*["']|^\s+["']){name}\s*(?:$|[<>=~!;\["'])""", re.I | re.M)
-    texts = map(codebase.text, ["pyproject.toml", "setup.py", *lists])
-    own = re.compile(r"^\s*(py[-_]modules|packages|include|known.first.party)\b[^\]]*", re.M)
-    return top in sys.stdlib_module_names or any(entry.search(own.sub("", text)) for text in texts)
+    declared = {d.name for project in codebase.projects.values() for d in project.dependencies}
+    return top in sys.stdlib_module_names or top.lower().replace("_", "-") in declared
 
 
 def is_injected_builtin(codebase: Codebase, name: str) -> bool:
@@ -96,17 +96,26 @@ def _owner_of_store(site: Site, name: str) -> ast.expr | None:
 
 
 def _is_ignored(codebase: Codebase, stem: str) -> bool:
+    """Whether git ignores the module or the package. The nearest rule that matches decides."""
     parts = stem.split("/")
-    for depth in range(len(parts)):
-        rules = codebase.source("/".join([*parts[:depth], ".gitignore"]))
-        inside = "/" + "/".join(parts[depth:])
-        for line in rules.lines if rules else ():
-            pattern = line.strip().rstrip("/").replace("**/", "")
-            if pattern and pattern[0] not in "#!":
-                pattern = f"/{pattern.lstrip('/')}" if "/" in pattern else f"*/{pattern}"
-                if any(fnmatchcase(f"{inside}{end}/", f"{pattern}/*") for end in (".py", "")):
-                    return True
+    for depth in reversed(range(len(parts))):
+        if rules := codebase.source("/".join([*parts[:depth], ".gitignore"])):
+            inside, spec = "/".join(parts[depth:]), _ignore_rules(rules)
+            verdicts = {spec.check_file(inside + end).include for end in (".py", "/__init__.py")}
+            if verdicts != {None}:
+                return True in verdicts
     return False
+
+
+@lru_cache(maxsize=64)
+def _ignore_rules(gitignore: Source) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    spec = GitIgnoreSpec.from_lines([])
+    for line in gitignore.lines:
+        with suppress(ValueError, re.error):  # git passes over a pattern that it cannot read
+            spec += GitIgnoreSpec.from_lines([line])
+    return spec
 
 
 def _is_build_output(codebase: Codebase, stem: str) -> bool:
@@ -116,8 +125,5 @@ def _is_build_output(codebase: Codebase, stem: str) -> bool:
     native = [path for path in files if path.endswith(_NATIVE)]
     if any(name[0] == "_" or posixpath.basename(path).startswith(f"{name}.") for path in native):
         return True
-    full = rf"{re.escape(package)}[./]{re.escape(name)}"
-    setting = r"Extension\(|ext.modules|module.name|write.to|version.file|build.hooks"
-    pattern = re.compile(rf"""(?:{setting})[^\]]{{0,200}}?{full}(\.py)?["']""")
-    builds = (path for path in files if path.endswith(_BUILD_FILES))
-    return any(pattern.search(codebase.text(path)) for path in builds)
+    built = (module for project in codebase.projects.values() for module in project.built_modules)
+    return any(f".{module}".endswith(f".{package}.{name}".replace("..", ".")) for module in built)

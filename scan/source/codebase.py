@@ -1,19 +1,17 @@
 """A snapshot seen as Python: its sources, its module names and who imports whom."""
 
 import posixpath
-import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from vibebot.scan.source.imports import Import, read_imports, without_definitions
+from vibebot.scan.source.project import MANIFESTS, Project
 from vibebot.scan.source.snapshot import Snapshot
 from vibebot.scan.source.text import Source
 
 MAX_FILE_BYTES = 2_000_000
 UNDECODABLE = "not valid in its encoding"
 _MAX_SEARCHES = 4
-_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
-_SOURCE_FOLDERS = re.compile(r"^(?:where|pythonpath|package-dir|python-source) *=(.*)", re.M)
 
 
 def is_test_file(path: str) -> bool:
@@ -87,10 +85,25 @@ class Codebase:
         return source is not None and source.text[:2] == "#!" and "python" in source.line(1)
 
     @cached_property
+    def projects(self) -> dict[str, Project]:
+        """By root folder. A `setup.py` inside a package is only a module."""
+        paths = [path for path in self.snapshot.files if path.rpartition("/")[2] in MANIFESTS]
+        self.load(paths)
+        folders = {path.rpartition("/")[0] for path in paths}
+        roots = sorted({"", *(folder for folder in folders if not self._is_package(folder))})
+        return {root: Project(self, root) for root in roots}
+
+    def project_of(self, path: str) -> Project:
+        """The nearest project around a file."""
+        while (path := path.rpartition("/")[0]) not in self.projects:
+            pass
+        return self.projects[path]
+
+    @cached_property
     def roots(self) -> list[str]:
         """The folders that are on `sys.path` once the project is installed. "" is the top."""
-        manifests = (path for path in self.snapshot.files if path.endswith(_MANIFESTS))
-        homes = {"", *map(posixpath.dirname, manifests), *self._unmarked_homes()}
+        declared = (root for project in self.projects.values() for root in project.import_roots)
+        homes = {*self.projects, *declared, *self._unmarked_homes()}
         homes = {home for home in homes if not home or not self._is_package(home)}
         folders = (
             posixpath.join(home, sub) for home in sorted(homes) for sub in ("", "src", "lib")
@@ -210,14 +223,12 @@ class Codebase:
         return folders
 
     def _unmarked_homes(self) -> Iterator[str]:
-        """Folders laid out as `shop/shop/` or `shop/src/`, and those that pyproject.toml names."""
+        """Folders laid out as `shop/shop/` or `shop/src/`."""
         for folder in self.folders:
             home, _, name = folder.rpartition("/")
             is_namesake = home.rpartition("/")[2].replace("-", "_") == name
             if (name == "src" or is_namesake) and not is_test_code(f"{folder}/"):
                 yield home
-        for listed in _SOURCE_FOLDERS.findall(self.text("pyproject.toml")):
-            yield from (posixpath.normpath(f) for f in re.findall(r"""["']([\w./-]+)""", listed))
 
     def _is_package(self, folder: str) -> bool:
         return posixpath.join(folder, "__init__.py") in self.snapshot.files

@@ -2,16 +2,16 @@
 
 import re
 
+from vibebot.runner.pytest_config import PytestConfigs
 from vibebot.scan.source.codebase import Codebase, is_test_file
-
-_CONFIGS = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt")
 
 
 def uses_pytest(codebase: Codebase) -> bool:
-    files = codebase.snapshot.files
-    if "pytest.ini" in files or any(path.endswith("conftest.py") for path in files):
+    declared = (d.name for project in codebase.projects.values() for d in project.dependencies)
+    if PytestConfigs(codebase).of("").is_written or any("pytest" in name for name in declared):
         return True
-    paths = [*_CONFIGS, *[path for path in codebase.modules if is_test_file(path)][:50]]
-    codebase.load(paths)
-    texts = (source.text for path in paths if (source := codebase.source(path)))
-    return any(re.search(r"pytest\b|^def test", text, re.MULTILINE) for text in texts)
+    if any(path.endswith("conftest.py") for path in codebase.modules):
+        return True
+    tests = [path for path in codebase.modules if is_test_file(path)][:50]
+    codebase.load(tests)
+    return any(re.search(r"pytest\b|^def test", codebase.text(path), re.M) for path in tests)

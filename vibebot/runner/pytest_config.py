@@ -1,15 +1,13 @@
 """The little of a project's pytest settings that is needed before pytest runs."""
 
-import configparser
 import posixpath
-import re
-import tomllib
-from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
+from itertools import pairwise
 
 from vibebot.scan.source.codebase import Codebase, is_test_file
+from vibebot.scan.source.config import lookup, read_ini, read_toml, strings
 
 # In pytest's order of precedence, each with the section that makes it count.
 _FILES = {
@@ -21,19 +19,20 @@ _FILES = {
     "tox.ini": "pytest",
     "setup.cfg": "tool:pytest",
 }
-_PLUGIN = re.compile(
-    r"""(?:-p["', ]+|DJANGO_SETTINGS_MODULE *= *["']?|pytest11\W+[\w-]+\W*= *["']?)([\w.]+)"""
-)
 
 
 @dataclass(frozen=True)
 class PytestConfig:
-    """`home` is the folder that the tests are run from, `plugins` what it loads for all."""
+    """`home` is the folder that the tests are run from, `plugins` what it loads for all.
+
+    `is_written` is false for the defaults, which hold where no file has a section for pytest.
+    """
 
     home: str = ""
     patterns: tuple[str, ...] = ()
     doctests: bool = False
     plugins: tuple[str, ...] = ()
+    is_written: bool = False
 
 
 class PytestConfigs:
@@ -61,30 +60,27 @@ class PytestConfigs:
         return is_test_file(path) or (name.startswith("test") and "def test" in source.text)
 
     def is_plugin(self, path: str) -> bool:
-        return self._codebase.module_name(path) in self.of(path).plugins
+        registered = self._codebase.project_of(path).entry_points
+        plugins = {entry.module for entry in registered if entry.group == "pytest11"}
+        return self._codebase.module_name(path) in {*plugins, *self.of(path).plugins}
 
     def _find(self, folder: str) -> PytestConfig:
         for name, section in _FILES.items():
             source = self._codebase.source(posixpath.join(folder, name))
-            text = source.text if source else ""
-            options, plugins = _options(text, name, section), tuple(_PLUGIN.findall(text))
+            data = read_toml(source) if name.endswith(".toml") else read_ini(source)
+            options = lookup(data, f"{section}.ini_options") or lookup(data, section)
             if options is not None:
-                patterns = tuple(options.get("python_files", "").split())
-                doctests = "--doctest-modules" in options.get("addopts", "")
-                return PytestConfig(folder, patterns, doctests, plugins)
+                return _config(folder, options)
         return self._in_folder(posixpath.dirname(folder)) if folder else PytestConfig()
 
 
-def _options(text: str, name: str, section: str) -> dict[str, str] | None:
-    """None if the file has no such section. What is wrong with a broken one, pytest will say."""
-    with suppress(ValueError, LookupError, TypeError, AttributeError, configparser.Error):
-        if not name.endswith(".toml"):
-            parser = configparser.ConfigParser(interpolation=None, strict=False)
-            parser.read_string(text)
-            return dict(parser[section])
-        table = tomllib.loads(text)
-        for key in section.split("."):
-            table = table[key]
-        options = table.get("ini_options", table).items()
-        return {k: " ".join(map(str, v)) if isinstance(v, list) else str(v) for k, v in options}
-    return None
+def _config(folder: str, options: object) -> PytestConfig:
+    def words(key: str) -> list[str]:
+        return [word.strip("\"'") for word in " ".join(strings(lookup(options, key))).split()]
+
+    arguments = words("addopts")
+    plugins = [value for flag, value in pairwise(arguments) if flag in ("-p", "--ds")]
+    plugins += [word.removeprefix("--ds=") for word in arguments if word.startswith("--ds=")]
+    plugins += words("DJANGO_SETTINGS_MODULE")
+    patterns, doctests = tuple(words("python_files")), "--doctest-modules" in arguments
+    return PytestConfig(folder, patterns, doctests, tuple(plugins), is_written=True)

@@ -1,12 +1,12 @@
 """Which files a patch may touch."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 
 from vibebot.gate.guards.proposal import Proposal
 from vibebot.runner.sandbox.secrets import is_secret
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.config import lookup, read_toml, toml_fault
 
 _SUFFIXES = (".py", ".pyi", ".toml", ".yaml", ".yml", ".json")
 _AUTOMATION = re.compile(
@@ -60,7 +60,4 @@ def changed_tool_tables(proposal: Proposal, tool: str) -> Iterator[str]:
 
 def _tool_table(codebase: Codebase, path: str, tool: str) -> object:
     source = codebase.source(path)
-    try:
-        return tomllib.loads(source.text if source else "").get("tool", {}).get(tool, {})
-    except (tomllib.TOMLDecodeError, AttributeError):
-        return None
+    return None if toml_fault(source) else lookup(read_toml(source), f"tool.{tool}") or {}

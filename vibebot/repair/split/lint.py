@@ -23,7 +23,8 @@ def follow_ruff(
     """The tidied texts, and the rules that they break though the files before them did not."""
     files = codebase.snapshot.files
     configs = codebase.snapshot.read(p for p in files if posixpath.basename(p) in _CONFIGS)
-    if not any(p.endswith("ruff.toml") or b"[tool.ruff" in data for p, data in configs.items()):
+    in_manifest = any(project.tool("ruff") for project in codebase.projects.values())
+    if not in_manifest and not any(path.endswith("ruff.toml") for path in configs):
         return dict(texts), []
     with TemporaryDirectory(dir=workdir) as folder:
         # Empty files are enough for ruff to tell the project's imports from the others.

@@ -10,6 +10,7 @@ from vibebot.repair.split.block_graph import BlockGraph
 from vibebot.repair.split.blocks import Declined
 from vibebot.repair.split.groups import Group
 from vibebot.repair.split.topics import words
+from vibebot.scan.source.config import lookup, strings
 
 _STEM = re.compile(r"_?[a-z][a-z0-9_]{1,39}")
 _VAGUE = ("common", "core", "helpers", "main", "models", "util", "utils")
@@ -97,10 +98,8 @@ def _spelled_prefix(module: BlockGraph, importers: list[str]) -> str | None:
 
 def _check_packaging(module: BlockGraph) -> None:
     """A distribution that lists its modules one by one would ship without the new one."""
-    name = re.escape(module.codebase.module_name(module.path))
-    listed = re.compile(rf"py[-_]modules\s*=[^\]=]*\b{name}\b".encode())
-    files = module.codebase.snapshot.files
-    manifests = [f for f in files if f.endswith(("pyproject.toml", "setup.py", "setup.cfg"))]
-    for manifest, data in module.codebase.snapshot.read(manifests).items():
-        if listed.search(data):
+    project = module.codebase.project_of(module.path)
+    for manifest, data in project.manifests.items():
+        listed = strings(lookup(data, "tool.setuptools.py-modules"))
+        if module.codebase.module_name(module.path) in listed:
             raise Declined(f"{manifest} ships it as a single module")

@@ -1,0 +1,64 @@
+"""Read TOML and INI files that nobody has validated: a missing or mistyped value is empty."""
+
+import configparser
+import tomllib
+from functools import lru_cache
+from typing import Any
+
+from vibebot.scan.source.text import Source
+
+Table = dict[str, Any]
+
+
+@lru_cache(maxsize=1024)
+def read_toml(source: Source | None) -> Table:
+    """Empty if the file is missing or broken. The result is shared, so do not change it."""
+    try:
+        return tomllib.loads(source.text) if source else {}
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return {}
+
+
+def toml_fault(source: Source | None) -> str | None:
+    """Why the file is not TOML, if it is not."""
+    try:
+        if source and not read_toml(source):
+            tomllib.loads(source.text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return str(error)
+    return None
+
+
+def read_ini(source: Source | None) -> Table:
+    """Each section with its options. Empty if the file is missing or broken."""
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    parser.optionxform = str  # type: ignore[assignment,method-assign]  # keeps the keys' case
+    try:
+        parser.read_string(source.text if source else "")
+    except configparser.Error:
+        return {}
+    return {name: dict(parser[name]) for name in parser.sections()}
+
+
+def lookup(data: object, keys: str) -> object:
+    """The value at dotted `keys`, such as "tool.ruff.builtins", or None."""
+    for key in keys.split("."):
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
+def table(value: object) -> Table:
+    return value if isinstance(value, dict) else {}
+
+
+def strings(value: object) -> list[str]:
+    """Every string in a value, however deeply it lies in lists and tables."""
+    if isinstance(value, dict | list | tuple | set):
+        items = value.values() if isinstance(value, dict) else value
+        return [text for item in items for text in strings(item)]
+    return [value] if isinstance(value, str) else []
+
+
+def ini_list(value: object) -> list[str]:
+    """The items of an INI option, which commas or white space separate."""
+    return " ".join(strings(value)).replace(",", " ").split()
