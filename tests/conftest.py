@@ -4,6 +4,17 @@ import pytest
 
 from tests.helpers import Repo
 
+# A test that takes one of these runs the real command or a project's tests, a second or more each.
+SLOW_FIXTURES = {"repo", "open_gate"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        is_slow = SLOW_FIXTURES.intersection(item.fixturenames) or item.get_closest_marker("live")
+        if is_slow and not item.get_closest_marker("smoke"):
+            item.add_marker("slow")
+
 
 @pytest.fixture(autouse=True)
 def isolated_environment(monkeypatch, tmp_path_factory):

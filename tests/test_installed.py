@@ -4,13 +4,15 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
 from tests.helpers import ORDERS, ROOT, SHOP, TYPO, Repo, needs_package_index
 
 PATH = "shop/orders.py"
-pytestmark = needs_package_index
+OUTSIDE = ("scan", "skills", "hooks")
+pytestmark = [needs_package_index, pytest.mark.slow]
 
 
 def run(*command, cwd):
@@ -45,6 +47,51 @@ def test_demo_skills_and_hooks_work_outside_the_checkout(source, repo, tmp_path,
     assert "bugfix" in run(command, "skills", cwd=repo.path).stdout
     assert run(command, "install", cwd=repo.path).returncode == 0
     assert "ModuleNotFoundError" in run(python, "-c", "import scan", cwd=repo.path).stdout
+
+
+def build_wheel(source, folder):
+    """By way of an sdist, so that this too is shown to be whole."""
+    return run(sys.executable, "-m", "uv", "build", "--out-dir", folder, cwd=source.path)
+
+
+@pytest.mark.parametrize("links", ["kept", "as text files", "missing"])
+def test_wheel_is_whole_whatever_became_of_the_symbolic_links(source, tmp_path, links):
+    for link in (source.path / "vibebot" / name for name in OUTSIDE if links != "kept"):
+        target = os.readlink(link)
+        link.unlink()
+        if links == "as text files":
+            link.write_text(target)
+    built = build_wheel(source, tmp_path / "dist")
+    assert built.returncode == 0, built.stdout
+
+    (wheel,) = tmp_path.glob("dist/*.whl")
+    shipped = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
+    own = set(source.git("ls-files", "vibebot").split()) - {f"vibebot/{name}" for name in OUTSIDE}
+    assert shipped == own | {f"vibebot/{p}" for p in source.git("ls-files", *OUTSIDE).split()}
+
+
+def test_build_fails_if_a_package_is_missing(source, tmp_path):
+    shutil.rmtree(source.path / "scan")
+    built = build_wheel(source, tmp_path / "dist")
+    assert built.returncode != 0 and "'scan' does not exist" in built.stdout
+
+
+def test_lowest_allowed_versions(source, repo, tmp_path):
+    uv, command = [sys.executable, "-m", "uv"], tmp_path / "env/bin/vibebot"
+    run(*uv, "venv", "--python", sys.executable, "env", cwd=tmp_path).check_returncode()
+    lowest = ["--python", "env", "--resolution", "lowest-direct", "--requirement"]
+    manifest = source.path / "pyproject.toml"
+    installed = run(*uv, "pip", "install", *lowest, manifest, source.path, cwd=tmp_path)
+    assert installed.returncode == 0, installed.stdout
+
+    assert run(command, "demo", cwd=tmp_path).stdout.count("Proof (fail-to-pass)") == 2
+    # The newer syntax needs libcst, the range packaging, and .gitignore pathspec.
+    repo.commit(SHOP | {"pyproject.toml": "[project]\nrequires-python = '>=3.14'"})
+    code = "from shop import local\ntype Price = int\ntotal = t'{prise}'\n"
+    repo.stage({".gitignore": "local.py", "shop/new.py": code})
+    found = run(command, "review", "--scan-only", cwd=repo.path)
+    assert found.returncode == 1 and "prise" in found.stdout, found.stdout
+    assert "broken-import" not in found.stdout
 
 
 def test_pre_commit(source, repo, tmp_path, monkeypatch):
