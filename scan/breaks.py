@@ -11,8 +11,9 @@ from vibebot.scan.filters.silence import is_excused, may_be_sample
 from vibebot.scan.finding import Finding
 from vibebot.scan.gather import MANIFEST, gather
 from vibebot.scan.index.affected import affected, altered_classes, altered_members
-from vibebot.scan.index.outline import Function, outline
-from vibebot.scan.index.symbol_changes import Alteration, alterations
+from vibebot.scan.index.module import read_module
+from vibebot.scan.index.nodes import Function
+from vibebot.scan.index.symbol_changes import Changed, SymbolChange, interface_changes
 from vibebot.scan.registry import RULES
 from vibebot.scan.rules.imports import is_replaced, unmet_imports
 from vibebot.scan.settings import ScanSettings
@@ -31,7 +32,7 @@ class CodeScan:
         self._workdir = workdir
         changed = [path for path in change.changed if change.head.is_python(path)]
         change.head.load(changed)
-        self._altered = alterations(change)
+        self._altered = interface_changes(change)
         self._by_name = {name.rpartition(".")[2]: a for (_, name), a in self._altered.items()}
         self._members = {name for _, name in altered_members(self._altered)}
         users, importers = affected(change, self._altered)
@@ -115,7 +116,7 @@ class CodeScan:
             return None
         return replace(suspect, finding=replace(found, cause=alteration.cause))
 
-    def _alteration(self, suspect: Suspect) -> Alteration | None:
+    def _alteration(self, suspect: Suspect) -> SymbolChange | None:
         """That of a subject or, for a sure break, of a namesake: the definition may have moved."""
         if exact := next(filter(None, map(self._altered.get, suspect.subjects)), None):
             return exact
@@ -123,12 +124,12 @@ class CodeScan:
             return None
         names = (name.rpartition(".")[2] for _, name in suspect.subjects)
         namesakes = (self._by_name.get(name) for name in names if name and name[-2:] != "__")
-        return next((found._replace(gone=False) for found in namesakes if found), None)
+        return next((found._replace(changed=Changed.SHAPE) for found in namesakes if found), None)
 
     def _is_touched(self, path: str, line: int) -> bool:
         """Whether the diff edits the function around this line or, outside one, its file."""
-        module = outline(self._change.head, path) if path in self._change.changed else None
-        if module is None:
+        module = read_module(self._change.head, path) if path in self._change.changed else None
+        if module is None or not module.parses:
             return False
         functions = (s.node for s in module.on_line(line) if isinstance(s.node, Function))
         function = next(functions, None)
@@ -141,6 +142,6 @@ class CodeScan:
         """Mending a file's syntax uncovers its old breaks, and is not to blame for them."""
         found, change = suspect.finding, self._change
         old = change.old_path(found.path) if found.path in change.changed else None
-        if old is None or found.cause or outline(change.base, old):
+        if old is None or found.cause or read_module(change.base, old).parses:
             return False
         return change.old_line(found.path, found.line) is not None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.checker.ty import diagnose
-from vibebot.scan.index.outline import outline
+from vibebot.scan.index.module import read_module
 from vibebot.scan.registry import RULES
 from vibebot.scan.rules.conflicts import conflicts_in_code
 from vibebot.scan.rules.syntax import syntax_error
@@ -65,8 +65,8 @@ def _in_file(codebase: Codebase, path: str, diagnostics: list[Diagnostic]) -> It
         lines = {found.line for found in refused}
         yield from map(Suspect, conflicts_in_code(path, source, lines) or [broken])
         return
-    module = None if path.endswith(".pyi") else outline(codebase, path)
-    if module is None:
+    module = read_module(codebase, path)
+    if path.endswith(".pyi") or not module.parses:
         return
     for found in diagnostics:
         yield from filter(None, (judge(codebase, module, found) for judge in _JUDGES[found.kind]))

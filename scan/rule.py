@@ -7,7 +7,7 @@ from typing import Literal
 from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.finding import Finding, Severity
 from vibebot.scan.fixes.fix import Fix
-from vibebot.scan.index.outline import Outline
+from vibebot.scan.index.module import Module
 from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
@@ -15,7 +15,7 @@ from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source
 from vibebot.scan.suspect import Suspect
 
-Judge = Callable[[Codebase, Outline, Diagnostic], Suspect | None]
+Judge = Callable[[Codebase, Module, Diagnostic], Suspect | None]
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Rule:
     # These three detectors see one version of the project. The scan runs them on the changed
     # files and on those that the diff can affect, and keeps the suspects that are new.
     from_checker: Mapping[Kind, Judge] = field(default_factory=dict)
-    in_module: Callable[[Codebase, str, Outline], Iterable[Suspect]] | None = None
+    in_module: Callable[[Codebase, str, Module], Iterable[Suspect]] | None = None
     in_manifest: Callable[[Codebase, str, Source], Iterable[Suspect]] | None = None
     # This one sees both versions and the changed `.py` files. All that it yields is reported.
     in_change: Callable[[Change, Sequence[str], ScanSettings], Iterable[Finding]] | None = None

@@ -8,7 +8,7 @@ from vibebot.scan.checker.ty import CheckerError
 from vibebot.scan.filters.silence import has_noqa, is_sample
 from vibebot.scan.finding import Finding, ScanResult, Skipped, with_ids
 from vibebot.scan.gather import TOO_DEEP
-from vibebot.scan.index.outline import outline
+from vibebot.scan.index.module import read_module
 from vibebot.scan.registry import RULES
 from vibebot.scan.rule import Rule
 from vibebot.scan.rules.config import is_config
@@ -70,7 +70,11 @@ def _against_base(
 
 
 def _why_unread(codebase: Codebase, path: str) -> str | None:
-    if codebase.source(path) and codebase.is_python(path) and outline(codebase, path) is None:
+    if (
+        codebase.source(path)
+        and codebase.is_python(path)
+        and not read_module(codebase, path).parses
+    ):
         return "it does not parse, so its names, imports and calls were not checked"
     return codebase.unreadable(path)
 

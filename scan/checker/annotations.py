@@ -10,9 +10,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from vibebot.scan.finding import Finding
-from vibebot.scan.index.classes import Class, as_class, descendants
-from vibebot.scan.index.lookup import Definition, define
-from vibebot.scan.index.outline import Function, Site, bindings, dotted, last_name, outline, running
+from vibebot.scan.index.classes import descendants
+from vibebot.scan.index.module import read_module
+from vibebot.scan.index.nodes import Function, bindings, decorators, positional, running
+from vibebot.scan.index.resolver import define
+from vibebot.scan.index.site import Site
+from vibebot.scan.index.symbols import Class, Symbol, as_class
 from vibebot.scan.source.codebase import Codebase, is_test_code
 
 Parameter = tuple[str, ast.arg]
@@ -38,7 +41,7 @@ def as_written(typed: Codebase, found: Finding) -> Finding:
 
 def made_class(codebase: Codebase, path: str, site: Site, value: ast.expr) -> Class | None:
     """The class that `value` names or calls, directly or through a variable assigned once."""
-    return as_class(_meaning(codebase, path, site, _assigned(site, value)))
+    return as_class(codebase, _meaning(codebase, path, _assigned(site, value)))
 
 
 def _assigned(site: Site, value: ast.expr) -> ast.expr:
@@ -47,9 +50,8 @@ def _assigned(site: Site, value: ast.expr) -> ast.expr:
     return next((node.value for node in assignments if node.targets == found), value)
 
 
-def _meaning(codebase: Codebase, path: str, site: Site, value: ast.expr) -> Definition | str:
-    name = dotted(value) if isinstance(value, ast.Name | ast.Attribute | ast.Call) else ""
-    return define(codebase, path, name) if name and not site.is_local(name.split(".")[0]) else ""
+def _meaning(codebase: Codebase, path: str, value: ast.expr) -> Symbol | str:
+    return "" if isinstance(value, ast.Subscript) else define(codebase, path, value)
 
 
 def _handed(
@@ -61,8 +63,7 @@ def _handed(
     near_users = {file for path in users for file in (path, *_conftests(codebase, path))}
     wanted = frozenset(users)
     for path in sorted(builders | {p for p in near_users if "fixture" in codebase.text(p)}):
-        module = outline(codebase, path)
-        for site in module.walk() if module else ():
+        for site in read_module(codebase, path).walk():
             for parameter, value in _flows(codebase, path, site, wanted):
                 if (cls := _instance_of(codebase, path, site, value)) and cls in family:
                     yield parameter, cls
@@ -73,12 +74,13 @@ def _instance_of(codebase: Codebase, path: str, site: Site, value: ast.expr) -> 
         case ast.Name("self"), [ast.FunctionDef(), ast.ClassDef() as owner, *_]:
             return Class(path, owner)
         case ast.Call() as call, _:
-            match maker := _meaning(codebase, path, site, call):
-                case Definition(home, ast.FunctionDef(decorator_list=[]) as factory):
-                    made = [n.value for n in running(factory.body) if isinstance(n, ast.Return)]
-                    result = factory.returns or (made[0] if len(made) == 1 else None)
-                    return as_class(define(codebase, home, dotted(result))) if result else None
-            return as_class(maker)
+            maker = define(codebase, path, call)
+            factory = maker.node(codebase) if isinstance(maker, Symbol) else None
+            if isinstance(factory, ast.FunctionDef) and not factory.decorator_list:
+                made = [n.value for n in running(factory.body) if isinstance(n, ast.Return)]
+                result = factory.returns or (made[0] if len(made) == 1 else None)
+                maker = define(codebase, maker[0], result) if result else ""
+            return as_class(codebase, maker)
     return None
 
 
@@ -88,9 +90,9 @@ def _flows(
     """The parameters in `users` that this node hands a value to."""
     match site.node:
         case ast.Call(function, arguments, keywords) if arguments or keywords:
-            callee = define(codebase, path, dotted(function))
-            if isinstance(callee, Definition) and callee.path in users:
-                for parameter, value in _bound(callee, site.node):
+            callee = define(codebase, path, function)
+            if isinstance(callee, Symbol) and callee.path in users:
+                for parameter, value in _bound(codebase, callee, site.node):
                     yield (callee.path, parameter), value
         case ast.Return(ast.expr() as value) | ast.Yield(ast.expr() as value):
             scope = site.scope
@@ -98,14 +100,16 @@ def _flows(
                 yield from ((p, value) for p in _requesting(codebase, path, scope.name, users))
 
 
-def _bound(callee: Definition, call: ast.Call) -> Iterator[tuple[ast.arg, ast.expr]]:
-    cls = as_class(callee)
-    function = cls.members.get("__init__", [None])[0] if cls else callee.node
+def _bound(
+    codebase: Codebase, callee: Symbol, call: ast.Call
+) -> Iterator[tuple[ast.arg, ast.expr]]:
+    cls = as_class(codebase, callee)
+    function = cls.members.get("__init__", [None])[0] if cls else callee.node(codebase)
     if isinstance(function, Function) and not function.decorator_list:
-        positional = [*function.args.posonlyargs, *function.args.args][bool(cls) :]
+        in_order = positional(function)[bool(cls) :]
         if not any(isinstance(argument, ast.Starred) for argument in call.args):
-            yield from zip(positional, call.args, strict=False)
-        by_name = {arg.arg: arg for arg in (*positional, *function.args.kwonlyargs)}
+            yield from zip(in_order, call.args, strict=False)
+        by_name = {arg.arg: arg for arg in (*in_order, *function.args.kwonlyargs)}
         yield from ((by_name[k.arg], k.value) for k in call.keywords if k.arg in by_name)
 
 
@@ -117,8 +121,7 @@ def _requesting(
     for path in filter(is_test_code, users):
         places = (p for p in (path, *_conftests(codebase, path)) if given.search(codebase.text(p)))
         is_ours = next(places, None) == home and len(given.findall(codebase.text(home))) == 1
-        module = outline(codebase, path) if is_ours else None
-        for node in module.statements if module else ():
+        for node in read_module(codebase, path).statements if is_ours else ():
             if isinstance(node, Function) and (node.name.startswith("test") or _is_fixture(node)):
                 yield from ((path, arg) for arg in node.args.args if arg.arg == name)
 
@@ -131,12 +134,11 @@ def _conftests(codebase: Codebase, path: str) -> list[str]:
 
 
 def _is_fixture(function: Function) -> bool:
-    return "fixture" in map(last_name, function.decorator_list)
+    return "fixture" in decorators(function)
 
 
 def _rewritten(codebase: Codebase, path: str, parameters: dict[ast.arg, Class]) -> bytes:
-    module = outline(codebase, path)
-    assert module is not None
+    module = read_module(codebase, path)
     text = module.source.text
     in_order = sorted(parameters, key=module.source.span, reverse=True)
     for n, parameter in enumerate(in_order):

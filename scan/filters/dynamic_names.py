@@ -9,7 +9,9 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from vibebot.scan.index.outline import Site, dotted, outline
+from vibebot.scan.index.module import read_module
+from vibebot.scan.index.nodes import dotted
+from vibebot.scan.index.site import Site
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source
 
@@ -72,7 +74,7 @@ def stores(codebase: Codebase, paths: Iterable[str], name: str) -> Iterator[tupl
     by_name = rf"|\.{name}\b(?:[\w., ]*\)? *=[^=]|:$|: .*=| in .*:$)" if name else ""
     pattern = re.compile(_SETS.pattern + by_name, re.MULTILINE)
     for path in paths:
-        module = outline(codebase, path) if pattern.search(codebase.text(path)) else None
+        module = read_module(codebase, path) if pattern.search(codebase.text(path)) else None
         for site in module.matching(pattern) if module else ():
             if owner := _owner_of_store(site, name):
                 yield path, site, dotted(owner) or "?"

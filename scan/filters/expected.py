@@ -3,7 +3,9 @@
 import ast
 import re
 
-from vibebot.scan.index.outline import TYPING_FLAGS, Function, Outline, Site, last_name
+from vibebot.scan.index.module import Module
+from vibebot.scan.index.nodes import TYPING_FLAGS, Function, last_name
+from vibebot.scan.index.site import Site
 
 IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
 _ANY_ERROR = ("Exception", "BaseException")
@@ -37,7 +39,7 @@ def is_expected(site: Site, errors: tuple[str, ...]) -> bool:
     return False
 
 
-def is_asked_for(module: Outline, name: str) -> bool:
+def is_asked_for(module: Module, name: str) -> bool:
     """Whether the file tests for `name`, as with `hasattr`, and so knows that it may be absent."""
     for site in module.matching(_ASKS) if re.search(rf"{name}['\"]", module.source.text) else ():
         match site.node:
@@ -57,7 +59,7 @@ def depends_on_environment(site: Site) -> bool:
     return any(_ENVIRONMENT.search(ast.unparse(test)) for test in (*tests, *skips))
 
 
-def is_for_type_checkers(module: Outline, site: Site, *, lazy_annotations: bool = False) -> bool:
+def is_for_type_checkers(module: Module, site: Site, *, lazy_annotations: bool = False) -> bool:
     """Whether this is under `TYPE_CHECKING`, or in an annotation that is never evaluated."""
     for parent, child in site.steps():
         if isinstance(parent, ast.If | ast.IfExp | ast.BoolOp) and _is_unrun_branch(parent, child):

@@ -7,10 +7,13 @@ from vibebot.scan.fixes.fix import File, Fix, typo_title
 from vibebot.scan.fixes.import_editor import stem
 from vibebot.scan.fixes.removed_names import existed, follow_gone, follow_module
 from vibebot.scan.fixes.typos import near_names
+from vibebot.scan.index.classes import ancestry
+from vibebot.scan.index.exports import starred
 from vibebot.scan.index.module import read_module
-from vibebot.scan.index.places import Place, attribute, lineage, resolve, star_sources
 from vibebot.scan.index.references import accesses, references
 from vibebot.scan.index.renames import DiffMap
+from vibebot.scan.index.resolver import attribute, resolve
+from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit
 
@@ -24,9 +27,9 @@ def missing_attribute(diff: DiffMap, found: Finding) -> list[Fix]:
         return []
     path, _, cls = found.owner.rpartition("::")
     nested = (n for n in read_module(diff.head, path).definitions if n.endswith(f".{cls}"))
-    owner = Place(path, cls) if path else resolve(diff.head, file.path, access.receiver)
+    owner = Symbol(path, cls) if path else resolve(diff.head, file.path, access.receiver)
     if cls and owner and not owner.node(diff.head):
-        owner = Place(path, next(nested, cls))
+        owner = Symbol(path, next(nested, cls))
     sites = file.respell([node], name, name)
     return lacking(diff, owner, sites[0]) if owner and sites else []
 
@@ -47,7 +50,7 @@ def stale_reference(diff: DiffMap, found: Finding) -> list[Fix]:
     return missing_attribute(diff, found)
 
 
-def lacking(diff: DiffMap, owner: Place, site: Edit) -> list[Fix]:
+def lacking(diff: DiffMap, owner: Symbol, site: Edit) -> list[Fix]:
     """`site` is where the code spells a name that `owner` lacks, and its text is that name."""
     name = site.text
     if not existed(diff, owner, name):
@@ -62,12 +65,12 @@ def lacking(diff: DiffMap, owner: Place, site: Edit) -> list[Fix]:
     ]
 
 
-def members(codebase: Codebase, owner: Place) -> set[str]:
+def members(codebase: Codebase, owner: Symbol) -> set[str]:
     """The attributes that a class, or a module with its submodules, is seen to have."""
     if owner.name:
-        classes = lineage(codebase, owner)
+        classes = ancestry(codebase, owner)
         return {name for c in classes for name in read_module(codebase, c.path).members(c.name)}
-    modules = [read_module(codebase, p) for p in (owner.path, *star_sources(codebase, owner.path))]
+    modules = [read_module(codebase, p) for p in (owner.path, *starred(codebase, owner.path))]
     names = {name for module in modules for name in list(module.mentions) if module.bindings(name)}
     inside = (p for p in codebase.modules if posixpath.dirname(stem(p)) == stem(owner.path))
     return names | {posixpath.basename(stem(path)) for path in inside}

@@ -12,9 +12,11 @@ from vibebot.scan.fixes.import_editor import add_import, module_name, remove_ite
 from vibebot.scan.fixes.removed_names import existed, follow_gone, follow_module
 from vibebot.scan.fixes.rename_uses import rebind
 from vibebot.scan.fixes.typos import near_names
-from vibebot.scan.index.lookup import join
-from vibebot.scan.index.places import Imported, Place, defining, follow
+from vibebot.scan.index.exports import join
+from vibebot.scan.index.module import Imported
 from vibebot.scan.index.renames import DiffMap
+from vibebot.scan.index.resolver import follow
+from vibebot.scan.index.symbols import Symbol, defining
 
 
 def broken_import(diff: DiffMap, found: Finding) -> list[Fix]:
@@ -28,7 +30,7 @@ def broken_import(diff: DiffMap, found: Finding) -> list[Fix]:
 
 
 def _bad_import(diff: DiffMap, file: File, alias: ast.alias) -> list[Fix]:
-    old = Imported.of(file.module, alias)
+    old = file.module.imported(alias)
     for dotted in filter(None, (join(old.module, old.name), old.module)):
         if (lost := diff.lost(dotted, file.path)) and (fixes := follow_module(diff, lost)):
             return fixes
@@ -37,12 +39,12 @@ def _bad_import(diff: DiffMap, file: File, alias: ast.alias) -> list[Fix]:
         if diff.lost(old.module or old.name, file.path):
             return []
         return list(_misspelt_module(file, alias, old)) or list(_elsewhere(file, alias, old))
-    if existed(diff, Place(source), old.name):
-        return follow_gone(diff, Place(source), old.name) or _drop_unused(file, alias)
-    return [*_misspelt_name(file, alias, old, Place(source)), *_elsewhere(file, alias, old)]
+    if existed(diff, Symbol(source), old.name):
+        return follow_gone(diff, Symbol(source), old.name) or _drop_unused(file, alias)
+    return [*_misspelt_name(file, alias, old, Symbol(source)), *_elsewhere(file, alias, old)]
 
 
-def _misspelt_name(file: File, alias: ast.alias, old: Imported, source: Place) -> Iterator[Fix]:
+def _misspelt_name(file: File, alias: ast.alias, old: Imported, source: Symbol) -> Iterator[Fix]:
     for name in near_names(old.name, members(file.codebase, source)):
         new, uses = rebind(file, alias, Imported(old.module, name))
         yield Fix(typo_title(old.name, name), name, (*uses, *rewrite(file, {alias: new})))
@@ -56,18 +58,18 @@ def _misspelt_module(file: File, alias: ast.alias, old: Imported) -> Iterator[Fi
     siblings = (name for name in names if file.codebase.resolve(package + name, file.path))
     for right in (package + name for name in near_names(word, siblings)):
         changes = {alias: old._replace(name=right)}
-        if isinstance(statement := file.module.parent[alias], ast.ImportFrom):
+        if isinstance(statement := file.module.parent(alias), ast.ImportFrom):
             changes = {a: Imported(right, a.name, a.asname) for a in statement.names}
         yield Fix(typo_title(dotted, right), right, tuple(rewrite(file, changes)))
 
 
 def _elsewhere(file: File, alias: ast.alias, old: Imported) -> Iterator[Fix]:
     """The right name from the wrong module. The names beside it that fail too go along."""
-    codebase, statement = file.codebase, file.module.parent[alias]
+    codebase, statement = file.codebase, file.module.parent(alias)
     if not isinstance(statement, ast.ImportFrom):
         return
     failing = [
-        a for a in statement.names if not follow(codebase, file.path, Imported.of(file.module, a))
+        a for a in statement.names if not follow(codebase, file.path, file.module.imported(a))
     ]
     for place in defining(codebase, old.name):
         if not place.owner.name and place.path != file.path and may_use(file, place.path):
@@ -88,7 +90,7 @@ def _drop_unused(file: File, alias: ast.alias) -> list[Fix]:
 
 def _bad_export(diff: DiffMap, file: File, entry: ast.Constant, name: str) -> list[Fix]:
     """The entry for a name that was deleted outright goes with it."""
-    module, listing = Place(file.path), file.module.parent[entry]
+    module, listing = Symbol(file.path), file.module.parent(entry)
     sites = file.respell([entry], name, name)
     if fixes := [fix for site in sites for fix in lacking(diff, module, site)]:
         return fixes

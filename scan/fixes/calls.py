@@ -8,11 +8,12 @@ from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.fix import File, Fix, rename_title, typo_title
 from vibebot.scan.fixes.removed_names import existed, follow_gone
 from vibebot.scan.fixes.typos import near_names
+from vibebot.scan.index.classes import ancestry
 from vibebot.scan.index.likeness import parameters, related, renamed_parameter
-from vibebot.scan.index.module import last_name
-from vibebot.scan.index.outline import Function
-from vibebot.scan.index.places import Place, attribute, defining, lineage, resolve
+from vibebot.scan.index.nodes import Function, decorators, last_name, positional
 from vibebot.scan.index.renames import DiffMap
+from vibebot.scan.index.resolver import attribute, resolve
+from vibebot.scan.index.symbols import Symbol, defining
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit
 
@@ -31,7 +32,7 @@ def bad_call(diff: DiffMap, found: Finding) -> list[Fix]:
     return list({fix.answer: fix for fix in fixes}.values())
 
 
-def _callees(file: File, call: ast.Call) -> Iterator[Place]:
+def _callees(file: File, call: ast.Call) -> Iterator[Symbol]:
     """The function, or a class of fields; for a receiver of unknown type, all such methods."""
     codebase, func = file.codebase, call.func
     if place := resolve(codebase, file.path, func):
@@ -45,7 +46,7 @@ def _callees(file: File, call: ast.Call) -> Iterator[Place]:
 class _Call:
     """One call, with what it calls as that is now and as it was in the base."""
 
-    def __init__(self, diff: DiffMap, file: File, call: ast.Call, callee: Place) -> None:
+    def __init__(self, diff: DiffMap, file: File, call: ast.Call, callee: Symbol) -> None:
         self.diff, self.file, self.call, self.callee = diff, file, call, callee
         self.was = diff.predecessor(callee)
         self.old = self.was.node(diff.base) if self.was else None
@@ -83,7 +84,7 @@ class _Call:
 
     def _is_bound(self) -> bool:
         """Whether Python supplies the first argument."""
-        marks = set(map(last_name, getattr(self.new, "decorator_list", [])))
+        marks = decorators(self.new) if self.new else []
         if (
             not self.callee.owner.name
             or "staticmethod" in marks
@@ -95,7 +96,7 @@ class _Call:
             return True
         place = resolve(self.diff.head, self.file.path, receiver)
         is_class = place is not None and isinstance(place.node(self.diff.head), ast.ClassDef)
-        return not is_class or self.file.module.own_class(receiver) is not None
+        return not is_class or self.file.module.site(receiver).own_class() is not None
 
     def _change_of_form(self, old: Function, new: Function) -> list[Fix]:
         """The same arguments, for parameters that became keyword-only or positional-only."""
@@ -139,14 +140,14 @@ class _Call:
 
 
 def _positional(function: Function) -> list[str]:
-    return [arg.arg for arg in (*function.args.posonlyargs, *function.args.args)]
+    return [arg.arg for arg in positional(function)]
 
 
-def _accepted(codebase: Codebase, callee: Place) -> list[str]:
+def _accepted(codebase: Codebase, callee: Symbol) -> list[str]:
     """The parameters of a function, or the fields of a class."""
     if isinstance(node := callee.node(codebase), Function):
         return list(parameters(node))
-    classes = (ancestor.node(codebase) for ancestor in reversed(lineage(codebase, callee)))
+    classes = (ancestor.node(codebase) for ancestor in reversed(ancestry(codebase, callee)))
     statements = (line for cls in classes if isinstance(cls, ast.ClassDef) for line in cls.body)
     names = (last_name(line.target) for line in statements if isinstance(line, ast.AnnAssign))
     return list(dict.fromkeys(names))

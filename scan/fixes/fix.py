@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.module import Module, read_module
-from vibebot.scan.index.places import matching
+from vibebot.scan.index.symbols import matching
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit
 from vibebot.scan.source.snapshot import Overlay

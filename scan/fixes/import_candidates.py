@@ -10,8 +10,10 @@ from functools import reduce
 
 from vibebot.scan.fixes.fix import File
 from vibebot.scan.fixes.import_editor import import_of, stem
-from vibebot.scan.index.module import Definition, read_module
-from vibebot.scan.index.places import Imported, Place, attribute, defining, follow, matching
+from vibebot.scan.index.module import Imported, read_module
+from vibebot.scan.index.nodes import Definition
+from vibebot.scan.index.resolver import attribute, follow
+from vibebot.scan.index.symbols import Symbol, defining, matching
 from vibebot.scan.source.codebase import Codebase, is_test_code
 
 # Names that people import from one place only, and that are seldom anything else's.
@@ -72,10 +74,10 @@ def homes(file: File, name: str) -> list[Imported]:
 
 def translate(file: File, other: File, alias: ast.alias) -> Imported:
     """An import of `other`, as `file` would write it."""
-    new = Imported.of(other.module, alias)
+    new = other.module.imported(alias)
     source = other.codebase.resolve(new.module, other.path) if new.module else None
     if source and source != file.codebase.resolve(new.module, file.path):
-        return import_of(file, Place(source, new.name))._replace(alias=new.alias)
+        return import_of(file, Symbol(source, new.name))._replace(alias=new.alias)
     return new
 
 
@@ -118,7 +120,7 @@ def _load(new: Imported) -> object:
 def _chain(file: File, node: ast.AST) -> tuple[list[str], bool]:
     """The first attributes taken from a name, and whether the result is called."""
     names: list[str] = []
-    while isinstance(outer := file.module.parent[node], ast.Attribute):
+    while isinstance(outer := file.module.parent(node), ast.Attribute):
         names, node = [*names, outer.attr], outer
     called = node is getattr(outer, "func", None) or node in getattr(outer, "decorator_list", [])
     return names[:2], called and len(names) < 3
@@ -137,7 +139,7 @@ def _habits(file: File, name: str) -> Iterator[Imported]:
                 yield old
         # Our own package is still loading, and may not have its re-exports yet.
         elif not file.path.startswith(f"{stem(source)}/"):
-            yield import_of(file, Place(source, old.name))._replace(alias=old.alias)
+            yield import_of(file, Symbol(source, old.name))._replace(alias=old.alias)
 
 
 def _imports_of(codebase: Codebase, name: str) -> Iterator[tuple[str, Imported]]:
@@ -150,7 +152,7 @@ def _imports_of(codebase: Codebase, name: str) -> Iterator[tuple[str, Imported]]
     for path in matching(codebase, [f"as {name}"], re.compile(rf"\bas {name}\b")):
         other = read_module(codebase, path)
         aliases = (n for n in other.mentions.get(name, []) if isinstance(n, ast.alias))
-        yield from ((path, Imported.of(other, alias)) for alias in aliases)
+        yield from ((path, other.imported(alias)) for alias in aliases)
 
 
 def _definitions(file: File, name: str) -> Iterator[Imported]:
@@ -162,7 +164,7 @@ def _definitions(file: File, name: str) -> Iterator[Imported]:
             yield import_of(file, place)
     for path in codebase.modules:
         if stem(path).rpartition("/")[2] == name and may_use(file, path) and path != file.path:
-            yield import_of(file, Place(path))
+            yield import_of(file, Symbol(path))
 
 
 def may_use(file: File, path: str) -> bool:

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping
 from vibebot.scan.fixes.fix import File
 from vibebot.scan.index.import_graph import import_graph, walk
 from vibebot.scan.index.load_time_imports import loaded_files
-from vibebot.scan.index.module import Module
-from vibebot.scan.index.outline import Function
-from vibebot.scan.index.places import Imported, Place
+from vibebot.scan.index.module import Imported, Module
+from vibebot.scan.index.nodes import Function
+from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.edits import Edit
 from vibebot.scan.source.imports import Import
 
@@ -46,7 +46,7 @@ def module_name(file: File, path: str, relative: bool = False) -> str:
     return min(working, key=len, default=codebase.module_name(path))
 
 
-def import_of(file: File, place: Place, relative: bool | None = None) -> Imported:
+def import_of(file: File, place: Symbol, relative: bool | None = None) -> Imported:
     """The import that gives `file` a definition or a module under its own name."""
     if relative is None:
         has_relative = any(found.module[0] == "." for found in file.codebase.imports(file.path))
@@ -67,7 +67,7 @@ def add_import(file: File, new: Imported) -> Edit:
     uses = (n for n in module.mentions.get(new.bound, []) if not isinstance(n, ast.alias))
     limit = next((module.span(node)[0] for node in uses), len(module.text))
     present = [
-        (_order(file, Imported.of(module, node.names[0])), node)
+        (_order(file, module.imported(node.names[0])), node)
         for node in module.tree.body
         if isinstance(node, ast.Import | ast.ImportFrom) and module.span(node)[1] <= limit
     ]
@@ -112,15 +112,15 @@ def _add_local(file: File, function: Function, new: Imported) -> Edit:
 def rewrite(file: File, changes: Mapping[ast.alias, Imported | None]) -> Iterator[Edit]:
     """Change what some imports load. None removes one; a statement is split where it must be."""
     module = file.module
-    for statement in {module.parent[alias] for alias in changes}:
+    for statement in {module.parent(alias) for alias in changes}:
         assert isinstance(statement, ast.Import | ast.ImportFrom)
-        wanted = {a: changes.get(a, Imported.of(module, a)) for a in statement.names}
+        wanted = {a: changes.get(a, module.imported(a)) for a in statement.names}
         yield from _rewrite(file, statement, {a: new for a, new in wanted.items() if new})
 
 
 def remove_statement(file: File, node: ast.stmt) -> Edit:
     module = file.module
-    outer, (start, end) = module.parent[node], _lines(module, node)
+    outer, (start, end) = module.parent(node), _lines(module, node)
     alone = outer is not module.tree and any([node] == part for _, part in ast.iter_fields(outer))
     if alone or _indent(module, node) is None or ";" in module.text[module.span(node)[1] : end]:
         return file.replace(node, "pass")
@@ -147,7 +147,7 @@ def _rewrite(
     if not wanted:
         yield remove_statement(file, statement)
         return
-    was = Imported.of(module, aliases[0]).module
+    was = module.imported(aliases[0]).module
     origins = [new.module for new in wanted.values()]
     origin = was if was in origins else origins[0]
     indent = _indent(module, statement)
@@ -163,7 +163,7 @@ def _rewrite(
             yield remove_item(
                 file, alias, aliases[n - 1] if n > aliases.index(staying[-1]) else None
             )
-        elif wanted[alias].clause != Imported.of(module, alias).clause:
+        elif wanted[alias].clause != module.imported(alias).clause:
             yield file.replace(alias, wanted[alias].clause)
     end = module.span(statement)[1] if indent is None else _lines(module, statement)[1]
     yield file.insert(

@@ -8,11 +8,13 @@ from functools import lru_cache
 from vibebot.scan.fixes.fix import File, files_with
 from vibebot.scan.fixes.import_editor import import_of, module_name, rewrite, root_behind, stem
 from vibebot.scan.fixes.rename_uses import rebind
-from vibebot.scan.index.lookup import join
-from vibebot.scan.index.module import last_name
-from vibebot.scan.index.places import Imported, Place, attribute, resolve
+from vibebot.scan.index.exports import join
+from vibebot.scan.index.module import Imported
+from vibebot.scan.index.nodes import last_name
 from vibebot.scan.index.references import references
 from vibebot.scan.index.renames import DiffMap
+from vibebot.scan.index.resolver import attribute, resolve
+from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.edits import Edit
 
 
@@ -26,7 +28,7 @@ def carry_modules(diff: DiffMap) -> tuple[Edit, ...]:
     edits = [e for file in files for e in _Mover(diff, moves, words, file).edits()]
     for found in (found for word in words for found in references(diff.haunted, word)):
         new = moves.get(found.target)
-        if new and (not found.names or attribute(diff.base, Place(found.target), found.names[0])):
+        if new and (not found.names or attribute(diff.base, Symbol(found.target), found.names[0])):
             root = root_behind(found.module, found.target)
             if found.module[0] != "." and new.startswith(root):
                 edits.append(found.repoint(stem(new).removeprefix(root).replace("/", ".")))
@@ -45,7 +47,7 @@ class _Mover:
         for alias in file.module.nodes:
             if not isinstance(alias, ast.alias):
                 continue
-            old = Imported.of(file.module, alias)
+            old = file.module.imported(alias)
             dotted = join(old.module, old.name)
             if new := self._moved(dotted):
                 changes[alias], uses = self._module_import(alias, old, new)
@@ -67,17 +69,17 @@ class _Mover:
         file = self.file
         if not old.module and (old.alias or "." in old.name):
             return old._replace(name=module_name(file, new)), ()
-        return rebind(file, alias, import_of(file, Place(new), relative=old.module[:1] == "."))
+        return rebind(file, alias, import_of(file, Symbol(new), relative=old.module[:1] == "."))
 
     def _attributes(self) -> Iterator[Edit]:
         """Chains such as `package.old.f`: the longest part that is a moved module is rewritten."""
         file, module = self.file, self.file.module
         for node in module.nodes:
-            if not (new := self._chain(node)) or self._chain(module.parent[node]):
+            if not (new := self._chain(node)) or self._chain(module.parent(node)):
                 continue
             root = next(n for n in ast.walk(node) if isinstance(n, ast.Name))
             aliases = [n for n in module.visible(root.id, root) if isinstance(n, ast.alias)]
-            imported = [Imported.of(module, alias) for alias in aliases]
+            imported = [module.imported(alias) for alias in aliases]
             dotted = any(not i.module and not i.alias and "." in i.name for i in imported)
             if dotted:
                 yield file.replace(node, module_name(file, new))

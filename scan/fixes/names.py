@@ -9,11 +9,13 @@ from vibebot.scan.fixes.import_candidates import fits, homes, translate
 from vibebot.scan.fixes.import_editor import add_import, place_import, rewrite
 from vibebot.scan.fixes.removed_names import follow_gone
 from vibebot.scan.fixes.typos import near_names
+from vibebot.scan.index.exports import starred
 from vibebot.scan.index.likeness import binds_alike, renamed_parameter
-from vibebot.scan.index.module import read_module
-from vibebot.scan.index.outline import Function
-from vibebot.scan.index.places import Imported, Place, attribute, follow, star_sources
+from vibebot.scan.index.module import Imported, read_module
+from vibebot.scan.index.nodes import Function
 from vibebot.scan.index.renames import DiffMap
+from vibebot.scan.index.resolver import attribute, follow
+from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.edits import Edit
 
 _BRANCH = ast.If | ast.IfExp | ast.For | ast.comprehension
@@ -32,9 +34,9 @@ def undefined_name(diff: DiffMap, found: Finding) -> list[Fix]:
         case [binding, *_]:
             renames = _renamed_local(diff, file, node, name, before.module.statement(binding))
             return [_respell(file, node, name, new) for new in renames]
-    gone = attribute(diff.base, Place(before.path), name)
+    gone = attribute(diff.base, Symbol(before.path), name)
     if gone and not gone.node(diff.head):
-        return follow_gone(diff, Place(file.path), name)
+        return follow_gone(diff, Symbol(file.path), name)
     return _never_defined(file, node, name)
 
 
@@ -43,7 +45,7 @@ def use_before_assignment(diff: DiffMap, found: Finding) -> list[Fix]:
     file = File(diff.head, found.path)
     module, node = file.module, file.node_at(found)
     only_added_to = (
-        isinstance(module.parent[n], ast.AugAssign) for n in module.visible(found.name, node)
+        isinstance(module.parent(n), ast.AugAssign) for n in module.visible(found.name, node)
     )
     if not all(only_added_to) or module.bindings(found.name):
         return []
@@ -57,10 +59,10 @@ def type_checking_only(diff: DiffMap, found: Finding) -> list[Fix]:
     aliases = module.visible(found.name, node)
     if len(aliases) != 1 or not isinstance(alias := aliases[0], ast.alias):
         return []
-    new, statement = Imported.of(module, alias), module.statement(alias)
+    new, statement = module.imported(alias), module.statement(alias)
     edits = [place_import(file, node, new)]
     if edits == [add_import(file, new)]:
-        match module.parent[statement]:
+        match module.parent(statement):
             case ast.If(body=[ast.Import([_]) | ast.ImportFrom(_, [_])], orelse=[]) as guard:
                 edits = _unguard(file, guard, new)
             case _:
@@ -89,7 +91,7 @@ def _old_bindings(diff: DiffMap, file: File, node: ast.AST, name: str) -> list[a
 
 def _old_function(diff: DiffMap, file: File, node: ast.AST) -> Function | None:
     function = file.module.function(node)
-    place = function and diff.predecessor(Place(file.path, file.module.qualified(function)))
+    place = function and diff.predecessor(Symbol(file.path, file.module.qualified(function)))
     old = place.node(diff.base) if place and place.path == diff.origin(file.path) else None
     return old if isinstance(old, Function) else None
 
@@ -120,7 +122,7 @@ def _dropped_import(diff: DiffMap, file: File, node: ast.AST, old: Imported) -> 
     """The same import under another name if there is one; otherwise it is put back."""
     module = file.module
     for alias in (n for n in module.nodes if isinstance(n, ast.alias)):
-        new = Imported.of(module, alias)
+        new = module.imported(alias)
         same = new[:2] == old[:2] or _succeeds(diff, file, old, new)
         if same and alias in module.visible(new.bound, node):
             return [_respell(file, node, old.bound, new.bound)]
@@ -140,7 +142,7 @@ def _never_defined(file: File, node: ast.AST, name: str, typos: bool = True) -> 
     imports = homes(file, name)
     fixes = [Fix(f"Import {name}", f"`{new}`", (place_import(file, node, new),)) for new in imports]
     # `math.fsum` is an attribute that the module really has, which outweighs a near name.
-    if not typos or (fixes and isinstance(file.module.parent[node], ast.Attribute)):
+    if not typos or (fixes and isinstance(file.module.parent(node), ast.Attribute)):
         return fixes
     meant = _own_attribute(file, node, name) or near_names(name, _names_in_scope(file, node))
     meant = [new for new in meant if not (fixes and hasattr(builtins, new))]
@@ -154,14 +156,14 @@ def _own_attribute(file: File, node: ast.AST, name: str) -> list[str]:
     cls = module.scopes(method)[0]
     if not isinstance(cls, ast.ClassDef) or getattr(method, "name", "") == name:
         return []
-    member = attribute(file.codebase, Place(file.path, module.qualified(cls)), name)
+    member = attribute(file.codebase, Symbol(file.path, module.qualified(cls)), name)
     return [f"self.{name}"] if member else []
 
 
 def _names_in_scope(file: File, node: ast.AST) -> set[str]:
     module = file.module
     names = {name for name in list(module.mentions) if module.visible(name, node)}
-    for path in star_sources(file.codebase, file.path):
+    for path in starred(file.codebase, file.path):
         other = read_module(file.codebase, path)
         names |= {name for name in list(other.mentions) if name[0] != "_" and other.bindings(name)}
     if isinstance(node, ast.Constant):
@@ -171,6 +173,6 @@ def _names_in_scope(file: File, node: ast.AST) -> set[str]:
         isinstance(n, _BRANCH) for n in ast.walk(function)
     ):
         names.discard(function.name)
-    called = getattr(module.parent[node], "func", None) is node
+    called = getattr(module.parent(node), "func", None) is node
     built_in = (n for n in dir(builtins) if called or not n.islower() or n in ("int", "str"))
     return names | {name for name in built_in if name[0] != "_"}

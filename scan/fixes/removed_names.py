@@ -9,19 +9,21 @@ from vibebot.scan.fixes.import_editor import add_import
 from vibebot.scan.fixes.moved_modules import carry_modules
 from vibebot.scan.fixes.rename_members import MemberCarry
 from vibebot.scan.fixes.rename_uses import Carry
+from vibebot.scan.index.classes import first_definition
 from vibebot.scan.index.module import read_module
-from vibebot.scan.index.places import Place, attribute, first_definition
 from vibebot.scan.index.renames import DiffMap
+from vibebot.scan.index.resolver import attribute
+from vibebot.scan.index.symbols import Symbol
 
 
-def existed(diff: DiffMap, owner: Place, name: str) -> bool:
+def existed(diff: DiffMap, owner: Symbol, name: str) -> bool:
     """Whether a module or class had `name` in the base. If so, a near name is no answer."""
     if not owner.name and read_module(diff.base, diff.origin(owner.path)).bindings(name):
         return True
     return _former(diff, owner, name) is not None
 
 
-def follow_gone(diff: DiffMap, owner: Place, name: str) -> list[Fix]:
+def follow_gone(diff: DiffMap, owner: Symbol, name: str) -> list[Fix]:
     """For a name that `existed`: carry it to where it went, or bring back its import."""
     old = _former(diff, owner, name)
     if owner.name:
@@ -55,8 +57,8 @@ def follow_module(diff: DiffMap, old: str) -> list[Fix]:
     ]
 
 
-def _former(diff: DiffMap, owner: Place, name: str) -> Place | None:
-    was = diff.predecessor(owner) if owner.name else Place(diff.origin(owner.path))
+def _former(diff: DiffMap, owner: Symbol, name: str) -> Symbol | None:
+    was = diff.predecessor(owner) if owner.name else Symbol(diff.origin(owner.path))
     return attribute(diff.base, was, name) if was else None
 
 
@@ -64,13 +66,13 @@ def _listed(file: File, name: str) -> bool:
     return any(isinstance(node, ast.Constant) for node in file.module.mentions.get(name, []))
 
 
-def _nearest(diff: DiffMap, module: Place, new: Place) -> Place:
+def _nearest(diff: DiffMap, module: Symbol, new: Symbol) -> Symbol:
     """`new` by way of `module`, if that imports it: a mock has to go where the name is used."""
     return module.child(new.name) if attribute(diff.head, module, new.name) == new else new
 
 
 @lru_cache(maxsize=16)
-def _carry(diff: DiffMap, old: Place, new: Place) -> Fix:
+def _carry(diff: DiffMap, old: Symbol, new: Symbol) -> Fix:
     edits = Carry(diff.haunted, old, new).edits
     if old.path == new.path:
         return Fix(rename_title(old.name, new.name), new.name, edits, old.name)
@@ -82,7 +84,7 @@ def _carry(diff: DiffMap, old: Place, new: Place) -> Fix:
 
 
 @lru_cache(maxsize=16)
-def _carry_member(diff: DiffMap, old: str, new: Place) -> Fix:
+def _carry_member(diff: DiffMap, old: str, new: Symbol) -> Fix:
     """From the class that first defines the member, so that its other heirs follow too."""
     carry = MemberCarry(diff.head, first_definition(diff.head, new).owner, old, new.word)
     return Fix(rename_title(old, new.word), new.word, carry.edits, old, carry.note)

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from vibebot.scan.fixes.fix import File, files_with
-from vibebot.scan.index.module import last_name
-from vibebot.scan.index.places import Place, defining, lineage, resolve
+from vibebot.scan.index.classes import ancestry
+from vibebot.scan.index.nodes import last_name
 from vibebot.scan.index.references import Access, accesses, references
+from vibebot.scan.index.resolver import resolve
+from vibebot.scan.index.symbols import Symbol, defining
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit
 
@@ -21,14 +23,14 @@ _MAKERS = ("Namespace", "Mock", "namedtuple", "add_argument")
 class MemberCarry:
     """Overrides, stores, mock targets, and uses on receivers that have no declared type."""
 
-    def __init__(self, codebase: Codebase, cls: Place, old: str, new: str) -> None:
+    def __init__(self, codebase: Codebase, cls: Symbol, old: str, new: str) -> None:
         self.codebase, self.cls, self.old, self.new = codebase, cls, old, new
         self._unsure: set[tuple[str, int]] = set()
         self._inferred: set[tuple[str, int]] = set()
         self._files = files_with(codebase, [old])
 
-    def in_family(self, cls: Place | None) -> bool:
-        return cls is not None and self.cls in lineage(self.codebase, cls)
+    def in_family(self, cls: Symbol | None) -> bool:
+        return cls is not None and self.cls in ancestry(self.codebase, cls)
 
     @cached_property
     def edits(self) -> tuple[Edit, ...]:
@@ -53,11 +55,11 @@ class MemberCarry:
         for node in module.mentions.get(self.old, []):
             scope = module.home(self.old, node)
             if isinstance(scope, ast.ClassDef) and self._follows(
-                Place(file.path, module.qualified(scope))
+                Symbol(file.path, module.qualified(scope))
             ):
                 yield node
 
-    def _follows(self, cls: Place) -> bool:
+    def _follows(self, cls: Symbol) -> bool:
         """A class that defines both names has not been left behind."""
         has_both = all(cls.child(name).node(self.codebase) for name in (self.old, self.new))
         return self.in_family(cls) and not has_both
@@ -73,13 +75,13 @@ class MemberCarry:
         (self._inferred if is_ours else self._unsure).add((file.path, access.name.lineno))
         return is_ours
 
-    def _class_of(self, file: File, node: ast.expr) -> Place | None:
+    def _class_of(self, file: File, node: ast.expr) -> Symbol | None:
         """The class or module that `node` plainly is, or is an instance of."""
         module = file.module
-        if own := module.own_class(node):
-            return Place(file.path, module.qualified(own))
+        if own := module.site(node).own_class():
+            return Symbol(file.path, module.qualified(own))
         bindings = module.visible(node.id, node) if isinstance(node, ast.Name) else []
-        match [n if isinstance(n, ast.arg) else module.parent[n] for n in bindings]:
+        match [n if isinstance(n, ast.arg) else module.parent(n) for n in bindings]:
             case [ast.arg(annotation=ast.expr() as given) | ast.Assign([ast.Name()], given)]:
                 node = given
         place = resolve(self.codebase, file.path, node.func if isinstance(node, ast.Call) else node)

@@ -13,9 +13,12 @@ from vibebot.scan.fixes.import_editor import (
     place_import,
     rewrite,
 )
-from vibebot.scan.index.module import Module, is_binding
-from vibebot.scan.index.places import Imported, Place, follow, resolve, star_sources
+from vibebot.scan.index.exports import starred
+from vibebot.scan.index.module import Imported, Module
+from vibebot.scan.index.nodes import is_binding
 from vibebot.scan.index.references import Access, accesses, references
+from vibebot.scan.index.resolver import follow, resolve
+from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit
 
@@ -29,7 +32,7 @@ def clashes(module: Module, scope: ast.AST, old: str, new: str) -> bool:
 
 def rebind(file: File, alias: ast.alias, new: Imported) -> tuple[Imported | None, tuple[Edit, ...]]:
     """What an import becomes when it is to load `new`, and the edits to the uses of its name."""
-    module, old = file.module, Imported.of(file.module, alias)
+    module, old = file.module, file.module.imported(alias)
     if old.alias and old.alias != old.name:
         return new._replace(alias=None if old.alias == new.name else old.alias), ()
     if old.bound == new.name:
@@ -48,17 +51,17 @@ def rebind(file: File, alias: ast.alias, new: Imported) -> tuple[Imported | None
 def _already_imports(file: File, new: Imported, at: ast.AST) -> bool:
     target = follow(file.codebase, file.path, new)
     present = (n for n in file.module.visible(new.name, at) if isinstance(n, ast.alias))
-    loaded = (follow(file.codebase, file.path, Imported.of(file.module, n)) for n in present)
+    loaded = (follow(file.codebase, file.path, file.module.imported(n)) for n in present)
     return target is not None and target in loaded
 
 
 class Carry:
     """`clashing` collects the files in which the new name is taken."""
 
-    def __init__(self, codebase: Codebase, old: Place, new: Place) -> None:
+    def __init__(self, codebase: Codebase, old: Symbol, new: Symbol) -> None:
         self.codebase, self.old, self.new = codebase, old, new
         self.clashing: set[str] = set()
-        self._exports: dict[str, Place | None] = {old.path: new}
+        self._exports: dict[str, Symbol | None] = {old.path: new}
 
     @cached_property
     def edits(self) -> tuple[Edit, ...]:
@@ -69,7 +72,7 @@ class Carry:
                 edits += self._attribute(file, access)
         return tuple(edits)
 
-    def _export(self, path: str | None) -> Place | None:
+    def _export(self, path: str | None) -> Symbol | None:
         """What to use in place of the old name of the module at `path`, if that name is going."""
         if path and path not in self._exports:
             self._exports[path] = None
@@ -80,15 +83,15 @@ class Carry:
                     renamed = (becomes or new).bound != self.old.name
                 case []:
                     renamed = self._starred(file) and self.new.name != self.old.name
-            self._exports[path] = Place(path, self.new.name) if renamed else None
+            self._exports[path] = Symbol(path, self.new.name) if renamed else None
         return self._exports.get(path or "")
 
     def _starred(self, file: File) -> bool:
-        sources = star_sources(self.codebase, file.path)
+        sources = starred(self.codebase, file.path)
         return any((new := self._export(path)) and new.path == path for path in sources)
 
     def _target(self, file: File, alias: ast.alias) -> Imported | None:
-        old = Imported.of(file.module, alias)
+        old = file.module.imported(alias)
         source = self.codebase.resolve(old.module, file.path) if old.module else None
         if old.name != self.old.name or not (new := self._export(source)):
             return None
@@ -114,7 +117,7 @@ class Carry:
     def _bare_names(self, file: File) -> Iterator[Edit]:
         """Uses in the defining module itself, and those that a star import supplied."""
         module, old, new = file.module, self.old.name, self.new.name
-        sources = [file.path, *star_sources(self.codebase, file.path)]
+        sources = [file.path, *starred(self.codebase, file.path)]
         uses = module.uses(old, module.tree)
         has_its_own = file.path != self.old.path and module.bindings(old)
         if not uses or has_its_own or not any(map(self._export, sources)):
@@ -139,7 +142,7 @@ class Carry:
         if not owner or owner.name or not (new := self._export(owner.path)):
             return
         if new.path != owner.path:
-            wanted = import_of(file, Place(new.path))
+            wanted = import_of(file, Symbol(new.path))
             if not file.module.visible(wanted.name, access.receiver):
                 yield add_import(file, wanted)
             elif not _already_imports(file, wanted, access.receiver):

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from vibebot.scan.index.classes import Class, lineage, named
 from vibebot.scan.index.import_graph import reaching
-from vibebot.scan.index.symbol_changes import Alteration
+from vibebot.scan.index.resolver import lineage
+from vibebot.scan.index.symbol_changes import SymbolChange
+from vibebot.scan.index.symbols import Class, named
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.imports import Import
@@ -23,7 +24,7 @@ class Affected(NamedTuple):
     importers: dict[str, list[Import]]
 
 
-def affected(change: Change, altered: Mapping[Subject, Alteration]) -> Affected:
+def affected(change: Change, altered: Mapping[Subject, SymbolChange]) -> Affected:
     """One search of the tree serves all names; only an alias or a subclass needs another."""
     head = change.head
     modules = {path for path, name in altered if not name}
@@ -45,12 +46,12 @@ def affected(change: Change, altered: Mapping[Subject, Alteration]) -> Affected:
     return Affected(users | set(_users_down_the_line(head, names - gone)), importers)
 
 
-def altered_classes(codebase: Codebase, altered: Mapping[Subject, Alteration]) -> list[Class]:
+def altered_classes(codebase: Codebase, altered: Mapping[Subject, SymbolChange]) -> list[Class]:
     owners = {(path, name.partition(".")[0]) for path, name in altered if "." in name}
     return [cls for path, name in sorted(owners) for cls in named(codebase, [path], name)]
 
 
-def altered_members(altered: Mapping[Subject, Alteration]) -> set[Subject]:
+def altered_members(altered: Mapping[Subject, SymbolChange]) -> set[Subject]:
     members = ((path, name.rpartition(".")[2]) for path, name in altered if "." in name)
     return {(path, name) for path, name in members if not name.endswith("__")}
 

@@ -5,17 +5,9 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from vibebot.scan.index.lookup import join, submodule
-from vibebot.scan.index.outline import (
-    Function,
-    Outline,
-    bindings,
-    dotted,
-    is_type_checking,
-    origin,
-    outline,
-    running,
-)
+from vibebot.scan.index.exports import join, submodule
+from vibebot.scan.index.module import Module, read_module
+from vibebot.scan.index.nodes import Function, bindings, dotted, is_type_checking, origin, running
 from vibebot.scan.source.codebase import Codebase
 
 _DEEPEST = 100
@@ -76,7 +68,7 @@ def _package(codebase: Codebase, path: str) -> str:
 
 
 @lru_cache(maxsize=2048)
-def steps(module: Outline) -> list[Step]:
+def steps(module: Module) -> list[Step]:
     eager = (node for node in module.tree.body if not module.is_deferred(node))
     return list(_steps(eager, certain=True))
 
@@ -133,8 +125,7 @@ class _Interpreter:
         if len(self._stack) > _DEEPEST:
             raise _Stop(None)
         self.names[path] = {}
-        module = outline(self._codebase, path)
-        for step in steps(module) if module else ():
+        for step in steps(read_module(self._codebase, path)):
             self._stack[path] = step
             self._take(path, step)
         self._stack.pop(path, None)
@@ -166,8 +157,8 @@ class _Interpreter:
         return source and self._attribute(source, step.name)
 
     def _attribute(self, owner: str, name: str) -> str | None:
-        names, module = self.names[owner], outline(self._codebase, owner)
-        if name in names or module is None or "__getattr__" in names:
+        names, module = self.names[owner], read_module(self._codebase, owner)
+        if name in names or not module.parses or "__getattr__" in names:
             return names.get(name)
         inner = submodule(self._codebase, owner, name)
         is_late = owner in self._stack and any(step.target == name for step in steps(module))

@@ -7,8 +7,7 @@ from difflib import SequenceMatcher
 from enum import IntEnum
 from typing import NamedTuple
 
-from vibebot.scan.index.module import Definition, last_name
-from vibebot.scan.index.outline import Function
+from vibebot.scan.index.nodes import Definition, Function, decorators, positional
 
 _TOKEN = re.compile(r"""'[^'\n]*'|"[^"\n]*"|\w+|[^\w\s]""")
 _FILLER = frozenset([*"()[]{},.:", "return", "self", "pass", "raise", "NotImplementedError"])
@@ -112,9 +111,9 @@ def _kept(before: list[str], after: list[str]) -> float:
 def parameters(function: Function) -> dict[str, str]:
     """Each named parameter in order, with the source of its default."""
     args = function.args
-    positional = [*args.posonlyargs, *args.args]
-    defaults = [*[None] * (len(positional) - len(args.defaults)), *args.defaults, *args.kw_defaults]
-    pairs = zip([*positional, *args.kwonlyargs], defaults, strict=True)
+    in_order = positional(function)
+    defaults = [*[None] * (len(in_order) - len(args.defaults)), *args.defaults, *args.kw_defaults]
+    pairs = zip([*in_order, *args.kwonlyargs], defaults, strict=True)
     return {arg.arg: ast.unparse(default) if default else "" for arg, default in pairs}
 
 
@@ -157,7 +156,7 @@ def _shapes(line: str) -> Iterator[tuple[str, tuple[str, ...]]]:
 def _kind(node: ast.stmt) -> str:
     if not isinstance(node, Definition):
         return "value"
-    computed = any(last_name(d).endswith("property") for d in node.decorator_list)
+    computed = any(name.endswith("property") for name in decorators(node))
     return "value" if computed else type(node).__name__
 
 

@@ -5,8 +5,8 @@ import copy
 from dataclasses import dataclass
 from functools import lru_cache
 
-from vibebot.scan.index.module import Definition, Module
-from vibebot.scan.index.outline import Function
+from vibebot.scan.index.module import Module
+from vibebot.scan.index.nodes import Definition, Function
 from vibebot.scan.source.text import Source
 
 

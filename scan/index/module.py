@@ -1,119 +1,178 @@
-"""One file's names: where each is mentioned, and which scope binds it."""
+"""One file: the names that it binds, where each is mentioned, and the nodes on a line.
+
+Everything is worked out on first use, and a question about one node looks only at its line.
+"""
 
 import ast
 import re
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from typing import NamedTuple
 
-from vibebot.scan.index.outline import Function
+from vibebot.scan.index.nodes import (
+    BLOCKS,
+    TYPING_FLAGS,
+    Binding,
+    Bindings,
+    Definition,
+    Function,
+    bindings,
+    class_members,
+    decorators,
+    extent,
+    is_binding,
+    names_in,
+    origin,
+    scope_names,
+    statements,
+)
+from vibebot.scan.index.site import Site
+from vibebot.scan.index.unseen_names import MAYBE_DYNAMIC, holds_names, writes_namespace
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source
 
-Definition = Function | ast.ClassDef
-_COMPREHENSION = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-_READ = ast.Constant | ast.Global | ast.Nonlocal
-
-
-def last_name(node: ast.AST) -> str:
-    """`c`, for the expressions `c` and `a.b.c`."""
-    return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
-
-
-def is_binding(node: ast.AST) -> bool:
-    """Whether a mention gives its name a value."""
-    return isinstance(node.ctx, ast.Store) if hasattr(node, "ctx") else not isinstance(node, _READ)
+_DEFERRED = re.compile(r"\s*(type|lazy) +\w")
 
 
 def read_module(codebase: Codebase, path: str) -> "Module":
-    """A file that is missing or does not parse reads as an empty one."""
+    """A file that is missing, unreadable or broken reads as an empty one that does not parse."""
     return _read(codebase.source(path))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=2048)
 def _read(source: Source | None) -> "Module":
-    return Module(source or Source(b""))
+    return Module(source)
 
 
 class Module:
     """A scope is given by its node. Names in string annotations and `__all__` are mentions too."""
 
-    def __init__(self, source: Source) -> None:
-        self.text = source.text
-        self._source = source
-        self.tree = self._source.tree or ast.Module([], [])
-        self.nodes = list(ast.walk(self.tree))
-        self.parent = {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
-        self.mentions: defaultdict[str, list[ast.AST]] = defaultdict(list)
-        for node in sorted((n for n in self.nodes if hasattr(n, "lineno")), key=_position):
-            for name in self._names(node):
-                self.mentions[name].append(node)
-        self._written: dict[str, dict[ast.AST, list[ast.AST]]] = {}
+    def __init__(self, source: Source | None) -> None:
+        self.source = source or Source(b"")
+        self.text = self.source.text
+        self.parses = source is not None and source.tree is not None
+        self.tree = self.source.tree or ast.Module([], [])
+        self._sites: dict[ast.AST, Site] = {}
 
-    def span(self, node: ast.AST) -> tuple[int, int]:
-        return self._source.span(node)  # type: ignore[arg-type]
+    # What the file defines.
 
-    def offsets(self, name: str, node: ast.AST) -> list[int]:
-        """Where a mention, an attribute or a keyword spells `name`."""
-        start, end = self.span(node)
-        found = [m.start() for m in re.compile(rf"\b{name}\b").finditer(self.text, start, end)]
-        if isinstance(node, ast.Constant):
-            return [at for at in found if self.text[at - 1] != "."]
-        if isinstance(node, ast.ExceptHandler) and node.type:
-            return [at for at in found if at > self.span(node.type)[1]][:1]
-        return found[-1:] if isinstance(node, ast.Attribute | ast.pattern) else found[:1]
+    @cached_property
+    def names(self) -> Bindings:
+        """What the module binds when it runs. Star imports are under "*"."""
+        names = bindings(self.tree.body)
+        for node in self.statements if "global " in self.text else ():
+            if isinstance(node, ast.Global):
+                for name in node.names:
+                    names.setdefault(name, []).append(node)
+        return names
 
-    def node_at(self, line: int, column: int) -> ast.AST:
-        """The smallest node around a finding's position."""
-        offset = self._source.offset(line, column)
-        near = (n for n in reversed(self.nodes) if _position(n)[0] <= line <= _last_line(n))
-        around = (n for n in near if self.span(n)[0] <= offset < self.span(n)[1])
-        return min(around, key=lambda n: len(range(*self.span(n))), default=self.tree)
+    @cached_property
+    def typing_only(self) -> Bindings:
+        """What is bound under `if TYPE_CHECKING:` and nowhere else."""
+        every = scope_names(self.tree) if any(flag in self.text for flag in TYPING_FLAGS) else {}
+        return {name: found for name, found in every.items() if name not in self.names}
 
-    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
-        while node in self.parent:
-            node = self.parent[node]
-            yield node
+    @cached_property
+    def stars(self) -> list[str]:
+        """The modules that it star-imports."""
+        return [self.imported(s).module for s in self.names.get("*", ()) if type(s) is ast.alias]
 
-    def statement(self, node: ast.AST) -> ast.stmt:
-        return next(n for n in (node, *self.ancestors(node)) if isinstance(n, ast.stmt))
+    @cached_property
+    def exported(self) -> list[ast.Constant] | None:
+        """The entries of `__all__`, if it is one plain list."""
+        for node in self.tree.body if self.text.count("__all__") == 1 else ():
+            match node:
+                case ast.Assign(
+                    [ast.Name("__all__")], ast.List(items) | ast.Tuple(items)
+                ) | ast.AnnAssign(ast.Name("__all__"), _, ast.List(items) | ast.Tuple(items)):
+                    plain = [item for item in items if isinstance(item, ast.Constant)]
+                    return plain if len(plain) == len(items) else None
+        return None
+
+    @cached_property
+    def dynamic(self) -> bool:
+        """Whether the module may bind names that we cannot see."""
+        return not self.parses or any(map(writes_namespace, self.matching(MAYBE_DYNAMIC)))
+
+    @cached_property
+    def statements(self) -> list[ast.AST]:
+        """Those of every scope."""
+        return statements(self.tree)
+
+    @cached_property
+    def classes(self) -> list[ast.ClassDef]:
+        """Those of every scope."""
+        return [node for node in self.statements if isinstance(node, ast.ClassDef)]
+
+    @cached_property
+    def definitions(self) -> dict[str, ast.stmt]:
+        """By dotted name and in order: every class, and what the module and its classes define."""
+        names = {self.qualified(cls, name) for cls in self.classes for name in _members(cls)}
+        names.update(_members(self.tree), self.names, map(self.qualified, self.classes))
+        found = ((name, node) for name in names if (node := self.definition(name)))
+        return dict(sorted(found, key=lambda pair: (_position(pair[1]), pair[0])))
+
+    def definition(self, name: str) -> ast.stmt | None:
+        """The first statement that defines a dotted name. An import or an overload does not."""
+        own = [self.statement(n) for n in self.defined(name) if not isinstance(n, ast.alias)]
+        return min(own, key=lambda n: ("overload" in decorators(n), _position(n)), default=None)
+
+    def defined(self, name: str) -> list[Binding]:
+        """Every binding of a dotted name, such as `f`, `Class.member` or `f.Local`."""
+        first, *rest = name.split(".")
+        found = self.names.get(first) or self.typing_only.get(first, [])
+        for word in rest:
+            owners = (node for node in found if isinstance(node, Definition))
+            found = [binding for owner in owners for binding in _members(owner).get(word, ())]
+        return found
+
+    def members(self, owner: str = "") -> list[str]:
+        """The names defined directly in a class, or at the top level."""
+        pairs = (name.rpartition(".") for name in self.definitions)
+        return [name for outer, _, name in pairs if outer == owner]
+
+    def qualified(self, scope: ast.AST, *names: str) -> str:
+        """The dotted name of a definition, or of `names` inside it."""
+        outer = (n.name for n in (scope, *self.ancestors(scope)) if isinstance(n, Definition))
+        return ".".join([*reversed(list(outer)), *names])
+
+    def imported(self, alias: ast.alias) -> "Imported":
+        statement = self.parent(alias)
+        module = origin(statement) if isinstance(statement, ast.ImportFrom) else ""
+        return Imported(module, alias.name, alias.asname)
+
+    def is_deferred(self, statement: ast.stmt) -> bool:
+        """Whether this is a `type` alias or a `lazy` import, which runs only on first use."""
+        return _DEFERRED.match(self.source.line(statement.lineno)) is not None
+
+    # Where a name is mentioned.
+
+    @cached_property
+    def nodes(self) -> list[ast.AST]:
+        return list(ast.walk(self.tree))
+
+    @cached_property
+    def mentions(self) -> defaultdict[str, list[ast.AST]]:
+        found: defaultdict[str, list[ast.AST]] = defaultdict(list)
+        self._sites = {site.node: site for site in self.walk()}
+        for node in sorted((n for n in self._sites if hasattr(n, "lineno")), key=_position):
+            names: Iterable[str] = names_in(node)
+            match node:
+                case ast.Constant(value=str(text)) if holds_names(self.site(node)):
+                    names = set(re.findall(r"(?<![\w.])[^\W\d]\w*", text))
+            for name in names:
+                found[name].append(node)
+        return found
 
     def scopes(self, node: ast.AST) -> list[ast.AST]:
-        """The scopes whose names `node` can see, innermost first."""
-        path = [node, *self.ancestors(node)]
-        walrus = isinstance(path[1:2] and path[1], ast.NamedExpr) and is_binding(node)
-        found: list[ast.AST] = []
-        for child, outer in pairwise(path):
-            if isinstance(outer, _COMPREHENSION):
-                inside = not walrus and outer.generators[0].iter not in path
-            elif isinstance(outer, ast.ClassDef):
-                inside = isinstance(child, ast.stmt) and not found
-            elif isinstance(outer, Function | ast.Lambda):
-                parameter = isinstance(node, ast.arg) and child is path[1]
-                inside = parameter or isinstance(child, ast.stmt) or child is outer.body
-            else:
-                inside = False
-            found += [outer] * inside
-        return [*found, self.tree]
-
-    def function(self, node: ast.AST) -> Function | None:
-        """The outermost function whose body holds `node`."""
-        return next((s for s in reversed(self.scopes(node)) if isinstance(s, Function)), None)
+        """Those whose names `node` can see, innermost first."""
+        return self.site(node).visible_scopes()
 
     def home(self, name: str, node: ast.AST) -> ast.AST:
-        """The scope in which `name` is looked up from `node`: the module if no other binds it."""
-        for scope in self.scopes(node):
-            written = self._written_in(name).get(scope, [])
-            if any(isinstance(n, ast.Global) for n in written):
-                break
-            if not written or any(isinstance(n, ast.Nonlocal) for n in written):
-                continue
-            # A class body reads the outer name until its own statement has bound it.
-            early = _position(node)[0] <= _last_line(self.statement(written[0]))
-            if is_binding(node) or not (early and isinstance(scope, ast.ClassDef)):
-                return scope
-        return self.tree
+        """The scope in which `name` is looked up from `node`."""
+        return self.site(node).home(name)
 
     def uses(self, name: str, scope: ast.AST) -> list[ast.AST]:
         """Every mention of the `name` that `scope` binds, the bindings among them."""
@@ -127,96 +186,130 @@ class Module:
         """The bindings that `name` would refer to at `node`."""
         return self.bindings(name, self.home(name, node))
 
-    def own_class(self, node: ast.AST) -> ast.ClassDef | None:
-        """The class, if `node` is `super()` or the first parameter of one of its methods."""
-        if isinstance(node, ast.Call) and last_name(node.func) == "super":
-            return next((n for n in self.ancestors(node) if isinstance(n, ast.ClassDef)), None)
-        method = self.home(node.id, node) if isinstance(node, ast.Name) else None
-        if not isinstance(method, Function):
-            return None
-        first = [arg.arg for arg in (*method.args.posonlyargs, *method.args.args)][:1]
-        bound = "staticmethod" not in map(last_name, method.decorator_list)
-        owner = self.scopes(method)[0]
-        mine = bound and first == [last_name(node)]
-        return owner if mine and isinstance(owner, ast.ClassDef) else None
+    # Where a node is.
 
-    def qualified(self, scope: ast.AST, *names: str) -> str:
-        """The dotted name of a definition, or of `names` inside it."""
-        outer = (n.name for n in (scope, *self.ancestors(scope)) if isinstance(n, Definition))
-        return ".".join([*reversed(list(outer)), *names])
+    def site(self, node: ast.AST) -> Site:
+        """Only a node with no true line, as in an f-string, takes a walk of the whole file."""
+        if node not in self._sites:
+            self._sites.update((s.node, s) for s in self.on_line(getattr(node, "lineno", 0)))
+        if node not in self._sites:
+            self._sites.update((s.node, s) for s in self.walk())
+        return self._sites[node]
 
-    @cached_property
-    def definitions(self) -> dict[str, ast.stmt]:
-        """By dotted name and in order: every class, and what the module and its classes define."""
-        found: dict[str, ast.stmt] = {}
-        named = [(name, node) for name, nodes in self.mentions.items() for node in nodes]
-        named += [(node.attr, node) for node in self.nodes if isinstance(node, ast.Attribute)]
-        for name, node in sorted(named, key=lambda pair: _position(pair[1])):
-            if not is_binding(node) or isinstance(node, ast.alias):
-                continue
-            on_self = isinstance(node, ast.Attribute) and node.value
-            scope = self.own_class(on_self) if on_self else self.home(name, node)
-            if scope and (
-                isinstance(scope, ast.Module | ast.ClassDef) or isinstance(node, ast.ClassDef)
-            ):
-                key = self.qualified(scope, name)
-                if key not in found or "overload" in _decorators(found[key]):
-                    found[key] = self.statement(node)
-        return found
+    def parent(self, node: ast.AST) -> ast.AST:
+        return self.site(node).parents[0]
 
-    def members(self, owner: str = "") -> list[str]:
-        """The names defined directly in a class, or at the top level."""
-        pairs = (name.rpartition(".") for name in self.definitions)
-        return [name for outer, _, name in pairs if outer == owner]
+    def ancestors(self, node: ast.AST) -> tuple[ast.AST, ...]:
+        return self.site(node).parents
 
-    def _written_in(self, name: str) -> dict[ast.AST, list[ast.AST]]:
-        if name not in self._written:
-            self._written[name] = {}
-            for node in self.mentions.get(name, []):
-                if is_binding(node) or isinstance(node, ast.Global | ast.Nonlocal):
-                    self._written[name].setdefault(self.scopes(node)[0], []).append(node)
-        return self._written[name]
+    def statement(self, node: ast.AST) -> ast.stmt:
+        return node if isinstance(node, ast.stmt) else self.site(node).statement
 
-    def _names(self, node: ast.AST) -> list[str]:
-        match node:
-            case ast.Name(id=name) | ast.arg(arg=name) | ast.MatchMapping(rest=str(name)):
-                return [name]
-            case ast.alias():
-                return [node.asname or node.name.partition(".")[0]]
-            case ast.Global() | ast.Nonlocal():
-                return node.names
-            case ast.Constant(value=str(text)) if self._holds_names(node):
-                return list(set(re.findall(r"(?<![\w.])[^\W\d]\w*", text)))
-        own = getattr(node, "name", None)
-        return [own] if isinstance(own, str) else []
+    def function(self, node: ast.AST) -> Function | None:
+        """The outermost function whose body holds `node`."""
+        return next((s for s in self.site(node).scopes()[::-1] if isinstance(s, Function)), None)
 
-    def _holds_names(self, string: ast.AST) -> bool:
-        child = string
-        for outer in self.ancestors(string):
-            match outer:
-                case ast.Subscript(value=head) if last_name(head) in ("Literal", "Annotated"):
-                    return False
-                case ast.Call(func=ast.Attribute(value=ast.Name(id="__all__"))):
-                    return True
-                case ast.Call(args=[first, *_]):
-                    return last_name(outer.func) == "cast" and child is first
-                case ast.keyword():
-                    return outer.arg == "bound"
-                case ast.arg() | ast.stmt():
-                    targets = getattr(outer, "targets", [getattr(outer, "target", outer)])
-                    hints = (getattr(outer, field, None) for field in ("annotation", "returns"))
-                    return child in hints or last_name(targets[0]) == "__all__"
-            child = outer
-        return False
+    def walk(
+        self, children: Callable[[ast.AST], Iterable[ast.AST]] = ast.iter_child_nodes
+    ) -> Iterator[Site]:
+        """Outermost first."""
+        waiting = [Site(self.tree, ())]
+        for site in waiting:
+            yield site
+            parents = (site.node, *site.parents)
+            waiting += [Site(child, parents) for child in children(site.node)]
+
+    def on_line(self, line: int) -> Iterator[Site]:
+        return self.on_lines([line])
+
+    def on_lines(self, lines: Iterable[int]) -> Iterator[Site]:
+        """The nodes that span one of the lines, with no walk of the rest."""
+        wanted = sorted(set(lines))
+        return self.walk(lambda node: _children_on(node, wanted)) if wanted else iter(())
+
+    def matching(self, pattern: re.Pattern[str]) -> Iterator[Site]:
+        """The nodes that span a line where `pattern` matches."""
+        return self.on_lines(self.source.line_at(m.start()) for m in pattern.finditer(self.text))
+
+    def node_at(self, line: int, column: int) -> ast.AST:
+        """The smallest node around a finding's position."""
+        offset = self.source.offset(line, column)
+        near = [site.node for site in self.on_line(line) if site.line][::-1]
+        around = (node for node in near if offset in range(*self.span(node)))
+        return min(around, key=lambda node: len(range(*self.span(node))), default=self.tree)
+
+    def span(self, node: ast.AST) -> tuple[int, int]:
+        return self.source.span(node)  # type: ignore[arg-type]
+
+    def offsets(self, name: str, node: ast.AST) -> list[int]:
+        """Where a mention, an attribute or a keyword spells `name`."""
+        start, end = self.span(node)
+        found = [m.start() for m in re.compile(rf"\b{name}\b").finditer(self.text, start, end)]
+        if isinstance(node, ast.Constant):
+            return [at for at in found if self.text[at - 1] != "."]
+        if isinstance(node, ast.ExceptHandler) and node.type:
+            return [at for at in found if at > self.span(node.type)[1]][:1]
+        return found[-1:] if isinstance(node, ast.Attribute | ast.pattern) else found[:1]
+
+    def start(self, node: ast.expr | ast.stmt | ast.keyword | ast.alias) -> tuple[int, int]:
+        return node.lineno, self.source.column(node.lineno, node.col_offset)
+
+    def end(self, node: ast.expr | ast.keyword) -> tuple[int, int]:
+        line = node.end_lineno or node.lineno
+        return line, self.source.column(line, node.end_col_offset or 0)
+
+    def last_name_start(self, node: ast.expr) -> tuple[int, int]:
+        """Where `c` starts in `a.b.c`."""
+        if not isinstance(node, ast.Attribute):
+            return self.start(node)
+        line, column = self.end(node)
+        return line, column - len(node.attr)
 
 
-def _decorators(node: ast.stmt) -> list[str]:
-    return [last_name(decorator) for decorator in getattr(node, "decorator_list", [])]
+class Imported(NamedTuple):
+    """`from module import name as alias`, or `import name as alias` if `module` is empty."""
+
+    module: str
+    name: str
+    alias: str | None = None
+
+    @property
+    def bound(self) -> str:
+        return self.alias or self.name.partition(".")[0]
+
+    @property
+    def clause(self) -> str:
+        return f"{self.name} as {self.alias}" if self.alias else self.name
+
+    def __str__(self) -> str:
+        return f"from {self.module} import {self.clause}".removeprefix("from  ")
+
+
+def _members(scope: ast.AST) -> Bindings:
+    names = scope_names(scope)
+    return names | class_members(scope) if isinstance(scope, ast.ClassDef) else names
+
+
+def _children_on(node: ast.AST, lines: list[int]) -> Iterator[ast.AST]:
+    """Those that span one of the sorted `lines`. Some kinds of node have no position."""
+    for field, value in ast.iter_fields(node):
+        children: Sequence[object] = value if isinstance(value, list) else [value]
+        if field in BLOCKS and field != "cases" and isinstance(value, list):
+            first = bisect_left(value, lines[0], key=lambda statement: statement.end_lineno)
+            stop = bisect_left(value, lines[-1] + 1, key=lambda statement: extent(statement).start)
+            children = value[first:stop]
+        for child in children:
+            if isinstance(child, ast.AST) and _spans(child, lines):
+                yield child
+
+
+def _spans(node: ast.AST, lines: list[int]) -> bool:
+    if not hasattr(node, "lineno"):
+        return not isinstance(node, ast.expr_context | ast.operator | ast.cmpop)
+    covered = extent(node)
+    index = bisect_left(lines, covered.start)
+    return index < len(lines) and lines[index] in covered
 
 
 def _position(node: ast.AST) -> tuple[int, int]:
     return getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
-
-
-def _last_line(node: ast.AST) -> int:
-    return getattr(node, "end_lineno", 0)

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from vibebot.scan.fixes.fix import File, files_with
-from vibebot.scan.index.module import last_name
-from vibebot.scan.index.places import Place, attribute
+from vibebot.scan.index.nodes import last_name
+from vibebot.scan.index.resolver import attribute
+from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit
 
@@ -37,9 +38,9 @@ class Reference(NamedTuple):
     def offset(self, index: int) -> int:
         return self.start + len(".".join([self.module, *self.names[:index]])) + 1
 
-    def owner(self, codebase: Codebase, index: int) -> Place | None:
+    def owner(self, codebase: Codebase, index: int) -> Symbol | None:
         """What `names[index]` is an attribute of."""
-        place: Place | None = Place(self.target)
+        place: Symbol | None = Symbol(self.target)
         for name in self.names[:index]:
             place = attribute(codebase, place, name) if place else None
         return place
@@ -71,7 +72,7 @@ def references(codebase: Codebase, word: str) -> Iterator[Reference]:
                 and isinstance(node.value, str)
                 and word in node.value
             ):
-                call = file.module.parent[node]
+                call = file.module.parent(node)
                 loaded = isinstance(call, ast.Call) and call.args[:1] == [node]
                 loaded = loaded and last_name(getattr(call, "func", call)) in _LOADERS
                 start, end = file.module.span(node)

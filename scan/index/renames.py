@@ -13,8 +13,9 @@ from vibebot.scan.index.likeness import (
     replaced,
     substitutions,
 )
-from vibebot.scan.index.module import Definition, read_module
-from vibebot.scan.index.places import Place, defining
+from vibebot.scan.index.module import read_module
+from vibebot.scan.index.nodes import Definition
+from vibebot.scan.index.symbols import Symbol, defining
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_code
 from vibebot.scan.source.snapshot import Overlay
@@ -81,7 +82,7 @@ class DiffMap:
             self._swaps[path] = set(substitutions(set(old) - set(new), set(new) - set(old)))
         return self._swaps[path]
 
-    def successors(self, old: Place) -> list[Place]:
+    def successors(self, old: Symbol) -> list[Symbol]:
         """What a definition of the base was renamed or moved to."""
         if old.owner.name:
             owners = self._kept(old.owner) or self.successors(old.owner)
@@ -89,7 +90,7 @@ class DiffMap:
         else:
             files = (p for p in self._changed if is_test_code(old.path) or not is_test_code(p))
             candidates = [
-                new for p in files for new in self._added(Place(p), Place(self.origin(p)))
+                new for p in files for new in self._added(Symbol(p), Symbol(self.origin(p)))
             ]
             candidates += [new for new in defining(self.head, old.name) if new.name == old.name]
         rivals = [rival for rival in self._members(self.base, old.owner) if not self._kept(rival)]
@@ -99,32 +100,32 @@ class DiffMap:
             if not any(self._rank(rival, new) > self._rank(old, new) for rival in rivals)
         ]
 
-    def predecessor(self, new: Place) -> Place | None:
+    def predecessor(self, new: Symbol) -> Symbol | None:
         """The definition in the base that became `new`."""
-        same = Place(self.origin(new.path), new.name)
+        same = Symbol(self.origin(new.path), new.name)
         if same.node(self.base):
             return same
         if new.owner.name:
             owners = [owner] if (owner := self.predecessor(new.owner)) else []
         else:
-            owners = [Place(path) for path in (*map(self.origin, self._changed), *self._gone)]
+            owners = [Symbol(path) for path in (*map(self.origin, self._changed), *self._gone)]
         olds = (old for owner in owners for old in self._members(self.base, owner))
         moved = (old for old in olds if new.owner.name or not self._kept(old))
         return next((old for old in moved if self._became(old, new)), None)
 
-    def _became(self, old: Place, new: Place) -> bool:
+    def _became(self, old: Symbol, new: Symbol) -> bool:
         if new.owner.name and old.word == new.word:
             return True
         return bool(self._rank(old, new)[0]) and self.successors(old) == [new]
 
-    def _kept(self, old: Place) -> list[Place]:
-        places = (Place(path, old.name) for path in self.modules.get(old.path, [old.path]))
+    def _kept(self, old: Symbol) -> list[Symbol]:
+        places = (Symbol(path, old.name) for path in self.modules.get(old.path, [old.path]))
         return [place for place in places if place.node(self.head)]
 
-    def _members(self, codebase: Codebase, owner: Place) -> list[Place]:
+    def _members(self, codebase: Codebase, owner: Symbol) -> list[Symbol]:
         return [owner.child(word) for word in read_module(codebase, owner.path).members(owner.name)]
 
-    def _added(self, owner: Place, was: Place) -> list[Place]:
+    def _added(self, owner: Symbol, was: Symbol) -> list[Symbol]:
         before = set(read_module(self.base, was.path).members(was.name))
         return [place for place in self._members(self.head, owner) if place.word not in before]
 
@@ -143,9 +144,9 @@ class DiffMap:
 
     @cached_property
     def _gains(self) -> dict[str, set[str]]:
-        return {p: {new.word for new in self._added(Place(p), Place(p))} for p in self._changed}
+        return {p: {new.word for new in self._added(Symbol(p), Symbol(p))} for p in self._changed}
 
-    def _clues(self, old: Place, new: Place) -> Clues:
+    def _clues(self, old: Symbol, new: Symbol) -> Clues:
         member = bool(old.owner.name)
         nearby = member or self.origin(new.path) == old.path
         was = read_module(self.base, old.path).members(old.owner.name)
@@ -154,7 +155,7 @@ class DiffMap:
         followed = any((old.word, new.word, False) in self.swaps(path) for path in self._changed)
         return Clues(old.word, new.word, nearby, in_place, followed, member)
 
-    def _rank(self, old: Place, new: Place) -> tuple[float, ...]:
+    def _rank(self, old: Symbol, new: Symbol) -> tuple[float, ...]:
         before, after = old.node(self.base), new.node(self.head)
         if before is None or after is None:
             return (0,)
@@ -162,7 +163,7 @@ class DiffMap:
         alike = likeness(before, after, clues)
         # A namesake that was there all along succeeds only a duplicate, and never a variable.
         variable = not isinstance(before, Definition) and old.word.islower()
-        was_there = Place(self.origin(new.path), new.name).node(self.base)
+        was_there = Symbol(self.origin(new.path), new.name).node(self.base)
         if was_there and (variable or alike < Likeness.SAME):
             return (0,)
         # Equal values are common, so names and positions break ties between them.

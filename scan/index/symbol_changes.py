@@ -2,13 +2,16 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from enum import Flag, auto
 from typing import NamedTuple
 
 from vibebot.scan.finding import Cause
-from vibebot.scan.index.classes import Class, lineage
-from vibebot.scan.index.lookup import exports
-from vibebot.scan.index.outline import Alias, Binding, Function, Outline, dotted, outline
+from vibebot.scan.index.exports import exports
+from vibebot.scan.index.module import Module, read_module
+from vibebot.scan.index.nodes import Binding, Function, class_members, dotted, extent
+from vibebot.scan.index.resolver import lineage
+from vibebot.scan.index.symbols import Class
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.suspect import Subject
@@ -16,38 +19,63 @@ from vibebot.scan.suspect import Subject
 _GONE = "was removed or renamed"
 
 
-class Alteration(NamedTuple):
-    """`gone` says that the name no longer exists, where otherwise it only has another shape."""
+class Changed(Flag):
+    """What happened to a symbol. `SHAPE` covers all that decides whether a use of it fits:
+    parameters, decorators, return annotation, bases, fields, and what an alias stands for.
+    """
+
+    GONE = auto()
+    SHAPE = auto()
+    ASYNC = auto()
+    ANNOTATIONS = auto()
+    BASES = auto()
+    BODY = auto()
+
+
+class SymbolChange(NamedTuple):
+    """`old` and `new` are the symbol's first binding in the base and in the head."""
 
     cause: Cause
-    gone: bool
+    changed: Changed
+    old: Binding | None = None
+    new: Binding | None = None
+
+    @property
+    def gone(self) -> bool:
+        return Changed.GONE in self.changed
 
 
 class _Entry(NamedTuple):
-    """`shape` holds all that a user of the name depends on, and `lines` declare it."""
+    """`lines` declare the name. `text` is that of a function, to pass over an equal one quickly."""
 
     shape: str
     lines: range
+    node: Binding | None = None
+    text: Sequence[str] = ()
 
 
-def alterations(change: Change) -> dict[Subject, Alteration]:
+def interface_changes(change: Change) -> dict[Subject, SymbolChange]:
+    """Those that can break a use of the symbol whatever values it is given."""
+    breaking = Changed.GONE | Changed.SHAPE
+    return {key: found for key, found in symbol_changes(change).items() if found.changed & breaking}
+
+
+def symbol_changes(change: Change) -> dict[Subject, SymbolChange]:
     """By file and name: `f`, `Class`, `Class.member`, or "" for a module that left its path."""
-    found = {}
+    found: dict[Subject, SymbolChange] = {}
     edited = {path: old for path, old in change.changed.items() if old and path.endswith(".py")}
     change.base.load(edited.values())
     for path, old in edited.items():
-        for name, entry, fate in _differences(change, path, old):
-            cause = _cause(change, path, entry.lines, f"`{name}` {fate}")
-            found[path, name] = Alteration(cause, gone=fate == _GONE)
+        found |= {(path, name): each for name, each in _differences(change, path, old)}
     for old in (*change.deleted, *change.renamed):
         if old.endswith(".py") and old not in change.head.snapshot.files:
             new = change.renamed.get(old)
             fate = f"was renamed to {new}" if new else "was deleted"
             cause = Cause(new or old, 1, f"{old} {fate}", removed=not new)
-            found[old, ""] = Alteration(cause, gone=True)
+            found[old, ""] = SymbolChange(cause, Changed.GONE)
             heir = _same_module(old)
-            for name, _, fate in _differences(change, heir, old):
-                found[heir, name] = Alteration(cause, gone=fate == _GONE)
+            for name, each in _differences(change, heir, old):
+                found[heir, name] = each._replace(cause=cause)
     return found
 
 
@@ -58,33 +86,59 @@ def _same_module(path: str) -> str:
     return path.removesuffix(".py") + "/__init__.py"
 
 
-def _differences(change: Change, path: str, old: str) -> Iterator[tuple[str, _Entry, str]]:
-    now = outline(change.head, path)
-    was = now and outline(change.base, old)
-    if was is None or now is None or was is now:
+def _differences(change: Change, path: str, old: str) -> Iterator[tuple[str, SymbolChange]]:
+    now = read_module(change.head, path)
+    was = read_module(change.base, old) if now.parses else now
+    if was is now or not was.parses:
         return
     before, after = _entries(was), _entries(now)
     if was.stars != now.stars:
         _add_starred(change.base, old, was, before)
         _add_starred(change.head, path, now, after)
-    for name, (old_class, new_class) in _common_classes(was, now).items():
-        if {n: e.shape for n, e in before.items() if n.partition(".")[0] == name} != {
-            n: e.shape for n, e in after.items() if n.partition(".")[0] == name
-        }:
-            _add_inherited(change.base, Class(old, old_class), before)
-            _add_inherited(change.head, Class(path, new_class), after)
+    old_shapes, new_shapes = ({(n, e.shape) for n, e in side.items()} for side in (before, after))
+    reshaped = {name.partition(".")[0] for name, _ in old_shapes ^ new_shapes}
+    old_classes, new_classes = _classes(was), _classes(now)
+    for name in sorted(reshaped & old_classes.keys() & new_classes.keys()):
+        _add_inherited(change.base, Class(old, old_classes[name]), before)
+        _add_inherited(change.head, Class(path, new_classes[name]), after)
     for name, entry in before.items():
-        if name not in after:
-            yield name, entry, _GONE
-        elif after[name].shape != entry.shape:
-            yield name, entry, "was changed"
+        if changed := _compare(entry, after[name]) if name in after else Changed.GONE:
+            fate = "was changed" if name in after else _GONE
+            lines = extent(entry.node) if entry.node and changed is Changed.BODY else entry.lines
+            cause = _cause(change, path, lines, f"`{name}` {fate}")
+            new = after[name].node if name in after else None
+            yield name, SymbolChange(cause, changed, entry.node, new)
     if now.exported is not None:
         lines = before["__all__"].lines if "__all__" in before else range(1, 2)
         for name in (exports(change.base, old) - exports(change.head, path)) & after.keys():
-            yield name, _Entry("", lines), "was left out of `__all__`"
+            cause = _cause(change, path, lines, f"`{name}` was left out of `__all__`")
+            yield name, SymbolChange(cause, Changed.SHAPE)
 
 
-def _entries(module: Outline) -> dict[str, _Entry]:
+def _compare(old: _Entry, new: _Entry) -> Changed:
+    changed = Changed.SHAPE if old.shape != new.shape else Changed(0)
+    if old.text != new.text or not old.text:
+        was, now = _aspects(old.node), _aspects(new.node)
+        for aspect in was.keys() & now.keys():
+            changed |= aspect if was[aspect] != now[aspect] else Changed(0)
+    return changed
+
+
+def _aspects(node: Binding | None) -> dict[Changed, object]:
+    """In a form that comments and layout do not change."""
+    if isinstance(node, ast.ClassDef):
+        return {Changed.BASES: [*map(ast.dump, node.bases)]}
+    if not isinstance(node, Function):
+        return {}
+    hints = (getattr(part, "annotation", None) for part in ast.iter_child_nodes(node.args))
+    return {
+        Changed.ASYNC: type(node),
+        Changed.ANNOTATIONS: [ast.dump(hint) for hint in (*hints, node.returns) if hint],
+        Changed.BODY: [*map(ast.dump, node.body[ast.get_docstring(node) is not None :])],
+    }
+
+
+def _entries(module: Module) -> dict[str, _Entry]:
     values = {
         target: node.value
         for node in module.tree.body
@@ -93,7 +147,7 @@ def _entries(module: Outline) -> dict[str, _Entry]:
     }
     entries = {}
     for name, found in module.names.items():
-        entry = _entry(found)
+        entry = _entry(module, found)
         value = values.get(found[0]) if isinstance(found[0], ast.Name) else None
         entries[name] = entry._replace(shape=dotted(value)) if value else entry
     entries.pop("*", None)
@@ -102,25 +156,27 @@ def _entries(module: Outline) -> dict[str, _Entry]:
             dict.fromkeys(re.findall(r"""["'](\w+)["']""", module.source.text), served) | entries
         )
     for node in _classes(module).values():
-        members = Class("", node).members
-        entries.setdefault(node.name, _entry([node]))
-        entries |= {f"{node.name}.{name}": _entry(found) for name, found in members.items()}
+        members = class_members(node)
+        entries.setdefault(node.name, _entry(module, [node]))
+        entries |= {f"{node.name}.{name}": _entry(module, found) for name, found in members.items()}
     return entries
 
 
-def _entry(found: list[Binding]) -> _Entry:
-    first = found[0]
-    start = min(node.lineno for node in (first, *getattr(first, "decorator_list", ())))
-    last = getattr(first, "end_lineno", start)
+def _entry(module: Module, found: list[Binding]) -> _Entry:
+    first, lines = found[0], extent(found[0])
+    text = module.source.lines[lines[0] - 1 : lines[-1]] if isinstance(first, Function) else []
     if isinstance(first, Function):
-        last = max(first.body[0].lineno - 1, first.lineno)
-    shapes = dict.fromkeys(map(_shape, found))
-    return _Entry(" ".join(shapes).strip(), range(start, last + 1))
+        lines = range(lines.start, max(first.body[0].lineno, first.lineno + 1))
+    shapes = dict.fromkeys(_shape(module, node) for node in found)
+    return _Entry(" ".join(shapes).strip(), lines, first, text)
 
 
-def _shape(node: Binding) -> str:
-    if isinstance(node, Alias):
-        return f"{node.module} {node.name}"
+def _shape(module: Module, node: Binding) -> str:
+    if isinstance(node, ast.alias):
+        imported = module.imported(node)
+        return (
+            f"{imported.module} {node.name if imported.module or node.asname else imported.bound}"
+        )
     if isinstance(node, Function):
         args = node.args
         groups = (args.posonlyargs, args.args, [args.vararg], args.kwonlyargs, [args.kwarg])
@@ -132,7 +188,7 @@ def _shape(node: Binding) -> str:
         header = map(ast.unparse, (*node.decorator_list, *node.bases, *node.keywords))
         fields = [_field(inner) for inner in node.body if isinstance(inner, ast.AnnAssign)]
         makers = [n for n in node.body if getattr(n, "name", "") in ("__init__", "__new__")]
-        return str(([*header], fields, [*map(_shape, makers)]))
+        return str(([*header], fields, [_shape(module, maker) for maker in makers]))
     return ""
 
 
@@ -141,7 +197,7 @@ def _field(node: ast.AnnAssign) -> tuple[object, ...]:
     return dotted(node.target), type(node.value) is ast.Call and options, node.value is None
 
 
-def _classes(module: Outline) -> dict[str, ast.ClassDef]:
+def _classes(module: Module) -> dict[str, ast.ClassDef]:
     """Those that another file can reach: at the top, or nested in one that is."""
     found = [n for nodes in module.names.values() for n in nodes if isinstance(n, ast.ClassDef)]
     for node in found:
@@ -149,23 +205,19 @@ def _classes(module: Outline) -> dict[str, ast.ClassDef]:
     return {node.name: node for node in found}
 
 
-def _common_classes(was: Outline, now: Outline) -> dict[str, tuple[ast.ClassDef, ast.ClassDef]]:
-    old, new = _classes(was), _classes(now)
-    return {name: (old[name], new[name]) for name in old if name in new}
-
-
 def _add_inherited(codebase: Codebase, cls: Class, entries: dict[str, _Entry]) -> None:
-    header = range(cls.node.lineno, (cls.node.end_lineno or 0) + 1)
+    header = range(cls.node.lineno, extent(cls.node).stop)
     for ancestor in lineage(codebase, [cls])[1:]:
+        module = read_module(codebase, ancestor.path)
         for name, found in ancestor.members.items():
-            entries.setdefault(f"{cls.name}.{name}", _Entry(_entry(found).shape, header))
+            entries.setdefault(f"{cls.name}.{name}", _entry(module, found)._replace(lines=header))
 
 
-def _add_starred(
-    codebase: Codebase, path: str, module: Outline, entries: dict[str, _Entry]
-) -> None:
+def _add_starred(codebase: Codebase, path: str, module: Module, entries: dict[str, _Entry]) -> None:
     for star in module.names.get("*", ()):
-        source = codebase.resolve(star.module, path) if isinstance(star, Alias) else None
+        source = isinstance(star, ast.alias) and codebase.resolve(
+            module.imported(star).module, path
+        )
         for name in exports(codebase, source) if source else ():
             entries.setdefault(name, _Entry("*", range(star.lineno, star.lineno + 1)))
 

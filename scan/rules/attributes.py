@@ -13,16 +13,12 @@ from vibebot.scan.filters import expected
 from vibebot.scan.filters.dynamic_names import stores
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes import attributes as fixes
-from vibebot.scan.index.classes import (
-    Class,
-    descendants,
-    has_foreign_base,
-    lineage,
-    named,
-    remakers,
-)
-from vibebot.scan.index.lookup import define
-from vibebot.scan.index.outline import Outline, Site, dotted
+from vibebot.scan.index.classes import descendants, has_foreign_base, remakers
+from vibebot.scan.index.module import Module
+from vibebot.scan.index.nodes import dotted
+from vibebot.scan.index.resolver import define, lineage
+from vibebot.scan.index.site import Site
+from vibebot.scan.index.symbols import Class, named
 from vibebot.scan.rule import Rule
 from vibebot.scan.rules.imports import missing_member
 from vibebot.scan.source.codebase import Codebase
@@ -31,7 +27,7 @@ from vibebot.scan.suspect import Suspect
 _ABSTRACT = re.compile(r"Mix[iI]n|Base|Abstract|Protocol")
 
 
-def missing_attribute(codebase: Codebase, module: Outline, found: Diagnostic) -> Suspect | None:
+def missing_attribute(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect | None:
     site = _site(module, found)
     if site is None or not isinstance(node := site.node, ast.Attribute):
         return None
@@ -63,7 +59,7 @@ def missing_from_class(codebase: Codebase, at: Finding, cls: Class) -> Suspect |
     return suspect and replace(suspect, doubtful=suspect.doubtful or bool(family[-1].node.bases))
 
 
-def _site(module: Outline, found: Diagnostic) -> Site | None:
+def _site(module: Module, found: Diagnostic) -> Site | None:
     """ty gives no columns for what spans several lines."""
     for site in module.on_line(found.end[0]):
         if isinstance(node := site.node, ast.Attribute) and node.attr in found.names:
@@ -118,9 +114,7 @@ def _is_handed_out(codebase: Codebase, path: str, site: Site, receiver: ast.expr
     for call in (node for node in ast.walk(around) if isinstance(node, ast.Call)):
         callee = dotted(call.func)
         if name in map(dotted, (*call.args, *(keyword.value for keyword in call.keywords))):
-            is_ours = callee.startswith("self.") or not isinstance(
-                define(codebase, path, callee), str
-            )
+            is_ours = callee.startswith("self.") or type(define(codebase, path, call)) is not str
             if not (is_ours or hasattr(builtins, callee)):
                 return True
     return False

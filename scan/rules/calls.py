@@ -10,16 +10,12 @@ from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.checker.export import reached
 from vibebot.scan.filters import expected
 from vibebot.scan.fixes import calls as fixes
-from vibebot.scan.index.classes import (
-    Class,
-    as_class,
-    descendants,
-    has_foreign_base,
-    lineage,
-    remakers,
-)
-from vibebot.scan.index.lookup import Definition, define
-from vibebot.scan.index.outline import Function, Outline, Site, bindings, dotted, last_name, outline
+from vibebot.scan.index.classes import descendants, has_foreign_base, remakers
+from vibebot.scan.index.module import Module, read_module
+from vibebot.scan.index.nodes import Function, last_name, scope_names
+from vibebot.scan.index.resolver import define, lineage
+from vibebot.scan.index.site import Site
+from vibebot.scan.index.symbols import Class, Symbol, as_class
 from vibebot.scan.rule import Rule
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.suspect import Subject, Suspect
@@ -42,7 +38,7 @@ class _Callee(NamedTuple):
     doubtful: bool
 
 
-def bad_call(codebase: Codebase, module: Outline, found: Diagnostic) -> Suspect | None:
+def bad_call(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect | None:
     site = _site(module, found)
     if site is None or not isinstance(call := site.node, ast.Call):
         return None
@@ -72,7 +68,7 @@ def bad_call(codebase: Codebase, module: Outline, found: Diagnostic) -> Suspect 
     return Suspect(finding, callee.subjects, doubtful, detail=detail)
 
 
-def called_property(codebase: Codebase, module: Outline, found: Diagnostic) -> Suspect | None:
+def called_property(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect | None:
     """A call left over from when a property was a method. Only the diff can show that it was."""
     site = _site(module, found)
     callee = getattr(site.node, "func", None) if site else None
@@ -86,16 +82,15 @@ def called_property(codebase: Codebase, module: Outline, found: Diagnostic) -> S
     subjects = tuple(
         (path, f"{owner.name}.{name}")
         for path in homes
-        if (home := outline(codebase, path))
-        for owner in home.statements
-        if isinstance(owner, ast.ClassDef) and name in Class(path, owner).members
+        for owner in read_module(codebase, path).classes
+        if name in Class(path, owner).members
     )
     message = f"`{name}` is a property, and its value cannot be called."
     finding = BAD_CALL.at(found.path, *module.last_name_start(callee), message, name)
     return Suspect(finding, subjects, doubtful=True)
 
 
-def _site(module: Outline, found: Diagnostic) -> Site | None:
+def _site(module: Module, found: Diagnostic) -> Site | None:
     """ty points at the argument at fault or, with no such one, at the whole call."""
 
     def is_meant(part: ast.expr | ast.keyword) -> bool:
@@ -114,22 +109,23 @@ def _site(module: Outline, found: Diagnostic) -> Site | None:
 
 
 def _callee(codebase: Codebase, found: Diagnostic, site: Site, call: ast.Call) -> _Callee | None:
-    meaning = define(codebase, found.path, dotted(call.func))
-    if cls := as_class(meaning):
+    meaning = define(codebase, found.path, call.func)
+    if cls := as_class(codebase, meaning):
         return _constructor(codebase, cls, doubtful=False)
     around = [Class(found.path, s) for s in site.scopes() if isinstance(s, ast.ClassDef)][:1]
     if around and ast.unparse(call.func) in ("cls", "type(self)", "self.__class__"):
         return _constructor(codebase, around[0], doubtful=bool(descendants(codebase, around)))
     place = found.signature
-    if isinstance(meaning, Definition) and isinstance(meaning.node, Function):
-        place = meaning.path, meaning.node.lineno
+    defined = meaning.node(codebase) if isinstance(meaning, Symbol) else None
+    if isinstance(defined, Function):
+        place = meaning[0], defined.lineno
     declared = _sole_function(codebase, *place) if place else None
     if place is None or declared is None:
         return None
     function, scope = declared
     is_by_name = last_name(call.func) == function.name
     if not isinstance(scope, ast.ClassDef):
-        is_direct = is_by_name or meaning == Definition(place[0], function)
+        is_direct = is_by_name or defined is function
         return _Callee(((place[0], function.name),), doubtful=not is_direct)
     is_exact = made_class(codebase, found.path, site, getattr(call.func, "value", call.func))
     has_rival = not is_exact and _has_rival(
@@ -140,10 +136,9 @@ def _callee(codebase: Codebase, found: Diagnostic, site: Site, call: ast.Call) -
 
 def _sole_function(codebase: Codebase, path: str, line: int) -> tuple[Function, ast.AST] | None:
     """The function at this line, with its scope, if its signature is sure to be the one called."""
-    module = outline(codebase, path)
-    for site in reversed(list(module.on_line(line))) if module else ():
+    for site in reversed(list(read_module(codebase, path).on_line(line))):
         if isinstance(function := site.node, Function):
-            is_sole = len(bindings(site.body).get(function.name, ())) == 1
+            is_sole = len(scope_names(site.scope).get(function.name, ())) == 1
             return (function, site.scope) if is_sole and not _is_remade(function) else None
     return None
 
@@ -183,8 +178,9 @@ def _has_rival(
         return any(len(heir.node.bases) > 1 for heir in heirs)
     others = [m for heir in lineage(codebase, heirs) for m in heir.members.get(method.name, ())]
     for path in reached(codebase, [caller]) if not around else ():
-        if f"def {method.name}(" in codebase.text(path) and (module := outline(codebase, path)):
-            others += module.anywhere.get(method.name, ())
+        if f"def {method.name}(" in codebase.text(path):
+            every = read_module(codebase, path).statements
+            others += [n for n in every if isinstance(n, Function) and n.name == method.name]
     return any(_parameters(other) != _parameters(method) for other in others)
 
 

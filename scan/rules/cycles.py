@@ -6,7 +6,7 @@ from vibebot.scan.finding import Finding
 from vibebot.scan.index.import_graph import import_graph, reverse, walk
 from vibebot.scan.index.import_order import Failure, failure_on_import, steps
 from vibebot.scan.index.load_time_imports import loaded_files
-from vibebot.scan.index.outline import Outline, outline
+from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.rule import Rule
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
@@ -33,11 +33,11 @@ def _loads_differently(change: Change, path: str, files: Container[str]) -> bool
     """Whether the diff changed what `path` asks of these files, or what it has bound by then."""
     if path not in change.changed or not path.endswith(".py"):
         return False
-    was, now = outline(change.base, change.old_path(path) or ""), outline(change.head, path)
-    if now is None or was is None or change.changed[path] != path:
-        return now is not None
+    was, now = read_module(change.base, change.old_path(path) or ""), read_module(change.head, path)
+    if not (now.parses and was.parses) or change.changed[path] != path:
+        return now.parses
 
-    def order(module: Outline, other: Outline) -> Iterator[object]:
+    def order(module: Module, other: Module) -> Iterator[object]:
         imported = set[str]()
         for step in steps(module):
             wanted = Import(step.module, step.name or None, step.line)

@@ -18,15 +18,16 @@ from vibebot.scan.filters.dynamic_names import (
 )
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes import broken_imports as fixes
-from vibebot.scan.index.lookup import is_package, join, may_provide, star_sources
-from vibebot.scan.index.outline import Outline, origin, outline
+from vibebot.scan.index.exports import is_package, join, may_provide, star_sources
+from vibebot.scan.index.module import Module, read_module
+from vibebot.scan.index.nodes import origin
 from vibebot.scan.rule import Rule
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.imports import Import
 from vibebot.scan.suspect import Suspect
 
 
-def broken_import(codebase: Codebase, module: Outline, found: Diagnostic) -> Suspect | None:
+def broken_import(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect | None:
     at = BROKEN_IMPORT.at(found.path, found.line, found.column)
     path, start = at.path, (at.line, at.column)
     for site in reversed(list(module.on_line(at.line))):
@@ -62,7 +63,7 @@ def unmet_imports(codebase: Codebase, path: str, imports: Iterable[Import]) -> I
 
 
 def _missing(
-    codebase: Codebase, module: Outline, at: Finding, statement: ast.Import | ast.ImportFrom
+    codebase: Codebase, module: Module, at: Finding, statement: ast.Import | ast.ImportFrom
 ) -> Suspect | None:
     start = at.line, at.column
     name = next((alias.name for alias in statement.names if module.start(alias) == start), "")
@@ -94,7 +95,7 @@ def _may_mean_sibling(codebase: Codebase, path: str, statement: ast.stmt) -> boo
     return bool(sibling) and sibling != codebase.resolve(name, path)
 
 
-def dangling_exports(codebase: Codebase, path: str, module: Outline) -> Iterator[Suspect]:
+def dangling_exports(codebase: Codebase, path: str, module: Module) -> Iterator[Suspect]:
     """An entry of `__all__` that the module lacks makes every star import of it raise."""
     for entry in module.exported or ():
         name, (line, column) = str(entry.value), module.start(entry)
@@ -160,7 +161,7 @@ def missing_member(codebase: Codebase, at: Finding, file: str, name: str) -> Sus
         return None
     module = codebase.module_name(file)
     message = f"`{module}` has no `{name}`."
-    if name in getattr(outline(codebase, file), "typing_only", ()):
+    if name in read_module(codebase, file).typing_only:
         at = replace(at, rule="type-checking-only")
         message = f"`{module}` has `{name}` only under `TYPE_CHECKING`."
     sources = ((source, name) for source in star_sources(codebase, file))

@@ -8,8 +8,10 @@ from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.filters import expected
 from vibebot.scan.filters.dynamic_names import is_injected_builtin
 from vibebot.scan.fixes import names as fixes
-from vibebot.scan.index.lookup import may_bind, star_sources
-from vibebot.scan.index.outline import Binding, Outline, Site, bindings
+from vibebot.scan.index.exports import may_bind, star_sources
+from vibebot.scan.index.module import Module
+from vibebot.scan.index.nodes import Binding, bindings
+from vibebot.scan.index.site import Site
 from vibebot.scan.rule import Rule
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.suspect import Suspect
@@ -19,7 +21,7 @@ _BUILTINS = ("PythonFinalizationError", "ImportCycleError", "frozendict", "senti
 _HOSTED = {"conf.py": ("tags",), "config.py": ("c", "get_config")}
 
 
-def unbound_name(codebase: Codebase, module: Outline, found: Diagnostic) -> Suspect | None:
+def unbound_name(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect | None:
     path = found.path
     for site in module.on_line(found.line):
         if isinstance(site.node, ast.Name) and module.start(site.node) == (
@@ -67,7 +69,7 @@ def _too_early(name: str, site: Site, own: list[Binding]) -> str:
     return f"`{name}` has no value here: it was cleared, or is assigned only on other paths."
 
 
-def _is_conditional(module: Outline, own: list[Binding]) -> bool:
+def _is_conditional(module: Module, own: list[Binding]) -> bool:
     """ty takes one version and one value of `TYPE_CHECKING`, and overlooks the other branches."""
     sites = (list(module.on_line(binding.lineno))[-1] for binding in own)
     return any(
@@ -77,12 +79,12 @@ def _is_conditional(module: Outline, own: list[Binding]) -> bool:
     )
 
 
-def _may_come_unseen(module: Outline, name: str) -> bool:
+def _may_come_unseen(module: Module, name: str) -> bool:
     declared = any(isinstance(binding, ast.Global) for binding in module.names.get(name, ()))
     return module.dynamic or declared or bool(module.stars)
 
 
-def _may_be_global(codebase: Codebase, path: str, module: Outline, name: str) -> bool:
+def _may_be_global(codebase: Codebase, path: str, module: Module, name: str) -> bool:
     if found := module.names.get(name):  # `except ... as name` unbinds it when the handler ends
         return not all(isinstance(binding, ast.ExceptHandler) for binding in found)
     ty_sees_all = all(star.partition(".")[0] in sys.stdlib_module_names for star in module.stars)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from vibebot.scan.finding import Finding
-from vibebot.scan.index.outline import Function
+from vibebot.scan.index.nodes import Function
 from vibebot.scan.rule import Rule
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import is_test_code

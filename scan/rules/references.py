@@ -12,9 +12,11 @@ from dataclasses import replace
 from vibebot.scan.filters import expected
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes import attributes as fixes
-from vibebot.scan.index.classes import as_class
-from vibebot.scan.index.lookup import Definition, define
-from vibebot.scan.index.outline import Outline, Site, dotted
+from vibebot.scan.index.module import Module
+from vibebot.scan.index.nodes import dotted
+from vibebot.scan.index.resolver import define, define_member
+from vibebot.scan.index.site import Site
+from vibebot.scan.index.symbols import Symbol, as_class
 from vibebot.scan.rule import Rule
 from vibebot.scan.rules.attributes import missing_from_class
 from vibebot.scan.rules.imports import missing_member, missing_module
@@ -32,7 +34,7 @@ _ENTRY_POINT = re.compile(r"\s*([\w.]+)\s*(?::\s*([\w.]+))?\s*(?:\[.*\])?\s*")
 _TABLES = ("scripts", "gui-scripts", "entry-points", "plugins")
 
 
-def stale_strings(codebase: Codebase, path: str, module: Outline) -> Iterator[Suspect]:
+def stale_strings(codebase: Codebase, path: str, module: Module) -> Iterator[Suspect]:
     for site in module.matching(_CALLS):
         if isinstance(site.node, ast.Call) and (found := _in_call(codebase, path, module, site)):
             errors_meant = (expected.IMPORT_ERRORS, ("AttributeError",))
@@ -70,10 +72,10 @@ def _entry_point(codebase: Codebase, at: Finding, target: re.Match[str]) -> Susp
     file = codebase.resolve(target[1], at.path)
     if file is None or not target[2]:
         return missing_module(codebase, at, target[1])
-    return _follow(codebase, _moved(at, target.start(2)), Definition(file), target[2])
+    return _follow(codebase, _moved(at, target.start(2)), Symbol(file), target[2])
 
 
-def _in_call(codebase: Codebase, path: str, module: Outline, site: Site) -> Suspect | None:
+def _in_call(codebase: Codebase, path: str, module: Module, site: Site) -> Suspect | None:
     call = site.node
     assert isinstance(call, ast.Call)
     function = dotted(call.func)
@@ -93,7 +95,7 @@ def _in_call(codebase: Codebase, path: str, module: Outline, site: Site) -> Susp
     if text:
         return _patched(codebase, _inside(path, module, first), text) if text[0] != "." else None
     name = _text(call.args[1]) if len(call.args) > 1 and not function.endswith("patch") else ""
-    owner = define(codebase, path, dotted(first)) if _is_global(site, first) else ""
+    owner = define(codebase, path, first) if isinstance(first, ast.Name | ast.Attribute) else ""
     if isinstance(owner, str) or not name.isidentifier():
         return None
     return _follow(codebase, _inside(path, module, call.args[1]), owner, name)
@@ -106,22 +108,22 @@ def _patched(codebase: Codebase, at: Finding, target: str) -> Suspect | None:
     if module is None:
         return missing_module(codebase, at, prefixes[1]) if len(parts) > 1 else None
     file, rest = codebase.resolve(module, at.path) or "", target[len(module) + 1 :]
-    found = _follow(codebase, _moved(at, len(module) + 1), Definition(file), rest) if rest else None
+    found = _follow(codebase, _moved(at, len(module) + 1), Symbol(file), rest) if rest else None
     if found and file.endswith("__init__.py") and rest.startswith(f"{found.finding.name}."):
         return missing_module(codebase, at, f"{module}.{found.finding.name}") or found
     return found
 
 
-def _follow(codebase: Codebase, at: Finding, owner: Definition, names: str) -> Suspect | None:
+def _follow(codebase: Codebase, at: Finding, owner: Symbol, names: str) -> Suspect | None:
     """Look up the dotted `names` in a module or class, for as long as each is one of those."""
     name, _, rest = names.partition(".")
-    if cls := as_class(owner):
+    if cls := as_class(codebase, owner):
         return missing_from_class(codebase, replace(at, name=name), cls)
-    if owner.node is not None or hasattr(builtins, name):  # `patch` lets any module have those
+    if owner.name or hasattr(builtins, name):  # `patch` lets any module have those
         return None
     if found := missing_member(codebase, at, owner.path, name):
         return replace(found, finding=replace(found.finding, rule=at.rule))
-    inner = define(codebase, owner.path, name) if rest else ""
+    inner = define_member(codebase, owner, name) if rest else ""
     return (
         None
         if isinstance(inner, str)
@@ -129,17 +131,12 @@ def _follow(codebase: Codebase, at: Finding, owner: Definition, names: str) -> S
     )
 
 
-def _is_global(site: Site, node: ast.expr) -> bool:
-    name = dotted(node).partition(".")[0]
-    return isinstance(node, ast.Name | ast.Attribute) and not site.is_local(name)
-
-
 def _text(node: ast.expr) -> str:
     value = node.value if isinstance(node, ast.Constant) else None
     return value if isinstance(value, str) and _DOTTED.fullmatch(value) else ""
 
 
-def _inside(path: str, module: Outline, string: ast.expr) -> Finding:
+def _inside(path: str, module: Module, string: ast.expr) -> Finding:
     line, column = module.start(string)
     return STALE_REFERENCE.at(path, line, column + 1)
 

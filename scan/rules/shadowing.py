@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from vibebot.scan.finding import Finding
-from vibebot.scan.index.lookup import may_provide
+from vibebot.scan.index.exports import may_provide
 from vibebot.scan.rule import Rule
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change

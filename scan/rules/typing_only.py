@@ -9,9 +9,9 @@ from vibebot.scan.checker.ty import python_minor
 from vibebot.scan.filters import expected
 from vibebot.scan.filters.dynamic_names import is_injected_builtin
 from vibebot.scan.fixes import names as fixes
+from vibebot.scan.index.exports import may_bind
 from vibebot.scan.index.load_time_imports import eager_imports
-from vibebot.scan.index.lookup import may_bind
-from vibebot.scan.index.outline import Alias, Outline
+from vibebot.scan.index.module import Module
 from vibebot.scan.rule import Rule
 from vibebot.scan.rules.imports import unmet_imports
 from vibebot.scan.source.codebase import Codebase
@@ -21,7 +21,7 @@ from vibebot.scan.suspect import Suspect
 _LAZY_ANNOTATIONS_SINCE = 14
 
 
-def typing_only(codebase: Codebase, path: str, module: Outline) -> list[Suspect]:
+def typing_only(codebase: Codebase, path: str, module: Module) -> list[Suspect]:
     return [*_imports(codebase, path), *_uses(codebase, path, module)]
 
 
@@ -44,8 +44,10 @@ def _is_guarded(codebase: Codebase, path: str, wanted: Import) -> bool:
     return bool(namesakes) and namesakes.isdisjoint(eager_imports(codebase, file))
 
 
-def _uses(codebase: Codebase, path: str, module: Outline) -> Iterator[Suspect]:
-    imported = (name for name, found in module.typing_only.items() if isinstance(found[0], Alias))
+def _uses(codebase: Codebase, path: str, module: Module) -> Iterator[Suspect]:
+    imported = (
+        name for name, found in module.typing_only.items() if isinstance(found[0], ast.alias)
+    )
     names = {name for name in imported if name != "*" and not hasattr(builtins, name)}
     if not names:
         return

@@ -28,7 +28,7 @@ from vibebot.gate.patch import Patch
 from vibebot.job import Job
 from vibebot.repair.llm.region import Unusable
 from vibebot.report.plain import count
-from vibebot.scan.index.outline import Function, bindings
+from vibebot.scan.index.nodes import Function, bindings
 from vibebot.scan.source.text import Source
 
 _FUNCTION_TOKENS = 400

@@ -5,7 +5,7 @@ import copy
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from vibebot.scan.index.outline import Function
+from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source
 

@@ -16,8 +16,8 @@ from vibebot.assistant.shape import Case
 from vibebot.assistant.splice import saved, with_block
 from vibebot.scan.fixes.fix import File
 from vibebot.scan.fixes.import_editor import import_of, stem
-from vibebot.scan.index.outline import last_name
-from vibebot.scan.index.places import Place
+from vibebot.scan.index.nodes import last_name
+from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.codebase import Codebase, is_test_file
 from vibebot.scan.source.snapshot import Overlay
 from vibebot.scan.source.text import Source
@@ -102,7 +102,7 @@ class Home:
         names = [
             d.name for d in definitions(self._codebase, path) if not d.owner and d.name in text
         ]
-        lines = ["import pytest", *(str(import_of(file, Place(path, name))) for name in names)]
+        lines = ["import pytest", *(str(import_of(file, Symbol(path, name))) for name in names)]
         return ast.parse("\n".join(lines)).body
 
     def _formatted(self, code: str) -> str:

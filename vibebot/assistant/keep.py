@@ -10,7 +10,7 @@ from vibebot.assistant.definitions import Definition
 from vibebot.repair.search.mutations import mutations
 from vibebot.runner.failure import Failure
 from vibebot.runner.trial import Trials
-from vibebot.scan.index.outline import Function
+from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.codebase import is_test_code
 
 REPEATS = 5

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from vibebot.scan.index.outline import last_name
+from vibebot.scan.index.nodes import last_name
 
 _MAX_NAME = 72
 _RESULT = "result"

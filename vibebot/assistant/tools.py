@@ -13,7 +13,7 @@ from vibebot.assistant.splice import drafted, saved, with_block, with_replaced
 from vibebot.job import Job
 from vibebot.model.code import fenced
 from vibebot.repair.llm.region import Unusable
-from vibebot.scan.index.outline import Function
+from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source
 

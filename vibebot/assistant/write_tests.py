@@ -19,7 +19,7 @@ from vibebot.gate.patch import Patch
 from vibebot.job import Job
 from vibebot.repair.llm.region import Unusable
 from vibebot.report.plain import count
-from vibebot.scan.index.outline import Function
+from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.codebase import Codebase, is_test_code, is_test_file
 
 MAX_CASES = 6

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.module import read_module
-from vibebot.scan.index.outline import Function
+from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.line_map import LineMap
 

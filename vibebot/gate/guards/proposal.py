@@ -8,7 +8,7 @@ from vibebot.gate.patch import Patch
 from vibebot.runner.failure import Failure
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.module import read_module
-from vibebot.scan.index.outline import Function
+from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source

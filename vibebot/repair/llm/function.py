@@ -8,7 +8,7 @@ from itertools import product
 from vibebot.model.code import code_blocks
 from vibebot.repair.llm.imports import with_imports
 from vibebot.repair.llm.region import Region, Unusable, indent_of
-from vibebot.scan.index.outline import Function
+from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.line_map import LineMap
 

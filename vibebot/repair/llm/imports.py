@@ -7,7 +7,7 @@ from vibebot.repair.llm.region import Region
 from vibebot.scan.fixes.fix import File
 from vibebot.scan.fixes.import_candidates import homes
 from vibebot.scan.fixes.import_editor import add_import
-from vibebot.scan.index.places import Imported
+from vibebot.scan.index.module import Imported
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.snapshot import Overlay
 

@@ -9,7 +9,7 @@ from vibebot.gate.patch import Patch, Verdict
 from vibebot.repair.culprit import Problem
 from vibebot.repair.llm.function import shape
 from vibebot.repair.llm.region import Region, Unusable
-from vibebot.scan.index.outline import Function
+from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.line_map import LineMap
 from vibebot.scan.source.text import Source

@@ -9,8 +9,10 @@ from vibebot.repair.rules.propose import MAX_STEPS, Proposer
 from vibebot.scan.fixes.fix import File
 from vibebot.scan.fixes.rename_members import MemberCarry
 from vibebot.scan.fixes.rename_uses import Carry, clashes
+from vibebot.scan.index.classes import ancestry, first_definition
 from vibebot.scan.index.module import read_module
-from vibebot.scan.index.places import Place, attribute, defining, first_definition, lineage
+from vibebot.scan.index.resolver import attribute
+from vibebot.scan.index.symbols import Symbol, defining
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
@@ -33,11 +35,11 @@ def rename_symbol(codebase: Codebase, path: str, old: str, new: str, workdir: Pa
     return Patch(f"Rename {place.name} to {new}", "rule", "rename", files, (), (old,), note)
 
 
-def _find(codebase: Codebase, path: str, name: str) -> Place:
+def _find(codebase: Codebase, path: str, name: str) -> Symbol:
     """For a member, the definition that the others override."""
     definitions = read_module(codebase, path).definitions
     named = [name] if name in definitions else [n for n in definitions if n.endswith(f".{name}")]
-    found = {first_definition(codebase, Place(path, each)) for each in named}
+    found = {first_definition(codebase, Symbol(path, each)) for each in named}
     if len(found) > 1:
         raise CannotRun(f"{path} defines {' and '.join(named)}; name the one to rename.")
     if not found:
@@ -45,7 +47,7 @@ def _find(codebase: Codebase, path: str, name: str) -> Place:
     return found.pop()
 
 
-def _top_level(codebase: Codebase, old: Place, new: str) -> tuple[tuple[Edit, ...], str]:
+def _top_level(codebase: Codebase, old: Symbol, new: str) -> tuple[tuple[Edit, ...], str]:
     module = File(codebase, old.path).module
     if clashes(module, module.tree, old.name, new) or attribute(codebase, old.owner, new):
         raise _taken(new, old.path)
@@ -55,10 +57,10 @@ def _top_level(codebase: Codebase, old: Place, new: str) -> tuple[tuple[Edit, ..
     return carry.edits, ""
 
 
-def _member(codebase: Codebase, old: Place, new: str) -> tuple[tuple[Edit, ...], str]:
+def _member(codebase: Codebase, old: Symbol, new: str) -> tuple[tuple[Edit, ...], str]:
     carry = MemberCarry(codebase, old.owner, old.word, new)
     for rival in defining(codebase, new):
-        if carry.in_family(rival.owner) or rival.owner in lineage(codebase, old.owner):
+        if carry.in_family(rival.owner) or rival.owner in ancestry(codebase, old.owner):
             raise _taken(new, f"{rival.owner.name} in {rival.path}")
     return carry.edits, carry.note
 

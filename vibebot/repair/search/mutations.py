@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator
 from functools import singledispatchmethod
 from typing import NamedTuple
 
-from vibebot.scan.index.module import Module, is_binding
-from vibebot.scan.index.outline import Function
+from vibebot.scan.index.module import Module
+from vibebot.scan.index.nodes import Function, is_binding
 from vibebot.scan.source.edits import Edit, edited_text
 from vibebot.scan.source.text import Source
 

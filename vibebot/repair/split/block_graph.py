@@ -12,7 +12,7 @@ from vibebot.repair.split.effects import at_load, has_effects
 from vibebot.repair.split.outside import read_outside
 from vibebot.scan.index.import_graph import import_graph
 from vibebot.scan.index.load_time_imports import eager_imports, loaded_files
-from vibebot.scan.index.outline import last_name
+from vibebot.scan.index.nodes import last_name
 from vibebot.scan.source.codebase import Codebase
 
 _OWN_MODULE = frozenset(

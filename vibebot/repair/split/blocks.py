@@ -8,7 +8,7 @@ from typing import Literal
 
 from vibebot.repair.split.names import Names, read_names
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.outline import Function, last_name
+from vibebot.scan.index.nodes import Function, last_name
 from vibebot.scan.source.text import Source
 
 # "typing" is `if TYPE_CHECKING:`. "setup" is what each module repeats for itself: a conditional

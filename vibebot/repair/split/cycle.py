@@ -12,10 +12,10 @@ from vibebot.repair.split.groups import Group
 from vibebot.repair.split.topics import topic_of
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.fix import File
+from vibebot.scan.index.exports import join
 from vibebot.scan.index.import_graph import import_graph
-from vibebot.scan.index.lookup import join
-from vibebot.scan.index.outline import dotted
-from vibebot.scan.index.places import Imported
+from vibebot.scan.index.module import Imported
+from vibebot.scan.index.nodes import dotted
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit, edited_text
 from vibebot.scan.source.text import Source
@@ -88,7 +88,7 @@ def _uses(path: str, file: File) -> Iterator[tuple[str, Edit]]:
     """Each place where `file` spells the module at `path`, and what it takes there, if anything."""
     module = file.module
     for alias in (a for node in module.tree.body if isinstance(node, Import) for a in node.names):
-        old = Imported.of(module, alias)
+        old = module.imported(alias)
         if file.codebase.resolve(join(old.module, old.name), file.path) == path:
             if old.module and path.endswith("__init__.py"):
                 raise Declined(f"{file.path} imports the package as a whole")
@@ -98,7 +98,7 @@ def _uses(path: str, file: File) -> Iterator[tuple[str, Edit]]:
             for use in _attributes(file, old):
                 yield use.attr, mention if old.alias else file.replace(use.value, old.name)
         elif old.module and file.codebase.resolve(old.module, file.path) == path:
-            start = module.text.index(old.module, module.span(module.parent[alias])[0] + 4)
+            start = module.text.index(old.module, module.span(module.parent(alias))[0] + 4)
             yield old.name, Edit(file.path, start, start + len(old.module), old.module)
 
 
@@ -108,6 +108,6 @@ def _attributes(file: File, imported: Imported) -> Iterator[ast.Attribute]:
     for use in module.uses(imported.bound, module.tree):
         for node in (use, *module.ancestors(use)):
             if isinstance(node, ast.Name | ast.Attribute) and dotted(node) == spelt:
-                if not isinstance(outer := module.parent[node], ast.Attribute):
+                if not isinstance(outer := module.parent(node), ast.Attribute):
                     raise Declined(f"{file.path} uses {spelt} for more than its attributes")
                 yield outer

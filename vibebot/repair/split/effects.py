@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator, Mapping
 
 from vibebot.repair.split.names import PLAIN_DECORATORS
-from vibebot.scan.index.outline import Function, last_name
+from vibebot.scan.index.nodes import Function, last_name
 
 _HARMLESS = PLAIN_DECORATORS | frozenset(
     {"Decimal", "Enum", "Field", "Fraction", "Lock", "NamedTuple", "NewType", "OrderedDict"}

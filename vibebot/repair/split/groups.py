@@ -10,7 +10,7 @@ from typing import NamedTuple
 from vibebot.repair.split.block_graph import BlockGraph
 from vibebot.repair.split.blocks import BANNER, Block, Declined, size
 from vibebot.repair.split.topics import keywords, plural, topic_of, words
-from vibebot.scan.index.outline import last_name
+from vibebot.scan.index.nodes import last_name
 
 # As shares of the module's definitions, in lines. Less is no help; more is a rename.
 MIN_SHARE, MAX_SHARE = 0.07, 0.7

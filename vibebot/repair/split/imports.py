@@ -9,7 +9,6 @@ from vibebot.repair.split.blocks import Block, Kind
 from vibebot.repair.split.names import Names
 from vibebot.scan.fixes.fix import File
 from vibebot.scan.fixes.import_editor import rewrite
-from vibebot.scan.index.places import Imported
 from vibebot.scan.source.edits import edited_text
 
 LINE_LENGTH = 79
@@ -36,7 +35,7 @@ def keeping(block: Block, names: Collection[str]) -> Block | None:
         return block
     file = File.holding(block.text)
     aliases = (node for node in file.module.nodes if isinstance(node, ast.alias))
-    unwanted = [alias for alias in aliases if Imported.of(file.module, alias).bound not in names]
+    unwanted = [alias for alias in aliases if file.module.imported(alias).bound not in names]
     text = edited_text(block.text, rewrite(file, dict.fromkeys(unwanted)))
     if text != block.text and block.kind == "import" and "#" not in text:
         one_line = ast.unparse(ast.parse(text))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from vibebot.scan.index.module import Definition, Module, is_binding
-from vibebot.scan.index.outline import Function, last_name
+from vibebot.scan.index.module import Module
+from vibebot.scan.index.nodes import Definition, Function, is_binding, last_name
 
 # Decorators that never evaluate the annotations of the function below them.
 PLAIN_DECORATORS = frozenset(

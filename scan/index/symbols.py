@@ -1,0 +1,84 @@
+"""The things that a project defines, and how to find them by name."""
+
+import ast
+import re
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from vibebot.scan.index.module import read_module
+from vibebot.scan.index.nodes import Binding, Bindings, class_members
+from vibebot.scan.source.codebase import Codebase
+
+
+class Symbol(NamedTuple):
+    """A definition, by its dotted name within a file. The name is empty for the module itself.
+
+    It belongs to no snapshot, so one symbol can be looked up in both the base and the head.
+    """
+
+    path: str
+    name: str = ""
+
+    @property
+    def word(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
+    def owner(self) -> "Symbol":
+        return Symbol(self.path, self.name.rpartition(".")[0])
+
+    def child(self, word: str) -> "Symbol":
+        return Symbol(self.path, f"{self.name}.{word}".lstrip("."))
+
+    def node(self, codebase: Codebase) -> ast.stmt | None:
+        return read_module(codebase, self.path).definition(self.name)
+
+    def bindings(self, codebase: Codebase) -> list[Binding]:
+        return read_module(codebase, self.path).defined(self.name)
+
+
+class Class(NamedTuple):
+    """One `class` statement. A symbol can have several, as in the branches of an `if`."""
+
+    path: str
+    node: ast.ClassDef
+
+    @property
+    def name(self) -> str:
+        return self.node.name
+
+    @property
+    def members(self) -> Bindings:
+        return class_members(self.node)
+
+    def symbol(self, codebase: Codebase) -> Symbol:
+        return Symbol(self.path, read_module(codebase, self.path).qualified(self.node))
+
+
+def as_class(codebase: Codebase, found: Symbol | str | None) -> Class | None:
+    node = found.node(codebase) if isinstance(found, Symbol) else None
+    return Class(found[0], node) if found and isinstance(node, ast.ClassDef) else None
+
+
+def named(codebase: Codebase, paths: Iterable[str], name: str) -> list[Class]:
+    """The classes called `name` in these files."""
+    pattern = re.compile(rf"class\s+{re.escape(name)}\b")
+    likely = (p for p in paths if name in codebase.text(p) and pattern.search(codebase.text(p)))
+    classes = (Class(path, node) for path in likely for node in read_module(codebase, path).classes)
+    return [cls for cls in classes if cls.name == name]
+
+
+def matching(codebase: Codebase, words: Collection[str], pattern: re.Pattern[str]) -> list[str]:
+    """The files worth parsing: those with one of `words`, in which `pattern` finds something."""
+    paths = sorted(codebase.snapshot.search(words))
+    codebase.load(paths)
+    return [path for path in paths if pattern.search(codebase.text(path))]
+
+
+def defining(codebase: Codebase, word: str) -> list[Symbol]:
+    """Every definition called `word`, at the top level or in a class."""
+    name = re.escape(word)
+    likely = re.compile(rf"(?:def|class)\s+{name}\b|\b{name}\b(?:\s*:|[\w, ]*=(?!=))")
+    paths = matching(codebase, [word], likely)
+    every = (Symbol(p, name) for p in paths for name in read_module(codebase, p).definitions)
+    return [symbol for symbol in every if symbol.word == word]
