@@ -7,9 +7,9 @@ from statistics import median
 import click
 
 from vibebot.git.target import Comparison
-from vibebot.job import Options, open_job
 from vibebot.runner.scratch import Scratch
 from vibebot.scan.source.snapshot import Overlay, Snapshot
+from vibebot.workspace import Options, open_workspace
 
 PATCHES = 5
 
@@ -27,13 +27,13 @@ def seconds_to_show(scratch: Scratch, snapshot: Snapshot) -> float:
 def main(checkout: Path, file: str, rounds: int) -> None:
     making, patching = [], []
     for _ in range(rounds):
-        with open_job(Options(Comparison("HEAD", "HEAD"), cwd=checkout)) as job:
-            tree = job.change.head.snapshot
-            data, size = tree.read([job.path(file)])[job.path(file)], len(tree.files)
-            scratch = Scratch(job.workdir / "copy", lambda snapshot: {})
+        with open_workspace(Options(Comparison("HEAD", "HEAD"), cwd=checkout)) as workspace:
+            tree = workspace.change.head.snapshot
+            data, size = tree.read([workspace.path(file)])[workspace.path(file)], len(tree.files)
+            scratch = Scratch(workspace.workdir / "copy", lambda snapshot: {})
             making.append(seconds_to_show(scratch, tree))
             for number in range(PATCHES):
-                patched = Overlay({job.path(file): data + b"# %d\n" % number}, tree)
+                patched = Overlay({workspace.path(file): data + b"# %d\n" % number}, tree)
                 patching.append(seconds_to_show(scratch, patched))
     made, more = median(making), median(patching)
     click.echo(f"{size} files: made in {made:.2f} s, one more patch in {more * 1000:.0f} ms")

@@ -19,12 +19,14 @@ from typing import NamedTuple, TypeVar
 
 import click
 
+from vibebot.checks import run_checks, run_scan
+from vibebot.checks.tests import run_tests
 from vibebot.git.target import Comparison
-from vibebot.job import Options, open_job
 from vibebot.runner.interpreter import find_interpreter
 from vibebot.runner.settings import SandboxSettings
 from vibebot.scan.source.codebase import Codebase, is_test_code
 from vibebot.scan.source.text import Source
+from vibebot.workspace import Options, open_workspace
 
 T = TypeVar("T")
 
@@ -80,9 +82,10 @@ def edited(project: Codebase, path: str, line: int, text: str) -> Edit:
 
 def scoped(options: Options, edit: Edit) -> str:
     """From opening the repository to the verdict, the scan and a new copy included."""
-    with open_job(options) as job:
-        job.change = job.change.patched({edit.path: edit.data})
-        return job.gate.run_tests().status
+    with open_workspace(options) as workspace:
+        workspace.change = workspace.change.patched({edit.path: edit.data})
+        outcome = run_checks(workspace, workspace.change, [run_scan, run_tests]).tests
+        return outcome.status if outcome else "skipped"
 
 
 def full(checkout: Path, edit: Edit) -> set[str]:
@@ -112,8 +115,8 @@ def full(checkout: Path, edit: Edit) -> set[str]:
 @click.option("--seed", default=0)
 def main(checkout: Path, package: str, count: int, harmless: int, seed: int) -> None:
     options = Options(Comparison("HEAD", "HEAD"), "no-model", checkout, test_timeout=TIMEOUT / 5)
-    with open_job(options) as job:
-        project = job.change.head
+    with open_workspace(options) as workspace:
+        project = workspace.change.head
         inside = (path for path in project.modules if path.startswith(f"{package}/"))
         sources = {path: project.source(path) for path in inside if not is_test_code(path)}
         sites = [site for p, source in sources.items() if source for site in faults(p, source)]

@@ -7,11 +7,11 @@ from statistics import median
 
 import click
 
+from vibebot.checks import Checked, run_checks, run_scan
 from vibebot.errors import CannotRun
 from vibebot.git.target import Comparison
-from vibebot.job import Options, open_job
 from vibebot.report.plain import printable
-from vibebot.scan.finding import ScanResult
+from vibebot.workspace import Options, open_workspace
 
 SHOWN_PER_COMMIT = 4
 
@@ -26,10 +26,10 @@ def commits(repository: Path, revision: str, count: int, skip: int) -> list[list
     return [line.split(" ", 1) for line in done.stdout.split("\n")[:-1]]
 
 
-def scan_commit(repository: Path, commit: str) -> ScanResult:
+def scan_commit(repository: Path, commit: str) -> Checked:
     options = Options(Comparison(f"{commit}^", commit), mode="scan-only", cwd=repository)
-    with open_job(options) as job:
-        return job.scanned
+    with open_workspace(options) as workspace:
+        return run_checks(workspace, workspace.change, [run_scan])
 
 
 @click.command(help=__doc__)

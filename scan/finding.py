@@ -3,8 +3,8 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from vibebot.scan.source.text import Source
@@ -28,6 +28,35 @@ class Cause:
 
 
 @dataclass(frozen=True)
+class Failure:
+    """A test that fails because of the change.
+
+    `test` is the runner's id, `summary` one line with the expected and actual values where there
+    are any, and `frames` the traceback's (path, line) inside the project, outermost first.
+    `executed` holds the project's lines that the test ran, and `loaded` those that ran before it,
+    on import. Where a test file cannot be imported, `test` is its path.
+    """
+
+    test: str
+    path: str
+    line: int
+    summary: str
+    output: str = ""
+    frames: tuple[tuple[str, int], ...] = ()
+    executed: Mapping[str, frozenset[int]] = field(default_factory=dict)
+    loaded: Mapping[str, frozenset[int]] = field(default_factory=dict)
+    hung: bool = False
+
+
+@dataclass(frozen=True)
+class FailedTests:
+    """Tests that fail for one reason. `suspects` are (path, line) pairs, the likeliest first."""
+
+    failures: tuple[Failure, ...]
+    suspects: tuple[tuple[str, int], ...] = ()
+
+
+@dataclass(frozen=True)
 class Finding:
     """`name` is the identifier, dotted module or test at fault; `column` points at it.
 
@@ -44,6 +73,7 @@ class Finding:
     cause: Cause | None = None
     id: str = ""
     owner: str = ""
+    evidence: FailedTests | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

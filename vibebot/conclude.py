@@ -1,14 +1,15 @@
-"""End a job: commit the patches that passed the gate, and put the report together."""
+"""End a command: commit the patches that passed the gate, and put the report together."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from vibebot.checks import Checked
 from vibebot.git.suggestions import Stack, forget_last
-from vibebot.job import Job
 from vibebot.report import types
-from vibebot.scan.finding import Finding
+from vibebot.scan.finding import Finding, Skipped
 from vibebot.scan.layout import next_move
+from vibebot.workspace import Workspace
 
 if TYPE_CHECKING:
     from vibebot.gate.patch import Proven
@@ -16,39 +17,42 @@ if TYPE_CHECKING:
 MAX_EXCERPT = 500
 
 
-def conclude(
-    job: Job, findings: Sequence[Finding], notices: Sequence[str] = (), answer: str = ""
+def build_report(
+    workspace: Workspace, checked: Checked, accepted: Sequence["Proven"] = (), answer: str = ""
 ) -> types.Report:
-    """The lines of `findings` are those of the reviewed tree, before any patch."""
-    accepted = job.opened_gate.accepted if job.opened_gate else []
-    suggestions = _suggest(job, accepted)
+    """The lines of the findings are those of the reviewed tree, before any patch."""
+    suggestions = _suggest(workspace, accepted)
     fixed_by = {
         finding: suggestion.id
         for proven, suggestion in zip(accepted, suggestions, strict=True)
         for finding in proven.patch.fixes
     }
+    findings = (found for found in checked.findings if workspace.in_scope(found.path))
     ordered = sorted(findings, key=lambda finding: types.SEVERITIES.index(finding.severity))
-    skipped = job.scanned.skipped if "scanned" in vars(job) else ()
-    differing = {delta.path for delta in job.target.bases[0].deltas(job.target.head)}
+    left_out = (Skipped(path, why) for path, why in workspace.target.left_out.items())
+    skipped = (*checked.skipped, *left_out, *workspace.unread)
+    differing = {delta.path for delta in workspace.target.bases[0].deltas(workspace.target.head)}
     return types.Report(
         schema=types.SCHEMA,
-        findings=tuple(_finding(job, finding, fixed_by) for finding in ordered),
+        findings=tuple(_finding(workspace, finding, fixed_by) for finding in ordered),
         suggestions=suggestions,
-        tests=_tests(job),
-        skipped=tuple(types.Skipped(s.path, s.reason) for s in skipped if job.in_scope(s.path)),
-        model_calls=job.model_calls,
-        base=job.target.base_commit,
-        head=job.target.head_commit,
-        files_changed=sum(map(job.in_scope, differing - job.change.renamed.keys())),
-        notices=tuple(dict.fromkeys(notices)),
+        tests=_tests(workspace, checked),
+        skipped=tuple(
+            types.Skipped(s.path, s.reason) for s in skipped if workspace.in_scope(s.path)
+        ),
+        model_calls=workspace.model.calls if workspace.model else 0,
+        base=workspace.target.base_commit,
+        head=workspace.target.head_commit,
+        files_changed=sum(map(workspace.in_scope, differing - workspace.change.renamed.keys())),
+        notices=tuple(dict.fromkeys(checked.notices)),
         next_move=next_move([finding for finding in ordered if finding.id not in fixed_by]),
         answer=answer,
     )
 
 
-def _suggest(job: Job, accepted: Sequence["Proven"]) -> tuple[types.Suggestion, ...]:
-    saving = not job.options.dry_run and job.options.mode != "scan-only"
-    stack = Stack(job.repository, job.target)
+def _suggest(workspace: Workspace, accepted: Sequence["Proven"]) -> tuple[types.Suggestion, ...]:
+    saving = not workspace.options.dry_run and workspace.options.mode != "scan-only"
+    stack = Stack(workspace.repository, workspace.target)
     steps = [stack.add(proven.patch.files) for proven in accepted]
     suggestions = []
     for proven, step in zip(accepted, steps, strict=True):
@@ -67,12 +71,12 @@ def _suggest(job: Job, accepted: Sequence["Proven"]) -> tuple[types.Suggestion, 
     if saving and suggestions:
         stack.save()
     elif saving:
-        forget_last(job.repository)
+        forget_last(workspace.repository)
     return tuple(suggestions)
 
 
-def _finding(job: Job, finding: Finding, fixed_by: Mapping[str, str]) -> types.Finding:
-    source = job.change.head.source(finding.path)
+def _finding(workspace: Workspace, finding: Finding, fixed_by: Mapping[str, str]) -> types.Finding:
+    source = workspace.change.head.source(finding.path)
     return types.Finding(
         id=finding.id,
         rule=finding.rule,
@@ -87,12 +91,13 @@ def _finding(job: Job, finding: Finding, fixed_by: Mapping[str, str]) -> types.F
     )
 
 
-def _tests(job: Job) -> types.Tests:
-    gate, mode = job.opened_gate, job.options.mode
-    outcome = gate.outcome if gate else None
+def _tests(workspace: Workspace, checked: Checked) -> types.Tests:
+    outcome, mode = checked.tests, workspace.options.mode
     if outcome is None:
         reason = f"--{mode}" if mode in ("scan-only", "quick") else ""
-        return types.Tests("skipped", 0, reason, gate.isolation if gate else "")
+        return types.Tests(
+            "skipped", 0, reason, workspace.runner.isolation() if workspace.runner else ""
+        )
     return types.Tests(
         outcome.status,
         outcome.run,

@@ -1,35 +1,57 @@
-"""The review: scan the diff, run the tests that reach it, repair what broke, and report."""
+"""The review: check the diff, repair what it broke, and report."""
 
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from vibebot.conclude import conclude
-from vibebot.job import Job, Options, open_job
+from vibebot.checks import SCANS, Check, Checked, run_checks, run_scan
+from vibebot.checks.tests import blame_failures, run_tests
+from vibebot.conclude import build_report
+from vibebot.repair import Repairer
 from vibebot.report.types import Report
+from vibebot.scan.registry import RULES
+from vibebot.workspace import ModeName, Options, Workspace, open_workspace
 
 if TYPE_CHECKING:
-    from vibebot.repair.ladder import Ladder
+    from vibebot.gate.patch import Proven
+
+
+@dataclass(frozen=True)
+class Mode:
+    checks: tuple[Check, ...]
+    repairers: tuple[Repairer, ...]
+
+
+TESTS = (run_tests, blame_failures)
+MODES: dict[ModeName, Mode] = {
+    "scan-only": Mode((run_scan,), ()),
+    "quick": Mode(SCANS, ("rules",)),
+    "no-model": Mode((*SCANS, *TESTS), ("rules", "search", "split")),
+    "full": Mode((*SCANS, *TESTS), ("rules", "search", "model", "split")),
+}
 
 
 def review(options: Options) -> Report:
-    with open_job(options) as job:
-        broken = any(finding.severity == "error" for finding in job.findings)
-        if options.mode == "scan-only" or (options.mode == "quick" and not broken):
-            return conclude(job, job.findings)
-        ladder = mend_errors(job)
-        if options.mode != "quick":
-            ladder.split_once(job.model)
-        return conclude(job, [f for f in ladder.findings if job.in_scope(f.path)], ladder.notices)
+    mode = MODES[options.mode]
+    with open_workspace(options) as workspace:
+        checked = run_checks(workspace, workspace.change, mode.checks)
+        checked, fixes = repair(workspace, checked, mode.repairers)
+        return build_report(workspace, checked, fixes)
 
 
-def mend_errors(job: Job) -> "Ladder":
+def repair(
+    workspace: Workspace, checked: Checked, repairers: Collection[Repairer]
+) -> tuple[Checked, Sequence["Proven"]]:
+    """The findings with what repair learned of them, and the patches that passed the gate."""
+    found = [finding for finding in checked.findings if workspace.in_scope(finding.path)]
+    broken = any(finding.severity == "error" for finding in found)
+    tangled = "split" in repairers and any(
+        RULES[finding.rule].repair == "split" for finding in found
+    )
+    if not (repairers and (broken or tangled)):
+        return checked, ()
+    from vibebot.gate.gate import Gate
     from vibebot.repair.ladder import Ladder
 
-    thorough = job.options.mode != "quick"
-    if thorough and job.settings.enabled("test-failure"):
-        job.gate.run_tests()
-    ladder = Ladder(job.gate, job.findings, job.settings.repair)
-    ladder.mend_by_rule()
-    if thorough:
-        ladder.mend_bugs(job.model, job.guidance)
-    ladder.explain_withheld()
-    return ladder
+    gate = Gate(workspace, checked)
+    return Ladder(gate, checked, repairers).climb(), gate.accepted

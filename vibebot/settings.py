@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from vibebot import schema
 from vibebot.errors import CannotRun
-from vibebot.repair.settings import RepairSettings
 from vibebot.runner.settings import SandboxSettings, TestSettings
 from vibebot.scan.finding import Skipped
 from vibebot.scan.registry import RULES
@@ -23,6 +22,21 @@ if TYPE_CHECKING:
 _FILE = "pyproject.toml"
 _TABLE = f"{_FILE}: tool.vibebot"
 _USER_ONLY = ("sandbox", "model", "model-url", "model_url", "endpoint", "endpoints")
+
+
+@dataclass(frozen=True)
+class RepairSettings:
+    """`[tool.vibebot.repair]`. The budgets are for one bug; `max_bugs` is for one review."""
+
+    max_bugs: int = 5
+    search_seconds: float = 20
+    drafts: int = 4
+    model_seconds: float = 300
+
+    def __post_init__(self) -> None:
+        for key in fields(self):
+            if not 0 <= getattr(self, key.name) <= 86_400:
+                raise ValueError(f"{key.name.replace('_', '-')} must be from 0 to 86400")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from tests.model.server import says, serving
 from vibebot.assistant.do import do
 from vibebot.eval.tasks import cases
-from vibebot.job import Options
+from vibebot.workspace import Options
 
 PROJECT = dict(next(case for case in cases() if case.name == "rename").base)
 ORDERS = PROJECT["src/orders.py"]

@@ -11,9 +11,9 @@ from vibebot.assistant.definitions import definitions
 from vibebot.assistant.do import do
 from vibebot.assistant.keep import judge
 from vibebot.errors import CannotRun
-from vibebot.job import Options
 from vibebot.model.skills import Skills
-from vibebot.runner.trial import Trial
+from vibebot.runner.runner import Trial
+from vibebot.workspace import Options
 
 ADD = "add a function total_lines(prices) that counts the prices, and a test"
 COUNTS = block("def total_lines(prices):\n    return len(prices)")
@@ -59,8 +59,8 @@ def test_only_the_tests_that_earn_it_are_kept(shop):
 def test_a_test_that_passes_by_turns_is_not_kept():
     unit = definitions(change({}, PROJECT).head, "src/util.py")[0]
     runs = (Trial(passed, (), {unit.path: frozenset({2})}) for passed in (True, True, False))
-    trials = SimpleNamespace(run=lambda *_, **__: next(runs))
-    assert judge(trials, unit, {}, "flaky").text == "passes only some of the time"
+    runner = SimpleNamespace(trial=lambda *_, **__: next(runs), change=change({}, PROJECT))
+    assert judge(runner, unit, {}, "flaky").text == "passes only some of the time"
 
 
 def test_a_method_is_tested_through_its_class(shop):

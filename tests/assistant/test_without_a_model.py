@@ -8,7 +8,7 @@ import pytest
 from tests.assistant.project import ORDERS, PROJECT, touched, without_model
 from vibebot.assistant.do import do
 from vibebot.errors import CannotRun
-from vibebot.job import Options
+from vibebot.workspace import Options
 
 TYPO = ORDERS.replace("return total - total", "return totl - total")
 OTHER_TYPO = PROJECT["src/util.py"] + "\n\ndef half(number):\n    return numbr / 2\n"

@@ -1,7 +1,7 @@
 from tests.assistant.project import block
 from tests.model.server import says, serving
 from vibebot.eval.run import evaluate, pick_cases
-from vibebot.job import Options
+from vibebot.workspace import Options
 
 
 def outcomes(options, *names):

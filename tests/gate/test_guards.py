@@ -7,9 +7,8 @@ import pytest
 from tests.helpers import ORDERS, SHOP, TYPO, as_bytes, change
 from vibebot.gate.guards import objection
 from vibebot.gate.patch import Patch
-from vibebot.job import Options, open_job
-from vibebot.runner.failure import Failure
-from vibebot.scan.finding import Finding
+from vibebot.scan.finding import Failure, Finding
+from vibebot.workspace import Options, open_workspace
 
 PATH, TESTS = "shop/orders.py", "tests/test_orders.py"
 STEPS = "def steps(n):\n" + "    n += 1\n" * 8 + "    return n\n"
@@ -184,9 +183,9 @@ def test_symbolic_link(repo):
     repo.write(SHOP)
     (repo.path / "link").symlink_to("shop")
     repo.commit({})
-    with open_job(Options(cwd=repo.path)) as job:
-        assert "symbolic link" in objection(file("link/a.py"), job.change)
-        assert objection(file("linked/a.py"), job.change) == ""
+    with open_workspace(Options(cwd=repo.path)) as workspace:
+        assert "symbolic link" in objection(file("link/a.py"), workspace.change)
+        assert objection(file("linked/a.py"), workspace.change) == ""
 
 
 def test_what_the_diff_removed_may_be_put_back():

@@ -32,9 +32,7 @@ LEVELS = {
 @pytest.mark.parametrize("quick", [True, False], ids=["quick", "full"])
 @pytest.mark.parametrize(("broken", "mended", "level"), LEVELS.values(), ids=LEVELS)
 def test_level(open_gate, broken, mended, level, quick):
-    gate = open_gate(SHOP, {PATH: broken}, scanned=True)
-    if not quick:
-        gate.run_tests()
+    gate = open_gate(SHOP, {PATH: broken}, scanned=True, tested=not quick)
     verdict = gate.submit(patch(gate, mended))
     assert verdict.proof, verdict.reason
     assert (verdict.proof.level, verdict.proof.tests_run) == (level, 2)
@@ -61,8 +59,8 @@ def test_refusal(open_gate, broken, text, source, why):
 
 
 def test_two_bugs_are_mended_one_at_a_time(open_gate, either_python):
-    gate = open_gate(SHOP, {PATH: BOTH}, python=either_python)
-    assert len(gate.run_tests().failures) == 2
+    gate = open_gate(SHOP, {PATH: BOTH}, python=either_python, tested=True)
+    assert len(gate.failures) == 2
     assert gate.submit(patch(gate, WRONG, "search")).proof.stack == 1
     assert [failure.test for failure in gate.failures] == [TOTAL]
     assert gate.submit(patch(gate, ORDERS, "search")).proof.stack == 2
@@ -95,26 +93,3 @@ def test_new_tests_have_to_pass(open_gate, body, accepted):
     gate = open_gate(SHOP, {})
     verdict = gate.submit(patch(gate, case(body), "model", "tests", "tests/test_new.py"))
     assert bool(verdict.proof) == accepted
-
-
-def test_trials_see_each_candidate_afresh(open_gate, either_python):
-    gate = open_gate(SHOP, {PATH: WRONG}, python=either_python)
-    gate.run_tests()
-    with gate.trial([TOTAL]) as trial:
-        texts = (ORDERS, WRONG, ORDERS, "def (")
-        assert [trial.run({PATH: t.encode()}).passed for t in texts] == [True, False, True, False]
-        assert not trial.run({}, ["tests/test_orders.py::Orders::test_gone"]).passed
-        assert trial.run({}, trace=True).executed[PATH] == {2, 3}
-
-
-def test_trial_stops_at_the_first_failure_in_the_given_order(open_gate, either_python):
-    with open_gate(SHOP, {PATH: BOTH}, python=either_python).trial([]) as trial:
-        for tests in (
-            [TOTAL, "tests/test_orders.py"],
-            [TOTAL.replace("total", "ships_free"), TOTAL],
-        ):
-            assert [failure.test for failure in trial.run({}, tests).failures] == tests[:1]
-
-
-def test_tests_reaching(open_gate):
-    assert open_gate(SHOP, {}).tests_reaching(PATH, [3], ["tests/test_orders.py"]) == [TOTAL]

@@ -24,12 +24,13 @@ from vibebot.assistant.write_tests import (
 )
 from vibebot.assistant.writer import Writer
 from vibebot.errors import CannotRun
+from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
-from vibebot.job import Job
 from vibebot.repair.llm.region import Unusable
 from vibebot.report.plain import count
 from vibebot.scan.index.nodes import Function, bindings
 from vibebot.scan.source.text import Source
+from vibebot.workspace import Workspace
 
 _FUNCTION_TOKENS = 400
 _NOTE = "The model wrote the tests as well as the function, so check that they say what you meant."
@@ -59,8 +60,8 @@ class _Wanted:
         return self.name + self.parameters
 
 
-def run(job: Job, task: Task, locator: Locator) -> Result:
-    wanted, codebase = _wanted(task.text), job.change.head
+def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> Result:
+    wanted, codebase = _wanted(task.text), workspace.change.head
     homes = likely_homes(codebase, locator.modules, wanted.signature, wanted.purpose)
     path = locator.one_file(f"Which file should {wanted.name} go in?", homes or locator.modules)
     source = codebase.source(path)
@@ -68,7 +69,7 @@ def run(job: Job, task: Task, locator: Locator) -> Result:
         raise CannotRun(f'{path} is not Python that can be read; try "fix {path}" first')
     if wanted.name in bindings(source.tree.body):
         raise CannotRun(f"{path} already has a {wanted.name}; choose another name")
-    return _Attempt(job, task, locator, wanted, path, source).run()
+    return _Attempt(workspace, gate, task, locator, wanted, path, source).run()
 
 
 def _wanted(text: str) -> _Wanted:
@@ -94,11 +95,19 @@ def _wanted(text: str) -> _Wanted:
 
 class _Attempt:
     def __init__(
-        self, job: Job, task: Task, locator: Locator, wanted: _Wanted, path: str, source: Source
+        self,
+        workspace: Workspace,
+        gate: Gate,
+        task: Task,
+        locator: Locator,
+        wanted: _Wanted,
+        path: str,
+        source: Source,
     ) -> None:
-        self._job, self._task, self._locator = job, task, locator
+        self._workspace, self._gate = workspace, gate
+        self._task, self._locator = task, locator
         self._wanted, self._path, self._source = wanted, path, source
-        self._writer = Writer(job)
+        self._writer = Writer(workspace)
 
     def run(self) -> Result:
         """Only the function is drafted again: among many tests, some suit a wrong function."""
@@ -114,7 +123,7 @@ class _Attempt:
         raise NotDone(f"no draft of {self._wanted.name} passed its tests (the last: {reason})")
 
     def _draft_function(self) -> Definition:
-        codebase, wanted = self._job.change.head, self._wanted
+        codebase, wanted = self._workspace.change.head, self._wanted
         # A small model uses whatever it is shown, so it sees only what the task names.
         words = set(re.findall(r"\w+", wanted.purpose))
         known = [each.signature for each in definitions(codebase, self._path) if each.name in words]
@@ -151,16 +160,16 @@ class _Attempt:
 
     def _submit(self, unit: Definition, draft: Draft) -> Result:
         """One test that fails sinks the pair: to drop it would be to drop the evidence."""
-        job, code = self._job, {unit.path: unit.source.data}
-        path = path_for_tests(job, self._locator, unit)
-        home = Home(job.gate.change.patched(code).head, path, unit)
-        kept, faults = sift(job, home, unit, draft, code)
+        workspace, code = self._workspace, {unit.path: unit.source.data}
+        path = path_for_tests(workspace, self._locator, unit)
+        home = Home(self._gate.change.patched(code).head, path, unit)
+        kept, faults = sift(workspace, home, unit, draft, code)
         failing = [fault for fault in faults if not fault.passes]
         if failing or not kept:
             raise Unusable((failing or faults)[0].text)
         title = f"Add {unit.name}, with {count(len(kept), 'test')}"
         files = code | home.with_cases(kept, draft.imports)
-        submit(job, self._writer, Patch(title, "model", "feature", files, note=_NOTE))
+        submit(self._gate, self._writer, Patch(title, "model", "feature", files, note=_NOTE))
         return Result("done", f"{unit.name} is in {unit.path}, and passes its tests in {path}")
 
 

@@ -1,6 +1,6 @@
 """A typed task: route it, locate its code, do it, and end as a review does."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib import import_module
 
@@ -8,12 +8,15 @@ from vibebot.assistant.locate import Ask, Locator, nobody_to_ask
 from vibebot.assistant.mend import mend
 from vibebot.assistant.result import NotDone, Result
 from vibebot.assistant.route import Task, route
-from vibebot.conclude import conclude
+from vibebot.checks import Checked
+from vibebot.conclude import build_report
 from vibebot.errors import CannotRun
+from vibebot.gate.gate import Gate
+from vibebot.gate.patch import Proven
 from vibebot.git.target import EVERYTHING_ON_DISK, UNCHANGED_DISK, WORKTREE
-from vibebot.job import Job, Options, open_job
 from vibebot.report.types import Report
 from vibebot.scan.source.codebase import is_test_code
+from vibebot.workspace import Options, Workspace, open_workspace
 
 _MODULES = {"tests": "write_tests", "add": "add_function", "edit": "loop"}
 _SCANNING = ("review", "fix", "tidy")
@@ -23,21 +26,25 @@ _WRITTEN_BY_A_MODEL = ("tests", "add", "edit")
 def do(typed: str, options: Options, ask: Ask = nobody_to_ask) -> Report:
     task = route(typed)
     options = _options_for(task, options)
-    with open_job(replace(options, comparison=UNCHANGED_DISK)) as job:
-        locator = Locator(job, task.text, ask)
+    with open_workspace(replace(options, comparison=UNCHANGED_DISK)) as workspace:
+        locator = Locator(workspace, task.text, ask)
         if task.kind not in _SCANNING:
+            gate = Gate(workspace, unchanged := Checked(workspace.change))
             try:
-                return _report(job, _handler(task)(job, task, locator))
+                result = _handler(task)(workspace, gate, task, locator)
             except NotDone as reason:
-                return _report(job, Result("not-done", str(reason)))
+                result = Result("not-done", str(reason))
+            return _report(workspace, result, unchanged, gate.accepted)
         paths = _to_scan(task, locator)
-        scope = tuple(str(job.repository.checkout() / path) for path in paths) or options.scope
+        scope = (
+            tuple(str(workspace.repository.checkout() / path) for path in paths) or options.scope
+        )
     comparison = WORKTREE if task.is_about_the_diff else EVERYTHING_ON_DISK
-    with open_job(replace(options, comparison=comparison, scope=scope)) as job:
-        result = mend(job, task)
+    with open_workspace(replace(options, comparison=comparison, scope=scope)) as workspace:
+        result, checked, fixes = mend(workspace, task)
         if paths != locator.paths:
-            result = replace(result, notices=(f"Looked at {paths[0]}.", *result.notices))
-        return _report(job, result)
+            checked = replace(checked, notices=(f"Looked at {paths[0]}.", *checked.notices))
+        return _report(workspace, result, checked, fixes)
 
 
 def _to_scan(task: Task, locator: Locator) -> list[str]:
@@ -59,12 +66,15 @@ def _options_for(task: Task, options: Options) -> Options:
     return replace(options, dry_run=True) if task.kind in ("review", "question") else options
 
 
-def _handler(task: Task) -> Callable[[Job, Task, Locator], Result]:
+def _handler(task: Task) -> Callable[[Workspace, Gate, Task, Locator], Result]:
     """Imported only now: a rename need not wait for the code that talks to a model."""
     module = import_module(f"{__package__}.{_MODULES.get(task.kind, task.kind)}")
-    run: Callable[[Job, Task, Locator], Result] = module.run
+    run: Callable[[Workspace, Gate, Task, Locator], Result] = module.run
     return run
 
 
-def _report(job: Job, result: Result) -> Report:
-    return replace(conclude(job, result.findings, result.closing, result.answer), task=result.state)
+def _report(
+    workspace: Workspace, result: Result, checked: Checked, fixes: Sequence[Proven]
+) -> Report:
+    closed = replace(checked, notices=(*checked.notices, *result.closing))
+    return replace(build_report(workspace, closed, fixes, result.answer), task=result.state)

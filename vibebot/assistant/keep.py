@@ -3,13 +3,14 @@
 import ast
 import time
 from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 from vibebot.assistant.definitions import Definition
 from vibebot.repair.search.mutations import mutations
-from vibebot.runner.failure import Failure
-from vibebot.runner.trial import Trials
+from vibebot.runner.runner import Runner
+from vibebot.scan.finding import Failure
 from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.codebase import is_test_code
 
@@ -26,11 +27,12 @@ class Fault(NamedTuple):
     passes: bool = True
 
 
-def judge(trial: Trials, unit: Definition, files: Mapping[str, bytes], test: str) -> Fault | None:
+def judge(runner: Runner, unit: Definition, files: Mapping[str, bytes], test: str) -> Fault | None:
     """`files` hold the test. None if it is worth keeping."""
     assert isinstance(unit.node, Function)
+    trial = partial(runner.trial, runner.change.head)
     start = time.monotonic()
-    first = trial.run(files, [test], trace=True)
+    first = trial(files, [test], trace=True)
     patience = max(_LEAST_SECONDS, _SLOWDOWN * (time.monotonic() - start))
     if not first.passed:
         why = f"fails with {first.failures[0].summary}" if first.failures else "did not run"
@@ -39,12 +41,12 @@ def judge(trial: Trials, unit: Definition, files: Mapping[str, bytes], test: str
     executed = set(body).intersection(first.executed.get(unit.path, ()))
     if not executed:
         return Fault(f"never runs {unit.name}")
-    if not all(trial.run(files, [test], patience).passed for _ in range(REPEATS - 1)):
+    if not all(trial(files, [test], patience).passed for _ in range(REPEATS - 1)):
         return Fault("passes only some of the time", passes=False)
     for mutants in (_single_edits(unit, executed), _removals(unit, executed)):
         survived = False
         for text in islice(mutants, MAX_MUTANTS):
-            run = trial.run({**files, unit.path: unit.source.encode(text)}, [test], patience)
+            run = trial({**files, unit.path: unit.source.encode(text)}, [test], patience)
             if any(map(_is_caught, run.failures)):
                 return None
             survived |= run.passed

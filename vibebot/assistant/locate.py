@@ -11,9 +11,9 @@ from vibebot.assistant.definitions import Definition, find
 from vibebot.assistant.route import PATH
 from vibebot.errors import CannotRun
 from vibebot.git.tree import Tree
-from vibebot.job import Job
 from vibebot.scan.source.codebase import is_test_code
 from vibebot.schema import did_you_mean
+from vibebot.workspace import Workspace
 
 MAX_CHOICES = 8
 
@@ -35,9 +35,9 @@ def nobody_to_ask(question: str, choices: Sequence[str]) -> str:
 
 
 class Locator:
-    def __init__(self, job: Job, text: str, ask: Ask) -> None:
-        self._job = job
-        self._codebase = job.change.head
+    def __init__(self, workspace: Workspace, text: str, ask: Ask) -> None:
+        self._workspace = workspace
+        self._codebase = workspace.change.head
         self._text = text
         self.ask = ask
 
@@ -51,7 +51,7 @@ class Locator:
     def modules(self) -> list[str]:
         """The Python files that the task may be about: those it names, or all in the scope."""
         named = tuple(f"{path}/" for path in self.paths if not is_test_code(path))
-        inside = list(filter(self._job.in_scope, self._codebase.modules))
+        inside = list(filter(self._workspace.in_scope, self._codebase.modules))
         return [path for path in inside if f"{path}/".startswith(named)] or inside
 
     @cached_property
@@ -101,7 +101,7 @@ class Locator:
         if not choices:
             raise CannotRun("there is no Python file to work on; check the folder and --scope")
         answer = self.ask(question, choices[:MAX_CHOICES])
-        return answer if answer in choices else self._job.path(answer)
+        return answer if answer in choices else self._workspace.path(answer)
 
     def one_definition(self, question: str, among: Sequence[Definition]) -> Definition:
         if len(among) == 1:
@@ -126,11 +126,11 @@ class Locator:
         typed = typed.rstrip(".")
         known = self._codebase.snapshot.files
         with suppress(CannotRun):
-            found = self._job.path(typed) if typed.strip("/") else ""
+            found = self._workspace.path(typed) if typed.strip("/") else ""
             return self._inside_scope(found)
         ending = f"/{posixpath.normpath(typed)}"
         found_by_end = [typed] if typed in known else [p for p in known if p.endswith(ending)]
-        if matches := list(filter(self._job.in_scope, found_by_end)):
+        if matches := list(filter(self._workspace.in_scope, found_by_end)):
             return self.one_file(f"Which {typed}?", matches)
         if found_by_end:
             raise CannotRun(f"{found_by_end[0]} is outside --scope; widen the scope or drop it")
@@ -142,19 +142,23 @@ class Locator:
     def _folders(self, names: Sequence[str]) -> list[str]:
         endings = tuple(f"/{name.replace('.', '/')}" for name in names)
         folders = {str(up) for path in self.modules for up in PurePosixPath(path).parents}
-        return sorted(f for f in folders if f"/{f}".endswith(endings) and self._job.in_scope(f))
+        return sorted(
+            f for f in folders if f"/{f}".endswith(endings) and self._workspace.in_scope(f)
+        )
 
     def _inside_scope(self, path: str) -> str:
-        if path and not self._job.in_scope(path):
+        if path and not self._workspace.in_scope(path):
             raise CannotRun(f"{path} is outside --scope")
         return path
 
     def _likely_files(self) -> list[str]:
         """Those with uncommitted edits first, then the largest."""
-        job = self._job
+        workspace = self._workspace
         sources = [path for path in self.modules if not is_test_code(path)]
-        last = job.repository.resolve("HEAD^{commit}") or job.repository.empty_tree
-        edited = {delta.path for delta in Tree(job.repository, last).deltas(job.target.head)}
+        last = workspace.repository.resolve("HEAD^{commit}") or workspace.repository.empty_tree
+        edited = {
+            delta.path for delta in Tree(workspace.repository, last).deltas(workspace.target.head)
+        }
         sizes = self._codebase.snapshot.sizes(sources)
         return sorted(filter(sizes.get, sizes), key=lambda p: (p not in edited, -sizes[p], p))
 

@@ -14,11 +14,12 @@ from vibebot.assistant.route import Task
 from vibebot.assistant.tools import Tools
 from vibebot.assistant.writer import Writer
 from vibebot.errors import CannotRun
+from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
-from vibebot.job import Job
 from vibebot.model.client import Message
 from vibebot.repair.llm.region import Unusable
 from vibebot.scan.source.codebase import is_test_code
+from vibebot.workspace import Workspace
 
 MAX_STEPS = 20
 MAX_WASTED = 3
@@ -35,23 +36,24 @@ class Action:
     text: str = ""
 
 
-def run(job: Job, task: Task, locator: Locator) -> Result:
-    codebase, paths = job.change.head, locator.paths
+def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> Result:
+    codebase, paths = workspace.change.head, locator.paths
     others = [path for path in paths if path in codebase.snapshot.files and path[-3:] != ".py"]
     if others and others == paths and not locator.definitions():
         raise CannotRun(f"the model reads and edits only Python, which {others[0]} is not")
-    return _Loop(job, task, locator).run()
+    return _Loop(workspace, gate, task, locator).run()
 
 
 class _Loop:
     """A question gets neither the actions that edit nor the skill that speaks of them."""
 
-    def __init__(self, job: Job, task: Task, locator: Locator) -> None:
-        self._job, self._task, self._locator = job, task, locator
+    def __init__(self, workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> None:
+        self._workspace, self._gate = workspace, gate
+        self._task, self._locator = task, locator
         self._editing = task.kind != "question"
         self._actions = (*_READING, "patch", "test") if self._editing else _READING
-        self._writer = Writer(job)
-        self._tools = Tools(job, task.text, self._may_change)
+        self._writer = Writer(workspace)
+        self._tools = Tools(workspace, task.text, self._may_change)
         self._steps: list[str] = []
         self._taken: set[object] = set()
 
@@ -84,7 +86,7 @@ class _Loop:
         if self._editing and files:
             word = named[0].word if named else files[0]
             shown.append(
-                f"Its tests belong in {home_of_tests(self._job.change.head, files[0], word)}."
+                f"Its tests belong in {home_of_tests(self._workspace.change.head, files[0], word)}."
             )
         return "\n\n".join(shown) or tools.map("", "")
 
@@ -117,7 +119,7 @@ class _Loop:
         if step.action == "done":
             return self._submit() if self._editing else self._answer(step.text)
         if step.action == "test":
-            verdict = self._job.gate.check(self._patch())
+            verdict = self._gate.check(self._patch())
             return (
                 "The tests pass: you are done." if verdict.proof else f"Not yet: {verdict.reason}."
             )
@@ -133,7 +135,9 @@ class _Loop:
         return act[step.action](step.path, step.text)
 
     def _may_change(self, path: str) -> bool:
-        return self._job.in_scope(path) if is_test_code(path) else path in self._locator.modules
+        return (
+            self._workspace.in_scope(path) if is_test_code(path) else path in self._locator.modules
+        )
 
     def _patch(self) -> Patch:
         if not self._tools.files:
@@ -142,7 +146,7 @@ class _Loop:
         return Patch(title, "model", "feature", dict(self._tools.files), note=_NOTE)
 
     def _submit(self) -> Result:
-        verdict = self._job.gate.submit(self._patch())
+        verdict = self._gate.submit(self._patch())
         if not verdict.proof:
             raise Unusable(verdict.reason)
         return Result("done", "a test that failed without the edit passes with it")

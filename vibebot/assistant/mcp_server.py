@@ -14,10 +14,10 @@ from vibebot.apply import apply_suggestions
 from vibebot.assistant.survey import project_map
 from vibebot.errors import CannotRun
 from vibebot.git.target import STAGED, WORKTREE, Comparison
-from vibebot.job import Mode, Options
 from vibebot.report.formats import render
 from vibebot.report.plain import one_line
 from vibebot.review import review as run_review
+from vibebot.workspace import ModeName, Options
 
 _INSTRUCTIONS = (
     "After editing Python files, call review. Every error it reports is real. "
@@ -42,7 +42,9 @@ def build_server(options: Options) -> MCPServer:
                 raise ToolError(one_line(str(error))) from None
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=False), structured_output=False)
-    def review(diff: str = "worktree", scope: tuple[str, ...] = (), mode: Mode = "no-model") -> str:
+    def review(
+        diff: str = "worktree", scope: tuple[str, ...] = (), mode: ModeName = "no-model"
+    ) -> str:
         """Find what a diff broke, with fixes that pass the tests. Changes no file. Returns JSON.
 
         diff: "worktree" (all uncommitted edits), "staged", a revision such as "main", or "A..B".

@@ -1,28 +1,39 @@
-"""Review the files in the job's scope, or take their errors up the repair ladder."""
+"""Review the files in the workspace's scope, or take their errors up the repair ladder."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from vibebot.assistant.result import Result
 from vibebot.assistant.route import Task
-from vibebot.job import Job
+from vibebot.checks import Checked, run_checks, run_scan
 from vibebot.report.plain import count
-from vibebot.review import mend_errors
+from vibebot.review import MODES, repair
+from vibebot.workspace import Workspace
+
+if TYPE_CHECKING:
+    from vibebot.gate.patch import Proven
 
 
-def mend(job: Job, task: Task) -> Result:
+def mend(workspace: Workspace, task: Task) -> tuple[Result, Checked, Sequence["Proven"]]:
     if task.kind == "review":
-        return Result("done", findings=job.findings)
-    if job.options.mode == "scan-only":
-        return Result("unconfirmed", "--scan-only tries no fix", findings=job.findings)
+        return Result("done"), run_checks(workspace, workspace.change, [run_scan]), ()
+    mode = MODES[workspace.options.mode]
+    checked = run_checks(workspace, workspace.change, mode.checks)
+    if not mode.repairers:
+        return Result("unconfirmed", "--scan-only tries no fix"), checked, ()
+    checked, fixes = repair(workspace, checked, [r for r in mode.repairers if r != "split"])
+    counted = (
+        found for found in checked.findings if found.evidence or workspace.in_scope(found.path)
+    )
+    errors = {found.id for found in counted if found.severity == "error"}
+    left = errors - {found for proven in fixes for found in proven.patch.fixes}
+    return _result(len(errors), len(left)), checked, fixes
 
-    ladder = mend_errors(job)
-    findings = [found for found in ladder.findings if job.in_scope(found.path)]
-    errors = {found.id for found in ladder.findings if found.severity == "error"}
-    left = errors - {found for proven in job.gate.accepted for found in proven.patch.fixes}
+
+def _result(errors: int, left: int) -> Result:
     if left:
-        summary = f"no proven fix for {len(left)} of {count(len(errors), 'error')}"
-        return Result("not-done", summary, ladder.notices, findings)
+        return Result("not-done", f"no proven fix for {left} of {count(errors, 'error')}")
     if not errors:
         summary = "no error was found, so nothing was changed; a failing test would show a bug"
-        return Result("unconfirmed", summary, ladder.notices, findings)
-    return Result(
-        "done", f"a proven fix for {count(len(errors), 'error')}", ladder.notices, findings
-    )
+        return Result("unconfirmed", summary)
+    return Result("done", f"a proven fix for {count(errors, 'error')}")

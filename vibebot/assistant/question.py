@@ -12,7 +12,8 @@ from vibebot.assistant.route import Task
 from vibebot.assistant.tools import grep
 from vibebot.assistant.writer import Writer
 from vibebot.errors import CannotRun
-from vibebot.job import Job
+from vibebot.gate.gate import Gate
+from vibebot.workspace import Workspace
 
 _MAX_SUBJECTS = 3
 _ANSWER_TOKENS = 160
@@ -25,34 +26,36 @@ _USES = re.compile(
 _PLACE = re.compile(r"(?:where(?: is|'s)|find|locate) \S+(?: defined)?\W*$", re.I)
 
 
-def run(job: Job, task: Task, locator: Locator) -> Result:
-    codebase, found = job.change.head, locator.definitions()
+def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> Result:
+    codebase, found = workspace.change.head, locator.definitions()
     code, _ = locator.names
     if not found and code and not grep(codebase, codebase.modules, code[0].split(".")[-1], True):
         raise locator.unknown(code[0])
     if found and _USES.match(task.text):
-        lines = grep(codebase, filter(job.in_scope, codebase.modules), found[0].word, whole=True)
+        lines = grep(
+            codebase, filter(workspace.in_scope, codebase.modules), found[0].word, whole=True
+        )
         return Result("done", answer="\n".join([f"Lines that mention {found[0].word}:", *lines]))
     if found and _PLACE.match(task.text):
         lines = [line for d in found for line in quote(d.path, d.source, [d.node.lineno])]
         return Result("done", answer="\n".join(lines))
     if len(found) > _MAX_SUBJECTS and len({each.word for each in found}) == 1:
         found = [locator.one_definition("Which one?", found)]
-    if job.model is None and not found:
-        raise CannotRun(f"this question needs a model; leave out --{job.options.mode}")
-    if job.model is None:
+    if workspace.options.mode != "full" and not found:
+        raise CannotRun(f"this question needs a model; leave out --{workspace.options.mode}")
+    if workspace.options.mode != "full":
         summary = "with no model, these lines are the whole answer"
         return Result("unconfirmed", summary, answer=answer_text(found, task.text))
     if not 0 < len(found) <= _MAX_SUBJECTS:
-        return loop.run(job, task, locator)
+        return loop.run(workspace, gate, task, locator)
     try:
-        return Result("done", answer=answer_text(found, task.text, _said(job, task, found)))
+        return Result("done", answer=answer_text(found, task.text, _said(workspace, task, found)))
     except NotDone as reason:
         return Result("not-done", str(reason), answer=answer_text(found, task.text))
 
 
-def _said(job: Job, task: Task, found: list[Definition]) -> str:
-    writer = Writer(job)
+def _said(workspace: Workspace, task: Task, found: list[Definition]) -> str:
+    writer = Writer(workspace)
     code = "\n\n".join(in_context(each, task.text) for each in found)
     prompt = writer.prompt("answer", code=code, task=task.text)
     for _ in range(_TRIES):

@@ -4,12 +4,13 @@ from vibebot.assistant.locate import Locator
 from vibebot.assistant.result import NotDone, Result
 from vibebot.assistant.route import Task
 from vibebot.errors import CannotRun
-from vibebot.job import Job
+from vibebot.gate.gate import Gate
 from vibebot.repair.rules.rename import rename_symbol
 from vibebot.report.plain import count
+from vibebot.workspace import Workspace
 
 
-def run(job: Job, task: Task, locator: Locator) -> Result:
+def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> Result:
     found = locator.defining([task.old])
     if not found:
         raise locator.unknown(task.old)
@@ -18,11 +19,11 @@ def run(job: Job, task: Task, locator: Locator) -> Result:
     old = locator.one_definition(f"Which {task.old}?", found)
     if old.word == task.new:
         raise CannotRun(f"{old.name} already has that name; give a new one")
-    job.progress(f"Renaming {old.name}")
-    patch = rename_symbol(job.change.head, old.path, old.name, task.new, job.workdir)
-    if outside := [path for path in patch.files if not job.in_scope(path)]:
+    workspace.progress(f"Renaming {old.name}")
+    patch = rename_symbol(workspace.change.head, old.path, old.name, task.new, workspace.workdir)
+    if outside := [path for path in patch.files if not workspace.in_scope(path)]:
         raise CannotRun(f"{outside[0]} uses {old.word} but is outside --scope; widen the scope")
-    verdict = job.gate.submit(patch)
+    verdict = gate.submit(patch)
     if not verdict.proof:
         raise NotDone(verdict.reason)
     return Result("done", f"{old.name} is {task.new} in {count(len(patch.files), 'file')}")

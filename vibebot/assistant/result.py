@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from vibebot.scan.finding import Finding
-
 State = Literal["done", "unconfirmed", "not-done"]
 
 
@@ -16,7 +14,6 @@ class Result:
     state: State
     summary: str = ""
     notices: Sequence[str] = ()
-    findings: Sequence[Finding] = ()
     answer: str = ""
 
     @property

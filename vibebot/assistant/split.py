@@ -4,11 +4,12 @@ from vibebot.assistant.locate import Locator
 from vibebot.assistant.result import NotDone, Result
 from vibebot.assistant.route import Task
 from vibebot.errors import CannotRun
-from vibebot.job import Job
+from vibebot.gate.gate import Gate
 from vibebot.repair.split import split_module
+from vibebot.workspace import Workspace
 
 
-def run(job: Job, task: Task, locator: Locator) -> Result:
+def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> Result:
     named = locator.paths or locator.named_modules(
         [name for names in locator.names for name in names]
     )
@@ -16,6 +17,6 @@ def run(job: Job, task: Task, locator: Locator) -> Result:
         raise CannotRun(f'only a module can be split; try "split {found[0].path}"')
     files = [path for path in named if path.endswith(".py")]
     path = locator.one_file("Which file should be split?", files)
-    if reason := split_module(job.gate, path, job.model):
+    if reason := split_module(gate, path, workspace.open_model()):
         raise NotDone(reason)
     return Result("done", f"{path} is split")

@@ -10,12 +10,12 @@ from vibebot.assistant.excerpt import excerpt, in_context
 from vibebot.assistant.outline import outline
 from vibebot.assistant.quote import quote
 from vibebot.assistant.splice import drafted, saved, with_block, with_replaced
-from vibebot.job import Job
 from vibebot.model.code import fenced
 from vibebot.repair.llm.region import Unusable
 from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source
+from vibebot.workspace import Workspace
 
 MAX_MATCHES = 30
 _MAX_LOCATED = 3
@@ -43,11 +43,11 @@ class Tools:
     `files` holds the patches so far, and `seen` the definitions that were shown.
     """
 
-    def __init__(self, job: Job, task: str, may_change: Callable[[str], bool]) -> None:
+    def __init__(self, workspace: Workspace, task: str, may_change: Callable[[str], bool]) -> None:
         self.files: dict[str, bytes] = {}
         self.seen: list[Definition] = []
-        self._job, self._task, self._may_change = job, task, may_change
-        self._codebase = job.change.head
+        self._workspace, self._task, self._may_change = workspace, task, may_change
+        self._codebase = workspace.change.head
 
     def locate(self, path: str, name: str) -> str:
         found = find(self._codebase, [name.strip()], self._modules)[:_MAX_LOCATED]
@@ -91,12 +91,12 @@ class Tools:
         for each in new:
             source = Source(saved(self._codebase, path, _merged(source, each), draft.tree.body))
         self.files[path] = source.data
-        self._codebase = self._job.change.patched(self.files).head
+        self._codebase = self._workspace.change.patched(self.files).head
         return f"{path} now has {', '.join(each.name for each in new)}."
 
     @property
     def _modules(self) -> list[str]:
-        return list(filter(self._job.in_scope, self._codebase.modules))
+        return list(filter(self._workspace.in_scope, self._codebase.modules))
 
 
 def _merged(source: Source, new: Definition) -> str:

@@ -15,12 +15,13 @@ from vibebot.assistant.shape import Case, cases
 from vibebot.assistant.splice import drafted
 from vibebot.assistant.writer import Writer
 from vibebot.errors import CannotRun
+from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
-from vibebot.job import Job
 from vibebot.repair.llm.region import Unusable
 from vibebot.report.plain import count
 from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.codebase import Codebase, is_test_code, is_test_file
+from vibebot.workspace import Workspace
 
 MAX_CASES = 6
 TEST_TOKENS = 400
@@ -33,10 +34,10 @@ class Draft(NamedTuple):
     imports: list[ast.stmt]
 
 
-def run(job: Job, task: Task, locator: Locator) -> Result:
-    unit = _unit(job, locator)
-    home = Home(job.change.head, path_for_tests(job, locator, unit), unit)
-    writer = Writer(job)
+def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> Result:
+    unit = _unit(workspace, locator)
+    home = Home(workspace.change.head, path_for_tests(workspace, locator, unit), unit)
+    writer = Writer(workspace)
     # The bare request would only say again what the skill does.
     says_more = len(task.text.partition(unit.word)[2].split()) > 2
     wish = task.text if says_more else ""
@@ -46,14 +47,14 @@ def run(job: Job, task: Task, locator: Locator) -> Result:
         reply = writer.code("write-tests", TEST_TOKENS, **values)
         try:
             draft = drafted_tests(reply, unit)
-            kept, faults = sift(job, home, unit, draft, {})
+            kept, faults = sift(workspace, home, unit, draft, {})
             dropped += (f"Dropped: {fault.text}" for fault in faults)
             if not kept:
                 raise Unusable(faults[-1].text)
             title = f"Add {count(len(kept), 'test')} of {unit.name}"
             note = f"Each passed {REPEATS} times, runs {unit.name}, and fails on a mutant of it."
             files = home.with_cases(kept, draft.imports)
-            submit(job, writer, Patch(title, "model", "tests", files, note=note))
+            submit(gate, writer, Patch(title, "model", "tests", files, note=note))
         except Unusable as error:
             reason = str(error)
             writer.model.verdict(f"refused: {reason}")
@@ -63,25 +64,24 @@ def run(job: Job, task: Task, locator: Locator) -> Result:
 
 
 def sift(
-    job: Job, home: Home, unit: Definition, draft: Draft, code: Mapping[str, bytes]
+    workspace: Workspace, home: Home, unit: Definition, draft: Draft, code: Mapping[str, bytes]
 ) -> tuple[list[Case], list[Fault]]:
     """The tests to keep, and what is wrong with the others. `code` is laid over the project."""
     kept: list[Case] = []
     faults = []
-    job.progress("Trying the drafted tests")
-    with job.gate.trial([]) as trial:
-        for case in draft.cases:
-            case = home.named(case, kept)
-            files = {**code, **home.with_cases([case], draft.imports)}
-            if fault := judge(trial, unit, files, home.id(case)):
-                faults.append(fault._replace(text=f"{case.name} {fault.text}"))
-            else:
-                kept.append(case)
+    workspace.progress("Trying the drafted tests")
+    for case in draft.cases:
+        case = home.named(case, kept)
+        files = {**code, **home.with_cases([case], draft.imports)}
+        if fault := judge(workspace.open_runner(), unit, files, home.id(case)):
+            faults.append(fault._replace(text=f"{case.name} {fault.text}"))
+        else:
+            kept.append(case)
     return kept, faults
 
 
-def submit(job: Job, writer: Writer, patch: Patch) -> None:
-    verdict = job.gate.submit(patch)
+def submit(gate: Gate, writer: Writer, patch: Patch) -> None:
+    verdict = gate.submit(patch)
     if not verdict.proof:
         raise Unusable(verdict.reason)
     writer.model.verdict("accepted")
@@ -110,17 +110,17 @@ def placeholders(unit: Definition) -> dict[str, str]:
     return {"name": unit.name, "word": unit.word.strip("_"), "call": call}
 
 
-def path_for_tests(job: Job, locator: Locator, unit: Definition) -> str:
+def path_for_tests(workspace: Workspace, locator: Locator, unit: Definition) -> str:
     named = [path for path in locator.paths if is_test_file(path)]
-    path = named[0] if named else home_of_tests(job.change.head, unit.path, unit.word)
-    if not job.in_scope(path):
+    path = named[0] if named else home_of_tests(workspace.change.head, unit.path, unit.word)
+    if not workspace.in_scope(path):
         raise CannotRun(f"the tests belong in {path}, which is outside --scope; widen the scope")
     return path
 
 
-def _unit(job: Job, locator: Locator) -> Definition:
+def _unit(workspace: Workspace, locator: Locator) -> Definition:
     """The function that is named; or of a class or a file, one that no test mentions."""
-    codebase, named = job.change.head, locator.definitions()
+    codebase, named = workspace.change.head, locator.definitions()
     if functions := [each for each in named if each.is_function]:
         return locator.one_definition("Which function should be tested?", functions)
     files = [path for path in locator.files() if path.endswith(".py") and not is_test_code(path)]

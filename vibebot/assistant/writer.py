@@ -3,25 +3,26 @@
 from collections.abc import Mapping, Sequence
 
 from vibebot.assistant.result import NotDone
-from vibebot.job import Job
 from vibebot.model.client import Message, Model, ModelError
 from vibebot.model.code import END_OF_CODE
 from vibebot.repair.llm.prompt import MAX_GUIDANCE
+from vibebot.workspace import Workspace
 
 # The first draft is the model's best guess. Later ones are of use only if they differ from it.
 _TEMPERATURE = 0.7
 
 
 class Writer:
-    def __init__(self, job: Job) -> None:
-        assert job.model is not None
-        self.model: Model = job.model
-        self.drafts = job.settings.repair.drafts
-        self._job = job
+    def __init__(self, workspace: Workspace) -> None:
+        model = workspace.open_model()
+        assert model is not None
+        self.model: Model = model
+        self.drafts = workspace.settings.repair.drafts
+        self._workspace = workspace
         self._asked: set[str] = set()
 
     def prompt(self, skill: str, **values: str) -> str:
-        guidance = self._job.guidance[:MAX_GUIDANCE].strip()
+        guidance = self._workspace.guidance()[:MAX_GUIDANCE].strip()
         return self.model.skills.render(skill, guidance=guidance, **values)
 
     def code(self, skill: str, max_tokens: int, **values: str) -> str:
@@ -36,12 +37,12 @@ class Writer:
         schema: Mapping[str, object] | None = None,
     ) -> str:
         """Empty if it was cut off. Raises NotDone if there is no point in asking again."""
-        budget = self._job.settings.repair.model_seconds
+        budget = self._workspace.settings.repair.model_seconds
         if self.model.seconds >= budget:
             raise NotDone(f"the model used up model-seconds = {budget:g}")
         temperature = _TEMPERATURE if prompt in self._asked else 0
         self._asked.add(prompt)
-        self._job.progress(f"Asking the model ({purpose}, call {self.model.calls + 1})")
+        self._workspace.progress(f"Asking the model ({purpose}, call {self.model.calls + 1})")
         try:
             return self.model.chat(
                 [Message("user", prompt)],

@@ -56,6 +56,9 @@ def main() -> NoReturn:
     gc.set_threshold(100_000)  # syntax trees are many small objects, and none is garbage
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # The caller closed it.
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         sys.exit(vibebot(prog_name="vibebot", standalone_mode=False))

@@ -4,7 +4,7 @@ import click
 
 from vibebot.assistant.survey import project_brief
 from vibebot.cli.options import scope_option
-from vibebot.job import Options
+from vibebot.workspace import Options
 
 
 @click.command()

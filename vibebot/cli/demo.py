@@ -9,11 +9,11 @@ import click
 
 from vibebot.cli.options import Output, echo
 from vibebot.errors import CannotRun
-from vibebot.job import Options
 from vibebot.report.plain import one_line
 from vibebot.review import review
 from vibebot.sample import create_repository
 from vibebot.workdir import private_workdir
+from vibebot.workspace import Options
 
 _BEFORE = {
     "shop/__init__.py": "",

@@ -10,8 +10,8 @@ from vibebot.assistant import do as flow
 from vibebot.assistant.locate import nobody_to_ask
 from vibebot.cli.options import Output, report_options, show
 from vibebot.cli.progress import Progress
-from vibebot.job import Options
 from vibebot.report.plain import one_line
+from vibebot.workspace import Options
 
 
 @click.command()

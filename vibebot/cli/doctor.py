@@ -10,12 +10,12 @@ import click
 from vibebot.cli.options import echo, model_options
 from vibebot.errors import CannotRun
 from vibebot.git.repository import open_repository
-from vibebot.job import Options, open_job, with_flags
 from vibebot.model.client import Model, ModelError
 from vibebot.report.plain import one_line
 from vibebot.runner.interpreter import find_interpreter
 from vibebot.runner.sandbox.isolation import available_isolation
 from vibebot.settings import UserSettings, user_settings
+from vibebot.workspace import Options, open_workspace, with_flags
 
 _ASK_PYTHON = (
     "import sys, importlib.util as u; "
@@ -63,10 +63,14 @@ def _git() -> str:
 def _settings(options: Options) -> str:
     if _checkout() is None:
         raise _Limited("not checked, as there is no working tree here")
-    with open_job(options) as job:
-        if job.unread:
-            raise _Limited(f"{job.unread[0].path}: {job.unread[0].reason}; correct it")
-        return "[tool.vibebot] is valid" if job.settings != type(job.settings)() else "the defaults"
+    with open_workspace(options) as workspace:
+        if workspace.unread:
+            raise _Limited(f"{workspace.unread[0].path}: {workspace.unread[0].reason}; correct it")
+        return (
+            "[tool.vibebot] is valid"
+            if workspace.settings != type(workspace.settings)()
+            else "the defaults"
+        )
 
 
 def _python(user: UserSettings) -> str:

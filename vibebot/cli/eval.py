@@ -10,7 +10,7 @@ import click
 from vibebot.cli.progress import Progress
 from vibebot.eval.run import SUITES, Result, evaluate, pick_cases
 from vibebot.eval.table import results_table
-from vibebot.job import Mode, Options
+from vibebot.workspace import ModeName, Options
 
 _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
@@ -63,7 +63,7 @@ def eval(
     cases = pick_cases(suites, names, with_model=not no_model)
     files = skills.glob("*.md") if skills else ()
     texts = {file.name: file.read_text("utf-8", errors="replace") for file in files}
-    mode: Mode = "no-model" if no_model else "full"
+    mode: ModeName = "no-model" if no_model else "full"
     progress = Progress(rewrite=sys.stderr.isatty())
     options = Options(
         mode=mode, model_url=model_url, endpoint=endpoint, record=record, progress=progress

@@ -9,8 +9,8 @@ import click
 from vibebot.cli.options import Output, finish, report_options, show
 from vibebot.git.repository import open_repository
 from vibebot.git.target import EVERYTHING_ON_DISK, STAGED, Comparison, pushed, staged_paths
-from vibebot.job import Options
 from vibebot.review import review
+from vibebot.workspace import Options
 
 
 # A file's name may start with a dash, and pre-commit puts no `--` before it.

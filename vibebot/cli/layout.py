@@ -6,8 +6,8 @@ import click
 
 from vibebot.cli.options import Output, finish, report_options
 from vibebot.git.target import UNCHANGED_DISK
-from vibebot.job import Options, open_job
 from vibebot.layout import review_layout
+from vibebot.workspace import Options, open_workspace
 
 
 @click.command()
@@ -24,6 +24,6 @@ def layout(fix: bool, options: Options, output: Output) -> None:
         raise click.UsageError("--fix runs the tests, so it cannot go with --scan-only.")
     # A mere report leaves the last review's suggestions in place.
     options = replace(options, comparison=UNCHANGED_DISK, dry_run=options.dry_run or not fix)
-    with open_job(options) as job:
-        report = review_layout(job, fix)
+    with open_workspace(options) as workspace:
+        report = review_layout(workspace, fix)
     finish(report, options, output)

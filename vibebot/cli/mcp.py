@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from vibebot.errors import CannotRun
-from vibebot.job import Options
+from vibebot.workspace import Options
 
 
 @click.command()

@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 import click
 
 from vibebot.cli.progress import Progress
-from vibebot.job import Mode, Options
 from vibebot.report.types import SEVERITIES, Report
+from vibebot.workspace import ModeName, Options
 
 _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
@@ -103,7 +103,7 @@ def report_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def call(scan_only: bool, quick: bool, no_model: bool, **values: Any) -> None:
-        mode: Mode = (
+        mode: ModeName = (
             "scan-only" if scan_only else "quick" if quick else "no-model" if no_model else "full"
         )
         progress = Progress(rewrite=sys.stderr.isatty() and _colour() is None)

@@ -10,8 +10,8 @@ from vibebot.errors import CannotRun
 from vibebot.git.repository import open_repository
 from vibebot.git.suggestions import push
 from vibebot.git.target import EVERYTHING, STAGED, WORKTREE, Comparison
-from vibebot.job import Options
 from vibebot.report.types import Report
+from vibebot.workspace import Options
 
 
 @click.command()

@@ -3,10 +3,10 @@
 import click
 
 from vibebot.assistant.survey import project_skills
-from vibebot.job import Options
 from vibebot.report.columns import columns
 from vibebot.report.plain import printable
 from vibebot.schema import did_you_mean
+from vibebot.workspace import Options
 
 
 @click.command()

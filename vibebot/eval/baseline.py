@@ -7,11 +7,11 @@ import time
 from functools import partial
 
 from vibebot.eval.cases import MODULE, VISIBLE, Bug, all_bugs
+from vibebot.eval.playground import Playground
 from vibebot.eval.suite import Case, Outcome
-from vibebot.eval.workspace import Workspace
-from vibebot.job import open_job
 from vibebot.model.client import Message, ModelError
 from vibebot.model.code import END_OF_CODE, code_blocks
+from vibebot.workspace import open_workspace
 
 _PROMPT = """\
 A test fails. Fix the bug, and reply with the whole corrected file in one code block.
@@ -30,13 +30,14 @@ def cases() -> list[Case]:
     ]
 
 
-def _attempt(bug: Bug, space: Workspace) -> list[Outcome]:
+def _attempt(bug: Bug, space: Playground) -> list[Outcome]:
     prompt = Message("user", _PROMPT.format(code=bug.buggy, failure=_first_failure(space)))
-    with open_job(space.options) as job:
-        assert job.model
+    with open_workspace(space.options) as workspace:
+        model = workspace.open_model()
+        assert model
         started = time.monotonic()
         try:
-            reply = job.model.chat(
+            reply = model.chat(
                 [prompt], purpose="baseline", max_tokens=_REPLY_TOKENS, stop=END_OF_CODE
             )
         except ModelError:
@@ -49,7 +50,7 @@ def _attempt(bug: Bug, space: Workspace) -> list[Outcome]:
     ]
 
 
-def _first_failure(space: Workspace) -> str:
+def _first_failure(space: Playground) -> str:
     """The traceback as a person would see it. Only bundled code runs here."""
     command = [sys.executable, "-B", "-E", "-m", "unittest", "--failfast"]
     output = subprocess.run(command, cwd=space.root, capture_output=True, text=True).stderr

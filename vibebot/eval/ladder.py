@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from vibebot.eval.cases import Bug, Split, all_bugs, bundled
+from vibebot.eval.playground import Playground
 from vibebot.eval.suite import Case, Outcome
-from vibebot.eval.workspace import Workspace
 from vibebot.review import review
 
 
@@ -19,7 +19,7 @@ def splits() -> list[Case]:
     return [Case(split.name, split.base, split.edits, partial(_split, split)) for split in found]
 
 
-def _mend(bug: Bug, space: Workspace) -> list[Outcome]:
+def _mend(bug: Bug, space: Playground) -> list[Outcome]:
     """One review, seen three ways. The model's row counts only the bugs that reached it."""
     before = space.model_seconds()
     whole = _review("bugs: whole ladder", bug, space)
@@ -30,14 +30,14 @@ def _mend(bug: Bug, space: Workspace) -> list[Outcome]:
     return [search, replace(whole, method="bugs: model", seconds=waited), whole]
 
 
-def _split(split: Split, space: Workspace) -> list[Outcome]:
+def _split(split: Split, space: Playground) -> list[Outcome]:
     outcome = _review("splits", split, space)
     left = review(replace(space.options, mode="scan-only")).findings
     tidy = not any(finding.rule in ("god-module", "import-cycle") for finding in left)
     return [replace(outcome, right=outcome.right and tidy)]
 
 
-def _review(method: str, case: Bug | Split, space: Workspace) -> Outcome:
+def _review(method: str, case: Bug | Split, space: Playground) -> Outcome:
     started = time.monotonic()
     report = review(space.options)
     seconds = time.monotonic() - started

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 from vibebot.errors import CannotRun
 from vibebot.eval import baseline, ladder, tasks
+from vibebot.eval.playground import Playground
 from vibebot.eval.suite import Case, Outcome
-from vibebot.eval.workspace import Workspace
 from vibebot.git.target import WORKTREE
-from vibebot.job import SKILLS_FOLDER, Options, open_job
 from vibebot.model.client import ModelError
 from vibebot.schema import did_you_mean
 from vibebot.workdir import private_workdir
+from vibebot.workspace import SKILLS_FOLDER, Options, open_workspace
 
 SUITES: dict[str, Callable[[], Sequence[Case]]] = {
     "baseline": baseline.cases,
@@ -61,15 +61,16 @@ def evaluate(
                     record=options.record or folder / "calls.jsonl",
                     progress=lambda _: None,
                 )
-                space = Workspace(inside, {**case.base, **overrides}, case.edits)
+                space = Playground(inside, {**case.base, **overrides}, case.edits)
                 model = _model_name(inside)
                 yield from (Result(model, case.name, run, got) for got in case.attempt(space))
 
 
 def _model_name(options: Options) -> str:
     """Asked before every attempt, so that a server that has gone is not scored as a weak model."""
-    with open_job(options) as job:
+    with open_workspace(options) as workspace:
         try:
-            return job.model.describe().rpartition(" at ")[0] if job.model else "no model"
+            model = workspace.open_model()
+            return model.describe().rpartition(" at ")[0] if model else "no model"
         except ModelError as error:
             raise CannotRun(f"{error}; or measure without one, with --no-model") from None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from vibebot.eval.workspace import Workspace
+from vibebot.eval.playground import Playground
 
 
 @dataclass(frozen=True)
@@ -27,5 +27,5 @@ class Case:
     name: str
     base: Mapping[str, str]
     edits: Mapping[str, str]
-    attempt: Callable[[Workspace], Sequence[Outcome]]
+    attempt: Callable[[Playground], Sequence[Outcome]]
     needs_model: bool = False

@@ -12,8 +12,8 @@ from importlib.resources import files
 from vibebot import schema
 from vibebot.assistant.do import do
 from vibebot.errors import CannotRun
+from vibebot.eval.playground import Playground
 from vibebot.eval.suite import Case, Outcome
-from vibebot.eval.workspace import Workspace
 from vibebot.report.types import Report
 
 _MODULE = "src/orders.py"
@@ -71,7 +71,7 @@ def cases() -> list[Case]:
     ]
 
 
-def _attempt(case: TaskCase, space: Workspace) -> list[Outcome]:
+def _attempt(case: TaskCase, space: Playground) -> list[Outcome]:
     method, before, started = f"tasks: {case.name}", _on_disk(space), time.monotonic()
     options = space.options if case.needs_model else replace(space.options, mode="no-model")
     try:
@@ -92,7 +92,7 @@ def _says(case: TaskCase, report: Report) -> bool:
     return errors <= set(case.says) and all(text in said for text in case.says)
 
 
-def _left_right(case: TaskCase, space: Workspace, before: Mapping[str, str]) -> bool:
+def _left_right(case: TaskCase, space: Playground, before: Mapping[str, str]) -> bool:
     after = _on_disk(space)
     changed = {path for path in {*before, *after} if before.get(path) != after.get(path)}
     expected = all(any(fnmatchcase(path, name) for name in case.changes) for path in changed)
@@ -117,7 +117,7 @@ def _edited(codebase: Mapping[str, str], edit: tuple[str, ...]) -> dict[str, str
     return {**codebase, _MODULE: codebase[_MODULE].replace(old, new)}
 
 
-def _on_disk(space: Workspace) -> dict[str, str]:
+def _on_disk(space: Playground) -> dict[str, str]:
     found = {file.relative_to(space.root).as_posix(): file for file in space.root.rglob("*")}
     return {
         path: file.read_text(encoding="utf-8")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from vibebot.runner.failure import Failure
+from vibebot.scan.finding import Failure
 
 Level = Literal["fail-to-pass", "tests-pass", "scan"]
 

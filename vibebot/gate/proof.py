@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 
 from vibebot.gate.patch import Level, Patch, Proof, Refused
 from vibebot.gate.patched_lines import PatchedLines
-from vibebot.runner.failure import Failure
+from vibebot.runner import reruns
 from vibebot.runner.outcome import Blame, count_run, is_failed
-from vibebot.runner.reruns import Batch, Examiner, Failing, as_failure
+from vibebot.runner.reruns import Batch, Failing
+from vibebot.runner.runner import Runner, as_failure
 from vibebot.runner.worker.wire import Request, file_of
+from vibebot.scan.finding import Failure
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 
@@ -32,18 +34,18 @@ class Evidence:
     mended: dict[PatchedLines, list[str]] = field(default_factory=dict)
     doubt: str = ""
 
-    def gather(self, examiner: Examiner, files: Sequence[str]) -> None:
+    def gather(self, runner: Runner, files: Sequence[str]) -> None:
         """Raises Refused at the first batch that speaks against the patches."""
-        for batch in examiner.batches(self.patched.head, files, self._still_to_trace):
+        for batch in reruns.batches(runner, self.patched.head, files, self._still_to_trace):
             if batch.run.problem:
                 self.doubt = batch.run.problem
                 return
             self.batches.append(batch)
-            self._refuse_regressions(examiner, batch)
-            self.blame.add(examiner, self.patched, batch.failing)
+            self._refuse_regressions(runner, batch)
+            self.blame.add(runner, self.patched, batch.failing)
             if unmended := [each for each in self.blame.broken if self._concerns(each)]:
                 raise _refusal("still fails", unmended)
-        self.mended = {witness: self._mended(examiner, witness) for witness in self.witnesses}
+        self.mended = {witness: self._mended(runner, witness) for witness in self.witnesses}
 
     def failures(self) -> tuple[Failure, ...]:
         return tuple(as_failure(each.result, each.loaded) for each in self.blame.broken)
@@ -58,27 +60,27 @@ class Evidence:
             and (witness is None or witness.ran(result.executed, batch.run.loaded))
         ]
 
-    def _mended(self, examiner: Examiner, witness: PatchedLines) -> list[str]:
+    def _mended(self, runner: Runner, witness: PatchedLines) -> list[str]:
         """Tests that failed without the patches and pass with them, through this one."""
-        known, vouching = examiner.known(self.before), self.passing(witness)
+        known, vouching = runner.known(self.before), self.passing(witness)
         reached = [test for test in self.passing() if file_of(test) in self.reaching]
         # No line can be seen to run in a patch to data, or under a custom command.
-        observed = witness.lines and not examiner.testbed.tests.command
+        observed = witness.lines and not runner.tests.command
         credited = vouching if observed and len(self.witnesses) > 1 else reached
         if mended := [t for t in credited if is_failed(known.get(t) or known.get(file_of(t)))]:
             return mended
         tried = (vouching if observed else reached)[:_TRIED_WITHOUT]
-        results = examiner.recall(self.before, tried, Request((), examiner.testbed.tests.timeout))
+        results = reruns.recall(runner, self.before, tried, Request((), runner.tests.timeout))
         return [test for test, result in zip(tried, results, strict=True) if is_failed(result)]
 
     def _still_to_trace(self) -> tuple[str, ...]:
         return tuple({path for w in self.witnesses if not self.passing(w) for path in w.lines})
 
-    def _refuse_regressions(self, examiner: Examiner, batch: Batch) -> None:
-        earlier = examiner.earlier(Change(self.before, self.patched.head, {}), batch.failing)
+    def _refuse_regressions(self, runner: Runner, batch: Batch) -> None:
+        earlier = reruns.earlier(runner, Change(self.before, self.patched.head, {}), batch.failing)
         if new := [each for each in batch.failing if not is_failed(earlier[each.result.test])]:
             raise _refusal("fails with this patch", new)
-        known = examiner.known(self.before)
+        known = runner.known(self.before)
         for test, result in batch.run.results.items():
             was = known.get(test)
             if (

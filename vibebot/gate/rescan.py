@@ -2,24 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
+from vibebot.checks import Checked
 from vibebot.gate.patch import Patch, Refused
 from vibebot.scan.finding import Finding
-from vibebot.scan.run import scan
-from vibebot.scan.settings import ScanSettings
-from vibebot.scan.source.change import Change
 
 
 def rescan(
-    patched: Change,
-    patches: Sequence[Patch],
-    before: Sequence[Finding],
-    settings: ScanSettings,
-    workdir: Path,
+    result: Checked, patches: Sequence[Patch], before: Sequence[Finding]
 ) -> tuple[Finding, ...]:
-    """The findings that are left. Raises Refused."""
-    result = scan(patched, settings, workdir)
+    """The findings that are left in `result`, the scans of the patched tree. Raises Refused."""
     touched = {path for patch in patches for path in patch.files}
     for skipped in result.skipped:
         if skipped.path in touched:

@@ -1,175 +1,172 @@
 """The order of repair, cheapest first: rules, then a search over single edits, then the model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from vibebot.checks import Checked
+from vibebot.checks.culprit import failure_finding
+from vibebot.checks.tests import explain, failed_tests, runs_into
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
-from vibebot.repair.culprit import Problem, blame, failure_finding
-from vibebot.repair.probe import Probe, files_of
-from vibebot.repair.settings import RepairSettings
-from vibebot.runner.failure import Failure
-from vibebot.scan.finding import Finding
+from vibebot.repair import Repairer
+from vibebot.repair.problem import Problem
+from vibebot.scan.finding import Failure, Finding
 from vibebot.scan.registry import RULES
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.line_map import LineMap
 
-if TYPE_CHECKING:
-    from vibebot.model.client import Model
-
-MAX_TEST_FINDINGS = 10
-
 
 class Ladder:
-    """Submits patches to the gate. `findings` grows by the failing tests that no scan explains."""
+    """Offers each finding to the `repairers`, which submit their patches to the gate."""
 
-    def __init__(self, gate: Gate, findings: Iterable[Finding], settings: RepairSettings) -> None:
-        self.findings = list(findings)
-        self.notices: list[str] = []
-        self._gate = gate
-        self._settings = settings
-        self._reviewed = gate.change.head
+    def __init__(self, gate: Gate, checked: Checked, repairers: Collection[Repairer]) -> None:
+        self._gate, self._workspace = gate, gate.workspace
+        self._checked, self._repairers = checked, repairers
+        self._findings = {found.id: found for found in checked.findings}
+        self._notices: list[str] = []
         self._withheld: tuple[Patch, ...] = ()
-        self._explained: set[str] = set()
+        self._given_up: set[str] = set()
         self._attempts = 0
 
-    def mend_by_rule(self) -> None:
-        if not self._open_errors():
-            return
+    def climb(self) -> Checked:
+        if "rules" in self._repairers and self._scan_errors():
+            self._mend_by_rule()
+        if "search" in self._repairers or "model" in self._repairers:
+            self._mend_bugs()
+        accepted = [proven.patch for proven in self._gate.accepted]
+        for patch in self._withheld:
+            if patch not in accepted:
+                self._notices.append(f"Not suggested, as tests still fail with it: {patch.title}")
+        if "split" in self._repairers:
+            self._split_once()
+        findings = tuple(found for found in self._findings.values() if not self._is_echo(found))
+        notices = (*self._checked.notices, *self._notices)
+        return replace(self._checked, findings=findings, notices=notices)
+
+    def _mend_by_rule(self) -> None:
         from vibebot.repair.rules import repair_by_rule
 
         outcome = repair_by_rule(self._gate)
         self._withheld = tuple(outcome.withheld)
-        self.findings = [
-            replace(found, message=_joined(found.message, outcome.hints.get(found.id)))
-            for found in self.findings
-        ]
+        for found in self._checked.findings:
+            if hint := outcome.hints.get(found.id):
+                message = f"{found.message.rstrip('.')}. {hint}"
+                self._findings[found.id] = replace(found, message=message)
 
-    def mend_bugs(self, model: "Model | None", guidance: str) -> None:
+    def _mend_bugs(self) -> None:
         """Work on top of the withheld rule fixes first: a second bug may hide behind the first."""
         if self._withheld:
-            failures = self._gate.check(*self._withheld).failures
-            self._mend_failures(failures, self._withheld, model, guidance)
-        self._mend_scan_errors(model, guidance)
-        self._mend_failures(self._gate.failures, (), model, guidance)
+            self._mend_failures(self._gate.check(*self._withheld).failures, self._withheld)
+        self._mend_scan_errors()
+        self._mend_failures(self._gate.failures, ())
 
-    def split_once(self, model: "Model | None") -> None:
-        still_there = {found.id for found in self._gate.findings}
-        wanted = (
-            f for f in self.findings if RULES[f.rule].repair == "split" and f.id in still_there
-        )
-        if finding := next(wanted, None):
+    def _split_once(self) -> None:
+        if finding := next(
+            (found for found in self._open() if RULES[found.rule].repair == "split"), None
+        ):
             from vibebot.repair.split import suggest_split
 
-            current = next(found for found in self._gate.findings if found.id == finding.id)
-            if reason := suggest_split(self._gate, current, model):
-                self.notices.append(f"No split for {finding.path}: {reason}")
+            if reason := suggest_split(self._gate, finding, self._workspace.open_model()):
+                self._notices.append(f"No split for {finding.path}: {reason}")
 
-    def explain_withheld(self) -> None:
-        accepted = [proven.patch for proven in self._gate.accepted]
-        for patch in self._withheld:
-            if patch not in accepted:
-                self.notices.append(f"Not suggested, as tests still fail with it: {patch.title}")
+    def _open(self) -> list[Finding]:
+        """The scan's findings that are reported and not yet mended, with their lines as of now."""
+        reported = (found for found in self._gate.findings if found.id in self._findings)
+        return [found for found in reported if self._workspace.in_scope(found.path)]
 
-    def _open_errors(self) -> list[Finding]:
-        reported = {found.id for found in self.findings if found.severity == "error"}
-        return [found for found in self._gate.findings if found.id in reported]
+    def _scan_errors(self) -> list[Finding]:
+        return [found for found in self._open() if found.severity == "error"]
 
-    def _mend_scan_errors(self, model: "Model | None", guidance: str) -> None:
+    def _mend_scan_errors(self) -> None:
         """One attempt for each cause; a rule's withheld fix has had its own."""
         tried: set[object] = set()
         withheld = {finding for patch in self._withheld for finding in patch.fixes}
-        for wanted in [finding.id for finding in self._open_errors()]:
+        for wanted in [finding.id for finding in self._scan_errors()]:
             finding = next((f for f in self._gate.findings if f.id == wanted), None)
             if finding is None:
                 continue
-            failures = tuple(f for f in self._gate.failures if _shows_in(finding, f))
-            self._explained.update(failure.test for failure in failures)
+            failures = tuple(each for each in self._gate.failures if runs_into(each, finding))
+            self._given_up.update(failure.test for failure in failures)
             cause = finding.cause or (finding.path, finding.name)
             if cause in tried or wanted in withheld or RULES[finding.rule].repair != "edit":
                 continue
             tried.add(cause)
-            problem = Problem(finding, failures, ((finding.path, finding.line),), self._gate.change)
-            with Probe(self._gate, failures, ()) as probe:
-                self._climb(problem, probe, model, guidance)
+            place = (finding.path, finding.line)
+            self._attempt(Problem(finding, failures, (place,), self._gate.change))
 
-    def _mend_failures(
-        self,
-        failures: Sequence[Failure],
-        pending: Sequence[Patch],
-        model: "Model | None",
-        guidance: str,
-    ) -> None:
-        gate = self._gate
-        while failures := [failure for failure in failures if failure.test not in self._explained]:
-            change = gate.change.patched(files_of(pending)) if pending else gate.change
-            if sum(found.rule == "test-failure" for found in self.findings) >= MAX_TEST_FINDINGS:
-                self._report(failure_finding(change, failures, None), change)
-                return
-            gate.progress(f"Looking for what broke {failures[0].test}")
-            with Probe(gate, failures, pending) as probe:
-                problem = blame(gate, change, failures, pending, probe)
-                mended = self._climb(problem, probe, model, guidance)
-            self._report(self._on_the_mended_line(problem) if mended else problem.finding, change)
+    def _mend_failures(self, failures: Sequence[Failure], pending: tuple[Patch, ...]) -> None:
+        files = {path: data for patch in pending for path, data in patch.files.items()}
+        while failures := [failure for failure in failures if failure.test not in self._given_up]:
+            change = self._gate.change.patched(files) if pending else self._gate.change
+            finding = self._finding_for(failures, change)
+            assert finding.evidence
+            tests, suspects = finding.evidence.failures, finding.evidence.suspects
+            mended = self._attempt(Problem(finding, tests, suspects, change, pending))
+            finding = self._on_the_mended_line(finding, change) if mended else finding
+            self._findings[finding.id] = replace(finding, line=self._reviewed_line(finding, change))
             if not mended:
-                self._explained.update(failure.test for failure in problem.failures)
+                self._given_up.update(failure.test for failure in tests)
             elif pending:
                 return
             else:
-                failures = gate.failures
+                failures = self._gate.failures
 
-    def _climb(self, problem: Problem, probe: Probe, model: "Model | None", guidance: str) -> bool:
-        finding, settings = problem.finding, self._settings
+    def _finding_for(self, failures: Sequence[Failure], change: Change) -> Finding:
+        """After a patch the lines have moved and a hidden bug may show, so blame is laid anew."""
+        earlier = [found for found in self._findings.values() if found.evidence]
+        known = next((found for found in earlier if found.name == failures[0].test), None)
+        if known and change is self._checked.change:
+            return known
+        rank = earlier.index(known) if known else len(earlier)
+        finding = explain(self._workspace, change, failures, rank)
+        return replace(finding, id=known.id) if known else finding
+
+    def _is_echo(self, finding: Finding) -> bool:
+        """Whether the fix for another finding made these tests pass: they showed the same bug."""
+        if not finding.evidence or finding.name in self._given_up:
+            return False
+        failing = {failure.test for failure in self._gate.failures}
+        has_fix = any(finding.id in proven.patch.fixes for proven in self._gate.accepted)
+        return not has_fix and failing.isdisjoint(each.test for each in failed_tests(finding))
+
+    def _attempt(self, problem: Problem) -> bool:
+        """Whether the search, or else the model, got a patch through the gate."""
+        finding, settings = problem.finding, self._workspace.settings.repair
         searchable = problem.failures and finding.rule in ("test-failure", "undefined-name")
-        searchable = bool(searchable and settings.search_seconds)
-        if not problem.suspects or not (searchable or model):
+        search = bool("search" in self._repairers and searchable and settings.search_seconds)
+        model = self._workspace.open_model() if "model" in self._repairers else None
+        if not problem.suspects or not (search or model):
             return False
         self._attempts += 1
         if self._attempts > settings.max_bugs:
-            self.notices.append(f"Stopped looking for fixes at max-bugs = {settings.max_bugs}.")
+            self._notices.append(f"Stopped looking for fixes at max-bugs = {settings.max_bugs}.")
             return False
         reasons = []
-        if searchable:
+        if search:
             from vibebot.repair.search import repair_by_search
 
-            reasons.append(repair_by_search(self._gate, problem, probe, settings.search_seconds))
+            reasons.append(repair_by_search(self._gate, problem, settings.search_seconds))
         if model and all(reasons):
             from vibebot.repair.llm import repair_by_model
 
+            guidance = self._workspace.guidance()
             reasons.append(repair_by_model(self._gate, problem, model, guidance, settings))
         if all(reasons):
             line = self._reviewed_line(finding, problem.change)
-            self.notices.append(f"No fix for {finding.path}:{line}: {'; '.join(reasons)}")
+            self._notices.append(f"No fix for {finding.path}:{line}: {'; '.join(reasons)}")
         return not all(reasons)
 
-    def _on_the_mended_line(self, problem: Problem) -> Finding:
+    def _on_the_mended_line(self, finding: Finding, change: Change) -> Finding:
         """A fix that works is the best evidence of where the fault was."""
+        assert finding.evidence
         for path in self._gate.accepted[-1].patch.files:
-            before, after = problem.change.head.source(path), self._gate.change.head.source(path)
-            if edited := LineMap.between(before, after).removed & problem.change.added_lines(path):
-                moved = failure_finding(problem.change, problem.failures, (path, min(edited)))
-                return replace(moved, id=problem.finding.id)
-        return problem.finding
-
-    def _report(self, finding: Finding, change: Change) -> None:
-        self.findings.append(replace(finding, line=self._reviewed_line(finding, change)))
+            before, after = change.head.source(path), self._gate.change.head.source(path)
+            if edited := LineMap.between(before, after).removed & change.added_lines(path):
+                moved = failure_finding(change, finding.evidence, (path, min(edited)))
+                return replace(moved, id=finding.id)
+        return finding
 
     def _reviewed_line(self, finding: Finding, change: Change) -> int:
         """Earlier patches may have moved the line since the tree that the user sees."""
-        old, new = self._reviewed.source(finding.path), change.head.source(finding.path)
+        old, new = self._checked.change.head.source(finding.path), change.head.source(finding.path)
         return LineMap.between(old, new).nearest_old_line(finding.line)
-
-
-def _shows_in(finding: Finding, failure: Failure) -> bool:
-    """Whether the scan's error is what the test runs into."""
-    if (finding.path, finding.line) in failure.frames:
-        return True
-    if finding.rule in ("syntax-error", "conflict-marker"):
-        return finding.path.rpartition("/")[2] in failure.summary + failure.output
-    word = finding.name.rpartition(".")[2]
-    return bool(word) and f"{word}'" in failure.summary and "AssertionError" not in failure.summary
-
-
-def _joined(message: str, hint: str | None) -> str:
-    return f"{message.rstrip('.')}. {hint}" if hint else message

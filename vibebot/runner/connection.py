@@ -41,6 +41,7 @@ class Transcript:
 
     results: dict[str, Result] = field(default_factory=dict)
     loading: str | None = None
+    answer: str = ""
     plan: tuple[str, ...] | None = None
     imports: Imports = field(default_factory=Imports)
     exit: Exit = field(default_factory=lambda: Exit(0, False, ""))
@@ -72,6 +73,7 @@ class Worker:
             last = time.monotonic()
             if event.result:
                 seen.results.setdefault(event.result.test, event.result)
+            seen.answer = event.answer or seen.answer
             seen.loading = event.loading or seen.loading
             seen.plan = seen.plan if event.plan is None else event.plan
         said = self._log.read_text(errors="replace").strip().splitlines()

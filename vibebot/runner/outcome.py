@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from vibebot.runner import reruns
 from vibebot.runner.environment_failures import excuse
-from vibebot.runner.failure import Failure
-from vibebot.runner.reruns import UNTRIED, Batch, Examiner, Failing, as_failure
+from vibebot.runner.reruns import UNTRIED, Batch, Failing
+from vibebot.runner.runner import Runner, as_failure
 from vibebot.runner.worker.wire import Result
+from vibebot.scan.finding import Failure
 from vibebot.scan.source.change import Change
 
 # A failure ends the run, but not before this many tests: a small suite's failures are all listed.
@@ -36,14 +38,16 @@ class Blame:
     unfair: list[str] = field(default_factory=list)
     old: list[str] = field(default_factory=list)
 
-    def add(self, examiner: Examiner, change: Change, failing: Sequence[Failing]) -> None:
-        parents = [examiner.earlier(side, failing) for side in (change, *change.other_parents)]
+    def add(self, runner: Runner, change: Change, failing: Sequence[Failing]) -> None:
+        parents = [
+            reruns.earlier(runner, side, failing) for side in (change, *change.other_parents)
+        ]
         for each in failing:
             test = each.result.test
             before = parents[0][test]
             if "::" not in test and change.old_path(test) is None:
-                before = examiner.control(change.base, each.result)
-            why = excuse(each.result, before, examiner.testbed)
+                before = reruns.control(runner, change.base, each.result)
+            why = excuse(each.result, before, runner)
             shared = is_failed(before) or any(is_failed(parent[test]) for parent in parents)
             if shared and each.result.missing != "pytest":
                 self.old.append(f"{test}: {why or each.result.summary}")
@@ -64,14 +68,14 @@ def count_run(batches: Iterable[Batch]) -> int:
     )
 
 
-def examine(examiner: Examiner, change: Change, selected: Mapping[str, str]) -> Outcome:
+def examine(runner: Runner, change: Change, selected: Mapping[str, str]) -> Outcome:
     blame, problem = Blame(), ""
     batches: list[Batch] = []
-    for batch in examiner.batches(change.head, list(selected)):
+    for batch in reruns.batches(runner, change.head, list(selected)):
         batches.append(batch)
         if problem := batch.run.problem:
             break
-        blame.add(examiner, change, batch.failing)
+        blame.add(runner, change, batch.failing)
         hung = any(each.result.hung for each in blame.broken)
         if hung or (blame.broken and count_run(batches) >= _FEWEST_TESTS):
             break
@@ -83,7 +87,7 @@ def examine(examiner: Examiner, change: Change, selected: Mapping[str, str]) -> 
         status,
         count_run(batches),
         reason,
-        examiner.testbed.in_force(),
+        runner.isolation(),
         tuple(test for batch in batches for test in batch.flaky),
         selected,
         tuple(as_failure(each.result, each.loaded) for each in blame.broken),

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from vibebot.runner.pytest_config import PytestConfigs
 from vibebot.runner.reach import Reach
+from vibebot.runner.settings import TestSettings
 from vibebot.scan.index.import_graph import layers
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import is_test_code, is_test_file
@@ -32,8 +33,12 @@ class _Step(NamedTuple):
     why: str
 
 
-def select_tests(change: Change, paths: Collection[str]) -> dict[str, str]:
+def select_tests(change: Change, paths: Collection[str], tests: TestSettings) -> dict[str, str]:
     """`paths` are the changed and deleted files that count."""
+    if not paths:
+        return {}
+    if tests.runs_everything:
+        return {"pyproject.toml": "sets the test command"}
     codebase, configs = change.head, PytestConfigs(change.head)
     codebase.load(path for path in codebase.modules if "test" in path)
     if len(paths) > _MOST_FOLLOWED:

@@ -21,6 +21,10 @@ class TestSettings:
             raise ValueError("timeout must be above 0 and at most 86400 seconds")
         shlex.split(self.command)
 
+    @property
+    def runs_everything(self) -> bool:
+        return bool(self.command) and "{tests}" not in self.command
+
 
 @dataclass(frozen=True)
 class SandboxSettings:

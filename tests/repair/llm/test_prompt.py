@@ -1,9 +1,9 @@
 from tests.helpers import change
 from vibebot.model.client import Model
 from vibebot.model.settings import ModelSettings
-from vibebot.repair.culprit import Problem
 from vibebot.repair.llm.prompt import build_prompt
 from vibebot.repair.llm.region import suspect_regions
+from vibebot.repair.problem import Problem
 from vibebot.scan.finding import Finding
 
 CODE = '''\

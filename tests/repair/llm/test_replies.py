@@ -6,10 +6,10 @@ from textwrap import dedent
 import pytest
 
 from tests.helpers import change
-from vibebot.repair.culprit import Problem
 from vibebot.repair.llm.find_replace import with_edits
 from vibebot.repair.llm.function import with_function
 from vibebot.repair.llm.region import Unusable, suspect_regions
+from vibebot.repair.problem import Problem
 from vibebot.scan.finding import Finding
 
 CART = '''\

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from vibebot.gate.guards import cheats, content, places, tests
 from vibebot.gate.guards.proposal import Proposal
 from vibebot.gate.patch import Patch
-from vibebot.runner.failure import Failure
-from vibebot.scan.finding import Finding
+from vibebot.scan.finding import Failure, Finding
 from vibebot.scan.source.change import Change
 
 _GUARDS = (

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from vibebot.gate.patch import Patch
-from vibebot.runner.failure import Failure
-from vibebot.scan.finding import Finding
+from vibebot.scan.finding import Failure, Finding
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.change import Change

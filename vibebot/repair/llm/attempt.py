@@ -8,13 +8,13 @@ from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Verdict
 from vibebot.model.client import Message, Model, ModelError
 from vibebot.model.code import END_OF_CODE
-from vibebot.repair.culprit import Problem
 from vibebot.repair.llm.find_replace import with_edits
 from vibebot.repair.llm.function import shape, with_function
 from vibebot.repair.llm.prompt import Prompt, build_prompt, describe_failure
 from vibebot.repair.llm.region import Region, Unusable, suspect_regions
 from vibebot.repair.llm.submit import submit_draft
-from vibebot.repair.settings import RepairSettings
+from vibebot.repair.problem import Problem
+from vibebot.settings import RepairSettings
 
 # The first draft is the model's best guess. The others are only of use if they differ from it.
 _TEMPERATURE = 0.9

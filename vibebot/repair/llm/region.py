@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from vibebot.repair.culprit import Problem
+from vibebot.repair.problem import Problem
 from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.text import Source
 

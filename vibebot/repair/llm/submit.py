@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch, Verdict
-from vibebot.repair.culprit import Problem
 from vibebot.repair.llm.function import shape
 from vibebot.repair.llm.region import Region, Unusable
+from vibebot.repair.problem import Problem
 from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.line_map import LineMap

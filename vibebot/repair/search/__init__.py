@@ -8,8 +8,7 @@ from difflib import SequenceMatcher
 
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
-from vibebot.repair.culprit import Problem
-from vibebot.repair.probe import Probe
+from vibebot.repair.problem import Problem
 from vibebot.repair.search.mutations import Mutation, mutations
 from vibebot.repair.search.restore import RESTORING, restoring_edits
 from vibebot.repair.search.rivals import behave_alike
@@ -46,7 +45,7 @@ class _Candidate:
         return _edited_line(self.source, self.mutation)
 
 
-def repair_by_search(gate: Gate, problem: Problem, probe: Probe, seconds: float) -> str:
+def repair_by_search(gate: Gate, problem: Problem, seconds: float) -> str:
     """Return "" if the gate took an edit, and otherwise why the search stopped."""
     candidates = _candidates(problem)
     deadline, for_other_lines = time.monotonic() + seconds, math.inf
@@ -59,7 +58,7 @@ def repair_by_search(gate: Gate, problem: Problem, probe: Probe, seconds: float)
             continue
         tried += 1
         gate.progress(f"Trying single edits ({tried} of {len(candidates)})")
-        if _passes(gate, problem, probe, candidate):
+        if _passes(gate, problem, candidate):
             passing.append(candidate)
             for_other_lines = min(for_other_lines, time.monotonic() + _RIVAL_SECONDS)
     for rank, best in enumerate(passing):
@@ -70,14 +69,14 @@ def repair_by_search(gate: Gate, problem: Problem, probe: Probe, seconds: float)
     return f"none of {tried} single edits passes the tests"
 
 
-def _passes(gate: Gate, problem: Problem, probe: Probe, candidate: _Candidate) -> bool:
+def _passes(gate: Gate, problem: Problem, candidate: _Candidate) -> bool:
     first, *others = problem.failures
-    files = candidate.files
-    if not probe.mends(files, first):
+    runner, head = gate.workspace.open_runner(), problem.change.head
+    if not runner.mends(head, candidate.files, first):
         return False
-    neighbours = gate.tests_reaching(candidate.path, [candidate.mutation.line], [first.path])
-    tests = [*(failure.test for failure in others), *neighbours]
-    return probe.passes(files, tests[:_MOST_NEIGHBOURS])
+    neighbours = runner.tests_reaching(head, candidate.place, first.path)
+    tests = [*(failure.test for failure in others), *neighbours][:_MOST_NEIGHBOURS]
+    return not tests or runner.mends(head, candidate.files, first, tests)
 
 
 def _candidates(problem: Problem) -> list[_Candidate]:

@@ -3,6 +3,7 @@
 # vibebot: noqa: untested-module (it runs, and is tested, in a child process)
 
 import faulthandler
+import json
 import os
 import signal
 import sys
@@ -91,6 +92,9 @@ class Recorder:
         executed = self._tracer.take() if "::" in result.test else self._keep_loaded()
         self._unfinished = []
         self._send(Event(result=replace(result, executed=executed, refused=self._audit.refused)))
+
+    def answer(self, value: object) -> None:
+        self._send(Event(answer=json.dumps(value)))
 
     def abort(self, error: BaseException) -> None:
         """The runner itself gave up, so whatever it was working on has failed."""

@@ -11,6 +11,7 @@ import sys
 import time
 import traceback
 from contextlib import suppress
+from importlib import import_module
 from importlib.util import find_spec
 from typing import NoReturn, Optional
 
@@ -58,14 +59,11 @@ def _run(setup: Setup, request: Request, events: int, sink: int) -> NoReturn:
         if request.command:
             os.execvp(request.command[0], list(request.command))
         recorder = Recorder(setup, request, Audit(setup), events, sink)
-        if find_spec("pytest"):
-            from .with_pytest import run
+        if request.call:
+            module = import_module(request.call, __package__)
+            recorder.answer(module.run(json.loads(request.argument)))
         else:
-            from .with_unittest import run
-        try:
-            run(request, recorder)
-        except BaseException as error:
-            recorder.abort(error)
+            _run_tests(request, recorder)
         recorder.close()
     except BaseException:
         traceback.print_exc()
@@ -74,6 +72,17 @@ def _run(setup: Setup, request: Request, events: int, sink: int) -> NoReturn:
             sys.stdout.flush()
             sys.stderr.flush()
         os._exit(127 if request.command else 0)
+
+
+def _run_tests(request: Request, recorder: Recorder) -> None:
+    if find_spec("pytest"):
+        from .with_pytest import run
+    else:
+        from .with_unittest import run
+    try:
+        run(request, recorder)
+    except BaseException as error:
+        recorder.abort(error)
 
 
 def _supervise(child: int, output: int, requests: int, timeout: float) -> Exit:

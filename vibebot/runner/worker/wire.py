@@ -27,6 +27,8 @@ class Request:
     """Run `targets`, which are files or test ids, from the folder `home`.
 
     `trace` holds the prefixes of the paths whose lines are recorded. `options` go to pytest.
+    In place of tests, a request may run a `command`, or `call` a module with an `argument`
+    in JSON.
     """
 
     targets: tuple[str, ...]
@@ -37,6 +39,8 @@ class Request:
     home: str = ""
     options: tuple[str, ...] = ()
     command: tuple[str, ...] = ()
+    call: str = ""
+    argument: str = ""
 
 
 @dataclass(frozen=True)
@@ -86,12 +90,16 @@ class Exit:
 
 @dataclass(frozen=True)
 class Event:
-    """One field is set. `loading` names a test file, and `plan` the tests about to run."""
+    """One field is set. `loading` names a test file, and `plan` the tests about to run.
+
+    `answer` is what a call returned, in JSON.
+    """
 
     loading: Optional[str] = None
     plan: Optional[tuple[str, ...]] = None
     result: Optional[Result] = None
     imports: Optional[Imports] = None
+    answer: Optional[str] = None
     exit: Optional[Exit] = None
 
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from vibebot.git.repository import open_repository
 from vibebot.git.target import UNCHANGED_DISK
-from vibebot.job import Options, open_job
 from vibebot.model.trace import read_calls
 from vibebot.report.types import Report
 from vibebot.sample import create_repository
+from vibebot.workspace import Options, open_workspace
 
 
-class Workspace:
+class Playground:
     """`options` point a command at it: its files on disk against its one commit."""
 
     def __init__(self, options: Options, base: Mapping[str, str], edits: Mapping[str, str]) -> None:
@@ -35,8 +35,8 @@ class Workspace:
         """Whether these test files pass on what is on disk. A model wrote it, so in the sandbox."""
         self.write(tests)
         options = replace(self.options, comparison=UNCHANGED_DISK, mode="no-model")
-        with open_job(options) as job, job.gate.trial(list(tests)) as trial:
-            return trial.run({}).passed
+        with open_workspace(options) as workspace:
+            return workspace.open_runner().trial(workspace.change.head, {}, list(tests)).passed
 
     def model_seconds(self) -> float:
         """The time that the model has taken so far."""

@@ -40,14 +40,14 @@ STATUSES = {
 
 
 @pytest.mark.parametrize(("before", "edits", "status"), STATUSES.values(), ids=STATUSES)
-def test_status(open_gate, either_python, before, edits, status):
-    outcome = open_gate(SHOP | before, edits, python=either_python).run_tests()
+def test_status(run_tests, either_python, before, edits, status):
+    outcome = run_tests(SHOP | before, edits, python=either_python)
     assert outcome.status == status, outcome
     assert bool(outcome.failures) == (status == "failed")
 
 
-def test_failure_says_what_it_ran_and_where_it_ended(open_gate, either_python):
-    outcome = open_gate(SHOP, {PATH: starting_with("1 / 0")}, python=either_python).run_tests()
+def test_failure_says_what_it_ran_and_where_it_ended(run_tests, either_python):
+    outcome = run_tests(SHOP, {PATH: starting_with("1 / 0")}, python=either_python)
     (failure,) = outcome.failures
     assert (failure.test, failure.line, outcome.run) == (TOTAL, 7, 2)
     assert failure.summary == "ZeroDivisionError: division by zero"
@@ -56,95 +56,95 @@ def test_failure_says_what_it_ran_and_where_it_ended(open_gate, either_python):
     assert 1 in failure.loaded[PATH]
 
 
-def test_hang_is_a_failure_with_its_stack(open_gate):
+def test_hang_is_a_failure_with_its_stack(run_tests):
     edits = {PATH: starting_with("while prices: rate += 1")}
-    (failure,) = open_gate(SHOP, edits, timeout=2).run_tests().failures
+    (failure,) = run_tests(SHOP, edits, timeout=2).failures
     assert (failure.test, failure.hung, failure.frames[-1]) == (TOTAL, True, (PATH, 2))
     assert failure.executed[PATH] == {2}
 
 
-def test_old_hang_is_not_blamed_and_hides_no_other_failure(open_gate):
+def test_old_hang_is_not_blamed_and_hides_no_other_failure(run_tests):
     hangs = {
         "tests/test_orders_a.py": case("while True: pass", "assert orders.total([1], 1)", top=USES)
     }
-    outcome = open_gate(SHOP | hangs, {PATH: WRONG}, timeout=2).run_tests()
+    outcome = run_tests(SHOP | hangs, {PATH: WRONG}, timeout=2)
     assert {f.test for f in outcome.failures} == {TOTAL, "tests/test_orders_a.py::T::test_1"}
 
 
-def test_tests_after_a_crash_still_run(open_gate, either_python):
+def test_tests_after_a_crash_still_run(run_tests, either_python):
     edits = {NEW: case("os.abort()", "pass", "assert False")}
-    outcome = open_gate(SHOP, edits, python=either_python).run_tests()
+    outcome = run_tests(SHOP, edits, python=either_python)
     assert [f.test[-6:] for f in outcome.failures] == ["test_0", "test_2"]
     assert outcome.run == 3
 
 
-def test_flaky_test_is_named_and_not_blamed(open_gate):
-    outcome = open_gate(SHOP, {NEW: case(ONCE, "pass")}).run_tests()
+def test_flaky_test_is_named_and_not_blamed(run_tests):
+    outcome = run_tests(SHOP, {NEW: case(ONCE, "pass")})
     assert (outcome.status, outcome.flaky) == ("passed", (f"{NEW}::T::test_0",))
 
 
-def test_failure_that_rests_on_chance_is_repeated_more(open_gate):
+def test_failure_that_rests_on_chance_is_repeated_more(run_tests):
     body = """
         import random; random.seed()
         with open(os.path.join(tempfile.gettempdir(), "count"), "a") as file:
             assert file.write("x") and file.tell() > 3
     """
-    assert open_gate(SHOP, {NEW: case(body)}).run_tests().flaky == (f"{NEW}::T::test_0",)
+    assert run_tests(SHOP, {NEW: case(body)}).flaky == (f"{NEW}::T::test_0",)
 
 
-def test_failure_that_needs_an_earlier_test_is_blamed(open_gate):
+def test_failure_that_needs_an_earlier_test_is_blamed(run_tests):
     tests = {NEW: case("orders.total([1], 1)", "assert orders.total([1], 0) == 1", top=USES)}
     leaky = "SEEN = []\n" + starting_with("SEEN.extend(prices); prices = SEEN")
-    outcome = open_gate({PATH: ORDERS} | tests, {PATH: leaky}).run_tests()
+    outcome = run_tests({PATH: ORDERS} | tests, {PATH: leaky})
     assert ([f.test for f in outcome.failures], outcome.flaky) == ([f"{NEW}::T::test_1"], ())
 
 
-def test_old_failure_stays_old_in_a_renamed_file(open_gate):
-    gate = open_gate(SHOP | OLD, {"tests/test_old.py": None, NEW: OLD["tests/test_old.py"]})
-    moved = replace(gate.change, changed={NEW: "tests/test_old.py"}, deleted=frozenset())
-    outcome = open_gate(moved).run_tests()
+def test_old_failure_stays_old_in_a_renamed_file(run_tests):
+    diff = change(SHOP | OLD, {"tests/test_old.py": None, NEW: OLD["tests/test_old.py"]})
+    moved = replace(diff, changed={NEW: "tests/test_old.py"}, deleted=frozenset())
+    outcome = run_tests(moved)
     assert outcome.status == "inconclusive"
     assert "failed before this change too" in outcome.reason
 
 
-def test_failure_that_a_merged_branch_brought_is_not_blamed(open_gate):
+def test_failure_that_a_merged_branch_brought_is_not_blamed(run_tests):
     other = change(SHOP | {PATH: WRONG}, {})
     merge = replace(change(SHOP, {PATH: WRONG}), other_parents=(other,))
-    assert open_gate(merge).run_tests().status == "passed"
+    assert run_tests(merge).status == "passed"
 
 
-def test_large_suite_stops_after_the_nearest_failure(open_gate):
+def test_large_suite_stops_after_the_nearest_failure(run_tests):
     far = {f"tests/test_far_{n}.py": case(*["pass"] * 50, top=USES) for n in range(4)}
-    outcome = open_gate(SHOP | far, {PATH: WRONG}).run_tests()
+    outcome = run_tests(SHOP | far, {PATH: WRONG})
     assert (outcome.status, outcome.run, len(outcome.unrun)) == ("failed", 52, 3)
 
 
 @pytest.mark.parametrize("text", ["def test_a():\n    assert False\n", "import pytest\n"])
-def test_pytest_style_without_pytest_is_neither_pass_nor_block(open_gate, text):
-    outcome = open_gate(SHOP | {NEW: f"{USES}\n{text}"}, {PATH: HARMLESS}).run_tests()
+def test_pytest_style_without_pytest_is_neither_pass_nor_block(run_tests, text):
+    outcome = run_tests(SHOP | {NEW: f"{USES}\n{text}"}, {PATH: HARMLESS})
     assert outcome.status == "inconclusive"
     assert "pytest is not installed" in outcome.reason
 
 
-def test_new_file_is_not_blamed_where_no_test_file_loads(open_gate):
+def test_new_file_is_not_blamed_where_no_test_file_loads(run_tests):
     files = SHOP | {"shop/__init__.py": "raise RuntimeError('not configured')"}
-    assert open_gate(files, {NEW: case("pass", top=USES)}).run_tests().status == "inconclusive"
+    assert run_tests(files, {NEW: case("pass", top=USES)}).status == "inconclusive"
 
 
-def test_module_that_a_test_wants_missing_is_no_excuse(open_gate):
+def test_module_that_a_test_wants_missing_is_no_excuse(run_tests):
     load = "def load(name):\n    try: __import__(name)\n    except ImportError: pass\n"
     files = {"loader.py": load, NEW: case("loader.load('absent')", top="import loader")}
-    assert open_gate(files, {"loader.py": load.replace("pass", "raise")}).run_tests().failures
+    assert run_tests(files, {"loader.py": load.replace("pass", "raise")}).failures
 
 
-def test_withheld_variable_blocks_no_commit(open_gate, monkeypatch):
+def test_withheld_variable_blocks_no_commit(run_tests, monkeypatch):
     monkeypatch.setenv("SHOP_URL", "x")
-    outcome = open_gate(SHOP, {NEW: case("os.environ['SHOP_URL']")}).run_tests()
+    outcome = run_tests(SHOP, {NEW: case("os.environ['SHOP_URL']")})
     assert (outcome.status, "pass-env" in outcome.reason) == ("inconclusive", True)
 
 
-def test_broken_interpreter_is_inconclusive(open_gate):
-    outcome = open_gate(SHOP, {PATH: WRONG}, python="false").run_tests()
+def test_broken_interpreter_is_inconclusive(run_tests):
+    outcome = run_tests(SHOP, {PATH: WRONG}, python="false")
     assert outcome.status == "inconclusive"
     assert "could not be run" in outcome.reason
 
@@ -169,16 +169,16 @@ PYTEST_CASES = {
 
 
 @pytest.mark.parametrize(("ini", "edits", "status", "n"), PYTEST_CASES.values(), ids=PYTEST_CASES)
-def test_pytest_settings_apply(open_gate, python_with_pytest, ini, edits, status, n):
+def test_pytest_settings_apply(run_tests, python_with_pytest, ini, edits, status, n):
     files = SHOP | {"pytest.ini": f"[pytest]\n{ini}\n"}
-    outcome = open_gate(files, edits, python=python_with_pytest).run_tests()
+    outcome = run_tests(files, edits, python=python_with_pytest)
     assert (outcome.status, len(outcome.failures)) == (status, n), outcome
 
 
-def test_nested_project_runs_from_its_own_folder(open_gate, python_with_pytest):
+def test_nested_project_runs_from_its_own_folder(run_tests, python_with_pytest):
     files = {"api/pytest.ini": "[pytest]\npython_functions = check_*\n", "api/data.txt": "1"}
     edits = {"api/test_a.py": "def check_a():\n    assert open('data.txt').read() == '1'\n"}
-    assert open_gate(files, edits, python=python_with_pytest).run_tests().status == "passed"
+    assert run_tests(files, edits, python=python_with_pytest).status == "passed"
 
 
 COMMANDS = {
@@ -190,6 +190,6 @@ COMMANDS = {
 
 
 @pytest.mark.parametrize(("command", "text", "status", "run"), COMMANDS.values(), ids=COMMANDS)
-def test_custom_command(open_gate, command, text, status, run):
-    outcome = open_gate(SHOP, {PATH: text}, command=command).run_tests()
+def test_custom_command(run_tests, command, text, status, run):
+    outcome = run_tests(SHOP, {PATH: text}, command=command)
     assert (outcome.status, outcome.run) == (status, run), outcome

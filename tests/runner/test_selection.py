@@ -2,6 +2,7 @@ import pytest
 
 from tests.helpers import change
 from vibebot.runner.selection import changed_paths, select_tests
+from vibebot.runner.settings import TestSettings
 
 PROJECT = {
     "pyproject.toml": '[project.scripts]\nshop-tool = "shop.cli:main"\n'
@@ -60,7 +61,7 @@ CASES = {
 
 def selected(edits):
     diff = change(PROJECT, edits)
-    return select_tests(diff, changed_paths(diff))
+    return select_tests(diff, changed_paths(diff), TestSettings())
 
 
 @pytest.mark.parametrize(("path", "wanted"), CASES.values(), ids=CASES)
@@ -81,6 +82,6 @@ def test_reason_follows_the_imports():
     assert why == "imports shop/orders.py, which imports shop/money.py"
 
 
-def test_scope_limits_the_changed_files_that_count(open_gate):
-    gate = open_gate(PROJECT, {"shop/lazy.py": "#", "shop/cli.py": "#"}, scope=["shop/cli.py"])
-    assert list(gate.run_tests().selected) == ["tests/test_command.py"]
+def test_scope_limits_the_changed_files_that_count(run_tests):
+    outcome = run_tests(PROJECT, {"shop/lazy.py": "#", "shop/cli.py": "#"}, scope=["shop/cli.py"])
+    assert list(outcome.selected) == ["tests/test_command.py"]

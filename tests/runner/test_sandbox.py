@@ -37,9 +37,9 @@ def mechanism(request, monkeypatch):
 
 
 @pytest.fixture
-def run(open_gate, mechanism):
+def run(run_tests, mechanism):
     def run(*bodies, **settings):
-        outcome = open_gate(SHOP, {NEW: case(*bodies)}, mechanism=mechanism, **settings).run_tests()
+        outcome = run_tests(SHOP, {NEW: case(*bodies)}, mechanism=mechanism, **settings)
         assert outcome.isolation.startswith(mechanism)
         return outcome
 
@@ -99,23 +99,23 @@ def test_server_outside_is_reached_only_if_the_user_allows_it(run, allowed):
     assert (outcome.status, reached) == ("passed" if allowed else "inconclusive", allowed)
 
 
-def test_environment_is_minimal(open_gate, monkeypatch):
+def test_environment_is_minimal(run_tests, monkeypatch):
     for name in ("GITHUB_TOKEN", "SHOP_MODE", "GIT_DIR", "DATABASE_URL"):
         monkeypatch.setenv(name, "x")
     body = "assert [name for name, value in os.environ.items() if value == 'x'] == ['SHOP_MODE']"
-    gate = open_gate(SHOP, {NEW: case(body)}, pass_env=("SHOP_*", "GIT_DIR"))
-    assert gate.run_tests().status == "passed"
+    outcome = run_tests(SHOP, {NEW: case(body)}, pass_env=("SHOP_*", "GIT_DIR"))
+    assert outcome.status == "passed"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
-def test_memory_is_limited(open_gate):
+def test_memory_is_limited(run_tests):
     body = "self.assertRaises(MemoryError, bytearray, 400_000_000)"
-    assert open_gate(SHOP, {NEW: case(body)}, memory_mb=200).run_tests().status == "passed"
+    assert run_tests(SHOP, {NEW: case(body)}, memory_mb=200).status == "passed"
 
 
-def test_only_the_end_of_the_output_is_kept(open_gate):
+def test_only_the_end_of_the_output_is_kept(run_tests):
     body = "print('x' * 10**7, 'last words', flush=True); os._exit(1)"
-    (failure,) = open_gate(SHOP, {NEW: case(body)}).run_tests().failures
+    (failure,) = run_tests(SHOP, {NEW: case(body)}).failures
     assert failure.output.endswith("last words\n")
     assert len(failure.output) < 10_000
 

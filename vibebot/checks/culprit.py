@@ -1,20 +1,17 @@
 """Find the line of the diff that made a test fail.
 
-Three witnesses, the strongest first: the hunk whose reversal makes the test pass, the traceback,
+Three clues, the strongest first: the hunk whose reversal makes the test pass, the traceback,
 and the lines that the failing test ran and few passing ones did.
 """
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from vibebot.gate.gate import Gate
-from vibebot.gate.patch import Patch
-from vibebot.repair.probe import Probe
-from vibebot.runner.failure import Failure
-from vibebot.scan.finding import Finding, with_ids
+from vibebot.runner.runner import Runner
+from vibebot.scan.finding import FailedTests, Failure, Finding, with_ids
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import is_test_code
 from vibebot.scan.source.line_map import Hunk
@@ -26,34 +23,17 @@ _MOST_REGROUPED = 25
 Line = tuple[str, int]
 
 
-@dataclass(frozen=True)
-class Problem:
-    """One thing to mend: a scan error, or the guilty line behind failing tests.
-
-    Lines are those of `change`, which is the gate's with the `pending` patches on top. Those
-    clear a scan error but leave tests failing, so a fix is submitted together with them.
-    """
-
-    finding: Finding
-    failures: tuple[Failure, ...]
-    suspects: tuple[Line, ...]
-    change: Change
-    pending: tuple[Patch, ...] = ()
-
-
 class _Piece(NamedTuple):
     path: str
     hunk: Hunk
 
 
-def blame(
-    gate: Gate, change: Change, failures: Sequence[Failure], pending: Sequence[Patch], probe: Probe
-) -> Problem:
+def blame(runner: Runner, change: Change, failures: Sequence[Failure]) -> Finding:
     """Explain the first of `failures`, and gather the others that have the same cause."""
     first = failures[0]
     pieces = sorted(_pieces(change), key=lambda piece: _unlikeliness(change, piece, first))
-    guilty = next(_mending_reversals(change, pieces, first, probe), None)
-    suspects = _suspects(gate, change, first, pieces, guilty)
+    guilty = next(_mending_reversals(change, pieces, first, runner), None)
+    suspects = _suspects(runner, change, first, pieces, guilty)
     in_the_diff = [line for line in suspects if line[1] in change.added_lines(line[0])]
     if guilty and not (in_the_diff and in_the_diff[0] in _lines(change, guilty)):
         in_the_diff = _lines(change, guilty)[-1:]
@@ -63,22 +43,22 @@ def blame(
         if place[1] in other.executed.get(place[0], ()) or other.summary == first.summary:
             return True
         undone = _reverted(change, guilty) if guilty and rank < _MOST_REGROUPED else None
-        return bool(undone and probe.mends(undone, other))
+        return bool(undone and runner.mends(change.head, undone, other))
 
     group = (first, *(f for n, f in enumerate(failures[1:]) if shares_the_cause(n, f)))
-    return Problem(failure_finding(change, group, place), group, suspects, change, tuple(pending))
+    return failure_finding(change, FailedTests(group, suspects), place)
 
 
-def failure_finding(change: Change, failures: Sequence[Failure], place: Line | None) -> Finding:
-    first = failures[0]
+def failure_finding(change: Change, evidence: FailedTests, place: Line | None) -> Finding:
+    first, *more = evidence.failures
     path, line = place or _failing_line(first)
     source = change.head.source(path)
     text = source.line(line) if source else ""
-    others = f" (and {len(failures) - 1} more)" if failures[1:] else ""
+    others = f" (and {len(more)} more)" if more else ""
     message = f"{first.test}{others} fails with this change: {first.summary}"
     column = len(text) - len(text.lstrip()) + 1
     finding = Finding("test-failure", "error", path, line, column, message, first.test)
-    return with_ids([finding], lambda _: None)[0]
+    return replace(with_ids([finding], lambda _: None)[0], evidence=evidence)
 
 
 def _failing_line(failure: Failure) -> Line:
@@ -109,12 +89,12 @@ def _unlikeliness(change: Change, piece: _Piece, failure: Failure) -> tuple[bool
 
 
 def _mending_reversals(
-    change: Change, pieces: Sequence[_Piece], failure: Failure, probe: Probe
+    change: Change, pieces: Sequence[_Piece], failure: Failure, runner: Runner
 ) -> Iterator[_Piece]:
     deadline = time.monotonic() + _REVERTING_SECONDS
     for piece in pieces:
         undone = _reverted(change, piece)
-        if time.monotonic() < deadline and undone and probe.mends(undone, failure):
+        if time.monotonic() < deadline and undone and runner.mends(change.head, undone, failure):
             yield piece
 
 
@@ -134,7 +114,11 @@ def _reverted(change: Change, piece: _Piece) -> dict[str, bytes]:
 
 
 def _suspects(
-    gate: Gate, change: Change, failure: Failure, pieces: Sequence[_Piece], guilty: _Piece | None
+    runner: Runner,
+    change: Change,
+    failure: Failure,
+    pieces: Sequence[_Piece],
+    guilty: _Piece | None,
 ) -> tuple[Line, ...]:
     """Lines of the project's own code, the likeliest first."""
     in_code = guilty is not None and not is_test_code(guilty.path)
@@ -151,7 +135,7 @@ def _suspects(
 
     def unlikeliness(line: Line) -> tuple[object, ...]:
         unproven = (line not in certain, line not in changed, line not in ran)
-        vouched = len(gate.tests_reaching(line[0], [line[1]], [failure.path]))
+        vouched = len(runner.tests_reaching(change.head, line, failure.path))
         return *unproven, -depth.get(line, 0), vouched, line[0], -line[1]
 
     code = (line for line in pool if not is_test_code(line[0]) and _is_code(change, line))

@@ -1,0 +1,69 @@
+import os
+import shutil
+import sys
+import venv
+from contextlib import ExitStack, closing
+
+import pytest
+
+from tests.helpers import change
+from vibebot.checks import Checked
+from vibebot.checks.tests import run_tests as tests_check
+from vibebot.runner.runner import Runner
+from vibebot.runner.settings import SandboxSettings, TestSettings
+from vibebot.settings import ProjectSettings
+from vibebot.workspace import Options, Workspace
+
+
+@pytest.fixture(autouse=True)
+def no_active_environment(monkeypatch):
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT", "VIBEBOT_PYTHON"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def bare_python(tmp_path_factory):
+    """An interpreter without pytest. TEST_PYTHON in the environment picks another."""
+    if other := os.environ.get("TEST_PYTHON"):
+        return shutil.which(other)
+    folder = tmp_path_factory.mktemp("bare")
+    venv.create(folder, symlinks=True)
+    return str(folder / "bin" / "python")
+
+
+@pytest.fixture(scope="session")
+def python_with_pytest():
+    return os.environ.get("TEST_PYTHON_WITH_PYTEST", sys.executable)
+
+
+@pytest.fixture(params=["unittest", "pytest"])
+def either_python(request, bare_python, python_with_pytest):
+    return bare_python if request.param == "unittest" else python_with_pytest
+
+
+@pytest.fixture
+def workspace_of(tmp_path, bare_python):
+    """For the change that `edits` make to the files `before`, or a ready change. It has no git."""
+    with ExitStack() as stack:
+
+        def opened(before, edits=None, *, scope=(), command="", timeout=60, **sandbox):
+            diff, workdir = before if edits is None else change(before, edits), tmp_path / "work"
+            workdir.mkdir(exist_ok=True)
+            tests, checkout = TestSettings(command, timeout), sandbox.pop("checkout", None)
+            walls = SandboxSettings(**{"python": bare_python} | sandbox)
+            runner = stack.enter_context(closing(Runner(diff, checkout, workdir, tests, walls)))
+            settings = ProjectSettings(tests=tests)
+            return Workspace(
+                Options(), None, None, diff, frozenset(scope), settings, [], workdir, stack, runner
+            )
+
+        yield opened
+
+
+@pytest.fixture
+def run_tests(workspace_of):
+    def outcome(*change, **settings):
+        workspace = workspace_of(*change, **settings)
+        return tests_check(workspace, Checked(workspace.change)).tests
+
+    return outcome

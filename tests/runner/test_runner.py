@@ -1,0 +1,53 @@
+from functools import partial
+
+import pytest
+
+from tests.gate.samples import PATH, TOTAL, WRONG
+from tests.helpers import ORDERS, SHOP
+from vibebot.runner.runner import NoAnswer
+
+
+def test_trials_see_each_candidate_afresh(workspace_of, either_python):
+    runner = workspace_of(SHOP, {PATH: WRONG}, python=either_python).runner
+    trial = partial(runner.trial, runner.change.head)
+    texts = (ORDERS, WRONG, ORDERS, "def (")
+    assert [trial({PATH: t.encode()}, [TOTAL]).passed for t in texts] == [True, False, True, False]
+    assert not trial({}, ["tests/test_orders.py::Orders::test_gone"]).passed
+    assert trial({}, [TOTAL], trace=True).executed[PATH] == {2, 3}
+
+
+def test_trial_stops_at_the_first_failure_in_the_given_order(workspace_of, either_python):
+    both = WRONG.replace(">= 50", "> 50")
+    runner = workspace_of(SHOP, {PATH: both}, python=either_python).runner
+    for tests in ([TOTAL, "tests/test_orders.py"], [TOTAL.replace("total", "ships_free"), TOTAL]):
+        failures = runner.trial(runner.change.head, {}, tests).failures
+        assert [failure.test for failure in failures] == tests[:1]
+
+
+def test_tests_reaching(workspace_of):
+    runner = workspace_of(SHOP, {}).runner
+    assert runner.tests_reaching(runner.change.head, (PATH, 3), "tests/test_orders.py") == [TOTAL]
+
+
+@pytest.fixture
+def call(workspace_of):
+    """Calls a module of the project's, named in full, where a check would name one of ours."""
+
+    def call(body, timeout=60):
+        files = {"asked.py": f"from shop.orders import total\ndef run(argument):\n    {body}\n"}
+        runner = workspace_of(SHOP | files, {PATH: WRONG}).runner
+        return runner.call(runner.change.head, "asked", [10, 30], path=PATH, timeout=timeout)
+
+    return call
+
+
+def test_call_runs_on_the_code_under_review(call):
+    assert call("return {'total': total(argument, 0.5)}") == {"total": 20}
+
+
+@pytest.mark.parametrize(
+    ("body", "why"), [("1 / 0", "ZeroDivisionError"), ("while True: pass", "out of time")]
+)
+def test_call_that_does_not_return_says_why(call, body, why):
+    with pytest.raises(NoAnswer, match=why):
+        call(body, timeout=2)

@@ -1,0 +1,44 @@
+"""A check looks at a change, and adds to what the checks before it have found."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from vibebot.scan.finding import Finding, Skipped
+from vibebot.scan.run import scan
+from vibebot.scan.source.change import Change
+from vibebot.workspace import Workspace
+
+if TYPE_CHECKING:
+    from vibebot.runner.outcome import Outcome
+
+
+@dataclass(frozen=True)
+class Checked:
+    """What is known of `change` so far, whatever the scope. `tests` is None until they have run."""
+
+    change: Change
+    findings: tuple[Finding, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+    tests: "Outcome | None" = None
+    notices: tuple[str, ...] = ()
+
+
+Check = Callable[[Workspace, Checked], Checked]
+
+
+def run_checks(workspace: Workspace, change: Change, checks: Iterable[Check]) -> Checked:
+    checked = Checked(change)
+    for check in checks:
+        checked = check(workspace, checked)
+    return checked
+
+
+def run_scan(workspace: Workspace, checked: Checked) -> Checked:
+    workspace.progress("Scanning")
+    result = scan(checked.change, workspace.settings, workspace.workdir)
+    return replace(checked, findings=result.findings, skipped=result.skipped)
+
+
+# The checks that need no test. The gate repeats them on every patch.
+SCANS: tuple[Check, ...] = (run_scan,)

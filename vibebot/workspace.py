@@ -1,0 +1,178 @@
+"""What a command works on: the change, the settings, and the processes that it has started."""
+
+import os
+import posixpath
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from vibebot.errors import CannotRun
+from vibebot.git.repository import Repository, open_repository
+from vibebot.git.target import STAGED, Comparison, Side, Target, resolve
+from vibebot.git.tree import Tree
+from vibebot.scan.finding import Skipped
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import Codebase
+from vibebot.settings import ProjectSettings, UserSettings, project_settings, user_settings
+
+if TYPE_CHECKING:
+    from vibebot.model.client import Model
+    from vibebot.model.skills import Skills
+    from vibebot.runner.runner import Runner
+
+ModeName = Literal["scan-only", "quick", "no-model", "full"]
+
+SKILLS_FOLDER = ".vibebot/skills/"
+
+
+@dataclass(frozen=True)
+class Options:
+    """`scope` is as typed, so relative to `cwd`."""
+
+    comparison: Comparison = STAGED
+    mode: ModeName = "full"
+    cwd: Path = field(default_factory=Path.cwd)
+    scope: tuple[str, ...] = ()
+    dry_run: bool = False
+    settings_from: Literal["head", "base"] = "head"
+    test_timeout: float | None = None
+    require_sandbox: bool = False
+    model: str | None = None
+    model_url: str | None = None
+    endpoint: str | None = None
+    record: Path | None = None
+    progress: Callable[[str], None] = lambda message: None
+
+
+@dataclass
+class Workspace:
+    """`scope` holds paths from the root, and `unread` the settings files that were passed over.
+
+    The runner and the model are slow to import, so each is None until its `open_` method is called.
+    """
+
+    options: Options
+    repository: Repository
+    target: Target
+    change: Change
+    scope: frozenset[str]
+    settings: ProjectSettings
+    unread: list[Skipped]
+    workdir: Path
+    cleanup: ExitStack
+    runner: "Runner | None" = None
+    model: "Model | None" = None
+
+    def progress(self, message: str) -> None:
+        self.options.progress(message)
+
+    def path(self, typed: str) -> str:
+        return _from_root(typed, self.repository, self.target)
+
+    def in_scope(self, path: str) -> bool:
+        parts = path.split("/")
+        inside = ("/".join(parts[:depth]) for depth in range(len(parts) + 1))
+        return not self.scope or not self.scope.isdisjoint(inside)
+
+    def open_runner(self) -> "Runner":
+        """The one runner. It copies nothing and starts no Python until it is given a request."""
+        from vibebot.runner.runner import Runner
+
+        if self.runner is None:
+            sandbox = with_flags(user_settings(), self.options).sandbox
+            checkout, tests = self.repository.root, self.settings.tests
+            runner = Runner(self.change, checkout, self.workdir, tests, sandbox)
+            self.runner = self.cleanup.enter_context(closing(runner))
+        return self.runner
+
+    def open_model(self) -> "Model | None":
+        """None unless the mode allows one. It connects when it is first asked something."""
+        if self.model is None and self.options.mode == "full":
+            from vibebot.model.client import Model
+
+            settings = with_flags(user_settings(), self.options).model
+            model = Model(settings, self.options.record, self.skills())
+            self.model = self.cleanup.enter_context(model)
+        return self.model
+
+    def skills(self) -> "Skills":
+        from vibebot.model.skills import Skills
+
+        trusted = self._trusted()
+        paths = (path for path in trusted.snapshot.files if path.startswith(SKILLS_FOLDER))
+        sources = {Path(path).stem: trusted.source(path) for path in paths if path[-3:] == ".md"}
+        return Skills({name: source.text for name, source in sources.items() if source})
+
+    def guidance(self) -> str:
+        """The project's own instructions for a model."""
+        source = self._trusted().source("AGENTS.md") or self._trusted().source("CLAUDE.md")
+        return source.text if source else ""
+
+    def _trusted(self) -> Codebase:
+        """Where a model's instructions come from: a change must not rewrite its reviewer's."""
+        return self.change.head if self.target.base_commit is None else self.change.base
+
+
+@contextmanager
+def open_workspace(options: Options) -> Iterator[Workspace]:
+    with open_repository(options.cwd) as repository, ExitStack() as cleanup:
+        target = resolve(repository, options.comparison)
+        change = _change(target)
+        scope = frozenset(_from_root(typed, repository, target) for typed in options.scope)
+        sides = [change.base] if options.settings_from == "base" else [change.head, change.base]
+        settings, unread = project_settings(sides)
+        if timeout := options.test_timeout:
+            settings = replace(settings, tests=replace(settings.tests, timeout=timeout))
+        workdir = repository.workdir / "work"
+        workdir.mkdir()
+        workspace = Workspace(
+            options, repository, target, change, scope, settings, unread, workdir, cleanup
+        )
+        if scope and options.comparison.base is Side.NOTHING:  # every file counts as new
+            inside = dict.fromkeys(filter(workspace.in_scope, change.changed))
+            workspace.change = replace(change, changed=inside)
+        yield workspace
+
+
+def with_flags(stored: UserSettings, options: Options) -> UserSettings:
+    sandbox = replace(stored.sandbox, require=options.require_sandbox or stored.sandbox.require)
+    model = stored.model
+    try:
+        if options.endpoint:
+            model = replace(model, endpoint=options.endpoint, model=None, model_url=None)
+        url = options.model_url or model.model_url
+        model = replace(model, model=options.model or model.model, model_url=url)
+    except ValueError as error:
+        raise CannotRun(f"check --model-url and --endpoint: {error}") from None
+    return UserSettings(sandbox, model)
+
+
+def _from_root(typed: str, repository: Repository, target: Target) -> str:
+    """A file or folder as the user typed it, made relative to the root, which is empty."""
+    if repository.root and os.path.isabs(typed):
+        path = os.path.relpath(os.path.realpath(typed), repository.root)
+    else:
+        path = posixpath.normpath(posixpath.join(repository.prefix, typed))
+    if path == ".":
+        return ""
+    for tree in (target.head, *target.bases):
+        if path in tree.entries or any(known.startswith(f"{path}/") for known in tree.entries):
+            return path
+    raise CannotRun(f"{typed!r} is no file or folder of this project; check the path")
+
+
+def _change(target: Target) -> Change:
+    head = Codebase(target.head)
+    first, *others = (_against(base, target.head, head) for base in target.bases)
+    return replace(first, other_parents=tuple(others))
+
+
+def _against(base: Tree, tree: Tree, head: Codebase) -> Change:
+    deltas, renames = base.deltas(tree), base.renames(tree)
+    before = {delta.path for delta in deltas if delta.path in base.files}
+    after = [delta.path for delta in deltas if delta.path in tree.files]
+    changed = {path: path if path in before else renames.get(path) for path in after}
+    deleted = before - changed.keys() - set(changed.values())
+    return Change(Codebase(base, like=head), head, changed, frozenset(deleted))
