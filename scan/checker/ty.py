@@ -28,7 +28,6 @@ _DIAGNOSTIC = re.compile(
     r"::.*?: (?P=rule): (?P<text>.*)"
 )
 _SIGNATURE = re.compile(r"\n  (.*):(\d+):\d+: info: .*(?:signature|declared) here")
-_REQUIRED = re.compile(r"""^(?:requires-)?python\s*=\s*["'][>~=^ ]*3\.(\d+)""", re.MULTILINE)
 
 
 class CheckerError(Exception):
@@ -40,16 +39,20 @@ class _CrashError(CheckerError):
 
 
 def diagnose(
-    codebase: Codebase, paths: Collection[str], workdir: Path
+    codebase: Codebase, paths: Collection[str], workdir: Path, minor: int | None = None
 ) -> tuple[list[Diagnostic], set[str]]:
-    """What ty says about these readable files, and the files that crash it."""
-    groups: dict[tuple[str, ...], list[str]] = {}
+    """What ty says about these readable files, and the files that crash it.
+
+    They are read as Python 3.`minor`, or else each as its `python_minor`.
+    """
+    groups: dict[tuple[tuple[str, ...], int], list[str]] = {}
     for path in sorted(paths):
-        groups.setdefault(_search_path(codebase, path), []).append(path)
+        setup = _search_path(codebase, path), minor or python_minor(codebase, path)
+        groups.setdefault(setup, []).append(path)
     diagnostics: list[Diagnostic] = []
     crashing: set[str] = set()
-    for roots, files in groups.items():
-        check = partial(_check, codebase, roots, workdir.resolve() / "checker")
+    for setup, files in groups.items():
+        check = partial(_check, codebase, *setup, workdir.resolve() / "checker")
         texts = {path: codebase.text(path) for path in reached(codebase, files)}
         texts = {path: text for path, text in texts.items() if codebase.source(path)}
         try:
@@ -75,12 +78,11 @@ def _crashing(check: Callable[..., object], texts: dict[str, str]) -> list[str]:
     return []
 
 
-def python_minor(codebase: Codebase) -> int:
-    """The Python to judge by: the running one, unless the project needs a later one."""
-    manifest, pinned = codebase.source("pyproject.toml"), codebase.source(".python-version")
-    minors = _REQUIRED.findall(manifest.text) if manifest else []
-    minors += re.findall(r"^3\.(\d+)", pinned.text) if pinned else []
-    return min(max([sys.version_info.minor, *(int(n[:3]) for n in minors)]), _NEWEST_MINOR)
+def python_minor(codebase: Codebase, path: str) -> int:
+    """The Python to judge a file by: the running one, unless its project needs a later one."""
+    project = codebase.project_of(path)
+    needed = max(project.oldest_python or 0, project.pinned_python or 0)
+    return min(max(sys.version_info.minor, needed), _NEWEST_MINOR)
 
 
 def _search_path(codebase: Codebase, path: str) -> tuple[str, ...]:
@@ -94,10 +96,15 @@ def _search_path(codebase: Codebase, path: str) -> tuple[str, ...]:
 
 
 def _check(
-    codebase: Codebase, roots: tuple[str, ...], folder: Path, seen: dict[str, str], paths: list[str]
+    codebase: Codebase,
+    roots: tuple[str, ...],
+    minor: int,
+    folder: Path,
+    seen: dict[str, str],
+    paths: list[str],
 ) -> list[Diagnostic]:
     """Check `paths` in a tree that holds only the files `seen`."""
-    tree, minor = folder / "tree", python_minor(codebase)
+    tree = folder / "tree"
     (folder / f"empty/lib/python3.{minor}/site-packages").mkdir(parents=True, exist_ok=True)
     texts = {_exported_name(path): text for path, text in seen.items()}
     # ty would take the folder of a package with no `__init__.py` for one of scripts.

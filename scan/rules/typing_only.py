@@ -51,7 +51,7 @@ def _uses(codebase: Codebase, path: str, module: Module) -> Iterator[Suspect]:
     names = {name for name in imported if name != "*" and not hasattr(builtins, name)}
     if not names:
         return
-    is_lazy = python_minor(codebase) >= _LAZY_ANNOTATIONS_SINCE
+    is_lazy = python_minor(codebase, path) >= _LAZY_ANNOTATIONS_SINCE
     for site in module.matching(re.compile(rf"\b(?:{'|'.join(names)})\b")):
         match site.node:
             case ast.Name(name, ast.Load()) if name in names and not (

@@ -8,10 +8,8 @@ from functools import cache, cached_property
 from vibebot.scan.source.codebase import Codebase
 
 _QUOTED = re.compile(r"""(?:["'/]|-m )(\.?[A-Za-z_][\w.-]*)(?=["':])|-m ([\w.]+)""")
-_ENTRY_POINT = re.compile(r"""([\w.-]+)["']?\s*=\s*["']?([\w.]+):[\w.]+""")
 _LOADERS = ("import_module", "__import__", "pkgutil", "spec_from_file_location", "runpy")
 _OWN_PLACE = re.compile(r"__(name|package|path|file)__")
-_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 
 
 class Reach:
@@ -68,19 +66,12 @@ class Reach:
     def _dynamic(self) -> dict[str, str]:
         return {path: self._codebase.text(path) for path in self._mentioning(_LOADERS)}
 
-    @cached_property
-    def _commands(self) -> list[tuple[str, str]]:
-        """Entry points, as (name, module)."""
-        manifests = (posixpath.join(r, name) for r in self._codebase.roots for name in _MANIFESTS)
-        return [
-            pair for path in manifests for pair in _ENTRY_POINT.findall(self._codebase.text(path))
-        ]
-
     def _aliases(self, path: str) -> Iterator[str]:
         """What may stand for `path` in a string, or, after "import .", in an import."""
         module = self._codebase.module_name(path)
         yield module.removesuffix(".__main__")
-        yield from (name for name, target in self._commands if target == module)
+        commands = self._codebase.project_of(path).entry_points
+        yield from (command.name for command in commands if command.module == module)
         if not path.endswith("__init__.py"):
             yield posixpath.basename(path)
         parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
