@@ -14,7 +14,6 @@ from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit
 
 _QUOTED = re.compile(r"""(?<=["'])\.*\w[\w.]*(?::[\w.]+)?(?=["']| \[)""")
-_ENTRY_POINTS = re.compile(r"^\[[^\n]*(?:scripts|entry-points|plugins).*?(?=^\[|\Z)", re.M | re.S)
 _BY_NAME = ("getattr", "setattr", "hasattr", "delattr", "object")
 _LOADERS = ("patch", "object", "dict", "multiple", "import_module", "__import__", "importorskip")
 
@@ -81,10 +80,11 @@ def references(codebase: Codebase, word: str) -> Iterator[Reference]:
                     yield from _read(file, quoted, loaded)
     for path in codebase.snapshot.files:
         if posixpath.basename(path) == "pyproject.toml" and (source := codebase.source(path)):
-            tables = [range(*table.span()) for table in _ENTRY_POINTS.finditer(source.text)]
+            entries = codebase.project_of(path).entry_points
+            starts = {start for entry in entries for start in entry.offsets(source.text)}
             for quoted in _QUOTED.finditer(source.text):
                 is_key = source.text[quoted.end() + 1 :].lstrip(" ").startswith(("=", "]\n"))
-                loaded = any(quoted.start() in table for table in tables)
+                loaded = quoted.start() in starts
                 if word in quoted[0] and not is_key and (loaded or ":" in quoted[0]):
                     yield from _read(File(codebase, path), quoted, loaded)
 

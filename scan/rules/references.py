@@ -4,9 +4,7 @@ import ast
 import builtins
 import posixpath
 import re
-import tomllib
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 from vibebot.scan.filters import expected
@@ -30,8 +28,6 @@ _PATCHES = re.compile(
     r"(.*mock\w*\.)?patch(\.object|\.dict|\.multiple)?|monkeypatch\.(set|del)attr"
 )
 _DOTTED = re.compile(r"\.*[^\W\d]\w*(\.\w+)*")
-_ENTRY_POINT = re.compile(r"\s*([\w.]+)\s*(?::\s*([\w.]+))?\s*(?:\[.*\])?\s*")
-_TABLES = ("scripts", "gui-scripts", "entry-points", "plugins")
 
 
 def stale_strings(codebase: Codebase, path: str, module: Module) -> Iterator[Suspect]:
@@ -47,32 +43,17 @@ def stale_strings(codebase: Codebase, path: str, module: Module) -> Iterator[Sus
 
 
 def stale_entry_points(codebase: Codebase, path: str, source: Source) -> Iterator[Suspect]:
-    """Those of a pyproject.toml, in its standard tables or Poetry's."""
-    with suppress(tomllib.TOMLDecodeError, RecursionError):
-        for text in set(_entry_points(tomllib.loads(source.text), ())):
-            target = _ENTRY_POINT.fullmatch(text)
-            for place in re.finditer(rf"""=\s*["']({re.escape(text)})["']""", source.text):
-                line = source.line_at(place.start(1))
-                at = STALE_REFERENCE.at(path, line, place.start(1) - source.offset(line, 0))
-                if target and (found := _entry_point(codebase, at, target)):
-                    yield found
-
-
-def _entry_points(value: object, keys: tuple[str, ...]) -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _entry_points(inner, (*keys, key))
-    elif isinstance(value, str) and keys[-1] not in ("type", "reference"):
-        inside = keys[1:] if keys[0] == "project" else keys[2:] * (keys[:2] == ("tool", "poetry"))
-        if len(inside) > 1 and inside[0] in _TABLES:
-            yield value
-
-
-def _entry_point(codebase: Codebase, at: Finding, target: re.Match[str]) -> Suspect | None:
-    file = codebase.resolve(target[1], at.path)
-    if file is None or not target[2]:
-        return missing_module(codebase, at, target[1])
-    return _follow(codebase, _moved(at, target.start(2)), Symbol(file), target[2])
+    entries = {e.text: e for e in codebase.project_of(path).entry_points if e.manifest == path}
+    for text, entry in entries.items():
+        for start in entry.offsets(source.text) if _DOTTED.fullmatch(entry.module) else ():
+            line = source.line_at(start)
+            at = STALE_REFERENCE.at(path, line, start - source.offset(line, 0))
+            file = codebase.resolve(entry.module, path)
+            if file and entry.attribute:
+                at = _moved(at, text.index(entry.attribute, text.index(":")))
+                yield from filter(None, [_follow(codebase, at, Symbol(file), entry.attribute)])
+            else:
+                yield from filter(None, [missing_module(codebase, at, entry.module)])
 
 
 def _in_call(codebase: Codebase, path: str, module: Module, site: Site) -> Suspect | None:

@@ -1,6 +1,7 @@
 """A folder with a manifest, and what that declares. A repository may hold several."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -50,6 +51,11 @@ class EntryPoint(NamedTuple):
     @property
     def attribute(self) -> str:
         return self.text.partition("[")[0].partition(":")[2].strip()
+
+    def offsets(self, manifest_text: str) -> list[int]:
+        """Where `text` stands as a value, since no reader of manifests keeps positions."""
+        value = rf"""=\s*["']?({re.escape(self.text)})\s*(?:["']|$)"""
+        return [found.start(1) for found in re.finditer(value, manifest_text, re.MULTILINE)]
 
 
 class Project:

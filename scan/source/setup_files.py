@@ -3,6 +3,7 @@
 import ast
 from collections import Counter
 from functools import lru_cache
+from textwrap import dedent
 
 from vibebot.scan.source.config import Table, ini_list, read_ini, strings, table
 from vibebot.scan.source.text import Source
@@ -70,9 +71,11 @@ def _as_pyproject(keywords: Table) -> Table:
         new for old, new in _PROJECT_KEYS.items() if old in keywords.keys() - known
     ]
     groups = known.get("entry_points")
+    if isinstance(groups, str):  # the older form: an INI file in a string
+        groups = read_ini(Source(dedent(groups).encode("utf-8-sig", "replace")))
     project["entry-points"] = {
-        group: _pairs("\n".join(strings(entries)))
-        for group, entries in ({"": groups} if isinstance(groups, str) else table(groups)).items()
+        group: entries if isinstance(entries, dict) else _pairs("\n".join(strings(entries)))
+        for group, entries in table(groups).items()
     }
     tool = {key.replace("_", "-"): known.get(key) for key in _TOOL_KEYS if key in keywords}
     tests = {"tests": known.get("tests_require")}

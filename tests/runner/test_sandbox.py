@@ -20,6 +20,7 @@ from vibebot.runner.sandbox.isolation import Isolation, Walls, available_isolati
 from vibebot.runner.settings import SandboxSettings
 
 NEW = "tests/test_new.py"
+IN_CI = bool(os.environ.get("CI"))
 LEVELS = ["bubblewrap", "landlock", "landlock without namespaces", "sandbox-exec", "audit-hook"]
 
 
@@ -32,6 +33,8 @@ def mechanism(request, monkeypatch):
     try:
         available_isolation(SandboxSettings(mechanism=name))
     except CannotRun as error:
+        if IN_CI and (name == "sandbox-exec") == (sys.platform == "darwin"):
+            raise
         pytest.skip(str(error))
     return name
 
@@ -168,7 +171,7 @@ def test_required_sandbox_refuses_the_audit_hook_alone():
         available_isolation(SandboxSettings(require=True, mechanism="audit-hook"))
 
 
-@pytest.mark.skipif(landlock.abi() < landlock.OLDEST_ABI, reason="needs Landlock")
+@pytest.mark.skipif(not IN_CI and landlock.abi() < landlock.OLDEST_ABI, reason="needs Landlock")
 def test_bubblewrap_that_is_blocked_gives_way_to_landlock(tmp_path, monkeypatch):
     (tmp_path / "bwrap").write_text("#!/bin/sh\nexit 1\n")
     (tmp_path / "bwrap").chmod(0o755)
