@@ -101,7 +101,7 @@ class _Call:
     def _change_of_form(self, old: Function, new: Function) -> list[Fix]:
         """The same arguments, for parameters that became keyword-only or positional-only."""
         bound, given = self._is_bound(), len(self.call.args)
-        before, after = (_positional(function)[bound:] for function in (old, new))
+        before, after = ([arg.arg for arg in positional(each)[bound:]] for each in (old, new))
         if given <= len(after):
             return self._by_position([arg.arg for arg in new.args.posonlyargs][bound + given :])
         renames = ((name, renamed_parameter(old, new, name)) for name in before)
@@ -137,10 +137,6 @@ class _Call:
         edits = tuple(self.file.insert(gap.end(), f"{name}=") for name, gap in pairs if gap)
         title = f"Pass the keyword-only arguments of {self.callee.name} by name"
         return [Fix(title, ", ".join(f"{name}=" for name in names), edits)]
-
-
-def _positional(function: Function) -> list[str]:
-    return [arg.arg for arg in positional(function)]
 
 
 def _accepted(codebase: Codebase, callee: Symbol) -> list[str]:

@@ -2,11 +2,13 @@
 
 import ast
 import copy
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import lru_cache
 
-from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import Definition, Function
+from vibebot.scan.index.module import Module, read_module
+from vibebot.scan.index.nodes import Definition, Function, extent
+from vibebot.scan.index.symbols import defining
+from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source
 
 
@@ -34,8 +36,7 @@ class Listing:
     @property
     def lines(self) -> range:
         """Decorators included."""
-        first = min(node.lineno for node in (self.node, *getattr(self.node, "decorator_list", ())))
-        return range(first, (self.node.end_lineno or first) + 1)
+        return extent(self.node)
 
     @property
     def text(self) -> str:
@@ -50,14 +51,32 @@ class Listing:
         return ast.unparse(head).removesuffix(":")
 
 
-@lru_cache(maxsize=64)
-def listings(source: Source | None, path: str = "") -> tuple[Listing, ...]:
+def listings(codebase: Codebase, path: str) -> list[Listing]:
     """In the order of the file, leaving out whatever is inside a function."""
-    if source is None:
-        return ()
-    module = Module(source)
-    return tuple(
-        Listing(path, name, node, source)
+    return _listings(read_module(codebase, path), path)
+
+
+def listings_in(source: Source, path: str = "") -> list[Listing]:
+    """The same for a draft, which is in no codebase."""
+    return _listings(Module(source), path)
+
+
+def find_listings(
+    codebase: Codebase, names: Collection[str], paths: Collection[str]
+) -> list[Listing]:
+    """A name may leave out its class, or start with its module."""
+    words = {name.rpartition(".")[2] for name in names}
+    files = {symbol.path for word in words for symbol in defining(codebase, word)}
+    found = (
+        each for path in sorted(files.intersection(paths)) for each in listings(codebase, path)
+    )
+    endings = tuple(f".{name}" for name in names)
+    return [e for e in found if f".{codebase.module_name(e.path)}.{e.name}".endswith(endings)]
+
+
+def _listings(module: Module, path: str) -> list[Listing]:
+    return [
+        Listing(path, name, node, module.source)
         for name, node in module.definitions.items()
         if isinstance(node, Definition | ast.Assign | ast.AnnAssign) and not module.function(node)
-    )
+    ]

@@ -273,6 +273,11 @@ class Imported(NamedTuple):
     name: str
     alias: str | None = None
 
+    @classmethod
+    def all_in(cls, statement: ast.Import | ast.ImportFrom) -> list["Imported"]:
+        module = origin(statement) if isinstance(statement, ast.ImportFrom) else ""
+        return [cls(module, alias.name, alias.asname) for alias in statement.names]
+
     @property
     def bound(self) -> str:
         return self.alias or self.name.partition(".")[0]

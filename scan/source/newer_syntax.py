@@ -33,7 +33,8 @@ class _Draft:
         self._text = text
         self._letters = list(text)
         self._ranges = MetadataWrapper(cst.parse_module(text)).resolve(PositionProvider)
-        self._line_starts = [0, *(end.end() for end in re.finditer("\n", text))]
+        # libcst counts a final line end even where the text has none.
+        self._line_starts = [0, *(end.end() for end in re.finditer("\n", f"{text}\n"))]
         self._keywords: set[tuple[int, int]] = set()
         self._type_params: dict[int, list[TypeVar]] = {}
 

@@ -29,6 +29,16 @@ def parse_natively(text: str) -> ast.Module | None:
             return None
 
 
+def meaning(text: str) -> str:
+    """Equal for two texts that differ only in comments and layout."""
+    if (tree := parse(text)) is None:
+        return text
+    # A string in newer syntax reads as a list of its expressions, so its text is added.
+    lists = (node for node in ast.walk(tree) if isinstance(node, ast.List))
+    written = () if parse_natively(text) else (ast.get_source_segment(text, n) or "" for n in lists)
+    return ast.dump(tree) + "".join(each for each in written if not each.startswith("["))
+
+
 def _is_too_deep(text: str) -> bool:
     depths = accumulate(1 if sign in "([{" else -1 for sign in re.findall(r"[][(){}]", text))
     longest = max(map(len, text.split("\n")))

@@ -1,5 +1,5 @@
 from tests.helpers import change
-from vibebot.assistant.outline import MAX_LINES, outline
+from vibebot.assistant.project_map import MAX_LINES, outline
 
 
 def outlined(files):

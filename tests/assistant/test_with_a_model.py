@@ -7,12 +7,12 @@ import pytest
 from tests.assistant.project import ORDERS, PROJECT, block, touched, with_model
 from tests.helpers import ROOT, change
 from vibebot.assistant.advice import advice, keywords
-from vibebot.assistant.definitions import definitions
 from vibebot.assistant.do import do
-from vibebot.assistant.keep import judge
+from vibebot.assistant.vetting import judge
 from vibebot.errors import CannotRun
 from vibebot.model.skills import Skills
 from vibebot.runner.runner import Trial
+from vibebot.scan.index.listings import listings
 from vibebot.workspace import Options
 
 ADD = "add a function total_lines(prices) that counts the prices, and a test"
@@ -57,7 +57,7 @@ def test_only_the_tests_that_earn_it_are_kept(shop):
 
 
 def test_a_test_that_passes_by_turns_is_not_kept():
-    unit = definitions(change({}, PROJECT).head, "src/util.py")[0]
+    unit = listings(change({}, PROJECT).head, "src/util.py")[0]
     runs = (Trial(passed, (), {unit.path: frozenset({2})}) for passed in (True, True, False))
     runner = SimpleNamespace(trial=lambda *_, **__: next(runs), change=change({}, PROJECT))
     assert judge(runner, unit, {}, "flaky").text == "passes only some of the time"

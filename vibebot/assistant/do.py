@@ -6,7 +6,7 @@ from importlib import import_module
 
 from vibebot.assistant.locate import Ask, Locator, nobody_to_ask
 from vibebot.assistant.mend import mend
-from vibebot.assistant.result import NotDone, Result
+from vibebot.assistant.result import NotDone, TaskResult
 from vibebot.assistant.route import Task, route
 from vibebot.checks import Checked
 from vibebot.conclude import build_report
@@ -33,7 +33,7 @@ def do(typed: str, options: Options, ask: Ask = nobody_to_ask) -> Report:
             try:
                 result = _handler(task)(workspace, gate, task, locator)
             except NotDone as reason:
-                result = Result("not-done", str(reason))
+                result = TaskResult("not-done", str(reason))
             return _report(workspace, result, unchanged, gate.accepted)
         paths = _to_scan(task, locator)
         scope = (
@@ -66,15 +66,15 @@ def _options_for(task: Task, options: Options) -> Options:
     return replace(options, dry_run=True) if task.kind in ("review", "question") else options
 
 
-def _handler(task: Task) -> Callable[[Workspace, Gate, Task, Locator], Result]:
+def _handler(task: Task) -> Callable[[Workspace, Gate, Task, Locator], TaskResult]:
     """Imported only now: a rename need not wait for the code that talks to a model."""
     module = import_module(f"{__package__}.{_MODULES.get(task.kind, task.kind)}")
-    run: Callable[[Workspace, Gate, Task, Locator], Result] = module.run
+    run: Callable[[Workspace, Gate, Task, Locator], TaskResult] = module.run
     return run
 
 
 def _report(
-    workspace: Workspace, result: Result, checked: Checked, fixes: Sequence[Proven]
+    workspace: Workspace, result: TaskResult, checked: Checked, fixes: Sequence[Proven]
 ) -> Report:
     closed = replace(checked, notices=(*checked.notices, *result.closing))
     return replace(build_report(workspace, closed, fixes, result.answer), task=result.state)

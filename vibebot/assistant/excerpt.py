@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Sequence
 
-from vibebot.assistant.definitions import Definition, defined_in
 from vibebot.model.code import fenced
+from vibebot.scan.index.listings import Listing, listings_in
 from vibebot.scan.source.text import Source
 
 MAX_SHOWN_LINES = 80
@@ -46,9 +46,9 @@ def excerpt(source: Source, lines: range, about: str) -> str:
     return "\n".join([*shown, *["# ..."] * (last < lines.stop - 1)])
 
 
-def in_context(definition: Definition, about: str) -> str:
+def in_context(definition: Listing, about: str) -> str:
     """A definition, below the constants and helpers that it uses, and inside its class."""
-    others = defined_in(definition.source, definition.path)
+    others = listings_in(definition.source, definition.path)
     used = {*re.findall(r"\w+", definition.text), "__init__"} - {definition.word}
     top = [_brief(each) for each in _used(others, "", used - {definition.owner})]
     owner = [f"{each.signature}:" for each in others if each.name == definition.owner]
@@ -57,11 +57,11 @@ def in_context(definition: Definition, about: str) -> str:
     return fenced("\n".join([*top, *owner, *members, own]))
 
 
-def _used(among: Sequence[Definition], owner: str, words: Collection[str]) -> list[Definition]:
+def _used(among: Sequence[Listing], owner: str, words: Collection[str]) -> list[Listing]:
     return [each for each in among if each.owner == owner and each.word in words][:_MAX_HELPERS]
 
 
-def _brief(definition: Definition) -> str:
+def _brief(definition: Listing) -> str:
     if len(definition.lines) <= _SHORT_HELPER:
         return definition.text[: _MAX_LINE * _SHORT_HELPER]
     return " " * definition.node.col_offset + f"{definition.signature[:_MAX_LINE]}: ..."

@@ -7,10 +7,10 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from vibebot.assistant.definitions import Definition, find
 from vibebot.assistant.route import PATH
 from vibebot.errors import CannotRun
 from vibebot.git.tree import Tree
+from vibebot.scan.index.listings import Listing, find_listings, listings
 from vibebot.scan.source.codebase import is_test_code
 from vibebot.schema import did_you_mean
 from vibebot.workspace import Workspace
@@ -65,14 +65,14 @@ class Locator:
                 plain.append(match["name"])
         return code, plain
 
-    def definitions(self) -> list[Definition]:
+    def definitions(self) -> list[Listing]:
         """What the task names. Plain words count only if no word written as code is defined."""
         code, plain = self.names
         return self.defining(code) or self.defining(plain)
 
-    def defining(self, names: Sequence[str]) -> list[Definition]:
+    def defining(self, names: Sequence[str]) -> list[Listing]:
         """The product's definitions hide the tests', and top-level ones hide the members."""
-        found = find(self._codebase, names, self.modules)
+        found = find_listings(self._codebase, names, self.modules)
         found = [each for each in found if not is_test_code(each.path)] or found
         top_level = {each.word for each in found if not each.owner and each.word in names}
         return [each for each in found if not each.owner or each.word not in top_level]
@@ -103,7 +103,7 @@ class Locator:
         answer = self.ask(question, choices[:MAX_CHOICES])
         return answer if answer in choices else self._workspace.path(answer)
 
-    def one_definition(self, question: str, among: Sequence[Definition]) -> Definition:
+    def one_definition(self, question: str, among: Sequence[Listing]) -> Listing:
         if len(among) == 1:
             return among[0]
         labels = {f"{each.name} in {each.path}": each for each in among}
@@ -116,8 +116,7 @@ class Locator:
     def unknown(self, name: str) -> CannotRun:
         """The refusal for a name that nothing defines."""
         self._codebase.load(self.modules)
-        texts = (source.text for path in self.modules if (source := self._codebase.source(path)))
-        known = {word for text in texts for word in re.findall(r"\b(?:def|class) (\w+)", text)}
+        known = {each.word for path in self.modules for each in listings(self._codebase, path)}
         place = ", ".join(self.paths) or "this project"
         return CannotRun(f"{place} defines no {name!r}; {_near(name, known, '`vibebot map`')}")
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from vibebot import schema
 from vibebot.assistant.advice import advice
-from vibebot.assistant.home import home_of_tests
+from vibebot.assistant.destination import file_for_tests
+from vibebot.assistant.drafter import Drafter
 from vibebot.assistant.locate import Locator
 from vibebot.assistant.quote import answer_text, misquote
-from vibebot.assistant.result import NotDone, Result
+from vibebot.assistant.result import NotDone, TaskResult
 from vibebot.assistant.route import Task
 from vibebot.assistant.tools import Tools
-from vibebot.assistant.writer import Writer
 from vibebot.errors import CannotRun
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
@@ -36,7 +36,7 @@ class Action:
     text: str = ""
 
 
-def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> Result:
+def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> TaskResult:
     codebase, paths = workspace.change.head, locator.paths
     others = [path for path in paths if path in codebase.snapshot.files and path[-3:] != ".py"]
     if others and others == paths and not locator.definitions():
@@ -52,28 +52,28 @@ class _Loop:
         self._task, self._locator = task, locator
         self._editing = task.kind != "question"
         self._actions = (*_READING, "patch", "test") if self._editing else _READING
-        self._writer = Writer(workspace)
+        self._drafter = Drafter(workspace)
         self._tools = Tools(workspace, task.text, self._may_change)
         self._steps: list[str] = []
         self._taken: set[object] = set()
 
-    def run(self) -> Result:
+    def run(self) -> TaskResult:
         start, wasted = self._start(), 0
         for _ in range(MAX_STEPS):
             reply = self._ask(start)
             try:
                 outcome = self._take(_parsed(reply, self._actions))
             except Unusable as error:
-                self._writer.model.verdict(f"refused: {error}")
+                self._drafter.model.verdict(f"refused: {error}")
                 outcome, wasted = f"Refused: {error}.", wasted + 1
                 if wasted == MAX_WASTED:
                     raise NotDone(
                         f"the model was getting nowhere (the last step: {error})"
                     ) from None
             else:
-                self._writer.model.verdict("accepted")
+                self._drafter.model.verdict("accepted")
                 wasted = 0
-            if isinstance(outcome, Result):
+            if isinstance(outcome, TaskResult):
                 return outcome
             self._steps.append(f"You: {' '.join(reply.split())}\n{outcome}")
         raise NotDone(f"the model did not finish in {MAX_STEPS} steps")
@@ -85,20 +85,19 @@ class _Loop:
         shown = [tools.show(named)] if named else [tools.read(path, "") for path in files]
         if self._editing and files:
             word = named[0].word if named else files[0]
-            shown.append(
-                f"Its tests belong in {home_of_tests(self._workspace.change.head, files[0], word)}."
-            )
+            tests = file_for_tests(self._workspace.change.head, files[0], word)
+            shown.append(f"Its tests belong in {tests}.")
         return "\n\n".join(shown) or tools.map("", "")
 
     def _ask(self, start: str) -> str:
-        skill, writer = "edit" if self._editing else "explore", self._writer
-        tips = advice(writer.model.skills, self._task.text) if self._editing else ""
+        skill, drafter = "edit" if self._editing else "explore", self._drafter
+        tips = advice(drafter.model.skills, self._task.text) if self._editing else ""
         for first in range(len(self._steps) + 1):  # the oldest steps go until the rest fit
             steps = "\n\n".join(self._steps[first:])
-            prompt = writer.prompt(
+            prompt = drafter.prompt(
                 skill, task=self._task.text, advice=tips, code=start, steps=steps
             )
-            if writer.model.room([Message("user", prompt)]) >= _ACTION_TOKENS:
+            if drafter.model.room([Message("user", prompt)]) >= _ACTION_TOKENS:
                 break
         text = {"type": "string"}
         fields = {"action": {**text, "enum": self._actions}, "path": text, "text": text}
@@ -108,9 +107,9 @@ class _Loop:
             "required": [*fields],
             "additionalProperties": False,
         }
-        return writer.reply(skill, prompt, _ACTION_TOKENS, schema=form)
+        return drafter.reply(skill, prompt, _ACTION_TOKENS, schema=form)
 
-    def _take(self, step: Action) -> str | Result:
+    def _take(self, step: Action) -> str | TaskResult:
         tools = self._tools
         state = (step, *tools.files.items())
         if state in self._taken:
@@ -145,13 +144,13 @@ class _Loop:
         title = f"Edit {', '.join(self._tools.files)}"
         return Patch(title, "model", "feature", dict(self._tools.files), note=_NOTE)
 
-    def _submit(self) -> Result:
+    def _submit(self) -> TaskResult:
         verdict = self._gate.submit(self._patch())
         if not verdict.proof:
             raise Unusable(verdict.reason)
-        return Result("done", "a test that failed without the edit passes with it")
+        return TaskResult("done", "a test that failed without the edit passes with it")
 
-    def _answer(self, said: str) -> Result:
+    def _answer(self, said: str) -> TaskResult:
         """The answer must name something that was read, whose lines are then quoted."""
         seen, words = self._tools.seen, set(re.findall(r"\w+", said))
         about = list({(each.path, each.name): each for each in seen if each.word in words}.values())
@@ -159,7 +158,7 @@ class _Loop:
             raise Unusable("the answer must name a function or class that you have read")
         if wrong := misquote(said, seen, self._task.text):
             raise Unusable(f"`{wrong[:80]}` is not in the files")
-        return Result("done", answer=answer_text(about[:_MAX_QUOTED], self._task.text, said))
+        return TaskResult("done", answer=answer_text(about[:_MAX_QUOTED], self._task.text, said))
 
 
 def _parsed(reply: str, actions: tuple[str, ...]) -> Action:

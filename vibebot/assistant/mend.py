@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from vibebot.assistant.result import Result
+from vibebot.assistant.result import TaskResult
 from vibebot.assistant.route import Task
 from vibebot.checks import Checked, run_checks, run_scan
 from vibebot.report.plain import count
@@ -14,13 +14,13 @@ if TYPE_CHECKING:
     from vibebot.gate.patch import Proven
 
 
-def mend(workspace: Workspace, task: Task) -> tuple[Result, Checked, Sequence["Proven"]]:
+def mend(workspace: Workspace, task: Task) -> tuple[TaskResult, Checked, Sequence["Proven"]]:
     if task.kind == "review":
-        return Result("done"), run_checks(workspace, workspace.change, [run_scan]), ()
+        return TaskResult("done"), run_checks(workspace, workspace.change, [run_scan]), ()
     mode = MODES[workspace.options.mode]
     checked = run_checks(workspace, workspace.change, mode.checks)
     if not mode.repairers:
-        return Result("unconfirmed", "--scan-only tries no fix"), checked, ()
+        return TaskResult("unconfirmed", "--scan-only tries no fix"), checked, ()
     checked, fixes = repair(workspace, checked, [r for r in mode.repairers if r != "split"])
     counted = (
         found for found in checked.findings if found.evidence or workspace.in_scope(found.path)
@@ -30,10 +30,10 @@ def mend(workspace: Workspace, task: Task) -> tuple[Result, Checked, Sequence["P
     return _result(len(errors), len(left)), checked, fixes
 
 
-def _result(errors: int, left: int) -> Result:
+def _result(errors: int, left: int) -> TaskResult:
     if left:
-        return Result("not-done", f"no proven fix for {left} of {count(errors, 'error')}")
+        return TaskResult("not-done", f"no proven fix for {left} of {count(errors, 'error')}")
     if not errors:
         summary = "no error was found, so nothing was changed; a failing test would show a bug"
-        return Result("unconfirmed", summary)
-    return Result("done", f"a proven fix for {count(errors, 'error')}")
+        return TaskResult("unconfirmed", summary)
+    return TaskResult("done", f"a proven fix for {count(errors, 'error')}")

@@ -3,16 +3,16 @@
 import re
 
 from vibebot.assistant import loop
-from vibebot.assistant.definitions import Definition
+from vibebot.assistant.drafter import Drafter
 from vibebot.assistant.excerpt import in_context
 from vibebot.assistant.locate import Locator
 from vibebot.assistant.quote import answer_text, misquote, quote
-from vibebot.assistant.result import NotDone, Result
+from vibebot.assistant.result import NotDone, TaskResult
 from vibebot.assistant.route import Task
 from vibebot.assistant.tools import grep
-from vibebot.assistant.writer import Writer
 from vibebot.errors import CannotRun
 from vibebot.gate.gate import Gate
+from vibebot.scan.index.listings import Listing
 from vibebot.workspace import Workspace
 
 _MAX_SUBJECTS = 3
@@ -26,7 +26,7 @@ _USES = re.compile(
 _PLACE = re.compile(r"(?:where(?: is|'s)|find|locate) \S+(?: defined)?\W*$", re.I)
 
 
-def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> Result:
+def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> TaskResult:
     codebase, found = workspace.change.head, locator.definitions()
     code, _ = locator.names
     if not found and code and not grep(codebase, codebase.modules, code[0].split(".")[-1], True):
@@ -35,35 +35,39 @@ def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> Resul
         lines = grep(
             codebase, filter(workspace.in_scope, codebase.modules), found[0].word, whole=True
         )
-        return Result("done", answer="\n".join([f"Lines that mention {found[0].word}:", *lines]))
+        return TaskResult(
+            "done", answer="\n".join([f"Lines that mention {found[0].word}:", *lines])
+        )
     if found and _PLACE.match(task.text):
         lines = [line for d in found for line in quote(d.path, d.source, [d.node.lineno])]
-        return Result("done", answer="\n".join(lines))
+        return TaskResult("done", answer="\n".join(lines))
     if len(found) > _MAX_SUBJECTS and len({each.word for each in found}) == 1:
         found = [locator.one_definition("Which one?", found)]
     if workspace.options.mode != "full" and not found:
         raise CannotRun(f"this question needs a model; leave out --{workspace.options.mode}")
     if workspace.options.mode != "full":
         summary = "with no model, these lines are the whole answer"
-        return Result("unconfirmed", summary, answer=answer_text(found, task.text))
+        return TaskResult("unconfirmed", summary, answer=answer_text(found, task.text))
     if not 0 < len(found) <= _MAX_SUBJECTS:
         return loop.run(workspace, gate, task, locator)
     try:
-        return Result("done", answer=answer_text(found, task.text, _said(workspace, task, found)))
+        return TaskResult(
+            "done", answer=answer_text(found, task.text, _said(workspace, task, found))
+        )
     except NotDone as reason:
-        return Result("not-done", str(reason), answer=answer_text(found, task.text))
+        return TaskResult("not-done", str(reason), answer=answer_text(found, task.text))
 
 
-def _said(workspace: Workspace, task: Task, found: list[Definition]) -> str:
-    writer = Writer(workspace)
+def _said(workspace: Workspace, task: Task, found: list[Listing]) -> str:
+    drafter = Drafter(workspace)
     code = "\n\n".join(in_context(each, task.text) for each in found)
-    prompt = writer.prompt("answer", code=code, task=task.text)
+    prompt = drafter.prompt("answer", code=code, task=task.text)
     for _ in range(_TRIES):
-        said = writer.reply("answer", prompt, _ANSWER_TOKENS).strip()
+        said = drafter.reply("answer", prompt, _ANSWER_TOKENS).strip()
         wrong = misquote(said, found, task.text)
         if said and not wrong:
-            writer.model.verdict("accepted")
+            drafter.model.verdict("accepted")
             return said
         reason = f"it quotes `{wrong[:80]}`, which is not in the file" if said else "it was cut off"
-        writer.model.verdict(f"refused: {reason}")
+        drafter.model.verdict(f"refused: {reason}")
     raise NotDone(f"the model's answer is withheld, because {reason}")

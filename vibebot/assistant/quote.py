@@ -6,9 +6,9 @@ import keyword
 import re
 from collections.abc import Iterable, Sequence
 
-from vibebot.assistant.definitions import Definition
 from vibebot.assistant.excerpt import relevant
 from vibebot.model.code import code_blocks
+from vibebot.scan.index.listings import Listing
 from vibebot.scan.source.text import Source
 
 MAX_QUOTED_LINES = 15
@@ -19,7 +19,7 @@ def quote(path: str, source: Source, lines: Iterable[int]) -> list[str]:
     return [f"{path}:{n}: {source.line(n)[:_MAX_WIDTH]}" for n in lines if source.line(n).strip()]
 
 
-def answer_text(definitions: Sequence[Definition], question: str, said: str = "") -> str:
+def answer_text(definitions: Sequence[Listing], question: str, said: str = "") -> str:
     blocks = [f"The model says: {' '.join(said.split())}"] if said else []
     for found in definitions:
         shown = relevant(found.source, _code_lines(found), f"{question} {said}", MAX_QUOTED_LINES)
@@ -27,7 +27,7 @@ def answer_text(definitions: Sequence[Definition], question: str, said: str = ""
     return "\n\n".join(blocks)
 
 
-def misquote(said: str, definitions: Sequence[Definition], question: str) -> str:
+def misquote(said: str, definitions: Sequence[Listing], question: str) -> str:
     """The first code in the model's words that is in neither the files nor the question."""
     known = _squeezed(question + "".join(found.path + found.source.text for found in definitions))
     fences = code_blocks(said) if "```" in said else []
@@ -42,7 +42,7 @@ def misquote(said: str, definitions: Sequence[Definition], question: str) -> str
     return ""
 
 
-def _code_lines(found: Definition) -> list[int]:
+def _code_lines(found: Listing) -> list[int]:
     """A docstring or a comment only claims what the code does."""
     prose = range(0)
     match getattr(found.node, "body", []):

@@ -1,7 +1,7 @@
 """Rename a definition, with its callers and tests."""
 
 from vibebot.assistant.locate import Locator
-from vibebot.assistant.result import NotDone, Result
+from vibebot.assistant.result import NotDone, TaskResult
 from vibebot.assistant.route import Task
 from vibebot.errors import CannotRun
 from vibebot.gate.gate import Gate
@@ -10,7 +10,7 @@ from vibebot.report.plain import count
 from vibebot.workspace import Workspace
 
 
-def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> Result:
+def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> TaskResult:
     found = locator.defining([task.old])
     if not found:
         raise locator.unknown(task.old)
@@ -26,4 +26,4 @@ def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> Resul
     verdict = gate.submit(patch)
     if not verdict.proof:
         raise NotDone(verdict.reason)
-    return Result("done", f"{old.name} is {task.new} in {count(len(patch.files), 'file')}")
+    return TaskResult("done", f"{old.name} is {task.new} in {count(len(patch.files), 'file')}")

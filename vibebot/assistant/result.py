@@ -8,7 +8,7 @@ State = Literal["done", "unconfirmed", "not-done"]
 
 
 @dataclass(frozen=True)
-class Result:
+class TaskResult:
     """A task is unconfirmed if nothing failed, yet nothing shows that it did what was asked."""
 
     state: State

@@ -1,8 +1,7 @@
 """Which test runner a project is written for."""
 
-import re
-
 from vibebot.runner.pytest_config import PytestConfigs
+from vibebot.scan.index.module import read_module
 from vibebot.scan.source.codebase import Codebase, is_test_file
 
 
@@ -14,4 +13,7 @@ def uses_pytest(codebase: Codebase) -> bool:
         return True
     tests = [path for path in codebase.modules if is_test_file(path)][:50]
     codebase.load(tests)
-    return any(re.search(r"pytest\b|^def test", codebase.text(path), re.M) for path in tests)
+    names = (name for path in tests for name in read_module(codebase, path).names)
+    return any(name.startswith("test_") for name in names) or any(
+        found.module == "pytest" for path in tests for found in codebase.imports(path)
+    )

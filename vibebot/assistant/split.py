@@ -1,7 +1,7 @@
 """Move one group of definitions out of a module."""
 
 from vibebot.assistant.locate import Locator
-from vibebot.assistant.result import NotDone, Result
+from vibebot.assistant.result import NotDone, TaskResult
 from vibebot.assistant.route import Task
 from vibebot.errors import CannotRun
 from vibebot.gate.gate import Gate
@@ -9,7 +9,7 @@ from vibebot.repair.split import split_module
 from vibebot.workspace import Workspace
 
 
-def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> Result:
+def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> TaskResult:
     named = locator.paths or locator.named_modules(
         [name for names in locator.names for name in names]
     )
@@ -19,4 +19,4 @@ def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> Resul
     path = locator.one_file("Which file should be split?", files)
     if reason := split_module(gate, path, workspace.open_model()):
         raise NotDone(reason)
-    return Result("done", f"{path} is split")
+    return TaskResult("done", f"{path} is split")

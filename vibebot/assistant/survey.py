@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from vibebot.assistant.advice import keywords
-from vibebot.assistant.outline import outline
+from vibebot.assistant.project_map import outline
 from vibebot.assistant.runner import uses_pytest
 from vibebot.git.target import EVERYTHING_ON_DISK, UNCHANGED_DISK
 from vibebot.model.skills import Skill

@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import islice
 
-from vibebot.assistant.definitions import Definition, defined_in, definitions, find
 from vibebot.assistant.excerpt import excerpt, in_context
-from vibebot.assistant.outline import outline
+from vibebot.assistant.project_map import outline
 from vibebot.assistant.quote import quote
 from vibebot.assistant.splice import drafted, saved, with_block, with_replaced
 from vibebot.model.code import fenced
 from vibebot.repair.llm.region import Unusable
-from vibebot.scan.index.nodes import Function
+from vibebot.scan.index.listings import Listing, find_listings, listings, listings_in
+from vibebot.scan.index.nodes import Function, own_name
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source
 from vibebot.workspace import Workspace
@@ -45,17 +45,17 @@ class Tools:
 
     def __init__(self, workspace: Workspace, task: str, may_change: Callable[[str], bool]) -> None:
         self.files: dict[str, bytes] = {}
-        self.seen: list[Definition] = []
+        self.seen: list[Listing] = []
         self._workspace, self._task, self._may_change = workspace, task, may_change
         self._codebase = workspace.change.head
 
     def locate(self, path: str, name: str) -> str:
-        found = find(self._codebase, [name.strip()], self._modules)[:_MAX_LOCATED]
+        found = find_listings(self._codebase, [name.strip()], self._modules)[:_MAX_LOCATED]
         if not found:
             raise Unusable(f"nothing is named {name}; try grep or map")
         return self.show(found)
 
-    def show(self, found: list[Definition]) -> str:
+    def show(self, found: list[Listing]) -> str:
         self.seen += found
         return "\n\n".join(f"In {each.path}:\n{in_context(each, self._task)}" for each in found)
 
@@ -63,7 +63,7 @@ class Tools:
         source = self._codebase.source(path) if path in self._modules else None
         if source is None:
             raise Unusable(f"{path} is not a Python file of this project; map lists them")
-        self.seen += definitions(self._codebase, path)
+        self.seen += listings(self._codebase, path)
         lines = range(1, len(source.lines) + 1)
         return f"In {path}:\n{fenced(excerpt(source, lines, about or self._task))}"
 
@@ -85,7 +85,7 @@ class Tools:
         if reason := self._codebase.unreadable(path):
             raise Unusable(f"{path} is {reason}")
         source = source or Source(b"")
-        new = [each for each in defined_in(draft, path) if not each.owner]
+        new = [each for each in listings_in(draft, path) if not each.owner]
         if not new or draft.tree is None:
             raise Unusable("the text must be whole functions or classes")
         for each in new:
@@ -99,14 +99,11 @@ class Tools:
         return list(filter(self._workspace.in_scope, self._codebase.modules))
 
 
-def _merged(source: Source, new: Definition) -> str:
+def _merged(source: Source, new: Listing) -> str:
     """A method may come without its class."""
-    old = defined_in(source, new.path)
+    old = listings_in(source, new.path)
     same = [each for each in old if each.name == new.name]
-    is_method = isinstance(new.node, Function) and [a.arg for a in new.node.args.args[:1]] in (
-        ["self"],
-        ["cls"],
-    )
+    is_method = isinstance(new.node, Function) and own_name(new.node) in ("self", "cls")
     if is_method and not same:
         same = [each for each in old if each.word == new.name]
     if len(same) > 1:

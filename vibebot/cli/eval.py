@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from vibebot.cli.progress import Progress
-from vibebot.eval.run import SUITES, Result, evaluate, pick_cases
+from vibebot.eval.run import SUITES, Attempt, evaluate, pick_cases
 from vibebot.eval.table import results_table
 from vibebot.workspace import ModeName, Options
 
@@ -68,7 +68,7 @@ def eval(
     options = Options(
         mode=mode, model_url=model_url, endpoint=endpoint, record=record, progress=progress
     )
-    results: list[Result] = []
+    results: list[Attempt] = []
     try:
         for model in [None] if no_model or not models else dict.fromkeys(models):
             for result in evaluate(cases, replace(options, model=model), runs, texts):

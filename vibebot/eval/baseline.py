@@ -8,7 +8,7 @@ from functools import partial
 
 from vibebot.eval.cases import MODULE, VISIBLE, Bug, all_bugs
 from vibebot.eval.playground import Playground
-from vibebot.eval.suite import Case, Outcome
+from vibebot.eval.suite import Case, Score
 from vibebot.model.client import Message, ModelError
 from vibebot.model.code import END_OF_CODE, code_blocks
 from vibebot.workspace import open_workspace
@@ -30,7 +30,7 @@ def cases() -> list[Case]:
     ]
 
 
-def _attempt(bug: Bug, space: Playground) -> list[Outcome]:
+def _attempt(bug: Bug, space: Playground) -> list[Score]:
     prompt = Message("user", _PROMPT.format(code=bug.buggy, failure=_first_failure(space)))
     with open_workspace(space.options) as workspace:
         model = workspace.open_model()
@@ -45,9 +45,7 @@ def _attempt(bug: Bug, space: Playground) -> list[Outcome]:
         seconds = time.monotonic() - started
     space.write({MODULE: code_blocks(reply)[0]})
     passed = space.passes({VISIBLE: bug.edits[VISIBLE]})
-    return [
-        Outcome("bugs: bare prompt", passed, passed and space.passes(bug.all_tests), seconds, 1)
-    ]
+    return [Score("bugs: bare prompt", passed, passed and space.passes(bug.all_tests), seconds, 1)]
 
 
 def _first_failure(space: Playground) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 
 from vibebot.eval.cases import Bug, Split, all_bugs, bundled
 from vibebot.eval.playground import Playground
-from vibebot.eval.suite import Case, Outcome
+from vibebot.eval.suite import Case, Score
 from vibebot.review import review
 
 
@@ -19,29 +19,29 @@ def splits() -> list[Case]:
     return [Case(split.name, split.base, split.edits, partial(_split, split)) for split in found]
 
 
-def _mend(bug: Bug, space: Playground) -> list[Outcome]:
+def _mend(bug: Bug, space: Playground) -> list[Score]:
     """One review, seen three ways. The model's row counts only the bugs that reached it."""
     before = space.model_seconds()
     whole = _review("bugs: whole ladder", bug, space)
     waited = space.model_seconds() - before
     if not whole.calls:
         return [replace(whole, method="bugs: search"), whole]
-    search = Outcome("bugs: search", False, False, whole.seconds - waited)
+    search = Score("bugs: search", False, False, whole.seconds - waited)
     return [search, replace(whole, method="bugs: model", seconds=waited), whole]
 
 
-def _split(split: Split, space: Playground) -> list[Outcome]:
+def _split(split: Split, space: Playground) -> list[Score]:
     outcome = _review("splits", split, space)
     left = review(replace(space.options, mode="scan-only")).findings
     tidy = not any(finding.rule in ("god-module", "import-cycle") for finding in left)
     return [replace(outcome, right=outcome.right and tidy)]
 
 
-def _review(method: str, case: Bug | Split, space: Playground) -> Outcome:
+def _review(method: str, case: Bug | Split, space: Playground) -> Score:
     started = time.monotonic()
     report = review(space.options)
     seconds = time.monotonic() - started
     space.apply(report)
     reported = bool(report.suggestions)
     right = reported and space.passes(case.all_tests)
-    return Outcome(method, reported, right, seconds, report.model_calls)
+    return Score(method, reported, right, seconds, report.model_calls)

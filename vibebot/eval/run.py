@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from vibebot.errors import CannotRun
 from vibebot.eval import baseline, ladder, tasks
 from vibebot.eval.playground import Playground
-from vibebot.eval.suite import Case, Outcome
+from vibebot.eval.suite import Case, Score
 from vibebot.git.target import WORKTREE
 from vibebot.model.client import ModelError
 from vibebot.schema import did_you_mean
@@ -22,11 +22,11 @@ SUITES: dict[str, Callable[[], Sequence[Case]]] = {
 
 
 @dataclass(frozen=True)
-class Result:
+class Attempt:
     model: str
     case: str
     run: int
-    outcome: Outcome
+    outcome: Score
 
 
 def pick_cases(suites: Collection[str], names: Collection[str], with_model: bool) -> list[Case]:
@@ -46,7 +46,7 @@ def pick_cases(suites: Collection[str], names: Collection[str], with_model: bool
 
 def evaluate(
     cases: Sequence[Case], options: Options, runs: int, skills: Mapping[str, str]
-) -> Iterator[Result]:
+) -> Iterator[Attempt]:
     """`options` say which model to ask. `skills` replace the bundled files of the same names."""
     overrides = {SKILLS_FOLDER + name: text for name, text in skills.items()}
     for number, case in enumerate(cases, 1):
@@ -63,7 +63,7 @@ def evaluate(
                 )
                 space = Playground(inside, {**case.base, **overrides}, case.edits)
                 model = _model_name(inside)
-                yield from (Result(model, case.name, run, got) for got in case.attempt(space))
+                yield from (Attempt(model, case.name, run, got) for got in case.attempt(space))
 
 
 def _model_name(options: Options) -> str:

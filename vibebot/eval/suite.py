@@ -7,7 +7,7 @@ from vibebot.eval.playground import Playground
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Score:
     """What one method made of a case. Each method is a row of the table.
 
     `reported` is the method's own claim of success; `right` is the hidden checks' judgement.
@@ -27,5 +27,5 @@ class Case:
     name: str
     base: Mapping[str, str]
     edits: Mapping[str, str]
-    attempt: Callable[[Playground], Sequence[Outcome]]
+    attempt: Callable[[Playground], Sequence[Score]]
     needs_model: bool = False

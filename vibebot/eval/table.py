@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import mean
 
-from vibebot.eval.run import Result
+from vibebot.eval.run import Attempt
 from vibebot.report.columns import columns
 
 _HEADINGS = (
@@ -24,15 +24,15 @@ spread: the fewest and most cases right in one run.  seconds, calls: the mean fo
 """
 
 
-def results_table(results: Iterable[Result]) -> str:
-    groups: defaultdict[tuple[str, str], list[Result]] = defaultdict(list)
+def results_table(results: Iterable[Attempt]) -> str:
+    groups: defaultdict[tuple[str, str], list[Attempt]] = defaultdict(list)
     for result in results:
         groups[result.model, result.outcome.method].append(result)
     rows = [(*key, *_figures(group)) for key, group in sorted(groups.items())]
     return f"{columns([_HEADINGS, *rows], labels=2)}\n{_LEGEND}"
 
 
-def _figures(group: Sequence[Result]) -> tuple[str, ...]:
+def _figures(group: Sequence[Attempt]) -> tuple[str, ...]:
     outcomes = [result.outcome for result in group]
     right_by_run: Counter[int] = Counter()
     for result in group:

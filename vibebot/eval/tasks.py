@@ -13,7 +13,7 @@ from vibebot import schema
 from vibebot.assistant.do import do
 from vibebot.errors import CannotRun
 from vibebot.eval.playground import Playground
-from vibebot.eval.suite import Case, Outcome
+from vibebot.eval.suite import Case, Score
 from vibebot.report.types import Report
 
 _MODULE = "src/orders.py"
@@ -71,18 +71,18 @@ def cases() -> list[Case]:
     ]
 
 
-def _attempt(case: TaskCase, space: Playground) -> list[Outcome]:
+def _attempt(case: TaskCase, space: Playground) -> list[Score]:
     method, before, started = f"tasks: {case.name}", _on_disk(space), time.monotonic()
     options = space.options if case.needs_model else replace(space.options, mode="no-model")
     try:
         report = do(case.task, options)
     except CannotRun as error:
         right = str(error) == case.refusal and _on_disk(space) == before
-        return [Outcome(method, bool(case.refusal), right, time.monotonic() - started)]
+        return [Score(method, bool(case.refusal), right, time.monotonic() - started)]
     seconds = time.monotonic() - started
     space.apply(report)
     right = not case.refusal and _says(case, report) and _left_right(case, space, before)
-    return [Outcome(method, report.task == "done", right, seconds, report.model_calls)]
+    return [Score(method, report.task == "done", right, seconds, report.model_calls)]
 
 
 def _says(case: TaskCase, report: Report) -> bool:

@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from vibebot.gate.guards.proposal import Proposal, nodes, references
-from vibebot.scan.index.listings import listings
+from vibebot.scan.index.listings import listings_in
 from vibebot.scan.rules.notes import note_findings
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.syntax import meaning
 from vibebot.scan.source.text import Source
 
 _DEFINED = re.compile(
@@ -36,13 +37,12 @@ _MOST_LOST = 3
 def no_change(proposal: Proposal) -> Iterator[str]:
     """From a model, new comments and spacing are no change either."""
 
-    def meaning(source: Source | None, path: str) -> str | None:
-        if source and path in proposal.modules and proposal.patch.source != "rule" and source.tree:
-            return ast.dump(source.tree)
-        return source.text if source else None
+    def content(source: Source | None, path: str) -> str | None:
+        is_draft = path in proposal.modules and proposal.patch.source != "rule"
+        return (meaning(source.text) if is_draft else source.text) if source else None
 
     old, new = proposal.old.source, proposal.new.source
-    if all(meaning(old(path), path) == meaning(new(path), path) for path in proposal.patch.files):
+    if all(content(old(path), path) == content(new(path), path) for path in proposal.patch.files):
         yield "the patch changes nothing in the code"
 
 
@@ -112,7 +112,7 @@ def _shrunk(proposal: Proposal, path: str) -> Iterator[str]:
 
 
 def _sizes(source: Source | None) -> dict[str, int]:
-    found = listings(source)
+    found = listings_in(source) if source else []
     sizes = {each.name: sum(isinstance(n, ast.stmt) for n in ast.walk(each.node)) for each in found}
     return {**sizes, "": sum(bool(line.strip()) for line in source.lines)} if source else {}
 

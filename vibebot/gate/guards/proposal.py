@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from vibebot.gate.patch import Patch
 from vibebot.scan.finding import Failure, Finding
-from vibebot.scan.index.module import read_module
+from vibebot.scan.index.exports import join
+from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
@@ -55,12 +56,9 @@ def functions(codebase: Codebase, path: str) -> dict[str, Function]:
 
 def references(source: Source) -> Iterator[tuple[int, str]]:
     """Each name and attribute that is read, spelt in full where it starts with an import."""
-    imported: dict[str, str] = {}
-    for node in nodes(source):
-        if isinstance(node, ast.Import):
-            imported |= {alias.asname: alias.name for alias in node.names if alias.asname}
-        elif isinstance(node, ast.ImportFrom):
-            imported |= {a.asname or a.name: f"{node.module}.{a.name}" for a in node.names}
+    module = Module(source)
+    aliases = (module.imported(node) for node in module.nodes if isinstance(node, ast.alias))
+    imported = {a.bound: join(a.module, a.name) for a in aliases if a.module or a.alias}
 
     def spelt(node: ast.expr) -> str:
         if isinstance(node, ast.Attribute):

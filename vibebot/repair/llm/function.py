@@ -2,13 +2,13 @@
 
 import ast
 import re
-import warnings
 from itertools import product
 
 from vibebot.model.code import code_blocks
 from vibebot.repair.llm.imports import with_imports
 from vibebot.repair.llm.region import Region, Unusable, indent_of
-from vibebot.scan.index.nodes import Function
+from vibebot.scan.index.nodes import Definition, Function
+from vibebot.scan.source import syntax
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.line_map import LineMap
 
@@ -22,31 +22,30 @@ def with_function(codebase: Codebase, region: Region, reply: str) -> str:
     """The file with the reply's function in place of the old one."""
     tree, draft = _find(region, reply)
     old = region.lines
-    lines = reindented(draft, indent_of(old[0]), _step(old))
+    lines = reindented(draft, indent_of(old[0]), indent_step(old))
     lines = _without_restyling(old, _with_old_heading(old, lines))
     return with_imports(codebase, region, region.replaced(lines), tree)
 
 
 def parse(lines: list[str]) -> ast.Module | None:
     """Code at any indentation, with its line numbers kept."""
-    indented = bool(indent_of(next((line for line in lines if line.strip()), "")))
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            tree = ast.parse("\n".join(["if 1:" if indented else "", *lines]))
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return None
-    return ast.increment_lineno(tree, -1)
+    tree = syntax.parse(_as_module(lines))
+    return tree and ast.increment_lineno(tree, -1)
 
 
 def shape(lines: list[str]) -> str:
-    """Equal for two texts that differ only in comments and layout."""
-    tree = parse(lines)
-    return ast.dump(tree) if tree else "\n".join(lines)
+    """The `meaning` of code at any indentation."""
+    return syntax.meaning(_as_module(lines))
+
+
+def _as_module(lines: list[str]) -> str:
+    indented = indent_of(next((line for line in lines if line.strip()), ""))
+    return "\n".join(["if 1:" if indented else "", *lines])
 
 
 def reindented(lines: list[str], margin: str, step: str) -> list[str]:
-    """A function moved to `margin`, with `step` for a level. Strings keep their content."""
-    old_margin, old_step = indent_of(lines[0]), _step(lines)
+    """A definition moved to `margin`, with `step` for a level. Strings keep their content."""
+    old_margin, old_step = indent_of(lines[0]), indent_step(lines)
     tree = parse(lines)
     if tree is None:
         return lines
@@ -92,11 +91,15 @@ def _functions(tree: ast.Module | None) -> list[Function]:
     return [node for node in ast.walk(tree) if isinstance(node, Function)] if tree else []
 
 
-def _step(lines: list[str]) -> str:
-    functions = _functions(parse(lines))
-    body = lines[functions[0].body[0].lineno - 1 :] if functions else lines[1:]
-    first = next((line for line in body if line.strip()), "")
-    return indent_of(first).removeprefix(indent_of(lines[0])) or "    "
+def indent_step(lines: list[str]) -> str:
+    """What one level of indentation is in this code."""
+    tree = parse(lines)
+    found = (node for node in ast.walk(tree) if isinstance(node, Definition)) if tree else ()
+    pairs = [(lines[node.lineno - 1], lines[node.body[0].lineno - 1]) for node in found]
+    if tree is None:
+        pairs = [(lines[0], line) for line in lines[1:] if line.strip()]
+    steps = (indent_of(inner).removeprefix(indent_of(outer)) for outer, inner in pairs)
+    return next(filter(None, steps), "    ")
 
 
 def _with_old_heading(old: list[str], new: list[str]) -> list[str]:

@@ -14,7 +14,8 @@ from vibebot.scan.source.snapshot import Overlay
 
 def with_imports(codebase: Codebase, region: Region, text: str, reply: ast.Module) -> str:
     """Import each name of `reply` that `text` lacks: as the reply does, or from its one home."""
-    offered = {new.bound: new for new in _imports(reply)}
+    statements = (node for node in ast.walk(reply) if isinstance(node, ast.Import | ast.ImportFrom))
+    offered = {new.bound: new for statement in statements for new in Imported.all_in(statement)}
     names = {node.id for node in ast.walk(reply) if isinstance(node, ast.Name)}
     for name in sorted(names - set(dir(builtins))):
         drafted = Overlay(region.saved(text), codebase.snapshot)
@@ -27,12 +28,3 @@ def with_imports(codebase: Codebase, region: Region, text: str, reply: ast.Modul
             edit = add_import(file, found[0])
             text = text[: edit.start] + edit.text + text[edit.end :]
     return text
-
-
-def _imports(tree: ast.Module) -> list[Imported]:
-    return [
-        Imported("." * getattr(node, "level", 0) + (getattr(node, "module", "") or ""), *clause)
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Import | ast.ImportFrom)
-        for clause in ((alias.name, alias.asname) for alias in node.names)
-    ]

@@ -133,7 +133,7 @@ def _signatures(codebase: Codebase, region: Region) -> Iterator[str]:
     # A word in a string or a comment is no use of a name, and a needless signature misleads.
     words = set(re.findall(r"\w+", _PROSE.sub("", "\n".join(region.lines)))) - {region.name}
     for path in (region.path, *sorted(codebase.dependencies(region.path))):
-        for each in listings(codebase.source(path)):
+        for each in listings(codebase, path):
             text = each.signature
             if each.is_function:
                 text += ": ..." + (each.owner and f"  # of {each.owner}")

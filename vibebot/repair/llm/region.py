@@ -1,11 +1,11 @@
 """The piece of a file that the model is shown, and may change."""
 
-import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from vibebot.repair.problem import Problem
+from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.text import Source
 
@@ -57,10 +57,8 @@ def suspect_regions(problem: Problem) -> Iterator[Region]:
 
 def function_at(source: Source, line: int) -> Function | None:
     """The outermost function or method around `line`: an inner one means little by itself."""
-    for node in ast.walk(source.tree) if source.tree else ():
-        if isinstance(node, Function) and node.lineno <= line <= (node.end_lineno or 0):
-            return node
-    return None
+    nodes = (site.node for site in Module(source).on_line(line))
+    return next((n for n in nodes if isinstance(n, Function) and n.lineno <= line), None)
 
 
 def indent_of(line: str) -> str:
@@ -80,6 +78,7 @@ def _region(path: str, source: Source, line: int, broken: bool) -> Region:
 
 
 def _function_by_indentation(source: Source, line: int) -> tuple[str, range] | None:
+    """For a file with a syntax error, which the index cannot read."""
     code = [n for n, text in enumerate(source.lines, 1) if text.strip()[:1] not in ("", "#")]
     for first in reversed(code):
         if first <= line and (match := _DEF.match(source.line(first))):

@@ -12,6 +12,7 @@ from vibebot.repair.split.effects import at_load, has_effects
 from vibebot.repair.split.outside import read_outside
 from vibebot.scan.index.import_graph import import_graph
 from vibebot.scan.index.load_time_imports import eager_imports, loaded_files
+from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import last_name
 from vibebot.scan.source.codebase import Codebase
 
@@ -19,8 +20,7 @@ _OWN_MODULE = frozenset(
     {"__doc__", "__file__", "__loader__", "__name__", "__package__", "__path__", "__spec__"}
     | {"globals"}
 )
-_CLASS = re.compile(r"^class (\w+)(.*(?:\n(?!\w).*)*)", re.MULTILINE)
-_WATCHES = re.compile(r"__init_subclass__|__subclasses__|^\((type\)|.*metaclass=(?!(abc.)?ABC))")
+_WATCHES = re.compile(r"__init_subclass__|__subclasses__|\A.*(\(type\)|metaclass=(?!(abc.)?ABC))")
 _OWN_SCOPE = re.compile(r"(?<![\w.])(eval|exec)\([^,\n]*\)")
 
 
@@ -108,12 +108,12 @@ class BlockGraph:
 
     def _watched_classes(self) -> list[Block]:
         """Those whose base, here or one import away, may keep a register of its subclasses."""
-        sources = map(self.codebase.source, [self.path, *self.codebase.dependencies(self.path)])
-        text = "\n".join(source.text for source in sources if source)
-        watchers = set(re.findall(r"(\w+)\.__subclasses__", text))
-        for name, body in _CLASS.findall(text):
-            if _WATCHES.search(body):
-                watchers.add(name)
+        watchers: set[str] = set()
+        for path in (self.path, *self.codebase.dependencies(self.path)):
+            module = read_module(self.codebase, path)
+            watchers.update(re.findall(r"(\w+)\.__subclasses__", module.text))
+            texts = ((cls.name, module.text[slice(*module.span(cls))]) for cls in module.classes)
+            watchers.update(name for name, text in texts if _WATCHES.search(text))
         return [block for block in self.family(watchers) if block.name not in watchers]
 
     def _pin(self, block: Block) -> str:

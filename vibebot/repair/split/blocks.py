@@ -125,7 +125,7 @@ def _kind(node: ast.stmt) -> Kind:
             return "comment"
         case ast.Import() | ast.ImportFrom():
             return "import"
-        case ast.If(test, orelse=[]) if last_name(test) == "TYPE_CHECKING":
+        case ast.If(orelse=[]) if last_name(node.test) == "TYPE_CHECKING":
             return "typing"
         case ast.If() | ast.Try() if _only_imports(node):
             return "setup"

@@ -2,14 +2,12 @@
 
 import json
 import posixpath
-import subprocess
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ruff import find_ruff_bin  # type: ignore[import-untyped]
-
+from vibebot.scan.checker.ruff import run_ruff
 from vibebot.scan.source.codebase import Codebase
 
 _CONFIGS = ("pyproject.toml", "ruff.toml", ".ruff.toml")
@@ -35,10 +33,7 @@ def follow_ruff(
         tidied, broken = {}, set[str]()
         for path, text in texts.items():
             before = path if path in files else old_path
-            source = codebase.source(before)
-            tidied[path], rules = _Ruff(folder).tidy(
-                path, text, before, source.text if source else ""
-            )
+            tidied[path], rules = _Ruff(folder).tidy(path, text, before, codebase.text(before))
             broken |= rules
     return tidied, sorted(broken)
 
@@ -78,12 +73,4 @@ class _Ruff:
         return self._run(path, text, "format", "--config=format.line-ending='lf'") or text
 
     def _run(self, path: str, text: str, *arguments: str) -> str:
-        """Nothing if ruff rejects the settings, which may be for another version of it."""
-        done = subprocess.run(
-            [find_ruff_bin(), *arguments, "--no-cache", f"--stdin-filename={path}", "-"],
-            cwd=self._folder,
-            env={},
-            input=text.encode(),
-            capture_output=True,
-        )
-        return "" if done.returncode else done.stdout.decode()
+        return run_ruff(text, *arguments, f"--stdin-filename={path}", folder=self._folder)

@@ -11,13 +11,13 @@ from vibebot.repair.split.blocks import BANNER, LOGGER, Block, Import, is_docstr
 from vibebot.repair.split.groups import Group
 from vibebot.repair.split.imports import from_import, keeping, spare_submodules, written
 from vibebot.repair.split.names import is_future
-from vibebot.repair.split.target import Target
+from vibebot.repair.split.new_module import NewModule
 from vibebot.scan.fixes.import_editor import name_order
 
 _PRAGMA = re.compile(r"# *(ruff|flake8|mypy|pylint|pyright):")
 
 
-def move(module: BlockGraph, group: Group, target: Target) -> dict[str, str]:
+def move(module: BlockGraph, group: Group, target: NewModule) -> dict[str, str]:
     """The new text of both files."""
     moved = group.blocks | set(_headings(module, group.blocks))
     return {
@@ -37,7 +37,7 @@ def _headings(module: BlockGraph, moved: frozenset[Block]) -> Iterator[Block]:
 
 
 def _new_module(
-    module: BlockGraph, moved: frozenset[Block], group: Group, target: Target
+    module: BlockGraph, moved: frozenset[Block], group: Group, target: NewModule
 ) -> Iterator[Block]:
     if module.blocks[0].kind == "comment":
         notice = re.sub(r"\A#!.*\n*", "", module.blocks[0].text)
@@ -56,7 +56,7 @@ def _new_module(
     yield from (replace(body[0], gap=first_gap), *body[1:])
 
 
-def _new_imports(module: BlockGraph, moved: frozenset[Block], target: Target) -> Iterator[Block]:
+def _new_imports(module: BlockGraph, moved: frozenset[Block], target: NewModule) -> Iterator[Block]:
     needed = module.closure(moved)
     used = _uses(block for block in needed if block.kind != "typing") | {"*"}
     for_checker = sorted(_left_for_the_checker(module, moved, used))
@@ -108,7 +108,7 @@ def _with_checker_import(
     return [*blocks[:at], written("typing", f"{head}\n{line}", 1), *blocks[at:]]
 
 
-def _old_module(module: BlockGraph, moved: frozenset[Block], target: Target) -> list[Block]:
+def _old_module(module: BlockGraph, moved: frozenset[Block], target: NewModule) -> list[Block]:
     gone = moved | spare_submodules(module.blocks, *reversed(_code(module, moved)))
     kept: dict[Block, Block | None] = {b: b for b in module.blocks if b not in gone}
     exported = _exported(module)

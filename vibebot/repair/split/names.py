@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import Definition, Function, is_binding, last_name
+from vibebot.scan.index.nodes import Definition, Function, bindings, last_name, running
 
 # Decorators that never evaluate the annotations of the function below them.
 PLAIN_DECORATORS = frozenset(
@@ -29,33 +29,26 @@ class Names(NamedTuple):
 def read_names(module: Module) -> dict[ast.stmt, Names]:
     """For each top-level statement."""
     lazy = any(is_future(node) and "annotations" in ast.unparse(node) for node in module.tree.body)
-    mentions = {
-        node: name
-        for name, nodes in module.mentions.items()
-        for node in nodes
-        if not isinstance(node, ast.Constant | ast.Global | ast.Nonlocal)
-    }
-    return {node: _names(module, node, mentions, lazy) for node in module.tree.body}
+    return {node: _names(module, node, lazy) for node in module.tree.body}
 
 
 def is_future(node: ast.stmt) -> bool:
     return isinstance(node, ast.ImportFrom) and node.module == "__future__"
 
 
-def _names(
-    module: Module, statement: ast.stmt, mentions: dict[ast.AST, str], lazy_annotations: bool
-) -> Names:
-    binds, needs, hints = set[str](), set[str](), set[str]()
+def _names(module: Module, statement: ast.stmt, lazy_annotations: bool) -> Names:
+    needs, hints = set[str](), set[str]()
     annotations = dict(_annotations(statement))
     for annotation, inspected in annotations.items():
         (needs if inspected else hints).update(_type_names(annotation))
     hints.update(name for quoted in _quoted_types(statement) for name in _type_names(quoted))
     deferred = {node for each in annotations if lazy_annotations for node in ast.walk(each)}
-    for node in filter(mentions.get, set(ast.walk(statement)) - deferred):
-        if not is_binding(node) and not isinstance(getattr(node, "ctx", None), ast.Del):
-            needs.update([mentions[node]] if _may_be_global(module, mentions[node], node) else [])
-        elif module.scopes(node)[0] is module.tree:
-            binds.add(mentions[node])
+    for node in set(ast.walk(statement)) - deferred:
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            needs.update([node.id] if _may_be_global(module, node.id, node) else [])
+    names = (node for node in running([statement]) if isinstance(node, ast.Name))
+    deleted = (name.id for name in names if isinstance(name.ctx, ast.Del))
+    binds = {*bindings([statement], typing=True), *deleted}
     return Names(frozenset(binds), frozenset(needs), frozenset(hints - needs))
 
 

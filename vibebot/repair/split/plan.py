@@ -11,12 +11,12 @@ from vibebot.repair.split.cycle import Cut
 from vibebot.repair.split.groups import Group
 from vibebot.repair.split.lint import follow_ruff
 from vibebot.repair.split.move import move
-from vibebot.repair.split.target import choose_target
+from vibebot.repair.split.new_module import choose_target
 from vibebot.scan.source.text import Source
 
 
 @dataclass(frozen=True)
-class Plan:
+class SplitPlan:
     title: str
     new_path: str
     files: dict[str, bytes]
@@ -25,7 +25,7 @@ class Plan:
 
 def plan_split(
     module: BlockGraph, group: Group, workdir: Path, wish: str = "", cut: Cut | None = None
-) -> Plan:
+) -> SplitPlan:
     """`wish` is a name for the new module; a `cut` also points its importer there."""
     target = choose_target(module, group, wish, cut.source.text if cut else "")
     texts = move(module, group, target)
@@ -46,7 +46,7 @@ def plan_split(
         notes.append("The moved classes get a new __module__, which reprs and pickles show.")
     if broken:
         notes.append(f"With the project's settings, ruff now reports {', '.join(broken)}.")
-    return Plan(f"Move {group.summary()} to {target.path}", target.path, files, notes)
+    return SplitPlan(f"Move {group.summary()} to {target.path}", target.path, files, notes)
 
 
 def _code(blocks: list[Block]) -> Counter[tuple[str, str]]:

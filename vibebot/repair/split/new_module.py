@@ -18,7 +18,7 @@ _UNFIT = re.compile(r"tests?(_.*)?|.*_test|conftest|setup|main|misc|utils?|helpe
 
 
 @dataclass(frozen=True)
-class Target:
+class NewModule:
     """`module` and `origin` are the new and the old module as an import in that folder has them."""
 
     path: str
@@ -27,7 +27,7 @@ class Target:
     origin: str
 
 
-def choose_target(module: BlockGraph, group: Group, wish: str, importer_text: str) -> Target:
+def choose_target(module: BlockGraph, group: Group, wish: str, importer_text: str) -> NewModule:
     """A new file beside the old one, called `wish` if that name is fit and free."""
     folder, file = posixpath.split(module.path)
     prefix = _import_prefix(module)
@@ -46,7 +46,7 @@ def choose_target(module: BlockGraph, group: Group, wish: str, importer_text: st
     if stem is None:
         raise Declined(f"no name such as {joined}.py is free for the new module")
     origin = prefix + own if file != "__init__.py" else prefix.removesuffix(".") or "."
-    return Target(posixpath.join(folder, f"{stem}.py"), stem, prefix + stem, origin)
+    return NewModule(posixpath.join(folder, f"{stem}.py"), stem, prefix + stem, origin)
 
 
 def _is_free(module: BlockGraph, folder: str, stem: str) -> bool:

@@ -2,20 +2,18 @@
 
 import ast
 import posixpath
-import subprocess
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ruff import find_ruff_bin  # type: ignore[import-untyped]
-
-from vibebot.assistant.definitions import Definition, definitions
+from vibebot.assistant.drafted_tests import DraftedTest
 from vibebot.assistant.runner import uses_pytest
-from vibebot.assistant.shape import Case
 from vibebot.assistant.splice import saved, with_block
+from vibebot.scan.checker.ruff import run_ruff
 from vibebot.scan.fixes.fix import File
 from vibebot.scan.fixes.import_editor import import_of, stem
+from vibebot.scan.index.listings import Listing, listings
 from vibebot.scan.index.nodes import last_name
 from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.codebase import Codebase, is_test_file
@@ -23,7 +21,7 @@ from vibebot.scan.source.snapshot import Overlay
 from vibebot.scan.source.text import Source
 
 
-def home_of_tests(codebase: Codebase, module: str, word: str) -> str:
+def file_for_tests(codebase: Codebase, module: str, word: str) -> str:
     """The test file named after the module, or one that tests `word` already, or a new one."""
     name = posixpath.basename(stem(module)).strip("_")
     tests = [path for path in codebase.modules if is_test_file(path)]
@@ -41,15 +39,15 @@ def home_of_tests(codebase: Codebase, module: str, word: str) -> str:
     return posixpath.join(folder, own[suffixed])
 
 
-class Home:
-    """`path` may not exist yet."""
+class Destination:
+    """The test file that takes the new tests of `unit`. It may not exist yet."""
 
-    def __init__(self, codebase: Codebase, path: str, unit: Definition) -> None:
+    def __init__(self, codebase: Codebase, path: str, unit: Listing) -> None:
         self.path = path
         self._codebase = codebase
         self._unit = unit
         self._source = codebase.source(path) or Source(b"")
-        self._defined = definitions(codebase, path)
+        self._defined = listings(codebase, path)
         self._host: ast.ClassDef | None = None
         self._class = self._base = ""
         classes = [
@@ -58,16 +56,18 @@ class Home:
         if classes or not (self._defined or _pytest_style(codebase, path)):
             self._choose_class(classes)
 
-    def named(self, case: Case, others: Sequence[Case]) -> Case:
+    def named(self, case: DraftedTest, others: Sequence[DraftedTest]) -> DraftedTest:
         """With a name that hides no other test."""
         taken = {*(each.word for each in self._defined), *(other.name for other in others)}
         names = (f"{case.name}_{n}" if n > 1 else case.name for n in range(1, len(taken) + 2))
         return replace(case, name=next(name for name in names if name not in taken))
 
-    def id(self, case: Case) -> str:
+    def id(self, case: DraftedTest) -> str:
         return "::".join(filter(None, (self.path, self._class, case.name)))
 
-    def with_cases(self, cases: Sequence[Case], imports: Sequence[ast.stmt]) -> dict[str, bytes]:
+    def with_cases(
+        self, cases: Sequence[DraftedTest], imports: Sequence[ast.stmt]
+    ) -> dict[str, bytes]:
         """`imports` are the draft's. For the unit's module, whose name it guessed, ours win."""
         texts = [case.text(as_method=bool(self._class)) for case in cases]
         heading = f"class {self._class or 'Tests'}({self._base}):\n" if self._class else ""
@@ -81,7 +81,7 @@ class Home:
         draft = [*imports, *self._own_imports(text), *code]
         return {self.path: saved(self._codebase, self.path, text, draft)}
 
-    def _choose_class(self, classes: Sequence[Definition]) -> None:
+    def _choose_class(self, classes: Sequence[Listing]) -> None:
         unit = self._unit
         self._class = "Test" + (unit.owner or unit.word.title()).replace("_", "").replace(".", "")
         fitting = [c for c in classes if c.name == self._class or f"{unit.word}(" in c.text]
@@ -99,19 +99,15 @@ class Home:
         )
         file = File(Codebase(drafted, like=self._codebase), self.path)
         path = self._unit.path
-        names = [
-            d.name for d in definitions(self._codebase, path) if not d.owner and d.name in text
-        ]
+        names = [d.name for d in listings(self._codebase, path) if not d.owner and d.name in text]
         lines = ["import pytest", *(str(import_of(file, Symbol(path, name))) for name in names)]
         return ast.parse("\n".join(lines)).body
 
     def _formatted(self, code: str) -> str:
         text = self._source.text or self._unit.source.text
         quotes = "single" if text.count("'") > text.replace('"""', "").count('"') else "double"
-        options = ("--isolated", "--no-cache", f"--config=format.quote-style='{quotes}'")
-        command = [find_ruff_bin(), "format", *options, "-"]
-        done = subprocess.run(command, input=code, capture_output=True, encoding="utf-8", env={})
-        return (done.stdout or code).rstrip("\n")
+        style = f"--config=format.quote-style='{quotes}'"
+        return (run_ruff(code, "format", "--isolated", style) or code).rstrip("\n")
 
 
 def _is_case(node: ast.ClassDef) -> bool:

@@ -1,18 +1,17 @@
 """An outline of a project's signatures, the most used first."""
 
-import ast
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from vibebot.assistant.definitions import definitions
+from vibebot.scan.index.import_graph import reverse
+from vibebot.scan.index.listings import Listing, listings
+from vibebot.scan.index.nodes import Definition
 from vibebot.scan.source.codebase import Codebase, is_test_code
 
 MAX_LINES = 120
 _WIDTH = 120
 _METHODS_SHOWN = 6
-_TOP_LEVEL = re.compile(r"^(?:async def|def|class) (\w+)", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 
 
@@ -28,15 +27,10 @@ def outline(codebase: Codebase, paths: Sequence[str], limit: int = MAX_LINES) ->
     """Tests count as users, and are outlined only if `paths` holds nothing else."""
     paths = [path for path in paths if not is_test_code(path)] or paths
     usage = _Usage(codebase)
-    users = {
-        (path, name): usage.users(path, name)
-        for path in paths
-        if (source := codebase.source(path))
-        for name in _TOP_LEVEL.findall(source.text)
-    }
-    # Parsing is the slow part, so only the names that can make the cut get that far.
-    best = sorted(users, key=lambda key: (-len(users[key]), key[1].startswith("_")))[:limit]
-    entries = [entry for key in best for entry in _entries(usage, *key, users[key])]
+    top = (each for path in paths for each in listings(codebase, path) if not each.owner)
+    users = {d: usage.users(d.path, d.name) for d in top if isinstance(d.node, Definition)}
+    best = sorted(users, key=lambda each: (-len(users[each]), each.name.startswith("_")))[:limit]
+    entries = [entry for each in best for entry in _entries(usage, each, users[each])]
     files: dict[str, dict[str, list[str]]] = {}
     room = limit - 1
     for entry in sorted(entries, key=lambda entry: -entry.uses):
@@ -58,17 +52,14 @@ class _Usage:
     def __init__(self, codebase: Codebase) -> None:
         self.codebase = codebase
         codebase.load(codebase.modules)
-        self._importers: dict[str, set[str]] = defaultdict(set)
+        self._importers = reverse(codebase.modules, codebase.dependencies)
         self._words: dict[str, set[str]] = {}
-        for path in codebase.modules:
-            for imported in codebase.dependencies(path):
-                self._importers[imported].add(path)
 
     def users(self, path: str, name: str) -> set[str]:
         found: set[str] = set()
         exporters = {path}
         while exporters:
-            importers = {file for exporter in exporters for file in self._importers[exporter]}
+            importers = {file for exporter in exporters for file in self._importers(exporter)}
             new = self.mentioning(importers - found, name)
             found |= new
             exporters = {file for file in new if file.endswith("__init__.py")}
@@ -76,20 +67,17 @@ class _Usage:
 
     def mentioning(self, paths: set[str], word: str) -> set[str]:
         for path in paths - self._words.keys():
-            source = self.codebase.source(path)
-            self._words[path] = set(_WORD.findall(source.text if source else ""))
+            self._words[path] = set(_WORD.findall(self.codebase.text(path)))
         return {path for path in paths if word in self._words[path]}
 
 
-def _entries(usage: _Usage, path: str, name: str, users: set[str]) -> Iterator[_Entry]:
+def _entries(usage: _Usage, top: Listing, users: set[str]) -> Iterator[_Entry]:
     """A top-level name, then its most used public methods."""
-    defined = {found.name: found for found in definitions(usage.codebase, path)}
-    if name not in defined or isinstance(defined[name].node, ast.Assign | ast.AnnAssign):
-        return
-    yield _Entry(path, _line(defined[name].signature, 1), len(users), name)
+    path, name = top.path, top.name
+    yield _Entry(path, _line(top.signature, 1), len(users), name)
     methods = [
         _Entry(path, _line(found.signature, 2), len(usage.mentioning(users, found.word)), name)
-        for found in defined.values()
+        for found in listings(usage.codebase, path)
         if found.owner == name and found.is_function and not found.word.startswith("_")
     ]
     yield from sorted(methods, key=lambda entry: -entry.uses)[:_METHODS_SHOWN]

@@ -7,10 +7,10 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from vibebot.assistant.definitions import Definition
 from vibebot.repair.search.mutations import mutations
 from vibebot.runner.runner import Runner
 from vibebot.scan.finding import Failure
+from vibebot.scan.index.listings import Listing
 from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.codebase import is_test_code
 
@@ -27,7 +27,7 @@ class Fault(NamedTuple):
     passes: bool = True
 
 
-def judge(runner: Runner, unit: Definition, files: Mapping[str, bytes], test: str) -> Fault | None:
+def judge(runner: Runner, unit: Listing, files: Mapping[str, bytes], test: str) -> Fault | None:
     """`files` hold the test. None if it is worth keeping."""
     assert isinstance(unit.node, Function)
     trial = partial(runner.trial, runner.change.head)
@@ -60,12 +60,12 @@ def _is_caught(failure: Failure) -> bool:
     return not failure.hung and bool(failure.frames) and is_test_code(failure.frames[-1][0])
 
 
-def _single_edits(unit: Definition, lines: Collection[int]) -> Iterator[str]:
+def _single_edits(unit: Listing, lines: Collection[int]) -> Iterator[str]:
     edits = sorted(mutations(unit.source, lines), key=lambda edit: edit.cost)
     return (edit.applied(unit.source) for edit in edits)
 
 
-def _removals(unit: Definition, lines: Collection[int]) -> Iterator[str]:
+def _removals(unit: Listing, lines: Collection[int]) -> Iterator[str]:
     """Cruder, so only for code in which every single edit crashes, or that has none."""
     text = unit.source.text
     for node in ast.walk(unit.node):

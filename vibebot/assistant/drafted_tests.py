@@ -24,7 +24,7 @@ _COMPARISONS = {
 
 
 @dataclass(frozen=True)
-class Case:
+class DraftedTest:
     """One test. Its `steps` are arrange, act and assert, of which only the act is never empty."""
 
     name: str
@@ -43,7 +43,7 @@ class Case:
         return "\n".join(ast.unparse(node) for step in self.steps for node in step)
 
 
-def cases(draft: ast.Module, unit: str) -> Iterator[Case]:
+def cases(draft: ast.Module, unit: str) -> Iterator[DraftedTest]:
     """The plain tests of `unit` in a draft. A decorator could skip a test, or multiply it."""
     for node in ast.walk(draft):
         if (
@@ -55,7 +55,7 @@ def cases(draft: ast.Module, unit: str) -> Iterator[Case]:
             bodies = _apart(node.body[ast.get_docstring(node) is not None :], unit)
             for body in bodies:
                 name = _name(node.name if len(bodies) == 1 else "", unit, body)
-                yield Case(name, fixtures, _steps(body, unit))
+                yield DraftedTest(name, fixtures, _steps(body, unit))
 
 
 def _apart(body: list[ast.stmt], unit: str) -> list[list[ast.stmt]]:

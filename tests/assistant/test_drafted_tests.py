@@ -3,9 +3,9 @@ import ast
 import pytest
 
 from tests.helpers import change
-from vibebot.assistant.definitions import definitions
-from vibebot.assistant.home import Home, home_of_tests
-from vibebot.assistant.shape import cases
+from vibebot.assistant.destination import Destination, file_for_tests
+from vibebot.assistant.drafted_tests import cases
+from vibebot.scan.index.listings import listings
 
 MODULE = {"app/__init__.py": "", "app/money.py": "def half(n):\n    return n / 2\n"}
 USER = "from app.money import half\n\n\ndef test_old():\n    assert half(2)\n"
@@ -14,9 +14,9 @@ DRAFT = "def test_1():\n    n = 8\n    assert half(n) == 4\n"
 
 def written(files, draft=DRAFT):
     project = change({}, MODULE | files).head
-    path = home_of_tests(project, "app/money.py", "half")
-    home = Home(project, path, definitions(project, "app/money.py")[0])
-    return home.with_cases(list(cases(ast.parse(draft), "half")), [])[path]
+    path = file_for_tests(project, "app/money.py", "half")
+    destination = Destination(project, path, listings(project, "app/money.py")[0])
+    return destination.with_cases(list(cases(ast.parse(draft), "half")), [])[path]
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_names(draft, names):
     ],
 )
 def test_the_right_file(files, path):
-    assert home_of_tests(change({}, MODULE | files).head, "app/money.py", "half") == path
+    assert file_for_tests(change({}, MODULE | files).head, "app/money.py", "half") == path
 
 
 def test_a_pytest_file_gets_a_function_in_three_steps():

@@ -12,7 +12,7 @@ from vibebot.workspace import Workspace
 _TEMPERATURE = 0.7
 
 
-class Writer:
+class Drafter:
     def __init__(self, workspace: Workspace) -> None:
         model = workspace.open_model()
         assert model is not None
