@@ -26,6 +26,8 @@ _EXTENDS_PATH = re.compile(r"__path__( *\+?=|\.(append|insert|extend))|declare_n
 _SETTERS = ("setattr", "__setattr__")
 _SETS = re.compile(r"setattr_*\(|__dict__|\bvars\(")
 
+Store = tuple[str, Site, str]
+
 
 def may_be_built(codebase: Codebase, stem: str) -> bool:
     """Whether the absent module at `stem`, a path with no suffix, may be compiled or generated."""
@@ -69,15 +71,20 @@ def is_injected_builtin(codebase: Codebase, name: str) -> bool:
     return any(re.search(pattern, codebase.text(path)) for path in files)
 
 
-def stores(codebase: Codebase, paths: Iterable[str], name: str) -> Iterator[tuple[str, Site, str]]:
+def stores(codebase: Codebase, paths: Iterable[str], name: str) -> Iterator[Store]:
     """Each place that sets, or may set, an attribute `name`, with the dotted name of its owner."""
+    for path in paths:
+        yield from ((path, *found) for found in _stores_in(codebase, path, name))
+
+
+@lru_cache(maxsize=8192)
+def _stores_in(codebase: Codebase, path: str, name: str) -> list[tuple[Site, str]]:
     by_name = rf"|\.{name}\b(?:[\w., ]*\)? *=[^=]|:$|: .*=| in .*:$)" if name else ""
     pattern = re.compile(_SETS.pattern + by_name, re.MULTILINE)
-    for path in paths:
-        module = read_module(codebase, path) if pattern.search(codebase.text(path)) else None
-        for site in module.matching(pattern) if module else ():
-            if owner := _owner_of_store(site, name):
-                yield path, site, dotted(owner) or "?"
+    if not pattern.search(codebase.text(path)):
+        return []
+    owners = ((s, _owner_of_store(s, name)) for s in read_module(codebase, path).matching(pattern))
+    return [(site, dotted(owner) or "?") for site, owner in owners if owner]
 
 
 def _owner_of_store(site: Site, name: str) -> ast.expr | None:

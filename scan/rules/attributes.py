@@ -3,14 +3,15 @@
 import ast
 import builtins
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from vibebot.scan.checker.annotations import made_class
 from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.checker.export import reached
 from vibebot.scan.filters import expected
-from vibebot.scan.filters.dynamic_names import stores
+from vibebot.scan.filters.dynamic_names import Store, stores
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes import attributes as fixes
 from vibebot.scan.index.classes import descendants, has_foreign_base, remakers
@@ -173,32 +174,47 @@ def _openings(codebase: Codebase, at: Finding, family: list[Class]) -> Iterator[
         slots = cls.members.get("__slots__", ())
         if slots and re.search(rf"['\"]{at.name}['\"]", ast.unparse(cls.node)):
             yield cls.path, slots[0].lineno
+    yield from _own_stores(codebase, family, at.name)
     names = {cls.name for cls in family}
-    for path, site, owner in stores(codebase, codebase.mentioning([at.name, *names]), at.name):
-        is_named = owner.rpartition(".")[2] in names or at.name in ast.unparse(site.node)
-        if _is_inside(site, family) if _is_own(site, owner) else is_named:
+    for path, site, owner in _stores_on_others(codebase, [at.name, *names], at.name):
+        if owner.rpartition(".")[2] in names or at.name in ast.unparse(site.node):
             yield path, site.line
 
 
 def _is_filled_blindly(codebase: Codebase, at: Finding, family: list[Class]) -> bool:
     """Whether attributes are set by computed names, in the family or within sight of it."""
     names, near = {cls.name for cls in family}, {at.path, *(cls.path for cls in family)}
-    for path, site, owner in stores(codebase, sorted({*near, *codebase.mentioning(names)}), ""):
-        around = ast.unparse(site.scope)
-        in_sight = path in near or any(name in around for name in names)
-        if _is_inside(site, family) if _is_own(site, owner) else in_sight:
-            return True
-    return False
+    further = (site.scope for _, site, _ in _stores_on_others(codebase, names, ""))
+    return (
+        any(_own_stores(codebase, family, ""))
+        or any(not _is_own(site, owner) for _, site, owner in stores(codebase, near, ""))
+        or any(name in around for around in map(ast.unparse, further) for name in names)
+    )
+
+
+def _own_stores(codebase: Codebase, family: list[Class], name: str) -> Iterator[tuple[str, int]]:
+    nodes = {cls.node for cls in family}
+    for path, site, owner in stores(codebase, sorted({cls.path for cls in family}), name):
+        if _is_own(site, owner) and not nodes.isdisjoint(site.parents):
+            yield path, site.line
+
+
+def _stores_on_others(codebase: Codebase, words: Collection[str], name: str) -> Iterator[Store]:
+    """Those in the files that have one of `words`. A base class is asked about by every heir."""
+    codebase.mentioning(words)
+    return (store for word in sorted(words) for store in _stores_near(codebase, word, name))
+
+
+@lru_cache(maxsize=4096)
+def _stores_near(codebase: Codebase, word: str, name: str) -> list[Store]:
+    found = stores(codebase, codebase.mentioning([word]), name)
+    return [(path, site, owner) for path, site, owner in found if not _is_own(site, owner)]
 
 
 def _is_own(site: Site, owner: str) -> bool:
     """Whether a class stores on itself here. A metaclass stores on others."""
     around = next((p for p in site.parents if isinstance(p, ast.ClassDef)), None)
     return owner in ("self", "cls") and around is not None and "Meta" not in around.name
-
-
-def _is_inside(site: Site, family: list[Class]) -> bool:
-    return any(cls.node in site.parents for cls in family)
 
 
 MISSING_ATTRIBUTE = Rule(
