@@ -14,6 +14,7 @@ TYPO = ORDERS.replace("return total - total", "return totl - total")
 OTHER_TYPO = PROJECT["src/util.py"] + "\n\ndef half(number):\n    return numbr / 2\n"
 
 
+@pytest.mark.smoke
 def test_an_old_error_is_fixed_in_the_named_file_only(shop):
     shop.commit({"src/orders.py": TYPO, "src/util.py": OTHER_TYPO})
     report = shop.report("do", "find a real NameError in src/orders.py and fix it")

@@ -42,6 +42,7 @@ def test_doctor_warns_of_a_missing_model_and_fails_on_a_missing_interpreter(repo
     assert done.returncode == 1 and "failed  python" in done.stdout
 
 
+@pytest.mark.slow
 def test_demo_keeps_a_repository_whose_suggestions_apply(tmp_path):
     assert vibebot("demo", "shop", cwd=tmp_path).stdout.count("Proof (fail-to-pass)") == 2
     shop = Repo(tmp_path / "shop")

@@ -28,6 +28,7 @@ def test_stopped_commit_of_unstaged_files_is_applied_and_committed(hooked, which
     assert hooked.git("show", f"HEAD:{PATH}") == ORDERS + "# more\n"
 
 
+@pytest.mark.smoke
 def test_push_is_reviewed_with_its_tests(hooked, tmp_path):
     hooked.git("remote", "add", "origin", Repo.init(tmp_path / "origin", "--bare").path)
     assert git(hooked, "push", "origin", "main", "main:spare").returncode == 0

@@ -25,6 +25,7 @@ def test_most_bugs_are_meant_for_the_model():
 
 
 @pytest.mark.parametrize("bug", all_bugs(), ids=lambda bug: bug.name)
+@pytest.mark.slow
 def test_bug_fails_and_its_fix_passes(bug, tmp_path):
     assert bug.buggy.count(bug.wrong) == 1
     assert not set(bug.hidden.splitlines()) & set(bug.visible.splitlines())

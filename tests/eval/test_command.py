@@ -17,6 +17,7 @@ def median(body):
     return says(f"```python\ndef median(values):\n    ordered = sorted(values)\n    {body}\n```")
 
 
+@pytest.mark.slow
 def test_search_and_split_need_no_model(tmp_path):
     cases = ("--case=touching-bookings", "--case=first-count", "--case=parser-and-printer")
     assert rows(vibebot("eval", "--no-model", "--runs=1", *cases, cwd=tmp_path)) == {
@@ -26,6 +27,7 @@ def test_search_and_split_need_no_model(tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_passing_the_tests_and_being_right_are_told_apart(tmp_path):
     right = median("middle = len(values) // 2\n    return (ordered[middle] + ordered[~middle]) / 2")
     lucky = median("return sum(ordered[1:-1] or ordered) / (len(ordered[1:-1]) or 2)")

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.assistant.project import block
 from tests.model.server import says, serving
 from vibebot.eval.run import evaluate, pick_cases
@@ -10,11 +12,13 @@ def outcomes(options, *names):
     return {each.case: (each.outcome.reported, each.outcome.right) for each in results}
 
 
+@pytest.mark.slow
 def test_every_task_that_needs_no_model_is_reported_and_right():
     names = ("fix", "review", "rename", "split", "vague")
     assert outcomes(Options(mode="no-model")) == dict.fromkeys(names, (True, True))
 
 
+@pytest.mark.slow
 def test_the_check_is_independent_of_the_report():
     replies = (
         block("def test_tenth():\n    assert apply_discount(200, 10) == 180"),

@@ -49,6 +49,7 @@ def test_commit_carries_its_proof_and_sits_on_the_reviewed_one(repo):
     assert repo.read("shop/orders.py") == ORDERS
 
 
+@pytest.mark.smoke
 def test_unstaged_work_is_kept(reviewed):
     reviewed.write({"cart.py": TYPO + "# unstaged\n"})
     apply_suggestions(reviewed.path)
@@ -169,6 +170,7 @@ def test_encoding_line_ends_and_mode_survive(repo, form, autocrlf):
 
 
 @pytest.mark.parametrize("seed", range(30))
+@pytest.mark.slow
 def test_apply_gives_the_tested_bytes_and_the_users_edits_or_changes_nothing(tmp_path, seed):
     dice = random.Random(seed)
     end = dice.choice([b"\n", b"\r\n"])

@@ -35,6 +35,7 @@ def diverged(shop):
     return shop.commit({"cart.py": TYPO})
 
 
+@pytest.mark.smoke
 def test_partly_staged_file_is_judged_by_what_is_staged(shop):
     assert errors(shop.stage({"cart.py": TYPO}).write({"cart.py": ORDERS})) == ["cart.py:3"]
     assert errors(shop.stage({"cart.py": EDITED}).write({"cart.py": TYPO})) == []

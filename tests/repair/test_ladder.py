@@ -40,6 +40,7 @@ def test_slip_is_blamed_on_its_line_and_the_rest_of_the_diff_survives(repo):
     assert mended(repo, report) == wanted
 
 
+@pytest.mark.smoke
 def test_bug_in_new_code(repo):
     wanted = (
         f"{ORDERS}\n\ndef due(paid, price):\n    rest = paid - price\n    return max(rest, 0)\n"

@@ -23,6 +23,7 @@ def numbered(count):
     return "".join(f"value_{n} = {n}\n" for n in range(count))
 
 
+@pytest.mark.smoke
 def test_one_review_and_one_summary(github, post, typo):
     post(typo)
     assert github.writes == ["POST /pulls/7/reviews", "POST /issues/7/comments"]
