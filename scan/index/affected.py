@@ -2,10 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
-from vibebot.scan.index.import_graph import reaching
+from vibebot.scan.index.import_graph import Edges, reaching, reverse, walk
 from vibebot.scan.index.resolver import lineage
 from vibebot.scan.index.symbol_changes import SymbolChange
 from vibebot.scan.index.symbols import Class, named
@@ -38,7 +40,7 @@ def affected(change: Change, altered: Mapping[Subject, SymbolChange]) -> Affecte
     importers: dict[str, list[Import]] = {}
     gone = {subject for subject in names if altered[subject].gone}
     for home, name in gone:
-        for path in _users_of_name(head, home, name):
+        for path in _users_of_name(head, [home], name):
             if imports := _plain_imports(head, path, name):
                 importers.setdefault(path, []).extend(imports)
             else:
@@ -71,25 +73,29 @@ def _users_of_modules(change: Change, modules: set[str]) -> Iterator[str]:
             yield from (p for p in head.modules if p.startswith(module.removesuffix("__init__.py")))
 
 
-def _users_of_name(codebase: Codebase, home: str, name: str) -> Iterator[str]:
-    """Those that import it, or name both it and its module; star imports carry it on."""
-    homes = [home]
-    for file in homes:
-        stars = (p for p in codebase.mentioning([_STAR]) if _may_see(codebase, p, file))
-        homes += [p for p in stars if p not in homes and _takes(codebase, p, file, "*")]
+def _users_of_name(codebase: Codebase, homes: Iterable[str], name: str) -> Iterator[str]:
+    """Those that import it from one of `homes`, or name both it and such a module."""
+    homes = walk(codebase, homes, _star_importers(codebase))
+    tops = {_top_package(codebase, home) for home in homes}
+    modules = {_last_part(codebase, home) for home in homes}
     word, qualified = re.compile(rf"{name}\b(?<!\w{name})"), _qualified(name)
+
+    def is_user(path: str, text: str) -> bool:
+        if not any(_may_see(path, text, *top) for top in tops):
+            return False
+        if qualified.search(text) and any(module in text for module in modules):
+            return True
+        return any(source in homes for source in _sources(codebase, path, name))
+
     for path in codebase.mentioning([name]):
         text = codebase.text(path)
-        for file in homes if word.search(text) else ():
-            if path == file or (
-                _may_see(codebase, path, file)
-                and (
-                    (_last_part(codebase, file) in text and qualified.search(text))
-                    or _takes(codebase, path, file, name)
-                )
-            ):
-                yield path
-                break
+        if word.search(text) and (path in homes or is_user(path, text)):
+            yield path
+
+
+@lru_cache(maxsize=8)
+def _star_importers(codebase: Codebase) -> Edges:
+    return reverse(codebase.mentioning([_STAR]), lambda path: _sources(codebase, path, "*"))
 
 
 def _plain_imports(codebase: Codebase, path: str, name: str) -> list[Import]:
@@ -106,23 +112,31 @@ def _users_down_the_line(codebase: Codebase, names: set[Subject]) -> Iterator[st
     seen = set(names)
     while names:
         codebase.mentioning(name for _, name in names)
-        users = {(p, name) for home, name in names for p in _users_of_name(codebase, home, name)}
+        homes = defaultdict(list)
+        for home, name in names:
+            homes[name].append(home)
+        users = {(p, name) for name in homes for p in _users_of_name(codebase, homes[name], name)}
         yield from (path for path, _ in users)
         names = {new for path, name in users for new in _passed_on(codebase, path, name)} - seen
         seen |= names
 
 
-def _may_see(codebase: Codebase, path: str, home: str) -> bool:
-    """A quick test: a user names the top package of `home`, or lives beside or inside it."""
-    folder = codebase.own_roots(home)[0]
-    top = home.removeprefix(folder).lstrip("/").partition("/")[0].removesuffix(".py")
+def _top_package(codebase: Codebase, path: str) -> tuple[str, str]:
+    """The folder that it lies in, and its name."""
+    folder = codebase.own_roots(path)[0]
+    return folder, path.removeprefix(folder).lstrip("/").partition("/")[0].removesuffix(".py")
+
+
+def _may_see(path: str, text: str, folder: str, top: str) -> bool:
+    """A quick test: a user names the package `top`, or lives beside or inside it."""
     is_beside = path.startswith(f"{folder}/{top}/".lstrip("/")) or (folder and folder in path)
-    return bool(is_beside) or re.search(rf"{re.escape(top)}\b", codebase.text(path)) is not None
+    return bool(is_beside) or top in text
 
 
-def _takes(codebase: Codebase, path: str, home: str, name: str) -> bool:
-    sources = (found.module for found in codebase.imports(path) if found.name == name)
-    return any(codebase.resolve(source, path) == home for source in sources)
+def _sources(codebase: Codebase, path: str, name: str) -> Iterator[str]:
+    """The files that `path` imports `name` from."""
+    modules = (found.module for found in codebase.imports(path) if found.name == name)
+    return filter(None, (codebase.resolve(module, path) for module in modules))
 
 
 def _passed_on(codebase: Codebase, path: str, name: str) -> Iterator[Subject]:

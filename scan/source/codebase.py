@@ -1,6 +1,7 @@
 """A snapshot seen as Python: its sources, its module names and who imports whom."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -12,6 +13,9 @@ from vibebot.scan.source.text import Source
 MAX_FILE_BYTES = 2_000_000
 UNDECODABLE = "not valid in its encoding"
 _MAX_SEARCHES = 4
+# Past this many words, one pass over the words of every file beats a search for each.
+_MAX_WORDS = 60
+_WORD = re.compile(r"\w+")
 
 
 def is_test_file(path: str) -> bool:
@@ -171,12 +175,19 @@ class Codebase:
         return self._outer_dependencies[path]
 
     def mentioning(self, words: Iterable[str]) -> list[str]:
-        """The readable `.py` files with any of `words` in their text. Each is searched for once."""
+        """The readable `.py` files with any of `words` in their text. Each is searched for once.
+
+        A file that has a name only as part of a longer one may be left out.
+        """
         wanted = set(words)
-        if new := wanted - self._mentions.keys():
-            texts = self._searched(new)
-            for word in new:
-                self._mentions[word] = [path for path, text in texts.items() if word in text]
+        new = wanted - self._mentions.keys()
+        names = set(filter(str.isidentifier, new)) if len(new) > _MAX_WORDS else set()
+        others = new - names
+        self._mentions |= {word: [] for word in new}
+        for path, text in self._searched(new).items() if new else ():
+            whole = names.intersection(_WORD.findall(text)) if names else ()
+            for word in (*whole, *filter(text.__contains__, others)):
+                self._mentions[word].append(path)
         return sorted({path for word in wanted for path in self._mentions[word]})
 
     def importers(self, paths: Iterable[str]) -> set[str]:
@@ -192,7 +203,7 @@ class Codebase:
     def _searched(self, words: set[str]) -> dict[str, str]:
         """The files that may have these words. After a few searches, reading all is cheaper."""
         self._searches += 1
-        if self._searches > _MAX_SEARCHES:
+        if self._searches > _MAX_SEARCHES or len(words) > _MAX_WORDS:
             return self._all_texts
         paths = [path for path in self.snapshot.search(words) if path.endswith(".py")]
         self.load(paths)
