@@ -5,7 +5,6 @@ Ten times the size should cost about ten times as much, or less.
 
 import os
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -20,7 +19,9 @@ Diff = tuple[dict[str, str], dict[str, str]]
 
 def knot(size: int) -> Diff:
     """Modules that all lead back to their package."""
-    files = {f"pkg/m{n}.py": f"from .base import Base\nclass P{n}(Base): ...\n" for n in range(size)}
+    files = {
+        f"pkg/m{n}.py": f"from .base import Base\nclass P{n}(Base): ...\n" for n in range(size)
+    }
     files["pkg/__init__.py"] = "VERSION = 1\nfrom .registry import *\n"
     files["pkg/base.py"] = "from pkg import VERSION\nclass Base: ...\n"
     files["pkg/registry.py"] = "".join(f"from .m{n} import P{n}\n" for n in range(size))
@@ -73,12 +74,8 @@ def subclasses(size: int) -> Diff:
     return files | {"core.py": base}, {"core.py": base.replace("f(", "h(")}
 
 
-SHAPES: dict[str, Callable[[int], Diff]] = {
-    shape.__name__: shape
-    for shape in (
-        *(knot, hub, ring, importers, method_callers, findings, findings_in_a_class, subclasses),
-    )
-}
+_SHAPES = knot, hub, ring, importers, method_callers, findings, findings_in_a_class, subclasses
+SHAPES = {shape.__name__: shape for shape in _SHAPES}
 
 
 def scan_shape(name: str, size: int) -> int:

@@ -1,12 +1,12 @@
 """Replay a repository's history through the scan, and list the commits it would have blocked."""
 
 import subprocess
-import time
 from pathlib import Path
 from statistics import median
 
 import click
 
+from bench.growth import cpu_seconds
 from vibebot.checks import Checked, run_checks, run_scan
 from vibebot.errors import CannotRun
 from vibebot.git.target import Comparison
@@ -41,12 +41,12 @@ def main(repository: Path, revision: str, count: int, skip: int) -> None:
     seconds = []
     blocked = remarked = incomplete = 0
     for commit, subject in commits(repository, revision, count, skip):
-        started = time.perf_counter()
+        started = cpu_seconds()
         try:
             result = scan_commit(repository.resolve(), commit)
         except CannotRun as error:
             raise click.ClickException(f"{commit[:10]}: {error}") from None
-        seconds.append(time.perf_counter() - started)
+        seconds.append(cpu_seconds() - started)
         errors = [found for found in result.findings if found.severity == "error"]
         blocked += bool(errors)
         remarked += bool(result.findings)
@@ -58,7 +58,7 @@ def main(repository: Path, revision: str, count: int, skip: int) -> None:
             click.echo("".join(f"    {printable(line)}\n" for line in lines), nl=False)
     click.echo(
         f"{len(seconds)} commits: {blocked} blocked, {remarked} remarked on, {incomplete} with a "
-        f"skipped file; median {median(seconds):.2f} s, slowest {max(seconds):.2f} s"
+        f"skipped file; CPU time: median {median(seconds):.2f} s, slowest {max(seconds):.2f} s"
     )
 
 

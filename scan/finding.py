@@ -1,7 +1,6 @@
 """What a scan reports."""
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,8 +9,6 @@ from typing import Literal
 from vibebot.scan.source.text import Source
 
 Severity = Literal["error", "warning", "note"]
-
-_DEFINITION = re.compile(r"\s*(?:async\s+def|def|class)\s+(\w+)")
 
 
 @dataclass(frozen=True)
@@ -95,27 +92,14 @@ def with_ids(findings: Iterable[Finding], source: Callable[[str], Source | None]
     seen: Counter[tuple[str, ...]] = Counter()
     named = []
     for found in sorted(findings, key=lambda f: (f.path, f.line, f.column, f.rule, f.name)):
-        key = (found.rule, found.path, found.name, _enclosing(source(found.path), found.line))
+        file = source(found.path)
+        key = (
+            found.rule,
+            found.path,
+            found.name,
+            next(file.enclosing(found.line), "") if file else "",
+        )
         seen[key] += 1
         digest = hashlib.sha256(ascii((*key, seen[key])).encode())
         named.append(replace(found, id=digest.hexdigest()[:12]))
     return named
-
-
-def _enclosing(source: Source | None, line: int) -> str:
-    """The name of the definition around `line`, by indentation, so that broken files have one."""
-    if source is None:
-        return ""
-    line = min(line, len(source.lines))
-    depth = _indent(source.line(line))
-    while depth and (line := line - 1) > 0:
-        text = source.line(line)
-        if text.strip() and text.lstrip()[0] not in "#)" and _indent(text) < depth:
-            if match := _DEFINITION.match(text):
-                return match[1]
-            depth = _indent(text)
-    return ""
-
-
-def _indent(text: str) -> int:
-    return len(text) - len(text.lstrip())

@@ -4,7 +4,7 @@ Indentation decides, not a syntax tree: following a cycle can take hundreds of f
 """
 
 import re
-from collections.abc import Iterator
+from itertools import chain
 
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.imports import Import
@@ -39,17 +39,5 @@ def loaded_files(codebase: Codebase, path: str, found: Import) -> list[str]:
 def _is_eager(source: Source, line: int) -> bool:
     text = source.line(line).lstrip()
     inline = [] if _STATEMENT.match(text) else [text]
-    headers = (*inline, *_headers(source, line))
+    headers = chain(inline, source.headers(line, ")]"))
     return all(_RUNS.match(header) and not _NEVER.match(header) for header in headers)
-
-
-def _headers(source: Source, line: int) -> Iterator[str]:
-    """The first line of each block around `line`, innermost first."""
-    depth = len(source.line(line)) - len(source.line(line).lstrip())
-    while depth and line > 1:
-        line -= 1
-        text = source.line(line).lstrip()
-        indent = len(source.line(line)) - len(text)
-        if text and text[0] not in "#)]" and indent < depth:
-            depth = indent
-            yield text

@@ -5,12 +5,14 @@ import io
 import re
 import tokenize
 from bisect import bisect_right
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
 
 from vibebot.scan.source.syntax import parse
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
+_DEFINITION = re.compile(r"(?:async\s+def|def|class)\s+(\w+)")
 
 
 class Source:
@@ -35,6 +37,24 @@ class Source:
 
     def line(self, number: int) -> str:
         return self.lines[number - 1] if 0 < number <= len(self.lines) else ""
+
+    def headers(self, line: int, closers: str = ")") -> Iterator[str]:
+        """The first line of each block around `line`, innermost first and without its indent.
+
+        Indentation decides, which is quick and works in a broken file. A line that starts with
+        one of `closers` continues a header, and starts none.
+        """
+        depth = len(self.line(line)) - len(self.line(line).lstrip())
+        while depth and (line := line - 1) > 0:
+            text = self.line(line).lstrip()
+            indent = len(self.line(line)) - len(text)
+            if text and text[0] not in f"#{closers}" and indent < depth:
+                depth = indent
+                yield text
+
+    def enclosing(self, line: int) -> Iterator[str]:
+        """The names of the functions and classes around `line`, innermost first."""
+        return (match[1] for match in map(_DEFINITION.match, self.headers(line)) if match)
 
     def offset(self, line: int, column: int) -> int:
         """The index in `text` of a finding's position."""

@@ -23,7 +23,6 @@ _INERT = """
     *.md *.rst *.pyi *.png *.jpg *.gif *.svg *.ico LICEN[CS]E* COPYING* AUTHORS* CHANGE* README*
     NOTICE* Makefile Dockerfile MANIFEST.in mkdocs.yml .*
 """
-_DEFINITION = re.compile(r"(\s*)(?:async\s+def|def|class)\s+(\w+)")
 _FAR = 1000
 _MOST_FOLLOWED = 200
 
@@ -155,15 +154,11 @@ def _closeness(change: Change, paths: Collection[str], tests: Collection[str]) -
 
 
 def _edited_definitions(change: Change, path: str) -> Iterator[str]:
-    source = change.head.source(path)
-    for hunk in change.hunks(path) if source else ():
-        depth = _FAR
-        for line in reversed(source.lines[: hunk.new.start] if source else []):
-            match = _DEFINITION.match(line)
-            if match and len(match[1]) < depth:
-                depth = len(match[1])
-                if not match[2].startswith("__"):
-                    yield match[2].lstrip("_")
+    if source := change.head.source(path):
+        for hunk in change.hunks(path):
+            line = next((n for n in hunk.new if source.line(n).strip()), hunk.new.start - 1)
+            own = re.findall(r"^\s*(?:async def|def|class) (\w+)", source.line(line))
+            yield from (n.lstrip("_") for n in (*own, *source.enclosing(line)) if n[:2] != "__")
 
 
 def _matches(path: str, patterns: str) -> bool:
