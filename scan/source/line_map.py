@@ -1,12 +1,17 @@
 """Which lines of one version of a file are which lines of another."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from vibebot.scan.source.text import Source
+
+_MOST_AT_ONCE = 400
+_ANCHOR_STEP = 20
 
 
 class Hunk(NamedTuple):
@@ -29,13 +34,16 @@ class LineMap:
         shortest = min(len(old), len(new))
         start = next((n for n in range(shortest) if old[n] != new[n]), shortest)
         end = next((n for n in range(shortest - start) if old[~n] != new[~n]), shortest - start)
-        matcher = SequenceMatcher(None, old[start : len(old) - end], new[start : len(new) - end])
-        first = start + 1
-        self.hunks = [
-            Hunk(range(first + a, first + b), range(first + c, first + d))
-            for tag, a, b, c, d in matcher.get_opcodes()
-            if tag != "equal"
-        ]
+        olds, news = range(start, len(old) - end), range(start, len(new) - end)
+        anchors = _anchors(old, new, olds, news) if len(olds) > _MOST_AT_ONCE else []
+        self.hunks: list[Hunk] = []
+        for (i, j), stop in pairwise([(start, start), *anchors, (olds.stop, news.stop)]):
+            matcher = SequenceMatcher(None, old[i : stop[0]], new[j : stop[1]])
+            self.hunks += [
+                Hunk(range(i + a + 1, i + b + 1), range(j + c + 1, j + d + 1))
+                for tag, a, b, c, d in matcher.get_opcodes()
+                if tag != "equal"
+            ]
 
     @classmethod
     def between(cls, old: Source | None, new: Source | None) -> "LineMap":
@@ -73,3 +81,22 @@ class LineMap:
         """The last that starts at or above `line`, or an empty one at the top of the file."""
         count = bisect_right(self.hunks, line, key=lambda hunk: getattr(hunk, side).start)
         return self.hunks[count - 1] if count else Hunk(range(0), range(0))
+
+
+def _anchors(old: Sequence[str], new: Sequence[str], olds: range, news: range) -> list[tuple[int, int]]:
+    """Where to cut a long comparison into short ones, as a patience diff does.
+
+    Of the lines that each side has once, take the longest run that keeps its order.
+    """
+    counts = Counter(old), Counter(new)
+    places = {new[j]: j for j in news if counts[0][new[j]] == counts[1][new[j]] == 1}
+    ends: list[tuple[int, int]] = []  # For each length, the lowest end of such a run.
+    before = {}
+    for pair in ((i, places[old[i]]) for i in olds if old[i] in places):
+        length = bisect_right(ends, pair[1], key=lambda end: end[1])
+        before[pair] = ends[length - 1 : length]
+        ends[length : length + 1] = [pair]
+    run = ends[-1:]
+    for pair in run:
+        run += before[pair]
+    return run[::-1][::_ANCHOR_STEP]

@@ -20,4 +20,4 @@ def calls(shape, size):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_four_times_the_size_takes_little_more_than_four_times_the_work(shape):
     scan_shape(shape, 3)  # compiles the patterns
-    assert calls(shape, 200) < 5 * calls(shape, 50)
+    assert calls(shape, 320) < 5 * calls(shape, 80)

@@ -19,3 +19,13 @@ def test_a_kept_line_maps_to_its_own_text_and_back():
                 assert old[was - 1] == text
                 assert list(lines.new_lines(was)) == [number]
         assert len(new) - len(lines.added) == len(old) - len(lines.removed)
+
+
+def test_a_long_file_with_scattered_edits_and_a_moved_line_keeps_its_other_lines():
+    old = [f"line {n}" for n in range(3000)]
+    new = [f"edited {n}" if n % 3 == 0 else line for n, line in enumerate(old)]
+    new.append(new.pop(1))
+    lines = LineMap(old, new)
+    kept = {n: lines.old_line(n) for n in range(1, 3001) if n not in lines.added}
+    assert len(kept) == 1999
+    assert all(new[n - 1] == old[was - 1] for n, was in kept.items())
