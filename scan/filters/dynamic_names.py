@@ -74,10 +74,11 @@ def is_injected_builtin(codebase: Codebase, name: str) -> bool:
 def stores(codebase: Codebase, paths: Iterable[str], name: str) -> Iterator[Store]:
     """Each place that sets, or may set, an attribute `name`, with the dotted name of its owner."""
     for path in paths:
-        yield from ((path, *found) for found in _stores_in(codebase, path, name))
+        spelled = name if name in codebase.text(path) else ""  # Most files then share one answer.
+        yield from ((path, *found) for found in _stores_in(codebase, path, spelled))
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=16384)
 def _stores_in(codebase: Codebase, path: str, name: str) -> list[tuple[Site, str]]:
     by_name = rf"|\.{name}\b(?:[\w., ]*\)? *=[^=]|:$|: .*=| in .*:$)" if name else ""
     pattern = re.compile(_SETS.pattern + by_name, re.MULTILINE)

@@ -1,7 +1,6 @@
 """A snapshot seen as Python: its sources, its module names and who imports whom."""
 
 import posixpath
-import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -9,13 +8,11 @@ from vibebot.scan.source.imports import Import, read_imports, without_definition
 from vibebot.scan.source.project import MANIFESTS, Project
 from vibebot.scan.source.snapshot import Snapshot
 from vibebot.scan.source.text import Source
+from vibebot.scan.source.text_search import TextSearch
 
 MAX_FILE_BYTES = 2_000_000
 UNDECODABLE = "not valid in its encoding"
 _MAX_SEARCHES = 4
-# Past this many words, one pass over the words of every file beats a search for each.
-_MAX_WORDS = 60
-_WORD = re.compile(r"\w+")
 
 
 def is_test_file(path: str) -> bool:
@@ -175,19 +172,11 @@ class Codebase:
         return self._outer_dependencies[path]
 
     def mentioning(self, words: Iterable[str]) -> list[str]:
-        """The readable `.py` files with any of `words` in their text. Each is searched for once.
-
-        A file that has a name only as part of a longer one may be left out.
-        """
+        """The readable `.py` files with any of `words` in their text. Each is searched for once."""
         wanted = set(words)
-        new = wanted - self._mentions.keys()
-        names = set(filter(str.isidentifier, new)) if len(new) > _MAX_WORDS else set()
-        others = new - names
-        self._mentions |= {word: [] for word in new}
-        for path, text in self._searched(new).items() if new else ():
-            whole = names.intersection(_WORD.findall(text)) if names else ()
-            for word in (*whole, *filter(text.__contains__, others)):
-                self._mentions[word].append(path)
+        if new := wanted - self._mentions.keys():
+            search = self._searched(new)
+            self._mentions |= {word: search.find(word) for word in new}
         return sorted({path for word in wanted for path in self._mentions[word]})
 
     def importers(self, paths: Iterable[str]) -> set[str]:
@@ -200,19 +189,19 @@ class Codebase:
         self.load(candidates)
         return {path for path in candidates if self.dependencies(path) & wanted}
 
-    def _searched(self, words: set[str]) -> dict[str, str]:
+    def _searched(self, words: set[str]) -> TextSearch:
         """The files that may have these words. After a few searches, reading all is cheaper."""
-        self._searches += 1
-        if self._searches > _MAX_SEARCHES or len(words) > _MAX_WORDS:
+        self._searches += 1 + len(words) // 10
+        if self._searches > _MAX_SEARCHES:
             return self._all_texts
         paths = [path for path in self.snapshot.search(words) if path.endswith(".py")]
         self.load(paths)
-        return {path: self.text(path) for path in paths}
+        return TextSearch({path: self.text(path) for path in paths})
 
     @cached_property
-    def _all_texts(self) -> dict[str, str]:
+    def _all_texts(self) -> TextSearch:
         self.load(self.modules)
-        return {path: self.text(path) for path in self.modules}
+        return TextSearch({path: self.text(path) for path in self.modules})
 
     def _loaded(self, path: str, imports: Iterable[Import]) -> frozenset[str]:
         names = {name for found in imports for name in _loaded_by(found)}

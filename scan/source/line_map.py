@@ -83,7 +83,9 @@ class LineMap:
         return self.hunks[count - 1] if count else Hunk(range(0), range(0))
 
 
-def _anchors(old: Sequence[str], new: Sequence[str], olds: range, news: range) -> list[tuple[int, int]]:
+def _anchors(
+    old: Sequence[str], new: Sequence[str], olds: range, news: range
+) -> list[tuple[int, int]]:
     """Where to cut a long comparison into short ones, as a patience diff does.
 
     Of the lines that each side has once, take the longest run that keeps its order.
