@@ -80,12 +80,18 @@ def stores(codebase: Codebase, paths: Iterable[str], name: str) -> Iterator[Stor
 
 @lru_cache(maxsize=16384)
 def _stores_in(codebase: Codebase, path: str, name: str) -> list[tuple[Site, str]]:
-    by_name = rf"|\.{name}\b(?:[\w., ]*\)? *=[^=]|:$|: .*=| in .*:$)" if name else ""
-    pattern = re.compile(_SETS.pattern + by_name, re.MULTILINE)
-    if not pattern.search(codebase.text(path)):
-        return []
-    owners = ((s, _owner_of_store(s, name)) for s in read_module(codebase, path).matching(pattern))
+    by_name = re.compile(rf"\.{name}\b(?:[\w., ]*\)? *=[^=]|:$|: .*=| in .*:$)", re.MULTILINE)
+    sites = [*_setting(codebase, path)]
+    if name and by_name.search(codebase.text(path)):
+        sites += read_module(codebase, path).matching(by_name)
+    owners = ((site, _owner_of_store(site, name)) for site in dict.fromkeys(sites))
     return [(site, dotted(owner) or "?") for site, owner in owners if owner]
+
+
+@lru_cache(maxsize=8192)
+def _setting(codebase: Codebase, path: str) -> list[Site]:
+    is_likely = any(word in codebase.text(path) for word in ("setattr", "__dict__", "vars("))
+    return list(read_module(codebase, path).matching(_SETS)) if is_likely else []
 
 
 def _owner_of_store(site: Site, name: str) -> ast.expr | None:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import lru_cache
 
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import TYPING_FLAGS, Function, last_name
@@ -41,14 +42,19 @@ def is_expected(site: Site, errors: tuple[str, ...]) -> bool:
 
 def is_asked_for(module: Module, name: str) -> bool:
     """Whether the file tests for `name`, as with `hasattr`, and so knows that it may be absent."""
-    for site in module.matching(_ASKS) if re.search(rf"{name}['\"]", module.source.text) else ():
+    return name in _asked_for(module)
+
+
+@lru_cache(maxsize=256)
+def _asked_for(module: Module) -> set[str]:
+    asked: list[ast.expr] = []
+    for site in module.matching(_ASKS):
         match site.node:
             case ast.Call(_, [*arguments]) if _is_question(site.node, len(arguments)):
-                if any(_is_text(argument, name) for argument in arguments):
-                    return True
-            case ast.Compare(left, [ast.In() | ast.NotIn()]) if _is_text(left, name):
-                return True
-    return False
+                asked += arguments
+            case ast.Compare(left, [ast.In() | ast.NotIn()]):
+                asked.append(left)
+    return {str(node.value).rpartition(".")[2] for node in asked if isinstance(node, ast.Constant)}
 
 
 def depends_on_environment(site: Site) -> bool:
@@ -118,7 +124,3 @@ def _names(node: ast.expr) -> set[str]:
 def _is_question(call: ast.Call, arguments: int) -> bool:
     name = last_name(call.func)
     return name in ("hasattr", "find_spec", "importorskip") or (name, arguments) == ("getattr", 3)
-
-
-def _is_text(node: ast.expr, name: str) -> bool:
-    return isinstance(node, ast.Constant) and str(node.value).rpartition(".")[2] == name

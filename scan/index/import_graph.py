@@ -46,6 +46,11 @@ def reverse(files: Iterable[str], edges: Edges) -> Edges:
 
 def reached(codebase: Codebase, paths: Iterable[str]) -> dict[str, str]:
     """The files, what they import, and what that imports outside its functions; nearest first."""
+    return _reached(codebase, tuple(paths))
+
+
+@lru_cache(maxsize=16)
+def _reached(codebase: Codebase, paths: tuple[str, ...]) -> dict[str, str]:
     starts = dict.fromkeys(paths)
 
     def edges(path: str) -> list[str]:

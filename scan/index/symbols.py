@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from vibebot.scan.index.module import read_module
@@ -62,10 +63,14 @@ def as_class(codebase: Codebase, found: Symbol | str | None) -> Class | None:
 
 def named(codebase: Codebase, paths: Iterable[str], name: str) -> list[Class]:
     """The classes called `name` in these files."""
-    pattern = re.compile(rf"class\s+{re.escape(name)}\b")
-    likely = (p for p in paths if name in codebase.text(p) and pattern.search(codebase.text(p)))
+    likely = (path for path in paths if name in _class_names(codebase.text(path)))
     classes = (Class(path, node) for path in likely for node in read_module(codebase, path).classes)
     return [cls for cls in classes if cls.name == name]
+
+
+@lru_cache(maxsize=8192)
+def _class_names(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"class\s+(\w+)", text))
 
 
 def matching(codebase: Codebase, words: Collection[str], pattern: re.Pattern[str]) -> list[str]:

@@ -26,6 +26,7 @@ from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.suspect import Suspect
 
 _ABSTRACT = re.compile(r"Mix[iI]n|Base|Abstract|Protocol")
+_code = lru_cache(maxsize=8192)(ast.unparse)
 
 
 def missing_attribute(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect | None:
@@ -176,19 +177,20 @@ def _openings(codebase: Codebase, at: Finding, family: list[Class]) -> Iterator[
             yield cls.path, slots[0].lineno
     yield from _own_stores(codebase, family, at.name)
     names = {cls.name for cls in family}
-    for path, site, owner in _stores_on_others(codebase, [at.name, *names], at.name):
-        if owner.rpartition(".")[2] in names or at.name in ast.unparse(site.node):
+    by_name = _stores_near(codebase, at.name, at.name)
+    for path, site, owner in (*by_name, *_stores_on_others(codebase, names)):
+        if owner.rpartition(".")[2] in names or at.name in _code(site.node):
             yield path, site.line
 
 
 def _is_filled_blindly(codebase: Codebase, at: Finding, family: list[Class]) -> bool:
     """Whether attributes are set by computed names, in the family or within sight of it."""
     names, near = {cls.name for cls in family}, {at.path, *(cls.path for cls in family)}
-    further = (site.scope for _, site, _ in _stores_on_others(codebase, names, ""))
+    further = (site.scope for _, site, _ in _stores_on_others(codebase, names))
     return (
         any(_own_stores(codebase, family, ""))
         or any(not _is_own(site, owner) for _, site, owner in stores(codebase, near, ""))
-        or any(name in around for around in map(ast.unparse, further) for name in names)
+        or any(name in around for around in map(_code, further) for name in names)
     )
 
 
@@ -199,10 +201,10 @@ def _own_stores(codebase: Codebase, family: list[Class], name: str) -> Iterator[
             yield path, site.line
 
 
-def _stores_on_others(codebase: Codebase, words: Collection[str], name: str) -> Iterator[Store]:
-    """Those in the files that have one of `words`. A base class is asked about by every heir."""
+def _stores_on_others(codebase: Codebase, words: Collection[str]) -> Iterator[Store]:
+    """By computed names, in the files that have one of `words`."""
     codebase.mentioning(words)
-    return (store for word in sorted(words) for store in _stores_near(codebase, word, name))
+    return (store for word in sorted(words) for store in _stores_near(codebase, word, ""))
 
 
 @lru_cache(maxsize=4096)

@@ -20,8 +20,13 @@ class TextSearch:
         """The paths of the texts that contain `needle`."""
         self._searches += 1
         piece = max(_WORD.findall(needle), key=len, default="")
-        paths = self._with(piece) if piece and self._searches > _PLAIN_SEARCHES else self._texts
-        return [path for path in paths if needle in self._texts[path]]
+        is_listed = piece and self._searches > _PLAIN_SEARCHES
+        paths = list(self._with(piece) if is_listed else self._texts)
+        return (
+            paths
+            if is_listed and piece == needle
+            else [p for p in paths if needle in self._texts[p]]
+        )
 
     def _with(self, piece: str) -> set[str]:
         if not self._vocabulary:
