@@ -70,7 +70,7 @@ def named(codebase: Codebase, paths: Iterable[str], name: str) -> list[Class]:
 
 @lru_cache(maxsize=8192)
 def _class_names(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"class\s+(\w+)", text))
+    return frozenset(re.findall(r"class[ \t]+(\w+)", text))
 
 
 def matching(codebase: Codebase, words: Collection[str], pattern: re.Pattern[str]) -> list[str]:
