@@ -125,3 +125,20 @@ class Repo:
 
     def review(self, *args, env=None):
         return self.report("review", *args, env=env)
+
+
+def make_environment(prefix, installed, requires=None):
+    """A virtual environment that can be read and not run, with {"name-version": [files]} in it."""
+    site = prefix / "lib/python3.12/site-packages"
+    site.mkdir(parents=True)
+    (prefix / "bin").mkdir()
+    for name in ("python", "python3"):
+        (prefix / "bin" / name).touch(0o755)
+    (prefix / "pyvenv.cfg").write_text("version = 3.12.1\n")
+    for release, files in installed.items():
+        needs = "".join(f"Requires-Dist: {line}\n" for line in (requires or {}).get(release, ()))
+        record = "".join(f"{file},,\n" for file in files)
+        metadata = {"RECORD": record, "METADATA": f"Name: {release}\n{needs}"}
+        Repo(site).write(dict.fromkeys(files, ""))
+        Repo(site / f"{release}.dist-info").write(metadata)
+    return site

@@ -15,6 +15,7 @@ from vibebot.scan.registry import RULES
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.config import toml_fault
+from vibebot.scan.source.discovery import setting_in
 
 if TYPE_CHECKING:
     from vibebot.model.settings import ModelSettings
@@ -84,6 +85,11 @@ def user_file() -> Path:
     from platformdirs import user_config_path
 
     return user_config_path("vibebot") / "config.toml"
+
+
+def named_python() -> str | None:
+    """The interpreter that the user chose. A broken config file does not stop a scan."""
+    return os.environ.get("VIBEBOT_PYTHON") or setting_in(user_file(), "sandbox.python") or None
 
 
 def user_settings() -> UserSettings:

@@ -4,6 +4,8 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from vibebot.scan.source.checkout import Checkout
+from vibebot.scan.source.environment import Environment
 from vibebot.scan.source.imports import Import, read_imports, without_definitions
 from vibebot.scan.source.project import MANIFESTS, Project
 from vibebot.scan.source.snapshot import Snapshot
@@ -33,9 +35,12 @@ def is_test_code(path: str) -> bool:
 class Codebase:
     """Everything is read on first use, so that the cost follows the question asked."""
 
-    def __init__(self, snapshot: Snapshot, like: "Codebase | None" = None) -> None:
+    def __init__(
+        self, snapshot: Snapshot, like: "Codebase | None" = None, checkout: Checkout | None = None
+    ) -> None:
         """`like` is a project with mostly the same files, whose parsed sources are shared."""
         self.snapshot = snapshot
+        self.checkout: Checkout | None = like.checkout if like else checkout
         self._sources: dict[str, Source | str] = like._sources if like else {}
         self._imports: dict[Source, tuple[Import, ...]] = like._imports if like else {}
         self._dependencies: dict[str, frozenset[str]] = {}
@@ -99,6 +104,10 @@ class Codebase:
         while (path := path.rpartition("/")[0]) not in self.projects:
             pass
         return self.projects[path]
+
+    def environment_of(self, path: str) -> Environment | None:
+        """Where the libraries that a file imports are installed, if that is known."""
+        return self.checkout.environment(self.project_of(path), path) if self.checkout else None
 
     @cached_property
     def roots(self) -> list[str]:

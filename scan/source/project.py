@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # In order of precedence, each with a reader that gives it the shape of a pyproject.toml.
 MANIFESTS = {"pyproject.toml": read_toml, "setup.py": read_setup_py, "setup.cfg": read_setup_cfg}
+_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock")
 _ROOT_KEYS = (
     "tool.setuptools.packages.find.where",
     "tool.pytest.pythonpath",
@@ -129,7 +130,16 @@ class Project:
         for path in lists:
             if codebase.project_of(path) is self:
                 found += requirements.in_requirements_file(path, codebase.text(path))
-        return found
+        pipfile = self.path("Pipfile")
+        return [*found, *requirements.in_pipfile(pipfile, read_toml(codebase.source(pipfile)))]
+
+    @cached_property
+    def locked(self) -> list[Dependency]:
+        """All that the nearest lock file pins, indirect dependencies included."""
+        for path in (project.path(name) for project in self.lineage for name in _LOCKS):
+            if source := self._codebase.source(path):
+                return list(requirements.in_lock(path, source))
+        return []
 
     @cached_property
     def entry_points(self) -> list[EntryPoint]:

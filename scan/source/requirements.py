@@ -1,10 +1,14 @@
 """What a project says that it needs: distributions, and a version of Python."""
 
+import json
 import posixpath
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from vibebot.scan.source.config import Table, lookup, strings, table
+from vibebot.scan.source.config import Table, lookup, read_toml, strings, table
+from vibebot.scan.source.text import Source
 
 Need = Literal["runtime", "extra", "development"]
 _DEVELOPMENT_WORDS = ("dev", "test", "doc", "lint", "typing", "mypy", "build", "bench")
@@ -12,13 +16,23 @@ _HATCH_KEYS = ("dependencies", "extra-dependencies")
 
 
 class Dependency(NamedTuple):
-    """`name` is normalised, and empty for a line that names nothing, such as a bare URL."""
+    """`name` is normalised, and empty for a line that names nothing, such as a bare URL.
+
+    `versions` is a specifier such as ">=2,<3". One that `is_conditional` has a marker.
+    """
 
     name: str
     extras: frozenset[str]
     need: Need
     group: str
     manifest: str
+    versions: str = ""
+    is_conditional: bool = False
+
+
+def normalised(name: str) -> str:
+    """As PEP 503 has it, without the import of `packaging`, which takes longer than most uses."""
+    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def is_requirements_file(path: str) -> bool:
@@ -56,6 +70,28 @@ def in_manifest(path: str, data: Table) -> Iterator[Dependency]:
         yield from _keyed(lookup(options, "dependencies"), need, group, path)
 
 
+def in_pipfile(path: str, data: Table) -> Iterator[Dependency]:
+    for group in data.keys() - {"source", "requires", "scripts", "pipenv"}:
+        yield from _keyed(
+            data[group], "runtime" if group == "packages" else "development", group, path
+        )
+
+
+def in_lock(path: str, source: Source) -> Iterator[Dependency]:
+    """What uv, Poetry, PDM, Pipenv or a `pylock.toml` has pinned, other than from a folder."""
+    data = read_toml(source)
+    entries = data.get("package") or data.get("packages") or []
+    if path.endswith("Pipfile.lock"):
+        with suppress(ValueError, RecursionError):
+            groups = table(json.loads(source.text)).values()
+            entries = [table(e) | {"name": n} for group in groups for n, e in table(group).items()]
+    for entry in map(table, entries if isinstance(entries, list) else ()):
+        is_local = "editable" in table(entry.get("source"))
+        version = "" if is_local else str(entry.get("version", "")).lstrip("=")
+        name = normalised(str(entry.get("name", "")))
+        yield Dependency(name, frozenset(), "runtime", "", path, version and f"=={version}")
+
+
 def oldest_minor(constraint: str) -> int | None:
     """The oldest Python 3 that a range allows: 9 for ">=3.9,<4", or for Poetry's "^3.9"."""
     from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -83,13 +119,15 @@ def _keyed(entries: object, need: Need, group: str, path: str) -> Iterator[Depen
     """A table of `name = "1.0"` or `name = {version = "1.0", extras = [...]}`."""
     for name, options in table(entries).items():
         if name != "python":
-            line = f"{name}[{','.join(strings(lookup(options, 'extras')))}]"
-            yield from _parsed(line, "extra" if lookup(options, "optional") else need, group, path)
+            extras = frozenset(strings(lookup(options, "extras")))
+            own_need = "extra" if lookup(options, "optional") else need
+            limits = table(options).keys() & {"python", "platform", "markers", "sys_platform"}
+            is_conditional = bool(limits) or isinstance(options, list)
+            yield Dependency(normalised(name), extras, own_need, group, path, "", is_conditional)
 
 
 def _parsed(lines: object, need: Need, group: str, path: str) -> Iterator[Dependency]:
     from packaging.requirements import InvalidRequirement, Requirement
-    from packaging.utils import canonicalize_name
 
     for line in "\n".join(strings(lines)).replace("\\\n", " ").splitlines():
         wanted = f" {line}".partition(" #")[0].partition(" --")[0].strip()
@@ -101,5 +139,7 @@ def _parsed(lines: object, need: Need, group: str, path: str) -> Iterator[Depend
         except InvalidRequirement:
             yield Dependency("", frozenset(), need, group, path)
         else:
-            name = canonicalize_name(found.name)
-            yield Dependency(name, frozenset(found.extras), need, group, path)
+            name, extras = normalised(found.name), frozenset(found.extras)
+            yield Dependency(
+                name, extras, need, group, path, str(found.specifier), bool(found.marker)
+            )

@@ -55,6 +55,8 @@ def test_found(find, prefixes, variables, wanted):
 def test_poetry(find, tmp_path):
     digest = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(tmp_path / "app")).digest())
     own = f"virtualenvs/app-{digest[:8].decode()}-py3.9"
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/pyproject.toml").touch()
     assert find(["user", "virtualenvs/app-AAAAAAAA-py3.9", own], {"POETRY_CACHE_DIR": "{}"}) == own
 
 
