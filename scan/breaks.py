@@ -1,11 +1,15 @@
 """Weigh the breaks of the head against the diff, and keep those that are new and certain."""
 
-from collections.abc import Iterator, Sequence
+import ast
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from vibebot.scan.checker.annotations import annotated, as_written
 from vibebot.scan.checker.diagnostic import Diagnostic
+from vibebot.scan.checker.foreign_bases import without_foreign_bases
+from vibebot.scan.checker.ty import NEWEST_MINOR, OLDEST_MINOR
 from vibebot.scan.filters.novelty import introduced
 from vibebot.scan.filters.silence import is_excused, may_be_sample
 from vibebot.scan.finding import Finding
@@ -13,7 +17,9 @@ from vibebot.scan.gather import MANIFEST, gather
 from vibebot.scan.index.affected import affected, altered_classes, altered_members
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Function
+from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.index.symbol_changes import Changed, SymbolChange, interface_changes
+from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.registry import RULES
 from vibebot.scan.rules.imports import is_replaced, unmet_imports
 from vibebot.scan.settings import ScanSettings
@@ -21,6 +27,9 @@ from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.snapshot import Overlay
 from vibebot.scan.suspect import Suspect
+
+# A suspect's file, line and key.
+Seen = tuple[str, int, tuple[str, str]]
 
 
 class CodeScan:
@@ -51,8 +60,10 @@ class CodeScan:
             alteration = self._alteration(suspect)
             (proven if alteration and alteration.gone else rest).append(suspect)
         new = introduced(self._change, rest, self._before(rest)) if rest else []
+        new = self._on_every_python(new)
         kept = [s.finding for s in (*proven, *new) if not self._was_unparseable(s)]
-        return [*kept, *self._through_parameters(suspects)]
+        seen = {(s.finding.path, s.finding.line, s.key) for s in suspects}
+        return [*kept, *self._through_parameters(self._change.head, seen), *self._past_bases(seen)]
 
     def _after(self) -> list[Suspect]:
         head = self._change.head
@@ -81,19 +92,59 @@ class CodeScan:
 
         return gather(base, paths, self._workdir, may_match).suspects
 
-    def _through_parameters(self, known: list[Suspect]) -> Iterator[Finding]:
+    def _on_every_python(self, suspects: list[Suspect]) -> list[Suspect]:
+        """ty knows one version's standard library at a time, so the oldest and newest are asked."""
+        head = self._change.head
+        for is_oldest in (False, True):
+            if paths := {s.finding.path for s in suspects if s.varies_by_version}:
+                oldest = min(head.project_of(path).oldest_python or 0 for path in paths)
+                minor = max(oldest, OLDEST_MINOR) if is_oldest else NEWEST_MINOR
+                there = gather(head, paths, self._workdir, lambda _: True, minor).suspects
+                places = {(s.finding.path, s.finding.line, s.key) for s in there}
+                suspects = [
+                    s
+                    for s in suspects
+                    if not s.varies_by_version or (s.finding.path, s.finding.line, s.key) in places
+                ]
+        return suspects
+
+    def _through_parameters(
+        self, head: Codebase, seen: set[Seen], also: Collection[str] = ()
+    ) -> Iterator[Finding]:
         """Uses of an altered member that ty sees only once a parameter has been given a type."""
-        head, members = self._change.head, self._members
+        members = self._members
         files = annotated(head, altered_classes(head, self._altered), members) if members else {}
-        if not files:
+        if not (files or also):
             return
         typed = Codebase(Overlay(files, head.snapshot), like=head)
-        seen = {(s.finding.path, s.finding.line, s.key) for s in known}
-        suspects, _ = gather(typed, files, self._workdir, lambda d: not members.isdisjoint(d.names))
+        paths = {*files, *also}
+        suspects, _ = gather(typed, paths, self._workdir, lambda d: not members.isdisjoint(d.names))
         for suspect in filter(None, map(self._weigh, suspects)):
             found = suspect.finding
             if found.cause and (found.path, found.line, suspect.key) not in seen:
+                seen.add((found.path, found.line, suspect.key))
                 yield as_written(typed, found)
+
+    def _past_bases(self, seen: set[Seen]) -> Iterator[Finding]:
+        """Uses of a member that left a class with a library's base, which might have it too."""
+        head, diff = self._change.head, DiffMap(self._change)
+        gone = {key: found for key, found in self._altered.items() if found.gone and "." in key[1]}
+        files = without_foreign_bases(head, altered_classes(head, gone))
+        if not files:
+            return
+        use = re.compile(rf"\.(?:{'|'.join(name.rpartition('.')[2] for _, name in gone)})\b")
+        users = [path for path in self.paths if use.search(head.text(path))]
+        bare = Codebase(Overlay(files, head.snapshot), like=head)
+        causes = {
+            (found.cause, name.rpartition(".")[2]): Symbol(diff.origin(path), name)
+            for (path, name), found in gone.items()
+        }
+        for found in self._through_parameters(bare, seen, users) if users else ():
+            old = found.cause and causes.get((found.cause, found.name))
+            if old and found.question and found.rule == "missing-attribute":
+                signs = _is_field(old.node(self._change.base)), bool(diff.successors(old))
+                question = found.question._replace(proves="crash", needed=not any(signs))
+                yield found if all(signs) else replace(found, severity="warning", question=question)
 
     def _weigh(self, suspect: Suspect) -> Suspect | None:
         """With its cause, if the evidence is enough to report it."""
@@ -106,6 +157,7 @@ class CodeScan:
                 suspect.doubtful
                 or found.path not in change.changed
                 or (RULES[found.rule].inferred and not self._is_touched(found.path, found.line))
+                or (found.is_doubt and self._is_familiar(found))
                 or is_excused(change.head, found)
                 or may_be_sample(change.head, found.path)
             )
@@ -114,13 +166,28 @@ class CodeScan:
             return None
         if is_replaced(change.head, suspect):
             return None
+        if found.question and found.is_doubt and RULES[found.rule].severity == "error":
+            # The diff itself took the name away, which is the proof that was wanting.
+            found = replace(found, question=found.question._replace(needed=False, proves="nothing"))
         return replace(suspect, finding=replace(found, cause=alteration.cause))
+
+    def _is_familiar(self, found: Finding) -> bool:
+        """Whether the base has this attribute somewhere too, as with all that a framework adds.
+
+        Such a doubt is not worth the time that importing takes.
+        """
+        base, use = self._change.base, re.compile(rf"\.{re.escape(found.name)}\b")
+        if not RULES[found.rule].inferred:
+            return False
+        if use.search(base.text(self._change.old_path(found.path) or "")):
+            return True
+        return any(use.search(base.text(path)) for path in base.mentioning([f".{found.name}"]))
 
     def _alteration(self, suspect: Suspect) -> SymbolChange | None:
         """That of a subject or, for a sure break, of a namesake: the definition may have moved."""
         if exact := next(filter(None, map(self._altered.get, suspect.subjects)), None):
             return exact
-        if suspect.doubtful or not RULES[suspect.finding.rule].inferred:
+        if suspect.doubtful or suspect.finding.is_doubt or not RULES[suspect.finding.rule].inferred:
             return None
         names = (name.rpartition(".")[2] for _, name in suspect.subjects)
         namesakes = (self._by_name.get(name) for name in names if name and name[-2:] != "__")
@@ -145,3 +212,8 @@ class CodeScan:
         if old is None or found.cause or read_module(change.base, old).parses:
             return False
         return change.old_line(found.path, found.line) is not None
+
+
+def _is_field(node: ast.stmt | None) -> bool:
+    """As in `size: int` or `size = Column(...)`, and unlike an override of a library's default."""
+    return isinstance(node, ast.AnnAssign) or isinstance(getattr(node, "value", None), ast.Call)

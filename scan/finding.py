@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from vibebot.scan.question import Question
 from vibebot.scan.source.text import Source
 
 Severity = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ class Finding:
     """`name` is the identifier, dotted module or test at fault; `column` points at it.
 
     `owner` is the class or module that lacks an attribute, as `path::Class` or `path::`.
+    `question` is what a running Python could say about it, and `near` has the names of a library
+    that may have been meant.
     """
 
     rule: str
@@ -70,7 +74,13 @@ class Finding:
     cause: Cause | None = None
     id: str = ""
     owner: str = ""
+    question: Question | None = None
+    near: tuple[str, ...] = ()
     evidence: FailedTests | None = field(default=None, compare=False)
+
+    @property
+    def is_doubt(self) -> bool:
+        return self.question is not None and self.question.needed
 
 
 @dataclass(frozen=True)
@@ -83,8 +93,11 @@ class Skipped:
 
 @dataclass(frozen=True)
 class ScanResult:
+    """`doubts` become findings only if the answer to their question proves them."""
+
     findings: tuple[Finding, ...]
     skipped: tuple[Skipped, ...]
+    doubts: tuple[Finding, ...] = ()
 
 
 def with_ids(findings: Iterable[Finding], source: Callable[[str], Source | None]) -> list[Finding]:

@@ -35,12 +35,13 @@ def gather(
     paths: Collection[str],
     workdir: Path,
     is_wanted: Callable[[Diagnostic], bool],
+    minor: int | None = None,
 ) -> Gathered:
     """`paths` are Python files and manifests. Raises CheckerError."""
     codebase.load(paths)
     by_path: dict[str, list[Diagnostic]] = {p: [] for p in sorted(paths) if codebase.source(p)}
     code = [path for path in by_path if not path.endswith(MANIFEST)]
-    diagnostics, crashing = diagnose(codebase, code, workdir)
+    diagnostics, crashing = diagnose(codebase, code, workdir, minor)
     for found in filter(is_wanted, diagnostics):
         by_path[found.path].append(found)
     suspects: list[Suspect] = []

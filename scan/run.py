@@ -6,7 +6,7 @@ from pathlib import Path
 from vibebot.scan.breaks import CodeScan
 from vibebot.scan.checker.ty import CheckerError
 from vibebot.scan.filters.silence import has_noqa, is_sample
-from vibebot.scan.finding import Finding, ScanResult, Skipped, with_ids
+from vibebot.scan.finding import SEVERITIES, Finding, ScanResult, Skipped, with_ids
 from vibebot.scan.gather import TOO_DEEP
 from vibebot.scan.index.module import read_module
 from vibebot.scan.registry import RULES
@@ -15,8 +15,6 @@ from vibebot.scan.rules.config import is_config
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
-
-_SEVERITIES = ("error", "warning", "note")
 
 
 def scan(change: Change, settings: ScanSettings, workdir: Path) -> ScanResult:
@@ -33,7 +31,8 @@ def scan(change: Change, settings: ScanSettings, workdir: Path) -> ScanResult:
     findings = [f for f in findings if f.rule != "import-cycle" or f.path not in raising]
     order = {_place(found): n for n, found in enumerate(sorted(findings, key=_urgency))}
     named = sorted(with_ids(findings, change.head.source), key=lambda found: order[_place(found)])
-    return ScanResult(tuple(named), tuple(skipped))
+    sure, doubts = (tuple(f for f in named if f.is_doubt == side) for side in (False, True))
+    return ScanResult(sure, tuple(skipped), doubts)
 
 
 def detect_in_change(
@@ -95,7 +94,7 @@ def _urgency(found: Finding) -> tuple[object, ...]:
     """A layout rule yields its worst finding first, and that order stays."""
     rule = RULES[found.rule]
     within = (1, rule.rank) if rule.advice else (0, *_place(found))
-    return _SEVERITIES.index(found.severity), *within
+    return SEVERITIES.index(found.severity), *within
 
 
 def _identity(found: Finding) -> tuple[object, ...]:

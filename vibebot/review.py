@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from vibebot.checks import SCANS, Check, Checked, run_checks, run_scan
+from vibebot.checks import SCANS, STATIC, Check, Checked, run_checks
 from vibebot.checks.tests import blame_failures, run_tests
 from vibebot.conclude import build_report
 from vibebot.repair import Repairer
@@ -24,7 +24,7 @@ class Mode:
 
 TESTS = (run_tests, blame_failures)
 MODES: dict[ModeName, Mode] = {
-    "scan-only": Mode((run_scan,), ()),
+    "scan-only": Mode(STATIC, ()),
     "quick": Mode(SCANS, ("rules",)),
     "no-model": Mode((*SCANS, *TESTS), ("rules", "search", "split")),
     "full": Mode((*SCANS, *TESTS), ("rules", "search", "model", "split")),

@@ -14,8 +14,15 @@ from vibebot.git.target import STAGED, Comparison, Side, Target, resolve
 from vibebot.git.tree import Tree
 from vibebot.scan.finding import Skipped
 from vibebot.scan.source.change import Change
+from vibebot.scan.source.checkout import Checkout
 from vibebot.scan.source.codebase import Codebase
-from vibebot.settings import ProjectSettings, UserSettings, project_settings, user_settings
+from vibebot.settings import (
+    ProjectSettings,
+    UserSettings,
+    named_python,
+    project_settings,
+    user_settings,
+)
 
 if TYPE_CHECKING:
     from vibebot.model.client import Model
@@ -119,7 +126,9 @@ class Workspace:
 def open_workspace(options: Options) -> Iterator[Workspace]:
     with open_repository(options.cwd) as repository, ExitStack() as cleanup:
         target = resolve(repository, options.comparison)
-        change = _change(target)
+        change = _change(
+            target, Checkout(repository.root, named_python()) if repository.root else None
+        )
         scope = frozenset(_from_root(typed, repository, target) for typed in options.scope)
         sides = [change.base] if options.settings_from == "base" else [change.head, change.base]
         settings, unread = project_settings(sides)
@@ -163,8 +172,8 @@ def _from_root(typed: str, repository: Repository, target: Target) -> str:
     raise CannotRun(f"{typed!r} is no file or folder of this project; check the path")
 
 
-def _change(target: Target) -> Change:
-    head = Codebase(target.head)
+def _change(target: Target, checkout: Checkout | None) -> Change:
+    head = Codebase(target.head, checkout=checkout)
     first, *others = (_against(base, target.head, head) for base in target.bases)
     return replace(first, other_parents=tuple(others))
 

@@ -12,7 +12,13 @@ from dataclasses import replace
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.classes import descendants
 from vibebot.scan.index.module import read_module
-from vibebot.scan.index.nodes import Function, bindings, decorators, positional, running
+from vibebot.scan.index.nodes import (
+    Function,
+    decorators,
+    positional,
+    running,
+    scope_names,
+)
 from vibebot.scan.index.resolver import define
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbols import Class, Symbol, as_class
@@ -41,11 +47,21 @@ def as_written(typed: Codebase, found: Finding) -> Finding:
 
 def made_class(codebase: Codebase, path: str, site: Site, value: ast.expr) -> Class | None:
     """The class that `value` names or calls, directly or through a variable assigned once."""
-    return as_class(codebase, _meaning(codebase, path, _assigned(site, value)))
+    return as_class(codebase, _meaning(codebase, path, assigned_value(site, value)))
 
 
-def _assigned(site: Site, value: ast.expr) -> ast.expr:
-    found = bindings(site.body).get(value.id) if isinstance(value, ast.Name) else None
+def is_declared(site: Site, value: ast.expr) -> bool:
+    """Whether `value` is a parameter that has an annotation and is never assigned."""
+    found = scope_names(site.home(value.id)).get(value.id) if isinstance(value, ast.Name) else None
+    match found:
+        case [ast.arg(annotation=ast.expr())]:
+            return True
+    return False
+
+
+def assigned_value(site: Site, value: ast.expr) -> ast.expr:
+    """What a variable holds if it is assigned once and is no parameter; or else `value`."""
+    found = scope_names(site.scope).get(value.id) if isinstance(value, ast.Name) else None
     assignments = (node for node in running(site.body) if found and isinstance(node, ast.Assign))
     return next((node.value for node in assignments if node.targets == found), value)
 
@@ -70,7 +86,7 @@ def _handed(
 
 
 def _instance_of(codebase: Codebase, path: str, site: Site, value: ast.expr) -> Class | None:
-    match _assigned(site, value), site.scopes():
+    match assigned_value(site, value), site.scopes():
         case ast.Name("self"), [ast.FunctionDef(), ast.ClassDef() as owner, *_]:
             return Class(path, owner)
         case ast.Call() as call, _:

@@ -4,7 +4,11 @@ import re
 from enum import Enum
 from typing import NamedTuple
 
-_MODULE = re.compile(r"Module `([\w.]+)` has no member")
+_MODULE = re.compile(r"Module `([\w.]+)` has no member|.*? `(?:None \| )?<module '([\w.]+)'>")
+_METHOD = re.compile(r"(?:bound method|constructor) `(\w+)\.(\w+)`")
+_OVERLOAD = re.compile(r"info:   (?:\[.*?\])?(\(.*)")
+_OTHER_VERSIONS = re.compile(r"available on (other )?Python")
+_LITERALS = {'"': "str", 'b"': "bytes", "True": "bool", "False": "bool", "": "int"}
 _RECEIVER = re.compile(r"(?:Object of type|Class) `(.*)` has no|Attribute .* in union `(.*)`")
 _WRAPPER = re.compile(r"<class '(.*)'>|type\[(.*)\]|Literal\[(.*)\.\w+\]|\((.*)\)")
 _NEWER_SYNTAX = re.compile(r"(on|before|until|in) Python 3\.\d+")
@@ -19,6 +23,8 @@ class Kind(Enum):
     NO_IMPORTED_NAME = "missing-module-member"
     NO_ATTRIBUTE = "missing-attribute"
     NO_ATTRIBUTE_ON_SOME = "missing-union-attribute"
+    UNIMPORTED_SUBMODULE = "possibly-missing-submodule"
+    NO_OVERLOAD = "no-matching-overload"
     NOT_CALLABLE = "not-callable"
     MISSING_ARGUMENT = "missing-argument"
     UNKNOWN_KEYWORD = "unknown-argument"
@@ -37,6 +43,40 @@ class Diagnostic(NamedTuple):
     end: tuple[int, int]
     message: str
     signature: tuple[str, int] | None
+    notes: str = ""
+
+    @property
+    def start(self) -> tuple[int, int]:
+        return self.line, self.column
+
+    @property
+    def is_on_other_versions(self) -> bool:
+        """Whether another version of Python has the module or name that this one lacks."""
+        return _OTHER_VERSIONS.search(self.notes) is not None
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether the callee is the standard library's."""
+        return self.signature is not None and self.signature[0].startswith("stdlib/")
+
+    @property
+    def is_about_class(self) -> bool:
+        return self.message.startswith("Class ")
+
+    @property
+    def method(self) -> tuple[str, ...]:
+        """The bare names of the class and the method that are called, if it is a method."""
+        match = _METHOD.search(self.message)
+        return match.groups() if match else ()
+
+    @property
+    def keywords(self) -> set[str] | None:
+        """Those that some overload takes. None if one takes any, or not all are listed."""
+        overloads = _OVERLOAD.findall(self.notes)
+        if not overloads or "**" in self.notes or "omitted" in self.notes:
+            return None
+        by_keyword = (text.rpartition(", /")[2] for text in overloads)
+        return {word for text in by_keyword for word in re.findall(r"(\w+)(?:: |=)", text)}
 
     @property
     def names(self) -> list[str]:
@@ -56,7 +96,7 @@ class Diagnostic(NamedTuple):
     def module(self) -> str:
         """The dotted name of the module that lacks an attribute, if it is a module that does."""
         match = _MODULE.match(self.message)
-        return match[1] if match else ""
+        return match[1] or match[2] if match else ""
 
     @property
     def receivers(self) -> list[str]:
@@ -82,10 +122,16 @@ class Diagnostic(NamedTuple):
     def spans_call(self) -> bool:
         """Whether the position is that of a whole call, and not of the argument at fault."""
         lacks_self = self.message.endswith("expected 0, got 1") and "bound method" in self.message
-        return lacks_self or self.kind in (Kind.MISSING_ARGUMENT, Kind.NOT_CALLABLE)
+        return lacks_self or self.kind in (
+            Kind.MISSING_ARGUMENT,
+            Kind.NOT_CALLABLE,
+            Kind.NO_OVERLOAD,
+        )
 
 
 def _class_name(text: str) -> str:
+    if literal := re.match(r'Literal(?:\[(b?"|True|False|(?=-?\d))|String)', text):
+        return _LITERALS.get(literal[1], "str")
     while match := _WRAPPER.fullmatch(text):
         text = match[match.lastindex or 0]
     first, *narrowed = text.split(" & ")

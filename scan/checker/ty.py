@@ -1,4 +1,4 @@
-"""Ask ty, with our own settings and no installed packages, about some files of a project."""
+"""Ask ty, with our own settings, about some files of a project."""
 
 import json
 import os
@@ -16,10 +16,11 @@ from ty import find_ty_bin
 from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.checker.export import export, reached
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.environment import Environment
 
 _KINDS = {kind.value: kind for kind in Kind}
 _ANY_NAME = "def __getattr__(name): ...\n"
-_NEWEST_MINOR = 15
+OLDEST_MINOR, NEWEST_MINOR = 8, 15
 _TIMEOUT_SECONDS = 600
 # The GitHub format is the only one that is both escaped and says where a callee is defined.
 _DIAGNOSTIC = re.compile(
@@ -27,7 +28,7 @@ _DIAGNOSTIC = re.compile(
     r"(?:,col=(?P<column>\d+))?,endLine=(?P<last>\d+)(?:,endColumn=(?P<end>\d+))?"
     r"::.*?: (?P=rule): (?P<text>.*)"
 )
-_SIGNATURE = re.compile(r"\n  (.*):(\d+):\d+: info: .*(?:signature|declared) here")
+_SIGNATURE = re.compile(r"\n  (.*):(\d+):\d+: info: .*(?:signature|declared|overload defined) here")
 
 
 class CheckerError(Exception):
@@ -45,9 +46,10 @@ def diagnose(
 
     They are read as Python 3.`minor`, or else each as its `python_minor`.
     """
-    groups: dict[tuple[tuple[str, ...], int], list[str]] = {}
+    groups: dict[tuple[tuple[str, ...], int, Environment | None], list[str]] = {}
     for path in sorted(paths):
-        setup = _search_path(codebase, path), minor or python_minor(codebase, path)
+        version = minor or python_minor(codebase, path)
+        setup = _search_path(codebase, path), version, codebase.environment_of(path)
         groups.setdefault(setup, []).append(path)
     diagnostics: list[Diagnostic] = []
     crashing: set[str] = set()
@@ -82,7 +84,7 @@ def python_minor(codebase: Codebase, path: str) -> int:
     """The Python to judge a file by: the running one, unless its project needs a later one."""
     project = codebase.project_of(path)
     needed = max(project.oldest_python or 0, project.pinned_python or 0)
-    return min(max(sys.version_info.minor, needed), _NEWEST_MINOR)
+    return min(max(sys.version_info.minor, needed), NEWEST_MINOR)
 
 
 def _search_path(codebase: Codebase, path: str) -> tuple[str, ...]:
@@ -99,13 +101,14 @@ def _check(
     codebase: Codebase,
     roots: tuple[str, ...],
     minor: int,
+    environment: Environment | None,
     folder: Path,
     seen: dict[str, str],
     paths: list[str],
 ) -> list[Diagnostic]:
     """Check `paths` in a tree that holds only the files `seen`."""
     tree = folder / "tree"
-    (folder / f"empty/lib/python3.{minor}/site-packages").mkdir(parents=True, exist_ok=True)
+    _link_libraries(folder / "python", minor, environment)
     texts = {_exported_name(path): text for path, text in seen.items()}
     # ty would take the folder of a package with no `__init__.py` for one of scripts.
     packages = {
@@ -126,6 +129,17 @@ def _check(
     return list(_read(_run(folder, [f"./{_exported_name(path)}" for path in paths]), real))
 
 
+def _link_libraries(prefix: Path, minor: int, environment: Environment | None) -> None:
+    """Make an environment that shows ty the installed libraries, and not their `.pth` files.
+
+    Those lead to editable installs, and so to the user's checkout in place of the reviewed tree.
+    """
+    site = prefix / ("Lib" if os.name == "nt" else f"lib/python3.{minor}") / "site-packages"
+    site.mkdir(parents=True, exist_ok=True)
+    folders = environment.site_packages if environment else []
+    (site / "libraries.pth").write_bytes(b"\n".join(map(os.fsencode, folders)))
+
+
 def _read(lines: list[str], real: dict[str, str]) -> Iterator[Diagnostic]:
     """`real` has the project's path for each exported file that was asked about."""
     for line in lines:
@@ -143,12 +157,13 @@ def _read(lines: list[str], real: dict[str, str]) -> Iterator[Diagnostic]:
                 (int(match["last"]), int(match["end"] or 0)),
                 text.partition("\n")[0],
                 (signature[1], int(signature[2])) if signature else None,
+                text.partition("\n")[2],
             )
 
 
 def _run(folder: Path, files: list[str]) -> list[str]:
     (folder / "files").write_bytes(os.fsencode("\n".join(files)))
-    command = [find_ty_bin(), "check", "--config-file", "../ty.toml", "--python", "../empty"]
+    command = [find_ty_bin(), "check", "--config-file", "../ty.toml", "--python", "../python"]
     command += ["--project", ".", "--output-format", "github", "--no-progress", "@../files"]
     try:
         done = subprocess.run(

@@ -71,6 +71,15 @@ def is_injected_builtin(codebase: Codebase, name: str) -> bool:
     return any(re.search(pattern, codebase.text(path)) for path in files)
 
 
+def is_in_use(codebase: Codebase, name: str) -> bool:
+    """Whether the project defines, stores or quotes this name anywhere."""
+    word = re.escape(name)
+    given = re.compile(
+        rf"""(?:def|class) +{word}\b|\b{word} *(?::(?!$)|=(?!=))|["']{word}["']""", re.M
+    )
+    return any(given.search(codebase.text(path)) for path in codebase.mentioning([name]))
+
+
 def stores(codebase: Codebase, paths: Iterable[str], name: str) -> Iterator[Store]:
     """Each place that sets, or may set, an attribute `name`, with the dotted name of its owner."""
     for path in paths:

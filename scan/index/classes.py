@@ -1,18 +1,20 @@
 """A class with its relatives: who could supply an attribute, and what could hide one."""
 
+import ast
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import last_name
-from vibebot.scan.index.resolver import bases, lineage, parents
+from vibebot.scan.index.resolver import bases, define, lineage, parents
 from vibebot.scan.index.symbols import Class, Symbol, as_class
 from vibebot.scan.source.codebase import Codebase
 
 # Bases and decorators that add no attribute, or none that ty does not know of.
 _PLAIN_BASES = re.compile(r"builtins\.\w+|abc\.ABC|typing(_extensions)?\.\w+|enum\.\w+")
 _PLAIN_DECORATORS = ("dataclass", "final", "total_ordering", "unique", "runtime_checkable")
+_REBUILDS = re.compile(r"\b(setattr|dataclass|locals|vars)\(|\bcls\.\w+ = (lambda|\w+$)", re.M)
 _HEADER = re.compile(r"class\s+\w+(?:\[.*\])?\s*\(([^:]*)")
 _RENAMED = re.compile(r"\b(\w+) +as\b")
 
@@ -56,10 +58,28 @@ def _base_words(text: str) -> frozenset[str]:
 
 def has_foreign_base(codebase: Codebase, cls: Class) -> bool:
     """Whether it inherits straight from something whose attributes we cannot list."""
-    return not all(
-        as_class(codebase, base) or (isinstance(base, str) and _PLAIN_BASES.fullmatch(base))
-        for base in bases(codebase, cls)
-    )
+    return bool(foreign_bases(codebase, cls))
+
+
+def foreign_bases(codebase: Codebase, cls: Class) -> list[ast.expr]:
+    return [
+        node
+        for node, base in zip(cls.node.bases, bases(codebase, cls), strict=False)
+        if not (as_class(codebase, base) or _PLAIN_BASES.fullmatch(str(base)))
+    ]
+
+
+def is_pydantic_model(codebase: Codebase, family: Iterable[Class]) -> bool:
+    """Whether the one foreign base is `BaseModel`, all of whose doings ty understands."""
+    foreign = ((cls, base) for cls in family for base in foreign_bases(codebase, cls))
+    return {define(codebase, cls.path, base) for cls, base in foreign} == {"pydantic.BaseModel"}
+
+
+def is_rebuilt(cls: Class) -> bool:
+    """Whether code adds or replaces members as the class, or a subclass, is being made."""
+    hooks = cls.members.get("__init_subclass__", ())
+    loose = (node for node in cls.node.body if isinstance(node, ast.For | ast.Expr))
+    return any(_REBUILDS.search(ast.unparse(node)) for node in (*hooks, *loose))
 
 
 def remakers(cls: Class) -> Iterator[int]:

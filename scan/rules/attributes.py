@@ -7,14 +7,21 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from vibebot.scan.checker.annotations import made_class
+from vibebot.scan.checker.annotations import is_declared, made_class
 from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.checker.export import reached
+from vibebot.scan.checker.sites import attribute_site
 from vibebot.scan.filters import expected
-from vibebot.scan.filters.dynamic_names import Store, stores
+from vibebot.scan.filters.dynamic_names import Store, is_in_use, stores
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes import attributes as fixes
-from vibebot.scan.index.classes import descendants, has_foreign_base, remakers
+from vibebot.scan.index.classes import (
+    descendants,
+    has_foreign_base,
+    is_pydantic_model,
+    is_rebuilt,
+    remakers,
+)
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import dotted
 from vibebot.scan.index.resolver import define, lineage
@@ -23,14 +30,14 @@ from vibebot.scan.index.symbols import Class, named
 from vibebot.scan.rule import Rule
 from vibebot.scan.rules.imports import missing_member
 from vibebot.scan.source.codebase import Codebase
-from vibebot.scan.suspect import Suspect
+from vibebot.scan.suspect import Suspect, about_class, unconfirmed
 
 _ABSTRACT = re.compile(r"Mix[iI]n|Base|Abstract|Protocol")
 _code = lru_cache(maxsize=8192)(ast.unparse)
 
 
 def missing_attribute(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect | None:
-    site = _site(module, found)
+    site = attribute_site(module, found)
     if site is None or not isinstance(node := site.node, ast.Attribute):
         return None
     is_read = isinstance(node.ctx, ast.Load) or isinstance(site.parents[0], ast.AugAssign)
@@ -61,16 +68,6 @@ def missing_from_class(codebase: Codebase, at: Finding, cls: Class) -> Suspect |
     return suspect and replace(suspect, doubtful=suspect.doubtful or bool(family[-1].node.bases))
 
 
-def _site(module: Module, found: Diagnostic) -> Site | None:
-    """ty gives no columns for what spans several lines."""
-    for site in module.on_line(found.end[0]):
-        if isinstance(node := site.node, ast.Attribute) and node.attr in found.names:
-            line, column = module.end(node)
-            if (node.lineno, line) == (found.line, found.end[0]) and found.end[1] in (0, column):
-                return site
-    return None
-
-
 def _receivers(codebase: Codebase, found: Diagnostic, site: Site) -> list[Class]:
     """The classes that the receiver can be of; none if one of them is not the project's."""
     around = [Class(found.path, s) for s in site.scopes() if isinstance(s, ast.ClassDef)][:1]
@@ -99,14 +96,26 @@ def _on_receiver(
     is_called = getattr(site.parents[0], "func", None) is site.node
     if suspect is None or (not is_called and _is_filled_blindly(codebase, at, suppliers)):
         return None
+    is_trusted = codebase.project_of(at.path).is_type_checked and is_declared(site, receiver)
     doubtful = (
-        suspect.doubtful
-        or (not heirs and _is_for_subclassing(codebase, own, receiver))
+        (not heirs and _is_for_subclassing(codebase, own, receiver))
         or not any(cls.members for cls in own)
         or (not is_called and _is_handed_out(codebase, at.path, site, receiver))
-        or (not is_exact and _may_be_mistyped(codebase, at, site, receiver))
+        or not (is_exact or is_trusted or not _may_be_mistyped(codebase, at, site, receiver))
     )
-    return replace(suspect, doubtful=doubtful)
+    found = replace(
+        suspect.finding, question=None if is_super else about_class(codebase, classes[0], at.name)
+    )
+    is_plain = is_pydantic_model(codebase, family) and not suspect.openings
+    if any(map(is_rebuilt, own)):
+        found = unconfirmed(found)
+    if doubtful or not suspect.doubtful or is_plain:
+        return replace(suspect, finding=found, doubtful=doubtful)
+    # A library's base class or a decorator may supply the name, and only running can tell.
+    if found.question is None or is_in_use(codebase, at.name) or "__" in at.name:
+        return replace(suspect, finding=found)
+    question = found.question._replace(proves="crash", needed=True)
+    return replace(suspect, finding=replace(found, question=question), doubtful=False)
 
 
 def _is_handed_out(codebase: Codebase, path: str, site: Site, receiver: ast.expr) -> bool:

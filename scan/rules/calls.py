@@ -8,23 +8,31 @@ from typing import NamedTuple
 from vibebot.scan.checker.annotations import made_class
 from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.checker.export import reached
+from vibebot.scan.checker.sites import call_site
 from vibebot.scan.filters import expected
 from vibebot.scan.fixes import calls as fixes
-from vibebot.scan.index.classes import descendants, has_foreign_base, remakers
+from vibebot.scan.index.classes import (
+    descendants,
+    has_foreign_base,
+    is_pydantic_model,
+    is_rebuilt,
+    remakers,
+)
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import Function, last_name, scope_names
 from vibebot.scan.index.resolver import define, lineage
 from vibebot.scan.index.site import Site
-from vibebot.scan.index.symbols import Class, Symbol, as_class
+from vibebot.scan.index.symbols import Class, Symbol, as_class, named
+from vibebot.scan.question import Question
 from vibebot.scan.rule import Rule
 from vibebot.scan.source.codebase import Codebase
-from vibebot.scan.suspect import Subject, Suspect
+from vibebot.scan.suspect import Subject, Suspect, about_class, about_module, unconfirmed
 
 _KEEPS_SIGNATURE = re.compile(
     r"(static|class|abstract)method|override|final|(lru_)?cache|(async)?contextmanager"
 )
 _CONSTRUCTORS = ("__init__", "__new__")
-_PROBLEMS = {
+PROBLEMS = {
     Kind.MISSING_ARGUMENT: "is called without {}",
     Kind.UNKNOWN_KEYWORD: "has no parameter {}",
     Kind.TOO_MANY_ARGUMENTS: "is given too many positional arguments",
@@ -36,41 +44,73 @@ _PROBLEMS = {
 class _Callee(NamedTuple):
     subjects: tuple[Subject, ...]
     doubtful: bool
+    question: Question | None = None
+
+
+class Misfit(NamedTuple):
+    site: Site
+    call: ast.Call
+    suspect: Suspect
 
 
 def bad_call(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect | None:
-    site = _site(module, found)
+    wrong = misfit(BAD_CALL, module, found)
+    callee = wrong and _callee(codebase, found, wrong.site, wrong.call)
+    if wrong is None or callee is None:
+        return None
+    question = callee.question and callee.question._replace(arguments=arguments_of(wrong.call))
+    finding = replace(wrong.suspect.finding, question=question)
+    classes = (
+        cls
+        for path, name in callee.subjects
+        for cls in named(codebase, [path], name.partition(".")[0])
+    )
+    is_unsure = any(map(is_rebuilt, lineage(codebase, classes)))
+    return replace(
+        wrong.suspect,
+        finding=unconfirmed(finding) if is_unsure else finding,
+        subjects=callee.subjects,
+        doubtful=callee.doubtful or expected.depends_on_environment(wrong.site),
+    )
+
+
+def misfit(rule: Rule, module: Module, found: Diagnostic) -> Misfit | None:
+    """The call that ty objects to, unless its arguments are unclear or the failure is meant."""
+    site = call_site(module, found)
     if site is None or not isinstance(call := site.node, ast.Call):
         return None
+    kind, words = found.kind, found.parameters
+    if kind is Kind.NO_OVERLOAD:  # Of its many causes, only a keyword is sure to be a crash.
+        known, kind = found.keywords, Kind.UNKNOWN_KEYWORD
+        words = [
+            k.arg for k in call.keywords if k.arg and known is not None and k.arg not in known
+        ][:1]
     unpacks = any(isinstance(a, ast.Starred) for a in call.args)
-    unpacks |= found.kind is Kind.MISSING_ARGUMENT and any(not k.arg for k in call.keywords)
+    unpacks |= kind is Kind.MISSING_ARGUMENT and any(not k.arg for k in call.keywords)
     if (
-        (unpacks and found.kind is not Kind.UNKNOWN_KEYWORD)
+        (not words if kind is Kind.UNKNOWN_KEYWORD else unpacks)
         or not isinstance(call.func, ast.Name | ast.Attribute)
         or _is_patched(site, last_name(call.func))
         or expected.is_for_type_checkers(module, site)
         or expected.is_expected(site, ("TypeError",))
     ):
         return None
-    callee = _callee(codebase, found, site, call)
-    if callee is None:
-        return None
-    words = found.parameters
-    problem = _PROBLEMS[found.kind].format(", ".join(f"`{word}`" for word in words))
     name = last_name(call.func)
-    at = BAD_CALL.at(found.path, *module.last_name_start(call.func), "", name)
-    detail = found.kind.name
+    message = f"`{name}` {PROBLEMS[kind].format(', '.join(f'`{word}`' for word in words))}."
+    at, detail = rule.at(found.path, *module.last_name_start(call.func), message, name), kind.name
     if keyword := next((k for k in call.keywords if [k.arg] == words), None):
-        line, column = module.start(keyword)
-        at, detail = replace(at, line=line, column=column, name=words[0]), f"{detail} {words[0]}"
-    doubtful = callee.doubtful or expected.depends_on_environment(site)
-    finding = replace(at, message=f"`{name}` {problem}.")
-    return Suspect(finding, callee.subjects, doubtful, detail=detail)
+        at = rule.at(found.path, *module.start(keyword), message, words[0])
+        detail += f" {words[0]}"
+    return Misfit(site, call, Suspect(at, detail=detail))
+
+
+def arguments_of(call: ast.Call) -> tuple[int, tuple[str, ...]]:
+    return len(call.args), tuple(keyword.arg for keyword in call.keywords if keyword.arg)
 
 
 def called_property(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect | None:
     """A call left over from when a property was a method. Only the diff can show that it was."""
-    site = _site(module, found)
+    site = call_site(module, found)
     callee = getattr(site.node, "func", None) if site else None
     if not (site and isinstance(callee, ast.Attribute)) or expected.is_expected(
         site, ("TypeError",)
@@ -88,24 +128,6 @@ def called_property(codebase: Codebase, module: Module, found: Diagnostic) -> Su
     message = f"`{name}` is a property, and its value cannot be called."
     finding = BAD_CALL.at(found.path, *module.last_name_start(callee), message, name)
     return Suspect(finding, subjects, doubtful=True)
-
-
-def _site(module: Module, found: Diagnostic) -> Site | None:
-    """ty points at the argument at fault or, with no such one, at the whole call."""
-
-    def is_meant(part: ast.expr | ast.keyword) -> bool:
-        if found.column:
-            return (module.start(part), module.end(part)) == ((found.line, found.column), found.end)
-        return (part.lineno, part.end_lineno) == (found.line, found.end[0])
-
-    whole = around = None
-    for site in module.on_line(found.line):
-        if isinstance(call := site.node, ast.Call):
-            if is_meant(call) and (not whole or last_name(call.func) in found.names):
-                whole = site
-            if any(map(is_meant, call.args)) or any(map(is_meant, call.keywords)):
-                around = site
-    return whole if found.spans_call else around or whole
 
 
 def _callee(codebase: Codebase, found: Diagnostic, site: Site, call: ast.Call) -> _Callee | None:
@@ -126,12 +148,22 @@ def _callee(codebase: Codebase, found: Diagnostic, site: Site, call: ast.Call) -
     is_by_name = last_name(call.func) == function.name
     if not isinstance(scope, ast.ClassDef):
         is_direct = is_by_name or defined is function
-        return _Callee(((place[0], function.name),), doubtful=not is_direct)
+        question = about_module(codebase, place[0], function.name)
+        return _Callee(((place[0], function.name),), not is_direct, question)
     is_exact = made_class(codebase, found.path, site, getattr(call.func, "value", call.func))
     has_rival = not is_exact and _has_rival(
         codebase, found.path, Class(place[0], scope), function, around
     )
-    return _Callee(((place[0], f"{scope.name}.{function.name}"),), has_rival or not is_by_name)
+    # The receiver's own class is asked, since a subclass may have had the method replaced.
+    cls = is_exact or Class(place[0], scope)
+    receiver = getattr(call.func, "value", call.func)
+    is_on_class = as_class(codebase, define(codebase, found.path, receiver)) and not isinstance(
+        receiver, ast.Call
+    )
+    question = about_class(codebase, cls, function.name)
+    question = question._replace(on="object") if is_on_class else question
+    subjects = ((place[0], f"{scope.name}.{function.name}"),)
+    return _Callee(subjects, has_rival or not is_by_name, question)
 
 
 def _sole_function(codebase: Codebase, path: str, line: int) -> tuple[Function, ast.AST] | None:
@@ -152,10 +184,13 @@ def _constructor(codebase: Codebase, cls: Class, *, doubtful: bool) -> _Callee |
         if any(not isinstance(m, Function) or _is_remade(m) for m in methods) or len(methods) > 2:
             return None
     if "__init__" not in cls.members and any(has_foreign_base(codebase, kin) for kin in family):
-        return None
+        # ty derives a pydantic model's arguments from its fields, but a validator may supply one.
+        text = " ".join(ast.unparse(kin.node) for kin in family)
+        if not is_pydantic_model(codebase, family) or re.search("(model|root)_validator", text):
+            return None
     names = (".__init__", ".__new__", "")
     subjects = tuple((member.path, member.name + name) for member in family for name in names)
-    return _Callee(subjects, doubtful)
+    return _Callee(subjects, doubtful, about_class(codebase, cls)._replace(on="object"))
 
 
 def _is_patched(site: Site, name: str) -> bool:
@@ -192,7 +227,7 @@ def _parameters(node: object) -> list[str]:
 
 BAD_CALL = Rule(
     "bad-call",
-    from_checker={Kind.NOT_CALLABLE: called_property, **dict.fromkeys(_PROBLEMS, bad_call)},
+    from_checker={Kind.NOT_CALLABLE: called_property, **dict.fromkeys(PROBLEMS, bad_call)},
     inferred=True,
     fix=fixes.bad_call,
     rank=4,

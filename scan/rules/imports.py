@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from vibebot.scan.checker.diagnostic import Diagnostic, Kind
+from vibebot.scan.checker.sites import import_site
 from vibebot.scan.filters import expected
 from vibebot.scan.filters.dynamic_names import (
     extends_path,
@@ -24,17 +25,13 @@ from vibebot.scan.index.nodes import origin
 from vibebot.scan.rule import Rule
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.imports import Import
-from vibebot.scan.suspect import Suspect
+from vibebot.scan.suspect import Suspect, about_module
 
 
 def broken_import(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect | None:
     at = BROKEN_IMPORT.at(found.path, found.line, found.column)
-    path, start = at.path, (at.line, at.column)
-    for site in reversed(list(module.on_line(at.line))):
-        statement = site.node
-        if isinstance(statement, ast.Import | ast.ImportFrom) and module.start(statement) <= start:
-            break
-    else:
+    path, site = at.path, import_site(module, found)
+    if site is None or not isinstance(statement := site.node, ast.Import | ast.ImportFrom):
         return None
     if expected.is_expected(site, expected.IMPORT_ERRORS):
         return None
@@ -167,7 +164,8 @@ def missing_member(codebase: Codebase, at: Finding, file: str, name: str) -> Sus
     sources = ((source, name) for source in star_sources(codebase, file))
     subjects = (*sources, *_module_subjects([stem] if is_package(file) else []))
     openings = _set_from_outside(codebase, module.rpartition(".")[2], name)
-    finding = replace(at, message=message, name=name, owner=f"{file}::")
+    question = about_module(codebase, file, name)
+    finding = replace(at, message=message, name=name, owner=f"{file}::", question=question)
     return Suspect(finding, subjects, bool(openings), openings)
 
 

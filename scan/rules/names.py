@@ -3,6 +3,7 @@
 import ast
 import posixpath
 import sys
+from dataclasses import replace
 
 from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.filters import expected
@@ -14,10 +15,12 @@ from vibebot.scan.index.nodes import Binding, bindings
 from vibebot.scan.index.site import Site
 from vibebot.scan.rule import Rule
 from vibebot.scan.source.codebase import Codebase
-from vibebot.scan.suspect import Suspect
+from vibebot.scan.suspect import Suspect, about_module
 
 # Built into later Pythons, or into the programs that run these files.
 _BUILTINS = ("PythonFinalizationError", "ImportCycleError", "frozendict", "sentinel", "get_ipython")
+# How other code can put a name into a module. Without one, there is no need to import it and see.
+_WAYS_IN = ("sys.modules", "__globals__", "f_globals")
 _HOSTED = {"conf.py": ("tags",), "config.py": ("c", "get_config")}
 
 
@@ -55,8 +58,11 @@ def unbound_name(codebase: Codebase, module: Module, found: Diagnostic) -> Suspe
         return None
     else:
         rule, message = UNDEFINED_NAME, f"`{name}` is not defined."
+    at = rule.at(path, found.line, found.column, message, name)
+    if rule is UNDEFINED_NAME and (module.stars or codebase.mentioning(_WAYS_IN)):
+        at = replace(at, question=about_module(codebase, path, name))
     return Suspect(
-        rule.at(path, found.line, found.column, message, name),
+        at,
         tuple((file, name) for file in star_sources(codebase, path)),
         doubtful=expected.depends_on_environment(site),
     )

@@ -142,6 +142,19 @@ class Project:
         return []
 
     @cached_property
+    def is_type_checked(self) -> bool:
+        """Whether a type checker is set up, so that the annotations can be taken at their word."""
+        files, names = (
+            self._codebase.snapshot.files,
+            ("mypy.ini", ".mypy.ini", "pyrightconfig.json"),
+        )
+        return any(
+            any(map(project.tool, ("mypy", "pyright", "basedpyright", "ty", "pyrefly")))
+            or any(project.path(name) in files for name in names)
+            for project in self.lineage
+        )
+
+    @cached_property
     def entry_points(self) -> list[EntryPoint]:
         return [
             EntryPoint(manifest, group, name, text)

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from vibebot.checks.confirmation import ask_project, ask_standard_library
 from vibebot.scan.finding import Finding, Skipped
+from vibebot.scan.rules.library.evidence import unread_libraries
 from vibebot.scan.run import scan
 from vibebot.scan.source.change import Change
 from vibebot.workspace import Workspace
@@ -22,6 +24,7 @@ class Checked:
     skipped: tuple[Skipped, ...] = ()
     tests: "Outcome | None" = None
     notices: tuple[str, ...] = ()
+    doubts: tuple[Finding, ...] = ()
 
 
 Check = Callable[[Workspace, Checked], Checked]
@@ -37,8 +40,17 @@ def run_checks(workspace: Workspace, change: Change, checks: Iterable[Check]) ->
 def run_scan(workspace: Workspace, checked: Checked) -> Checked:
     workspace.progress("Scanning")
     result = scan(checked.change, workspace.settings, workspace.workdir)
-    return replace(checked, findings=result.findings, skipped=result.skipped)
+    notices = (*checked.notices, *filter(None, [unread_libraries(checked.change)]))
+    return replace(
+        checked,
+        findings=result.findings,
+        skipped=result.skipped,
+        doubts=result.doubts,
+        notices=notices,
+    )
 
 
+# The checks that run nothing of the project's.
+STATIC: tuple[Check, ...] = (run_scan, ask_standard_library)
 # The checks that need no test. The gate repeats them on every patch.
-SCANS: tuple[Check, ...] = (run_scan,)
+SCANS: tuple[Check, ...] = (*STATIC, ask_project)

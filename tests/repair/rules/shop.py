@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tests.helpers import Repo, as_bytes
 from vibebot.repair.rules.propose import Proposer
+from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 
@@ -48,7 +49,7 @@ def runs(files, folder):
 
 def propose(case, folder):
     change = Change.between(shop(case.before), as_bytes(case.edits))
-    proposer = Proposer(ScanSettings(), folder)
+    proposer = Proposer(lambda change: scan(change, ScanSettings(), folder).findings)
     errors = proposer.errors(change)
     assert errors, "the case breaks nothing that the scan can see"
     return proposer.propose(change, errors, {found.id for found in errors}), proposer.hints

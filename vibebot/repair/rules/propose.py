@@ -1,8 +1,7 @@
 """From findings to patches, each checked by a rescan. Nothing here runs the project's code."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal
 
 from vibebot.gate.patch import Patch
@@ -10,8 +9,6 @@ from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.fix import File, Fix
 from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.registry import RULES
-from vibebot.scan.run import scan
-from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.edits import edited_files
 
@@ -22,13 +19,11 @@ MAX_STEPS = 20
 class Proposer:
     """`hints` collects, by finding id, what could be said where no one fix is certain."""
 
-    settings: ScanSettings
-    workdir: Path
+    scan: Callable[[Change], Sequence[Finding]]
     hints: dict[str, str] = field(default_factory=dict)
 
     def errors(self, change: Change) -> list[Finding]:
-        findings = scan(change, self.settings, self.workdir).findings
-        return [found for found in findings if found.severity == "error"]
+        return [found for found in self.scan(change) if found.severity == "error"]
 
     def propose(
         self, change: Change, findings: Sequence[Finding], only: Collection[str]

@@ -13,6 +13,7 @@ from vibebot.scan.index.classes import ancestry, first_definition
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.resolver import attribute
 from vibebot.scan.index.symbols import Symbol, defining
+from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
@@ -73,7 +74,7 @@ def _with_diagnosed_sites(
     codebase: Codebase, edits: tuple[Edit, ...], old: str, new: str, workdir: Path
 ) -> dict[str, bytes]:
     """The oracle knows types: with the definition renamed, it points at the uses that are left."""
-    proposer = Proposer(ScanSettings(), workdir)
+    proposer = Proposer(lambda change: scan(change, ScanSettings(), workdir).findings)
     files = edited_files(codebase, edits)
     for _ in range(MAX_STEPS):
         change = Change(codebase, codebase, {}).patched(files)

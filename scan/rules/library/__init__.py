@@ -1,0 +1,1 @@
+"""Use of the standard library and of installed libraries."""
