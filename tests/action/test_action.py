@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.action.runner import run_action
-from tests.forge.github.standin import NUMBER, REPOSITORY, TOKEN, GitHub
+from tests.forge.standin import NUMBER, REPOSITORY, TOKEN, GitHub
 from tests.helpers import ORDERS, ROOT, SHOP, TYPO, Repo, needs_package_index
 from tests.report.reports import commit
 

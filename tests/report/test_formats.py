@@ -11,9 +11,9 @@ from jsonschema import Draft4Validator
 from tests.helpers import ROOT
 from tests.report.reports import commit, finding, report, stack, suggestion
 from vibebot.errors import CannotRun
-from vibebot.forge.github.blocks import Block
-from vibebot.forge.github.body import Writer
-from vibebot.forge.github.diff import Anchor
+from vibebot.forge.blocks import Block
+from vibebot.forge.body import Writer
+from vibebot.forge.diff import Anchor
 from vibebot.report import types
 from vibebot.report.formats import MAX_REPORT_SIZE, parse, render
 from vibebot.report.markdown import Links, summary

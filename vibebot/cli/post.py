@@ -11,10 +11,10 @@ from typing import BinaryIO
 import click
 
 from vibebot.errors import CannotRun
-from vibebot.forge.github.api import Api, Forbidden
-from vibebot.forge.github.event import number_from_event
-from vibebot.forge.github.publish import Outdated, check_current, publish
-from vibebot.forge.github.pull import PullRequest
+from vibebot.forge.api import Api, Forbidden
+from vibebot.forge.event import number_from_event
+from vibebot.forge.publish import Outdated, check_current, publish
+from vibebot.forge.pull import PullRequest
 from vibebot.git.repository import open_repository
 from vibebot.git.suggestions import last_suggestions, push
 from vibebot.report.formats import MAX_REPORT_SIZE, dump, parse, render

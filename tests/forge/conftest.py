@@ -2,12 +2,12 @@ from contextlib import closing
 
 import pytest
 
-from tests.forge.github.standin import BOT, NUMBER, REPOSITORY, TOKEN, GitHub
+from tests.forge.standin import BOT, NUMBER, REPOSITORY, TOKEN, GitHub
 from tests.helpers import SHOP, TYPO
 from tests.report.reports import commit, finding, report, stack
-from vibebot.forge.github.api import Api
-from vibebot.forge.github.publish import publish
-from vibebot.forge.github.pull import PullRequest
+from vibebot.forge.api import Api
+from vibebot.forge.publish import publish
+from vibebot.forge.pull import PullRequest
 
 
 @pytest.fixture

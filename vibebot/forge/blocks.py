@@ -6,7 +6,7 @@ Accepting every block in a file gives that file, byte for byte, as it was in a t
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from vibebot.forge.github.diff import Anchor, Diff
+from vibebot.forge.diff import Anchor, Diff
 from vibebot.report.edits import Parsed, Replacement, on_head, parse_patch
 from vibebot.report.markup import size
 from vibebot.report.types import Suggestion

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from tests.forge.github.standin import TOKEN, Fault
+from tests.forge.standin import TOKEN, Fault
 from vibebot.errors import CannotRun
 
 REVIEW, SUMMARY = "POST /pulls/7/reviews", "POST /issues/7/comments"

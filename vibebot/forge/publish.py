@@ -3,11 +3,11 @@
 import re
 
 from vibebot.errors import CannotRun
-from vibebot.forge.github.api import Rejected
-from vibebot.forge.github.diff import Anchor
-from vibebot.forge.github.marker import MAX_REMEMBERED, Known, Marker, write_marker
-from vibebot.forge.github.plan import plan
-from vibebot.forge.github.pull import Comment, PullRequest
+from vibebot.forge.api import Rejected
+from vibebot.forge.diff import Anchor
+from vibebot.forge.marker import MAX_REMEMBERED, Known, Marker, write_marker
+from vibebot.forge.plan import plan
+from vibebot.forge.pull import Comment, PullRequest
 from vibebot.report.markdown import Links, summary, worst_first
 from vibebot.report.markup import joined
 from vibebot.report.plain import count

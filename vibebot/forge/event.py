@@ -6,9 +6,9 @@ from pathlib import Path
 
 from vibebot import schema
 from vibebot.errors import CannotRun
-from vibebot.forge.github.api import Api
-from vibebot.forge.github.publish import Outdated
-from vibebot.forge.github.pull import find_number
+from vibebot.forge.api import Api
+from vibebot.forge.publish import Outdated
+from vibebot.forge.pull import find_number
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from vibebot.forge.github.api import Api, Forbidden
-from vibebot.forge.github.diff import Anchor, ChangedFile, Diff
-from vibebot.forge.github.marker import Marker, read_marker
+from vibebot.forge.api import Api, Forbidden
+from vibebot.forge.diff import Anchor, ChangedFile, Diff
+from vibebot.forge.marker import Marker, read_marker
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from tests.forge.github.standin import BOT, WEB
+from tests.forge.standin import BOT, WEB
 from tests.helpers import ORDERS, ROOT, TYPO
 from tests.report.reports import commit, finding, report, stack, suggestion
 from vibebot.errors import CannotRun
-from vibebot.forge.github.marker import Marker, write_marker
-from vibebot.forge.github.publish import Outdated
+from vibebot.forge.marker import Marker, write_marker
+from vibebot.forge.publish import Outdated
 from vibebot.report import types
 from vibebot.report.types import Cause, Skipped
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.forge.github.standin import TOKEN, Fault
+from tests.forge.standin import TOKEN, Fault
 from tests.helpers import vibebot
 from vibebot.report.formats import render
 

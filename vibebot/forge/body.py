@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from vibebot.forge.github.blocks import Block
-from vibebot.forge.github.diff import Anchor
+from vibebot.forge.blocks import Block
+from vibebot.forge.diff import Anchor
 from vibebot.report.markdown import Links, evidence, fix_numbers, folded_patch
 from vibebot.report.markup import bullets, fence, joined, prose
 from vibebot.report.plain import count

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from vibebot.forge.github.blocks import Block, choose_blocks
-from vibebot.forge.github.body import Writer, without_block
-from vibebot.forge.github.diff import Anchor, Diff
-from vibebot.forge.github.marker import MAX_REMEMBERED, Marker, write_marker
-from vibebot.forge.github.pull import Comment, Posted
+from vibebot.forge.blocks import Block, choose_blocks
+from vibebot.forge.body import Writer, without_block
+from vibebot.forge.diff import Anchor, Diff
+from vibebot.forge.marker import MAX_REMEMBERED, Marker, write_marker
+from vibebot.forge.pull import Comment, Posted
 from vibebot.report.markdown import Links, worst_first
 from vibebot.report.types import Finding, Report
 

@@ -1,1 +1,0 @@
-"""Publish a report on a GitHub pull request."""
