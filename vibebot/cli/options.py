@@ -42,7 +42,7 @@ _OPTIONS = (
     scope_option,
     click.option(
         "--format",
-        type=click.Choice(["text", "json", "markdown", "sarif", "github"]),
+        type=click.Choice(["text", "json", "markdown", "sarif", "github", "gitlab"]),
         default="text",
         help="The form of the report on stdout.",
     ),

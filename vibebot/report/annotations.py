@@ -10,8 +10,7 @@ _MAX_MESSAGE = 4_000
 
 def annotations(report: Report) -> str:
     """GitHub shows ten of each level for a step; the rest are still read in the log."""
-    titles = {suggestion.id: suggestion.title for suggestion in report.suggestions}
-    lines = [_annotation(found, titles) for found in worst_first(report.findings)]
+    lines = [_annotation(found, report) for found in worst_first(report.findings)]
     for skipped in report.skipped:
         lines.append(_command("notice", f"{skipped.path}: {skipped.reason}", title="Not checked"))
     if report.tests.status == "inconclusive":
@@ -19,15 +18,19 @@ def annotations(report: Report) -> str:
     return "".join(lines)
 
 
-def _annotation(finding: Finding, titles: dict[str, str]) -> str:
+def explained(finding: Finding, report: Report) -> str:
+    """The message, with a line each for the cause and the fix."""
     message = finding.message
     if cause := finding.cause:
         message += f"\nCause: {cause.path}:{cause.line}: {cause.message}"
-    if finding.suggestion in titles:
-        message += f"\nSuggested fix: {titles[finding.suggestion]}"
+    fixes = (one for one in report.suggestions if one.id == finding.suggestion)
+    return message + "".join(f"\nSuggested fix: {one.title}" for one in fixes)
+
+
+def _annotation(finding: Finding, report: Report) -> str:
     return _command(
         _LEVELS[finding.severity],
-        message,
+        explained(finding, report),
         file=finding.path,
         line=str(finding.line),
         col=str(finding.column),

@@ -24,6 +24,10 @@ def render(report: Report, format: str) -> str:
         from vibebot.report.sarif import sarif
 
         return dump(sarif(report))
+    if format == "gitlab":
+        from vibebot.report.gitlab import code_quality
+
+        return dump(code_quality(report))
     return dump(asdict(report))
 
 

@@ -5,12 +5,13 @@ from itertools import groupby
 
 from vibebot.report.edits import Replacement, on_head, parse_patch
 from vibebot.report.markdown import uri
-from vibebot.report.types import Finding, Report
+from vibebot.report.types import Cause, Finding, Report
 
 Json = dict[str, object]
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _MAX_RESULTS = 25_000
+_CAUSE_ID = 1
 
 
 def sarif(report: Report) -> Json:
@@ -48,21 +49,34 @@ def _result(finding: Finding, fixes: dict[str, Json]) -> Json:
     result: Json = {
         "ruleId": finding.rule,
         "level": finding.severity,
-        "message": _message(finding.message),
+        "message": {"text": _escaped(finding.message) + _because(finding.cause)},
         "locations": [_location(finding.path, finding.line, finding.column)],
-        "partialFingerprints": {"primaryLocationLineHash": finding.id},
+        # Not primaryLocationLineHash: upload-sarif computes that, and warns if ours differs.
+        "partialFingerprints": {"vibebotFindingId/v1": finding.id},
     }
     if (cause := finding.cause) and not cause.removed:
-        related = _location(cause.path, cause.line, 1) | {"message": _message(cause.message)}
-        result["relatedLocations"] = [related]
+        related = {"id": _CAUSE_ID, "message": _message(cause.message)}
+        result["relatedLocations"] = [related | _location(cause.path, cause.line, 1)]
     if finding.suggestion in fixes:
         result["fixes"] = [fixes[finding.suggestion]]
     return result
 
 
+def _because(cause: Cause | None) -> str:
+    """GitHub shows a related location only where the message links to it."""
+    if cause is None:
+        return ""
+    change = "the change" if cause.removed else f"[the change]({_CAUSE_ID})"
+    return f"\nCaused by {change} to {_escaped(f'{cause.path}: {cause.message}')}"
+
+
 def _message(text: str) -> Json:
-    """In a SARIF message, `[text](target)` is a link."""
-    return {"text": text.replace("](", "] (")}
+    return {"text": _escaped(text)}
+
+
+def _escaped(text: str) -> str:
+    """In a SARIF message, `[text](target)` is a link and `{0}` a placeholder."""
+    return text.replace("](", "] (").replace("{", "{{").replace("}", "}}")
 
 
 def _location(path: str, line: int, column: int) -> Json:
