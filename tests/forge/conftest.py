@@ -6,8 +6,8 @@ from tests.forge.standin import BOT, NUMBER, REPOSITORY, TOKEN, GitHub
 from tests.helpers import SHOP, TYPO
 from tests.report.reports import commit, finding, report, stack
 from vibebot.forge.api import Api
+from vibebot.forge.github import GitHubPull
 from vibebot.forge.publish import publish
-from vibebot.forge.pull import PullRequest
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def sleeps():
 @pytest.fixture
 def post(github, sleeps):
     with closing(Api(github.url, TOKEN, sleep=sleeps.append)) as api:
-        yield lambda report: publish(report, PullRequest(api, REPOSITORY, NUMBER, BOT))
+        yield lambda report: publish(report, GitHubPull(api, REPOSITORY, NUMBER, BOT))
 
 
 @pytest.fixture

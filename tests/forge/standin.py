@@ -41,20 +41,25 @@ class Fault:
     headers: dict = field(default_factory=dict)
     takes_effect: bool = False
     times: int = 1
+    errors: list = field(default_factory=list)
 
 
 class GitHub:
-    def __init__(self, repo):
+    def __init__(self, repo, tls=None):
         self.repo, self.base, self.head = repo, None, None
         self.reviews, self.comments, self.conversation = [], [], []
         self.requests, self.violations, self.faults = [], [], []
         self.login, self.read_only, self.page_size = BOT, False, 100
         self.bad_lines = set()
+        self.renamed, self.merge_commit = False, None
+        self.state, self.from_fork, self.writers = "open", False, {"maintainer"}
         self.on_request = lambda request: None
         self._ids = count(1)
         self._server = HTTPServer(("127.0.0.1", 0), _Handler)
         self._server.github = self
-        self.origin = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
         self.url = self.origin + PREFIX
 
     def __enter__(self):
@@ -112,6 +117,9 @@ class GitHub:
 
     def answer(self, method, target, authorization, body):
         url = urlsplit(target)
+        if self.renamed and "/repos/" in target:
+            moved = self.origin + target.replace(f"/repos/{REPOSITORY}", "/repositories/1")
+            return 301 if method == "GET" else 307, {"message": "Moved"}, {"Location": moved}
         path = url.path.removeprefix(PREFIX).replace("/repositories/1/", f"/repos/{REPOSITORY}/")
         route = path.removeprefix(f"/repos/{REPOSITORY}")
         request = f"{method} {route}"
@@ -130,7 +138,7 @@ class GitHub:
             return refusal.reply
         if fault:
             fault.times -= 1
-            return fault.status, {"message": fault.message}, fault.headers
+            return fault.status, {"message": fault.message, "errors": fault.errors}, fault.headers
         return reply
 
     def _violation(self, message):
@@ -138,7 +146,7 @@ class GitHub:
         raise Refusal(422, message)
 
     def _validate(self, method, path, query, body):
-        if (method, path) == ("GET", "/user"):
+        if method == "GET" and path.endswith(("/user", "/permission")):  # neither takes anything
             return
         known = (key for key in OPERATIONS if re.fullmatch(re.sub("{.*?}", "[^/]+", key), path))
         operation = OPERATIONS.get(next(known, None), {}).get(method.lower())
@@ -156,13 +164,27 @@ class GitHub:
         if body and not 0 < len(body.get("body", "")) <= 65_536:
             self._violation("the body is missing or too long")
 
+    @property
+    def _pull(self):
+        ours = {"id": 1, "clone_url": self.repo.path.as_uri()}
+        return {
+            "number": NUMBER,
+            "state": self.state,
+            "base": {"sha": self.base, "ref": "main", "repo": ours},
+            "head": {"sha": self.head, "ref": "topic", "repo": ours | {"id": 1 + self.from_fork}},
+            "merge_commit_sha": self.merge_commit,
+            "html_url": f"{WEB}/pull/{NUMBER}",
+        }
+
     def _route(self, method, route, query, body):
-        pull = {"number": NUMBER, "head": {"sha": self.head}, "html_url": f"{WEB}/pull/{NUMBER}"}
+        pull = self._pull
         match method, *route.split("/")[1:]:
             case "GET", "user":
                 if self.login.endswith("[bot]"):
                     raise Refusal(403, "Resource not accessible by integration")
                 return 200, {"login": self.login}, {}
+            case "GET", "collaborators", login, "permission":
+                return 200, {"permission": "write" if login in self.writers else "read"}, {}
             case "GET", "compare", revisions:
                 fork = self.repo.git("merge-base", *revisions.split("...")).strip()
                 return 200, {"merge_base_commit": {"sha": fork}}, {}

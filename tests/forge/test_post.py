@@ -91,7 +91,14 @@ def test_githubs_own_words_issue_no_command(github, run, typo):
 
 
 def test_a_failed_push_does_not_stop_the_comment(github, run, typo):
+    github.from_fork = True
     done = run(typo, "--push-suggestions")
     assert (done.returncode, len(github.writes)) == (0, 2)
     assert "not pushed" in done.stderr
     assert "git pull" not in github.summary
+
+
+def test_a_merge_queue_gets_annotations(github, run, typo):
+    done = run(typo, event={"merge_group": {"head_sha": github.head}})
+    assert (done.returncode, github.requests) == (0, [])
+    assert done.stdout.startswith("::error file=shop/orders.py,line=3,")

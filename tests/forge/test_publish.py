@@ -274,3 +274,43 @@ def test_half_a_fix_is_withdrawn_when_the_other_half_is_rejected(repo, github, p
         assert github.accept_suggestions() == {}
         (comment,) = github.comments
         assert "+value_8 = -8" in comment["body"]
+
+
+@pytest.fixture
+def merged(repo, github):
+    """A report on the merge of a pull request whose base has since shifted the lines of b.py."""
+    base = commit(repo, {"a.py": numbered(9), "b.py": numbered(9)})
+    head = commit(repo, dict.fromkeys(["a.py", "b.py"], numbered(9) + "bad\nfine\n"))
+    github.push(base, head)
+    repo.git("switch", "--detach", base)
+    commit(repo, {"b.py": "# New\n" + numbered(9)})
+    repo.git("merge", "--no-edit", head)
+    found = finding("f1", "a.py", 10), finding("f2", "b.py", 11)
+    return report(*found, head=repo.git("rev-parse", "HEAD").strip())
+
+
+def test_a_review_of_the_merge_commit_is_posted_where_its_lines_hold(
+    repo, github, post, merged, monkeypatch
+):
+    monkeypatch.chdir(repo.path)
+    assert "merge commit" in post(merged)
+    assert anchors(github) == [("a.py", 10, "RIGHT")]
+    assert github.reviews[0]["commit_id"] == github.head
+    assert f"{WEB}/blob/{merged.head}/b.py#L11" in github.summary
+
+
+def test_without_a_clone_a_review_of_the_merge_commit_gets_its_summary(
+    github, post, merged, monkeypatch, tmp_path
+):
+    monkeypatch.chdir(tmp_path)
+    github.merge_commit = merged.head
+    post(merged)
+    assert github.writes == ["POST /issues/7/comments"]
+
+
+def test_the_merge_of_an_earlier_head_is_outdated(repo, github, post, merged, monkeypatch):
+    monkeypatch.chdir(repo.path)
+    repo.git("switch", "main")
+    github.push(github.base, commit(repo, {"c.py": "x\n"}))
+    with pytest.raises(Outdated):
+        post(merged)

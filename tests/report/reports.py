@@ -35,5 +35,8 @@ def stack(repo, *groups):
             id, new = f"s{len(made) + 1}", commit(repo, files)
             patch = repo.git("diff", "--no-renames", "HEAD~", "HEAD")
             made.append(suggestion(patch, id, tested, commit=new))
+        tree = repo.git("rev-parse", "HEAD^{tree}").strip()
+        for n in range(-len(group), 0):
+            made[n] = replace(made[n], proof=replace(made[n].proof, tree=tree))
     repo.git("reset", "--hard", head)
     return tuple(made)

@@ -84,12 +84,12 @@ def test_outside_text_never_changes_a_comments_structure_or_mentions_anyone():
         for odd, plain in zip(comments(text), comments("word"), strict=True):
             page = Page(odd)
             assert page.tags == Page(plain).tags
-            assert not re.search(r"@\w|#\d|://", page.text)
+            assert not re.search(r"@\w|[#!]\d|://", page.text)
 
 
 def test_outside_text_issues_no_workflow_command():
     for text in ODD_TEXTS:
-        for format in ("json", "markdown", "sarif", "github"):
+        for format in ("json", "markdown", "sarif", "github", "gitlab"):
             output = render(everywhere(text), format)
             commands = [line for line in output.splitlines() if line.lstrip().startswith("::")]
             assert len(commands) == (3 if format == "github" else 0)
@@ -153,7 +153,7 @@ def test_markdown_gives_a_command_only_for_our_branch(branch, shown):
 
 @pytest.mark.parametrize("path", ["../../other/a.py", "a) [b](c.py"])
 def test_a_link_stays_in_the_repository(path):
-    text = summary(report(finding(path=path)), Links("https://github.invalid/o/r", "abc"))
+    text = summary(report(finding(path=path)), Links("https://github.invalid/o/r/blob/abc"))
     targets = re.findall('href="(.*?)"', cmarkgfm.github_flavored_markdown_to_html(text))
     assert targets in ([], ["https://github.invalid/o/r/blob/abc/a%29%20%5Bb%5D%28c.py#L3"])
 
@@ -183,6 +183,40 @@ def test_sarif_is_valid(subject):
 def test_a_sarif_fingerprint_survives_moved_lines():
     first, second = (sarif_results(report(finding(line=line)))[0] for line in (3, 30))
     assert first["partialFingerprints"] == second["partialFingerprints"]
+    assert "primaryLocationLineHash" not in first["partialFingerprints"]
+
+
+def test_sarif_doubles_the_braces_in_every_message():
+    text = render(everywhere("{0}"), "sarif")
+    messages = re.findall(r'"(?:message|description)": {\s*"text": (".*")', text)
+    assert len(messages) >= 3
+    assert all("{{0}}" in one and "{" not in one.replace("{{", "") for one in messages)
+
+
+@pytest.mark.parametrize("removed", [False, True])
+def test_sarif_links_the_cause_unless_its_line_is_gone(removed):
+    (result,) = sarif_results(report(finding(cause=Cause("lib.py", 5, "renamed", removed))))
+    text = result["message"]["text"]
+    assert "lib.py: renamed" in text
+    linked = [int(id) for id in re.findall(r"\[.+?\]\((\d+)\)", text)]
+    assert linked == [one["id"] for one in result.get("relatedLocations", [])]
+    assert bool(linked) != removed
+
+
+def test_gitlab_code_quality():
+    found = finding(suggestion="s1"), finding("f2", line=0, severity="warning")
+    subject = report(*found, suggestions=(suggestion(),), skipped=(Skipped("big.py", "large"),))
+    error, warning, unchecked = json.loads(render(subject, "gitlab"))
+    assert error == {
+        "description": "`subtotl` is not defined\nSuggested fix: Correct the name",
+        "check_name": "undefined-name",
+        "fingerprint": "f1",
+        "severity": "major",
+        "location": {"path": "shop/orders.py", "lines": {"begin": 3}},
+    }
+    assert (warning["severity"], warning["location"]["lines"]) == ("minor", {"begin": 1})
+    assert (unchecked["severity"], unchecked["location"]["path"]) == ("info", "big.py")
+    assert json.loads(render(report(), "gitlab")) == []
 
 
 SARIF_FIXES = {

@@ -22,6 +22,7 @@ COMMANDS = (
     "mcp",
     "layout",
     "post",
+    "respond",
     "install",
     "eval",
     "stats",

@@ -1,1 +1,1 @@
-"""Posts a report on a pull request."""
+"""Posts a report on a pull request. `publish` decides what; `github` and `gitea` say how."""

@@ -1,5 +1,6 @@
-"""GitHub's REST API: pages, rate limits, retries, and errors that never show the token."""
+"""A forge's REST API: pages, redirects, limits, retries, and errors that never show the token."""
 
+import base64
 import re
 import time
 from collections.abc import Callable, Mapping
@@ -11,18 +12,27 @@ from vibebot import schema
 from vibebot.errors import CannotRun
 
 T = TypeVar("T")
+Json = Mapping[str, object]
+DryRun = Callable[[str, str, Json], None]
 
 ATTEMPTS = 3
 MAX_WAIT = 300
 MAX_PAGES = 100
+MAX_REDIRECTS = 5
+
+_THROTTLED = re.compile(r"too quickly|spam|abuse|rate limit", re.IGNORECASE)
 
 
 class Forbidden(CannotRun):
     """The token may not do this; that of a fork's pull request may only read."""
 
 
+class NotFound(CannotRun):
+    """There is no such thing, or the token may not know of it."""
+
+
 class Rejected(CannotRun):
-    """GitHub understood the request and refused its content."""
+    """The forge understood the request and refused its content."""
 
 
 class _NoAnswer(CannotRun):
@@ -30,61 +40,79 @@ class _NoAnswer(CannotRun):
 
 
 class Api:
-    """With `dry_run`, reads go to GitHub and writes go to that function."""
+    """With `dry_run`, reads go to the forge and writes go to that function."""
 
     def __init__(
         self,
         url: str,
         token: str,
         *,
-        dry_run: Callable[[str, str, Mapping[str, object]], None] | None = None,
+        dry_run: DryRun | None = None,
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         # httpx would quote a malformed header, token and all, in its error.
         if not re.fullmatch(r"[!-~]*", token):
             raise CannotRun("GITHUB_TOKEN holds a space or an odd character; set it again")
         self._url, self._token = url.rstrip("/"), token
+        self.is_gitea = self._url.endswith("/api/v1")  # Forgejo too; GitHub's ends in /api/v3
+        self._name = "Gitea" if self.is_gitea else "GitHub"
         self._dry_run, self._sleep = dry_run, sleep
         self._waited = 0.0
+        self._has_written = False
         headers = {"Accept": "application/vnd.github+json", "User-Agent": "vibebot"}
         if token:
             headers["Authorization"] = f"Bearer {token}"
-        self._http = httpx.Client(headers=headers, timeout=30)
+        trusted = httpx.create_ssl_context()
+        trusted.load_default_certs()  # a company's own CA is in the system's store
+        self._http = httpx.Client(headers=headers, timeout=30, verify=trusted)
 
     def close(self) -> None:
         self._http.close()
 
-    def get(self, kind: type[T], path: str) -> T:
-        return _load(kind, _json(self._read(self._url + path)))
+    @property
+    def git_authorization(self) -> str:
+        """The header with which git can use the same token."""
+        pair = base64.b64encode(f"x-access-token:{self._token}".encode()).decode()
+        return f"Authorization: Basic {pair}"
 
-    def get_all(self, kind: type[T], path: str, **query: str) -> list[T]:
+    def get(self, kind: type[T], path: str) -> T:
+        return self._load(kind, self._json(self._read(self._url + path)))
+
+    def get_text(self, path: str) -> str:
+        return self._read(self._url + path).text
+
+    def get_all(self, kind: type[T], path: str, **query: str | int) -> list[T]:
+        """The items of a list, and of each page that its `Link` header leads to."""
         url = f"{self._url}{path}?{httpx.QueryParams(**query, per_page=100)}"
         items: list[T] = []
         for _ in range(MAX_PAGES):
             response = self._read(url)
-            page = _json(response)
+            page = self._json(response)
             if not isinstance(page, list):
-                raise CannotRun(f"GitHub's reply for {path} is not a list; check GITHUB_API_URL")
-            items += (_load(kind, item) for item in page)
+                raise CannotRun(f"the reply for {path} is not a list; check GITHUB_API_URL")
+            items += (self._load(kind, item) for item in page)
             if not (url := response.links.get("next", {}).get("url", "")):
                 return items
-            if not url.startswith(self._url + "/"):
-                raise CannotRun("GitHub's next page is outside GITHUB_API_URL; check that address")
+            self._check_inside(url)
         raise CannotRun(f"{path} has more than {MAX_PAGES} pages; open a new pull request")
 
-    def edit(self, path: str, body: Mapping[str, object]) -> None:
+    def edit(self, path: str, body: Json) -> None:
         self._write("PATCH", path, body, landed=lambda: False)
 
-    def create(self, path: str, body: Mapping[str, object], landed: Callable[[], bool]) -> None:
+    def delete(self, path: str) -> None:
+        self._write("DELETE", path, {}, landed=lambda: False)
+
+    def create(self, path: str, body: Json, landed: Callable[[], bool]) -> None:
         """After a lost reply, `landed` must deny that the post exists before it is sent again."""
         self._write("POST", path, body, landed)
 
-    def _write(
-        self, method: str, path: str, body: Mapping[str, object], landed: Callable[[], bool]
-    ) -> None:
+    def _write(self, method: str, path: str, body: Json, landed: Callable[[], bool]) -> None:
         if self._dry_run:
             self._dry_run(method, self._url + path, body)
             return
+        if self._has_written and not self.is_gitea:
+            self._sleep(1)  # GitHub takes quicker writes for spam
+        self._has_written = True
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 self._send(method, self._url + path, body)
@@ -104,46 +132,81 @@ class Api:
                 self._sleep(attempt)
         return self._send("GET", url)
 
-    def _send(
-        self, method: str, url: str, body: Mapping[str, object] | None = None
-    ) -> httpx.Response:
-        while True:
-            try:
-                response = self._http.request(method, url, json=body)
-            except (httpx.InvalidURL, httpx.UnsupportedProtocol):
-                raise CannotRun("GITHUB_API_URL is not a web address; set it again") from None
-            except httpx.RequestError as error:
-                cause = self._redact(str(error) or type(error).__name__)
-                raise _NoAnswer(f"GitHub did not answer ({cause}); try again later") from None
-            if response.is_success:
-                return response
+    def _send(self, method: str, url: str, body: Json | None = None) -> httpx.Response:
+        while not (response := self._follow(method, url, body)).is_success:
             pause = _pause(response, self._waited)
             if pause is None:
                 raise self._refusal(response)
             self._waited += pause
             if self._waited > MAX_WAIT:
-                raise CannotRun(f"GitHub's rate limit lasts {pause:.0f} s more; try again then")
+                raise CannotRun(
+                    f"{self._name}'s rate limit lasts {pause:.0f} s more; try again then"
+                )
             self._sleep(pause)
+        return response
+
+    def _follow(self, method: str, url: str, body: Json | None) -> httpx.Response:
+        """A renamed repository redirects. httpx would follow, but turn a POST into a GET."""
+        for _ in range(MAX_REDIRECTS):
+            try:
+                response = self._http.request(method, url, json=body)
+            except (httpx.InvalidURL, httpx.UnsupportedProtocol):
+                raise CannotRun("GITHUB_API_URL is not a web address; set it again") from None
+            except httpx.RequestError as error:
+                raise self._failure(error) from None
+            if response.next_request is None:
+                return response
+            url = str(response.next_request.url)
+            self._check_inside(url)
+        raise CannotRun(f"{self._name} redirects without end; check GITHUB_API_URL")
+
+    def _check_inside(self, url: str) -> None:
+        """The token goes with every request, so none may leave the API."""
+        if not url.lower().startswith(f"{httpx.URL(self._url)}/".lower()):
+            raise CannotRun(
+                f"{self._name} points to {self._redact(url):.200}, which is outside "
+                "GITHUB_API_URL; check that address"
+            )
+
+    def _failure(self, error: httpx.RequestError) -> CannotRun:
+        cause = self._redact(str(error) or type(error).__name__)
+        if "CERTIFICATE_VERIFY_FAILED" in cause:
+            return CannotRun(
+                f"{self._name}'s certificate is not trusted ({cause}); add its CA to the system's "
+                "store, or name it in SSL_CERT_FILE"
+            )
+        return _NoAnswer(f"{self._name} did not answer ({cause}); try again later")
 
     def _refusal(self, response: httpx.Response) -> CannotRun:
-        status = response.status_code
+        status, request = response.status_code, f"{response.request.method} {response.url.path}"
         said = " ".join(self._redact(response.text).split())[:200]
-        text = f"GitHub answered {status} to {response.request.method} {response.url.path}: {said}"
+        text = f"{self._name} answered {status} to {request}: {said}"
         if status == 403:
-            return Forbidden(f"{text}; the token needs `pull-requests: write`")
-        if status == 422:
+            return Forbidden(f"{text}; the token needs to write to pull requests")
+        if status in (406, 422):
             return Rejected(text)
         if status >= 500:
             return _NoAnswer(f"{text}; try again later")
-        return CannotRun(f"{text}; check GITHUB_TOKEN, GITHUB_REPOSITORY and the number")
+        kind = NotFound if status == 404 else CannotRun
+        return kind(f"{text}; check GITHUB_TOKEN, GITHUB_REPOSITORY and the number")
 
     def _redact(self, text: str) -> str:
         return text.replace(self._token, "***") if self._token else text
 
+    def _json(self, response: httpx.Response) -> object:
+        try:
+            return response.json()
+        except ValueError:
+            raise CannotRun(f"{self._name}'s reply is not JSON; check GITHUB_API_URL") from None
+
+    def _load(self, kind: type[T], data: object) -> T:
+        return schema.load(kind, data, f"{self._name}'s reply", ignore_unknown=True)
+
 
 def _pause(response: httpx.Response, waited: float) -> float | None:
     """The seconds to wait if this is a rate limit, by the rules in GitHub's documentation."""
-    if response.status_code not in (403, 429):
+    status = response.status_code
+    if status not in (403, 422, 429):
         return None
     after = response.headers.get("retry-after", "")
     reset = response.headers.get("x-ratelimit-reset", "")
@@ -151,17 +214,6 @@ def _pause(response: httpx.Response, waited: float) -> float | None:
         return max(float(after), 1)
     if response.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         return max(float(reset) - time.time(), 0) + 1
-    if response.status_code == 429 or "rate limit" in response.text.lower():
-        return 60 + waited
+    if status == 429 or _THROTTLED.search(response.text):
+        return (2 if status == 422 else 60) + waited  # a 422 is the short throttle on comments
     return None
-
-
-def _json(response: httpx.Response) -> object:
-    try:
-        return response.json()
-    except ValueError:
-        raise CannotRun("GitHub's reply is not JSON; check GITHUB_API_URL") from None
-
-
-def _load(kind: type[T], data: object) -> T:
-    return schema.load(kind, data, "GitHub's reply", ignore_unknown=True)

@@ -1,10 +1,10 @@
-"""The lines of a pull request on which GitHub lets a comment sit."""
+"""The lines of a pull request on which a forge lets a comment sit."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from vibebot.report.edits import HUNK
+from vibebot.report.edits import HUNK, header_path
 from vibebot.report.types import Finding
 
 
@@ -27,6 +27,15 @@ class ChangedFile:
     previous_filename: str = ""
 
 
+def changed_files(diff: str) -> Iterator[ChangedFile]:
+    """The files in the text of a git diff, but for those with no changed line."""
+    for section in diff.split("\ndiff --git "):
+        header, found, hunks = section.partition("\n@@ ")
+        if found:
+            old, new = (header_path(line[4:]) for line in header.split("\n")[-2:])
+            yield ChangedFile(new or old, f"@@ {hunks}", old)
+
+
 @dataclass(frozen=True)
 class _Line:
     """Lines share a `run` if neither a removed line nor the end of a hunk lies between them."""
@@ -40,8 +49,12 @@ class Diff:
     def __init__(self, files: Iterable[ChangedFile]) -> None:
         self._right: dict[str, dict[int, _Line]] = {}
         self._left: dict[tuple[str, int], Anchor] = {}
-        for file in files:
+        self._files = list(files)
+        for file in self._files:
             self._read(file)
+
+    def without(self, paths: Collection[str]) -> "Diff":
+        return Diff(file for file in self._files if file.filename not in paths)
 
     def text(self, anchor: Anchor) -> tuple[str, ...] | None:
         """The anchored lines, or None if GitHub could not apply a suggestion to that range."""

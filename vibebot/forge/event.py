@@ -1,19 +1,35 @@
-"""Find the pull request from the event that started a workflow."""
+"""Find the forge and the pull request from a workflow's variables and the event that started it.
+
+Gitea's and Forgejo's runners set the same variables as GitHub's.
+"""
 
 import json
+import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from vibebot import schema
 from vibebot.errors import CannotRun
-from vibebot.forge.api import Api
+from vibebot.forge.api import Api, DryRun
+from vibebot.forge.gitea import GiteaPull
+from vibebot.forge.github import GitHubPull, find_number
 from vibebot.forge.publish import Outdated
-from vibebot.forge.pull import find_number
+from vibebot.forge.pull import Listed, PullRequest
 
 
 @dataclass(frozen=True)
 class _Numbered:
     number: int
+
+
+@dataclass(frozen=True)
+class _Issue:
+    """A pull request is also an issue, and comments on it come as comments on that."""
+
+    number: int
+    pull_request: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -29,21 +45,49 @@ class _Run:
 
 
 @dataclass(frozen=True)
-class _Event:
+class Event:
+    action: str | None = None
     pull_request: _Numbered | None = None
+    issue: _Issue | None = None
+    comment: Listed | None = None
     workflow_run: _Run | None = None
+    merge_group: dict[str, Any] | None = None
+
+    @property
+    def number(self) -> int | None:
+        """The pull request that the event names."""
+        if self.issue and self.issue.pull_request is not None:
+            return self.issue.number
+        return self.pull_request.number if self.pull_request else None
 
 
-def number_from_event(path: str, api: Api, repository: str) -> int:
-    """Never from the report, with which a fork could otherwise comment on any pull request."""
+def read_event() -> Event:
+    path = os.environ.get("GITHUB_EVENT_PATH")
     try:
         data = json.loads(Path(path).read_bytes()) if path else {}
     except (OSError, ValueError) as error:
-        raise CannotRun(f"cannot read GITHUB_EVENT_PATH ({error}); pass --pr N") from None
-    event = schema.load(_Event, data, "event", ignore_unknown=True)
-    if event.pull_request:
-        return event.pull_request.number
-    if not (run := event.workflow_run):
+        raise CannotRun(f"cannot read GITHUB_EVENT_PATH ({error}); check it") from None
+    return schema.load(Event, data, "event", ignore_unknown=True)
+
+
+def connect(dry_run: DryRun | None = None) -> Api:
+    token = os.environ.get("GITHUB_TOKEN", "").strip()
+    if not (token or dry_run):
+        raise CannotRun("GITHUB_TOKEN is not set; give one that may write to pull requests")
+    return Api(os.environ.get("GITHUB_API_URL") or "https://api.github.com", token, dry_run=dry_run)
+
+
+def open_pull(api: Api, event: Event, author: str, number: int | None = None) -> PullRequest:
+    """The number is never the report's, with which a fork could comment on any pull request."""
+    repository = os.environ.get("GITHUB_REPOSITORY", "")
+    if not re.fullmatch(r"[\w.-]+/[\w.-]+", repository, re.ASCII):
+        raise CannotRun("GITHUB_REPOSITORY does not name a repository; set it to OWNER/NAME")
+    number = number or event.number or _number_of_run(api, repository, event.workflow_run)
+    return (GiteaPull if api.is_gitea else GitHubPull)(api, repository, number, author)
+
+
+def _number_of_run(api: Api, repository: str, run: _Run | None) -> int:
+    if run is None:
         raise CannotRun("no pull request started this run; pass --pr N")
     # The run's own list of pull requests is empty for a fork.
     branch = f"{run.head_repository.full_name.partition('/')[0]}:{run.head_branch}"

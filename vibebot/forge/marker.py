@@ -24,13 +24,30 @@ class Known:
 
 
 @dataclass(frozen=True)
+class Fixes:
+    """The pushed suggestions: the commits after `head`, up to `tip`."""
+
+    head: str
+    tip: str
+
+    def __post_init__(self) -> None:
+        if not (is_commit_id(self.head) and is_commit_id(self.tip)):
+            raise ValueError("not a commit id")
+
+
+@dataclass(frozen=True)
 class Marker:
-    """A line comment has the ids that it `raised`; the summary has what is `open` and `fixed`."""
+    """A line comment has the ids that it `raised`. The other fields are the summary's."""
 
     version: int = VERSION
     raised: tuple[str, ...] = ()
     open: tuple[Known, ...] = ()
     fixed: tuple[Known, ...] = ()
+    fixes: Fixes | None = None
+
+
+def is_commit_id(text: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", text))
 
 
 def write_marker(marker: Marker) -> str:
@@ -42,7 +59,8 @@ def write_marker(marker: Marker) -> str:
             text = text.replace(sign, f"\\u{ord(sign):04x}")
         if len(text) <= _MAX_SIZE:
             return f"<!-- vibebot {text} -->"
-        longest = max(fields.keys() - {"version"}, key=lambda name: (len(fields[name]), name))
+        lists = fields.keys() - {"version", "fixes"}
+        longest = max(lists, key=lambda name: (len(fields[name]), name))
         fields[longest] = fields[longest][: len(fields[longest]) * 3 // 4]
 
 

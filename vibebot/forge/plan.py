@@ -35,6 +35,7 @@ def plan(
     diff: Diff,
     links: Links,
     earlier: Sequence[Posted],
+    max_blocks: int,
     rejected: Collection[Anchor] = (),
 ) -> Plan:
     """What was raised once is never raised again, whatever has become of its thread."""
@@ -45,7 +46,7 @@ def plan(
         is_new = not raised.issuperset(_fixed_by(block, report))
         return block.anchor in live or (is_new and block.anchor not in rejected)
 
-    blocks = choose_blocks(report.suggestions, diff, MAX_BLOCKS, allowed)
+    blocks = choose_blocks(report.suggestions, diff, max_blocks, allowed)
     writer = Writer(report, links, blocks)
     result, rewritten = Plan(), {}
     for anchor, spot in _spots(report, diff, blocks).items():

@@ -1,17 +1,25 @@
 """Bring a pull request's comments up to date with a report."""
 
 import re
+from contextlib import suppress
+from dataclasses import replace
 
 from vibebot.errors import CannotRun
 from vibebot.forge.api import Rejected
-from vibebot.forge.diff import Anchor
-from vibebot.forge.marker import MAX_REMEMBERED, Known, Marker, write_marker
-from vibebot.forge.plan import plan
+from vibebot.forge.diff import Anchor, Diff
+from vibebot.forge.marker import MAX_REMEMBERED, Fixes, Known, Marker, write_marker
+from vibebot.forge.merged import is_merge_of, unlike_the_head
+from vibebot.forge.plan import MAX_BLOCKS, plan
 from vibebot.forge.pull import Comment, PullRequest
 from vibebot.report.markdown import Links, summary, worst_first
 from vibebot.report.markup import joined
 from vibebot.report.plain import count
 from vibebot.report.types import Report
+
+_MERGED = (
+    "This review is of the pull request merged into its base. A file that the base has changed too "
+    "gets no line comments; review the pull request's own head to have them."
+)
 
 
 class Outdated(Exception):
@@ -24,27 +32,34 @@ def check_current(report: Report, pull: PullRequest) -> None:
     ids = [one.id for one in report.findings] + [one.id for one in report.suggestions]
     if not all(re.fullmatch(r"[\w.-]{1,64}", id, re.ASCII) for id in ids):
         raise CannotRun("the report holds a malformed id; make it again with `vibebot review`")
-    if report.head != pull.head:
+    if report.head != pull.head and not is_merge_of(report.head, pull):
         raise Outdated
 
 
 def publish(report: Report, pull: PullRequest) -> str:
     """Returns what was done, in words."""
     check_current(report, pull)
-    links = Links(pull.repository_url, pull.head)
-    diff = pull.diff()
-    todo = plan(report, diff, links, pull.comments())
+    reviewed = str(report.head)
+    links, diff = pull.links(reviewed), pull.diff()
+    if reviewed != pull.head:
+        shifted = unlike_the_head(reviewed, pull)
+        diff = Diff([]) if shifted is None else diff.without(shifted)
+        report = replace(report, notices=(*report.notices, _MERGED))
+    max_blocks = MAX_BLOCKS if pull.has_blocks else 0
+    todo = plan(report, diff, links, pull.comments(), max_blocks)
     # The listings are of whatever the head is now, which need not be the one checked above.
     if pull.has_moved():
         raise Outdated
     rejected = _add_review(pull, todo.new)
     added = len(todo.new) - len(rejected)
     if rejected:
-        todo = plan(report, diff, links, pull.comments(), rejected)
+        todo = plan(report, diff, links, pull.comments(), max_blocks, rejected)
     outcome = _update_summary(report, pull, links)
     for posted, body in todo.edits:
         pull.edit(posted, body)
-    return f"{count(added, 'new line comment')} and {outcome}"
+    refused = f" ({len(rejected)} more were rejected)" if rejected else ""
+    merged = ", from a review of its merge commit" if reviewed != pull.head else ""
+    return f"{count(added, 'new line comment')}{refused} and {outcome}{merged}"
 
 
 def _add_review(pull: PullRequest, comments: list[Comment]) -> list[Anchor]:
@@ -94,4 +109,15 @@ def _remember(report: Report, before: Marker) -> Marker:
     fixed = [
         known for known in (*gone, *before.fixed) if known.id not in ids and known not in unsure
     ]
-    return Marker(open=(*now, *unsure)[:MAX_REMEMBERED], fixed=tuple(fixed[:MAX_REMEMBERED]))
+    return Marker(
+        open=(*now, *unsure)[:MAX_REMEMBERED],
+        fixed=tuple(fixed[:MAX_REMEMBERED]),
+        fixes=_pushed_fixes(report),
+    )
+
+
+def _pushed_fixes(report: Report) -> Fixes | None:
+    if report.branch and report.suggestions:
+        with suppress(ValueError):
+            return Fixes(str(report.head), str(report.suggestions[-1].commit))
+    return None

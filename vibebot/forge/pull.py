@@ -1,12 +1,16 @@
-"""One pull request: its diff, our earlier comments on it, and the ways to add to them."""
+"""One pull request, as far as every forge agrees: its head, its conversation and who may write."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from urllib.parse import quote
 
-from vibebot.forge.api import Api, Forbidden
-from vibebot.forge.diff import Anchor, ChangedFile, Diff
+from vibebot.forge.api import Api, NotFound
+from vibebot.forge.diff import Anchor, Diff
 from vibebot.forge.marker import Marker, read_marker
+from vibebot.git.remote import Remote
+from vibebot.report.markdown import Links
 
 
 @dataclass(frozen=True)
@@ -17,7 +21,7 @@ class Comment:
 
 @dataclass(frozen=True)
 class Posted:
-    """A comment of ours. It has no `anchor` if it is the summary, or is outdated."""
+    """A comment of ours, edited at `path`. It has no `anchor` if it is the summary, or outdated."""
 
     path: str
     body: str
@@ -26,47 +30,58 @@ class Posted:
 
 
 @dataclass(frozen=True)
-class _Commit:
-    sha: str
-
-
-@dataclass(frozen=True)
-class _Pull:
-    number: int
-    head: _Commit
-    html_url: str
-
-
-@dataclass(frozen=True)
-class _User:
+class User:
     login: str
 
 
 @dataclass(frozen=True)
-class _Comment:
+class Listed:
+    """Anyone's comment, as the forge lists it."""
+
     id: int
     body: str = ""
-    user: _User | None = None
-    path: str = ""
-    line: int | None = None
-    start_line: int | None = None
-    side: Literal["LEFT", "RIGHT"] | None = None
+    user: User | None = None
 
     @property
     def anchor(self) -> Anchor | None:
-        if self.line is None:
-            return None
-        return Anchor(self.path, self.start_line or self.line, self.line, self.side or "RIGHT")
+        return None
 
 
-def find_number(api: Api, repository: str, branch: str, head: str) -> int | None:
-    """The open pull request from `branch` (`owner:name`) whose newest commit is `head`."""
-    pulls = api.get_all(_Pull, f"/repos/{repository}/pulls", state="open", head=branch)
-    return next((pull.number for pull in pulls if pull.head.sha == head), None)
+@dataclass(frozen=True)
+class _Repository:
+    id: int = 0
+    clone_url: str = ""
 
 
-class PullRequest:
+@dataclass(frozen=True)
+class _Branch:
+    """A branch whose fork was deleted has no `repo`."""
+
+    sha: str = ""
+    ref: str = ""
+    repo: _Repository | None = None
+
+
+@dataclass(frozen=True)
+class Details:
+    number: int
+    head: _Branch
+    html_url: str
+    base: _Branch = _Branch()
+    state: str = "open"
+    merge_commit_sha: str | None = None
+
+
+@dataclass(frozen=True)
+class _Access:
+    permission: str
+
+
+class PullRequest(ABC):
     """A comment is ours if it has a marker, and `author` or the token's owner wrote it."""
+
+    has_blocks: bool
+    """Whether a `suggestion` block can be accepted with a click."""
 
     def __init__(self, api: Api, repository: str, number: int, author: str) -> None:
         self.number = number
@@ -74,37 +89,60 @@ class PullRequest:
         self._repo = f"/repos/{repository}"
         self._pull = f"{self._repo}/pulls/{number}"
         self._conversation = f"{self._repo}/issues/{number}/comments"
-        pull = api.get(_Pull, self._pull)
-        self.head = pull.head.sha
-        self.repository_url = pull.html_url.rpartition("/pull/")[0]
+        self.details = api.get(Details, self._pull)
+        self.head = self.details.head.sha
+        self._website = self.details.html_url.rsplit("/", 2)[0]
+
+    @abstractmethod
+    def links(self, commit: str) -> Links:
+        """Links to the files of `commit`."""
+
+    @abstractmethod
+    def diff(self) -> Diff:
+        """The lines that can take a comment."""
+
+    @abstractmethod
+    def comments(self) -> list[Posted]:
+        """Our comments on lines."""
+
+    @abstractmethod
+    def add_review(self, body: str, comments: list[Comment]) -> None:
+        """Raises `Rejected`, and posts none, if one of the comments cannot be placed."""
+
+    @abstractmethod
+    def add_comment(self, comment: Comment) -> None:
+        """Raises `Rejected` if it cannot be placed."""
+
+    @abstractmethod
+    def _find_token_owner(self) -> User | None: ...
 
     def has_moved(self) -> bool:
-        return self._api.get(_Pull, self._pull).head.sha != self.head
+        return self._api.get(Details, self._pull).head.sha != self.head
 
-    def diff(self) -> Diff:
-        return Diff(self._api.get_all(ChangedFile, f"{self._pull}/files"))
+    def remote(self) -> Remote | None:
+        """The repository, if the branch is in it. None for a fork, to which we never push."""
+        ours, theirs = self.details.base.repo, self.details.head.repo
+        if ours is None or ours != theirs:
+            return None
+        return Remote(ours.clone_url, self._api.git_authorization)
 
-    def comments(self) -> list[Posted]:
-        return self._ours(f"{self._pull}/comments", f"{self._repo}/pulls/comments")
+    def may_write(self, login: str) -> bool:
+        path = f"{self._repo}/collaborators/{quote(login, safe='')}/permission"
+        try:
+            return self._api.get(_Access, path).permission in ("write", "admin", "owner")
+        except NotFound:
+            return False
 
     def summary(self) -> Posted | None:
-        return next(iter(self._ours(self._conversation, f"{self._repo}/issues/comments")), None)
-
-    def add_review(self, body: str, comments: list[Comment]) -> None:
-        review = {
-            "commit_id": self.head,
-            "event": "COMMENT",
-            "body": body,
-            "comments": [_request(comment) for comment in comments],
-        }
-        self._api.create(f"{self._pull}/reviews", review, lambda: self._has(comments[0]))
-
-    def add_comment(self, comment: Comment) -> None:
-        request = {"commit_id": self.head, **_request(comment)}
-        self._api.create(f"{self._pull}/comments", request, lambda: self._has(comment))
+        listed = self._api.get_all(Listed, self._conversation)
+        return next(iter(self._ours(listed, f"{self._repo}/issues/comments")), None)
 
     def add_summary(self, body: str) -> None:
         self._api.create(self._conversation, {"body": body}, lambda: self.summary() is not None)
+
+    def reply(self, body: str) -> None:
+        """Add to the conversation. A lost reply is not worth the risk of a second one."""
+        self._api.create(self._conversation, {"body": body}, lambda: True)
 
     def edit(self, posted: Posted, body: str) -> None:
         if body != posted.body:
@@ -115,32 +153,16 @@ class PullRequest:
         anchors = {posted.anchor for posted in self.comments() if posted.marker == marker}
         return bool(anchors & {comment.anchor, None})
 
-    def _ours(self, listing: str, home: str) -> list[Posted]:
+    def _ours(self, listed: Iterable[Listed], home: str) -> list[Posted]:
         return [
             Posted(f"{home}/{comment.id}", comment.body, marker, comment.anchor)
-            for comment in self._api.get_all(_Comment, listing)
-            if (marker := read_marker(comment.body)) and comment.user and self._is_us(comment.user)
+            for comment in listed
+            if (marker := read_marker(comment.body)) and self._is_us(comment.user)
         ]
 
-    def _is_us(self, user: _User) -> bool:
-        return user.login == self._author or user == self._token_owner
+    def _is_us(self, user: User | None) -> bool:
+        return user is not None and (user.login == self._author or user == self._token_owner)
 
     @cached_property
-    def _token_owner(self) -> _User | None:
-        """Only a person's token has one."""
-        try:
-            return self._api.get(_User, "/user")
-        except Forbidden:
-            return None
-
-
-def _request(comment: Comment) -> dict[str, object]:
-    anchor = comment.anchor
-    start = {"start_line": anchor.first, "start_side": anchor.side}
-    return {
-        "path": anchor.path,
-        **(start if anchor.first < anchor.last else {}),
-        "line": anchor.last,
-        "side": anchor.side,
-        "body": comment.body,
-    }
+    def _token_owner(self) -> User | None:
+        return self._find_token_owner()

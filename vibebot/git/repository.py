@@ -8,10 +8,13 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from subprocess import PIPE, Popen
-from typing import IO, Any, cast
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from vibebot.errors import CannotRun
 from vibebot.workdir import private_workdir
+
+if TYPE_CHECKING:
+    from git import Git
 
 # Run no program of the user's, wait for a second vibebot, and keep patches in the plain form.
 _OVERRIDES = (
@@ -42,25 +45,36 @@ def open_repository(cwd: Path) -> Iterator["Repository"]:
         yield repository
 
 
+def require_git(cwd: Path) -> "Git":
+    if not shutil.which("git"):  # importing GitPython would fail, at length
+        raise CannotRun("git is not on PATH; install git 2.32 or later")
+    from git import Git
+
+    return Git(cwd)
+
+
+def _inherited_paths() -> dict[str, str]:
+    """Made absolute, since they may be relative to the current folder and git runs in others."""
+    names = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+    return {name: os.path.realpath(path) for name in names if (path := os.environ.get(name))}
+
+
 class Repository:
     """`root` is None for a bare repository. `prefix` is the current folder, seen from the root."""
 
-    def __init__(self, cwd: Path, workdir: Path) -> None:
-        if not shutil.which("git"):
-            raise CannotRun("git is not on PATH; install git 2.32 or later")
-        from git import Git
-
+    def __init__(self, cwd: Path, workdir: Path, git_dir: Path | None = None) -> None:
         self.workdir = workdir
-        self._git = Git(cwd)
-        self._env = dict(_ENVIRONMENT)
+        self._git = require_git(cwd)
+        self._env = _ENVIRONMENT | _inherited_paths()
+        if git_dir:
+            self._env["GIT_DIR"] = str(git_dir)
         self._readers: dict[str, Any] = {}
         self._private = {"GIT_OBJECT_DIRECTORY": str(workdir / "objects")}
-        git_dir, index, objects, inside, *place = self._locate(cwd)
-        self.git_dir, self.index_file = Path(git_dir), Path(index)
-        self.root = (cwd / place[0]).resolve() if inside == "true" else None
-        self.prefix = place[1] if self.root else ""
-        self._git = Git(self.root or cwd)
-        self._env |= {"GIT_DIR": git_dir, "GIT_INDEX_FILE": index}
+        found, index, objects, *to_root, self.prefix = self._locate(cwd)
+        self.git_dir, self.index_file = Path(found), Path(index)
+        self.root = (cwd / to_root[0]).resolve() if to_root else None
+        self._git = require_git(self.root or cwd)
+        self._env |= {"GIT_DIR": found, "GIT_INDEX_FILE": index}
         if self.root:
             self._env["GIT_WORK_TREE"] = str(self.root)
         (workdir / "objects/info").mkdir(parents=True)
@@ -175,7 +189,7 @@ class Repository:
 
     def _locate(self, cwd: Path) -> list[str]:
         paths = ("--git-dir", "--git-path", "index", "--git-path", "objects")
-        place = ("--is-inside-work-tree", "--show-cdup", "--show-prefix")
+        place = ("--show-cdup", "--show-prefix")  # the first prints no line without a working tree
         try:
             found = self.run_for_real("rev-parse", "--path-format=absolute", *paths, *place)
         except GitError as error:
@@ -186,4 +200,4 @@ class Repository:
             raise
         if found.startswith(b"--path-format"):
             raise CannotRun("this git is too old; install git 2.32 or later")
-        return os.fsdecode(found).split("\n")
+        return os.fsdecode(found).split("\n")[:-1]

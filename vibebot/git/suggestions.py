@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from vibebot.errors import CannotRun
 from vibebot.git.repository import GitError, Repository
@@ -50,13 +51,15 @@ class Stack:
         self._target = target
         self._tree = target.head.id
         self._tip = target.head_commit
-        self._index: Mapping[str, str] = {}
+
+    @cached_property
+    def _index(self) -> Mapping[str, str]:
+        index = self._repository.private_index(copy=False)
+        self._repository.run("read-tree", self._tree, env=index)
+        return index
 
     def add(self, files: Mapping[str, bytes]) -> Step:
         git = self._repository
-        if not self._index:
-            self._index = git.private_index(copy=False)
-            git.run("read-tree", self._tree, env=self._index)
         modes = {path: self._target.head.files.get(path, "100644")[:6] for path in files}
         rows = "".join(f"{modes[path]} {git.store(files[path])}\t{path}\0" for path in files)
         git.run("update-index", "-z", "--index-info", stdin=os.fsencode(rows), env=self._index)
@@ -65,6 +68,14 @@ class Stack:
         edits = b"\n".join(line for line in patch.split(b"\n") if line.startswith((b"+", b"-")))
         digest = hashlib.sha256(edits).hexdigest()[:8]
         return Step(digest, self._tree, patch.decode(errors="surrogateescape"))
+
+    def add_patch(self, id: str, patch: str) -> Step:
+        """Make a step again from what a report says of it."""
+        text = patch.encode(errors="surrogateescape")
+        git = self._repository
+        git.run("apply", "--cached", "--whitespace=nowarn", stdin=text, env=self._index)
+        self._tree = git.text("write-tree", env=self._index)
+        return Step(id, self._tree, patch)
 
     def commit(self, step: Step, message: str, level: str, tested: tuple[str, ...]) -> str:
         """Commit the steps in the order that they were added."""
@@ -123,9 +134,13 @@ def find_suggestion(repository: Repository, wanted: str) -> Stored:
     raise CannotRun(f"there is no suggestion {wanted!r}; {known}")
 
 
+def branch_for(pull_request: int) -> str:
+    return f"vibebot/pr-{pull_request}"
+
+
 def push(repository: Repository, commit: str, pull_request: int) -> str:
     """Push to vibebot's own branch for the pull request, and return that branch's name."""
-    branch = f"vibebot/pr-{pull_request}"
+    branch = branch_for(pull_request)
     refspec = f"+{commit}:refs/heads/{branch}"
     options = ("--no-follow-tags", "--no-recurse-submodules")
     repository.run_for_real("push", *options, "origin", refspec, env={"GIT_TERMINAL_PROMPT": "0"})
@@ -155,12 +170,12 @@ def _kept_refs(repository: Repository) -> list[str]:
 
 def _read_stack(repository: Repository, ref: str) -> list[Stored]:
     """The tip's tested tree holds the whole stack, so its trailer says how deep that is."""
-    tip = _read(repository, ref)
+    tip = read_suggestion(repository, ref)
     below = range(len(tip.tested_with) - 1, 0, -1)
-    return [*(_read(repository, f"{ref}~{depth}") for depth in below), tip]
+    return [*(read_suggestion(repository, f"{ref}~{depth}") for depth in below), tip]
 
 
-def _read(repository: Repository, revision: str) -> Stored:
+def read_suggestion(repository: Repository, revision: str) -> Stored:
     commit = repository.text("rev-parse", "--verify", revision)
     paragraphs = repository.text("cat-file", "commit", commit).split("\n\n")
     rows = (line.removeprefix("Vibebot-").partition(": ") for line in paragraphs[-1].split("\n"))

@@ -52,7 +52,7 @@ def parse_patch(suggestion: Suggestion) -> Parsed:
     lines = iter(_lines(suggestion.patch))
     for line in lines:
         if line.startswith("+++ "):
-            path = _path(line[4:])
+            path = header_path(line[4:])
         elif (hunk := HUNK.match(line)) and path:
             old_size, start, new_size = int(hunk[2] or 1), int(hunk[3]), int(hunk[4] or 1)
             body = _hunk_body(lines, old_size, new_size)
@@ -111,8 +111,8 @@ def _lines(patch: str) -> list[str]:
     return lines
 
 
-def _path(header: str) -> str:
-    """The name in a `+++` line, which git quotes like a C string when it is unusual."""
+def header_path(header: str) -> str:
+    """The name in a `---` or `+++` line, which git quotes like a C string when it is unusual."""
     name = header.rstrip("\t\n")
     if name.startswith('"'):
         try:
@@ -120,7 +120,7 @@ def _path(header: str) -> str:
             name = escaped.encode("latin-1").decode()
         except UnicodeError:
             return ""
-    return name[2:] if name.startswith("b/") else ""
+    return name[2:] if name.startswith(("a/", "b/")) else ""
 
 
 def _hunk_body(lines: Iterator[str], old_size: int, new_size: int) -> Iterator[str]:

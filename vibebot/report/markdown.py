@@ -22,17 +22,16 @@ _LIST_BUDGET = 2_000
 
 @dataclass(frozen=True)
 class Links:
-    """`repository` is its web address. Without one, places are named but not linked."""
+    """`root` is the web address of the commit's files. Without one, places are only named."""
 
-    repository: str = ""
-    head: str = ""
+    root: str = ""
 
     def to(self, path: str, line: int) -> str:
         label = code(f"{path}:{line}")
         # A browser would resolve "..", and so leave the repository.
-        if not self.repository or ".." in path.split("/") or len(path) > 250:
+        if not self.root or ".." in path.split("/") or len(path) > 250:
             return label
-        return f"[{label}]({self.repository}/blob/{self.head}/{uri(path)}#L{line})"
+        return f"[{label}]({self.root}/{uri(path)}#L{line})"
 
 
 def uri(path: str) -> str:
@@ -134,7 +133,10 @@ def _how_to_take(report: Report) -> str:
     # The reader will paste this into a shell, so it names only a branch that could be ours.
     if not (report.suggestions and re.fullmatch(r"vibebot/pr-[0-9]{1,9}", report.branch or "")):
         return ""
-    return joined("To take every fix:", fence(f"git pull --ff-only origin {report.branch}", "sh"))
+    return joined(
+        "To take every fix, comment `/vibebot apply` if this repository has that set up, or run:",
+        fence(f"git pull --ff-only origin {report.branch}", "sh"),
+    )
 
 
 def _folded_list(title: str, items: Sequence[str]) -> str:

@@ -14,8 +14,8 @@ MAX_TEXT = 400
 _CODE = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 _SYNTAX = re.compile(r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=#]")
 _NUMBERED = re.compile(r"^(\d+)([.)])")
-# GitHub links these after it has parsed the Markdown, so a backslash would not stop it.
-_LINKED = re.compile(r"@(?=\w)|#(?=\d)|\bGH(?=-\d)|:(?=//)|\bwww(?=\.)", re.IGNORECASE)
+# A forge links these after it has parsed the Markdown, so a backslash would not stop it.
+_LINKED = re.compile(r"@(?=\w)|[#!](?=\d)|\bGH(?=-\d)|:(?=//)|\bwww(?=\.)", re.IGNORECASE)
 _JOINER = "\N{WORD JOINER}"
 
 

@@ -1,0 +1,79 @@
+"""How a review is posted on GitHub."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from vibebot.forge.api import Api, Forbidden, Rejected
+from vibebot.forge.diff import Anchor, ChangedFile, Diff
+from vibebot.forge.pull import Comment, Details, Listed, Posted, PullRequest, User
+from vibebot.report.markdown import Links
+
+
+@dataclass(frozen=True)
+class _LineComment(Listed):
+    """GitHub moves a comment with its lines. Once they have changed, it has no `line`."""
+
+    path: str = ""
+    line: int | None = None
+    start_line: int | None = None
+    side: Literal["LEFT", "RIGHT"] | None = None
+
+    @property
+    def anchor(self) -> Anchor | None:
+        if self.line is None:
+            return None
+        return Anchor(self.path, self.start_line or self.line, self.line, self.side or "RIGHT")
+
+
+def find_number(api: Api, repository: str, branch: str, head: str) -> int | None:
+    """The open pull request from `branch` (`owner:name`) whose newest commit is `head`."""
+    pulls = api.get_all(Details, f"/repos/{repository}/pulls", state="open", head=branch)
+    return next((pull.number for pull in pulls if pull.head.sha == head), None)
+
+
+class GitHubPull(PullRequest):
+    has_blocks = True
+
+    def links(self, commit: str) -> Links:
+        return Links(f"{self._website}/blob/{commit}")
+
+    def diff(self) -> Diff:
+        try:
+            return Diff(self._api.get_all(ChangedFile, f"{self._pull}/files"))
+        except Rejected:  # too large for GitHub to show, so only the summary can be posted
+            return Diff([])
+
+    def comments(self) -> list[Posted]:
+        listed = self._api.get_all(_LineComment, f"{self._pull}/comments")
+        return self._ours(listed, f"{self._repo}/pulls/comments")
+
+    def add_review(self, body: str, comments: list[Comment]) -> None:
+        review = {
+            "commit_id": self.head,
+            "event": "COMMENT",
+            "body": body,
+            "comments": [_request(comment) for comment in comments],
+        }
+        self._api.create(f"{self._pull}/reviews", review, lambda: self._has(comments[0]))
+
+    def add_comment(self, comment: Comment) -> None:
+        request = {"commit_id": self.head, **_request(comment)}
+        self._api.create(f"{self._pull}/comments", request, lambda: self._has(comment))
+
+    def _find_token_owner(self) -> User | None:
+        try:
+            return self._api.get(User, "/user")
+        except Forbidden:  # only a person's token has one
+            return None
+
+
+def _request(comment: Comment) -> dict[str, object]:
+    anchor = comment.anchor
+    start = {"start_line": anchor.first, "start_side": anchor.side}
+    return {
+        "path": anchor.path,
+        **(start if anchor.first < anchor.last else {}),
+        "line": anchor.last,
+        "side": anchor.side,
+        "body": comment.body,
+    }
