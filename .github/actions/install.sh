@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Install the vibebot that this script came with, apart from the project and its packages.
+# Install the vibebot that this script came with, at the locked versions, apart from the project.
 set -euo pipefail
 
 source_dir=$(cd "$(dirname "$0")/../.." && pwd)
@@ -10,4 +10,5 @@ if ! "$PYTHON" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
 fi
 "$PYTHON" -I -m venv --clear "$RUNNER_TEMP/vibebot"
 "$RUNNER_TEMP/vibebot/bin/python" -I -m pip install \
-  --quiet --no-compile --disable-pip-version-check "$source_dir"
+  --quiet --no-compile --disable-pip-version-check \
+  --constraint "$source_dir/requirements-dev.lock" "$source_dir"

@@ -2,12 +2,12 @@
 # Copy to .github/workflows/. Replace OWNER/vibebot and COMMIT with your copy of vibebot.
 name: vibebot review
 
-on: pull_request
+on: [pull_request, merge_group]
 
 permissions: {}
 
 concurrency:
-  group: ${{ github.workflow }}-${{ github.event.pull_request.number }}
+  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.ref }}
   cancel-in-progress: true
 
 jobs:

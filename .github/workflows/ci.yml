@@ -4,6 +4,7 @@ on:
   push:
     branches: [main]
   pull_request:
+  merge_group:
 
 permissions: {}
 
@@ -29,10 +30,12 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - name: Install micromamba
+        env:
+          GH_TOKEN: ${{ github.token }}
         run: |
-          "$CONDA/bin/conda" create --yes --quiet --prefix "$RUNNER_TEMP/mamba" \
-            --override-channels --channel conda-forge micromamba
-          echo "$RUNNER_TEMP/mamba/bin" >> "$GITHUB_PATH"
+          gh release download --repo mamba-org/micromamba-releases --pattern micromamba-linux-64 \
+            --dir "$RUNNER_TEMP"
+          sudo install "$RUNNER_TEMP/micromamba-linux-64" /usr/local/bin/micromamba
       - name: Let bubblewrap make user namespaces, which Ubuntu restricts
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run

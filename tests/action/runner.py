@@ -14,6 +14,7 @@ class Run:
     status: int = 0
     log: str = ""
     environments: dict = field(default_factory=dict, repr=False)
+    outputs: dict = field(default_factory=dict)
 
 
 def run_action(folder, *, workspace, temp, event, token, env, inputs, skip=()):
@@ -27,7 +28,10 @@ def run_action(folder, *, workspace, temp, event, token, env, inputs, skip=()):
         return "" if found == {} else str(found)
 
     def expand(text):
-        return re.sub(r"\$\{\{ (\S+) \}\}", lambda match: value(match[1]), text)
+        def first(match):
+            return next(filter(None, map(value, match[1].split(" || "))), "")
+
+        return re.sub(r"\$\{\{ (.+?) \}\}", first, text)
 
     def holds(condition):
         path, operator, text = re.fullmatch(r"(\S+) (==|!=) '(.*)'", condition).groups()
@@ -65,4 +69,5 @@ def run_action(folder, *, workspace, temp, event, token, env, inputs, skip=()):
         run.status, run.log = done.returncode, run.log + done.stdout + done.stderr
         outputs = dict(line.split("=", 1) for line in (temp / "output").read_text().splitlines())
         context["steps"][step.get("id")] = {"outputs": outputs}
+    run.outputs = {name: expand(spec["value"]) for name, spec in action.get("outputs", {}).items()}
     return run

@@ -1,6 +1,7 @@
 import json
 import shutil
 import socket
+import subprocess
 import sys
 import threading
 from functools import partial
@@ -96,6 +97,10 @@ def test_from_a_shallow_clone_to_the_comment(repo, github, checkout, act, tmp_pa
     assert repo.git("show", "vibebot/pr-7:shop/orders.py") == ORDERS
     assert repo.git("rev-parse", "vibebot/pr-7~", "topic").split() == [github.head] * 2
     assert TOKEN not in str(done.environments["Review"]) + checkout.read(".git/config")
+    installed = subprocess.check_output([tmp_path / "temp/vibebot/bin/pip", "freeze"], text=True)
+    locked = (ROOT / "requirements-dev.lock").read_text().replace("-", "_")
+    pins = [line for line in installed.lower().replace("-", "_").splitlines() if "==" in line]
+    assert pins and all(pin in locked for pin in pins)
 
 
 def test_a_fork_is_reviewed_by_one_workflow_and_posted_by_another(github, act, tmp_path):
@@ -140,6 +145,36 @@ def test_refuses_a_checkout_that_kept_its_token(checkout, act):
     assert "persist-credentials: false" in done.log
 
 
-def test_refuses_a_privileged_event(act):
-    done = act(event={"pull_request_target": {}})
+def test_a_merge_queue_is_checked_and_gets_no_comment(repo, github, act):
+    queued = {"base_sha": github.base, "head_sha": repo.git("rev-parse", "merged").strip()}
+    done = act(event={"merge_group": queued})
+    assert (done.status, github.writes) == (1, []), done.log
+    assert "\n::error file=shop/orders.py,line=5," in done.log
+
+
+def test_comments_bring_a_review_and_then_its_fixes(repo, github, checkout, act, tmp_path):
+    """The three jobs of with-commands.yml, of which only the review has the clone."""
+
+    def comment(text):
+        said = {"id": 1, "body": text, "user": {"login": "maintainer"}}
+        issue = {"number": NUMBER, "pull_request": {}}
+        return {"issue_comment": {}, "action": "created", "issue": issue, "comment": said}
+
+    event = comment("/vibebot review")
+    commits = act(ACTIONS / "respond", event=event).outputs
+    checkout.git("fetch", "--unshallow", "origin", "topic", "main")
+    assert act(event=event, post="false", **commits).status == 1
+    assert not any("compare" in request for request in github.requests)
+    shutil.rmtree(checkout.path / ".git")
+    report = str(tmp_path / "temp/vibebot-report.json")
+    act(ACTIONS / "post", event=event, report=report, push_suggestions="true")
+    done = act(ACTIONS / "respond", event=comment("/vibebot apply"))
+    assert done.outputs["head"] == repo.git("rev-parse", "topic").strip(), done.log
+    assert repo.git("show", "topic:shop/orders.py") == ORDERS
+
+
+@pytest.mark.parametrize("name", ["pull_request_target", "issue_comment"])
+def test_refuses_a_privileged_event_that_nobody_vouched_for(github, act, name):
+    sides = {"base": {"sha": github.base}, "head": {"sha": github.head}}
+    done = act(event={name: {}} | ({"pull_request": sides} if "target" in name else {}))
     assert (done.status, "Review" in done.environments) == (2, False)

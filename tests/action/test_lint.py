@@ -36,7 +36,14 @@ def test_zizmor():
 @pytest.mark.parametrize("file", WORKFLOWS, ids=lambda file: file.name)
 def test_workflows_pass_only_inputs_that_our_actions_have(file):
     inputs = {one.parent.name: yaml.safe_load(one.read_text())["inputs"] for one in ACTIONS}
-    (job,) = yaml.safe_load(file.read_text())["jobs"].values()
-    for step in job["steps"]:
+    jobs = yaml.safe_load(file.read_text())["jobs"].values()
+    for step in (step for job in jobs for step in job["steps"]):
         _, ours, name = step.get("uses", "").partition("/.github/actions/")
         assert not ours or step.get("with", {}).keys() <= inputs[name.partition("@")[0]].keys()
+
+
+def test_with_commands_no_job_that_can_write_has_the_projects_code():
+    jobs = yaml.safe_load((GITHUB / "examples/with-commands.yml").read_text())["jobs"].values()
+    for job in jobs:
+        has_code = any("checkout" in step.get("uses", "") for step in job["steps"])
+        assert has_code != ("write" in job["permissions"].values())

@@ -5,6 +5,9 @@ inputs:
   report:
     description: The JSON report, which is treated as untrusted.
     required: true
+  push-suggestions:
+    description: Also push the report's fixes to the branch vibebot/pr-N, unless it is a fork's. Needs write access to contents.
+    default: "false"
   python:
     description: The Python, 3.11 or later, that runs vibebot.
     default: python3
@@ -29,6 +32,9 @@ runs:
       env:
         AUTHOR: ${{ inputs.author }}
         GITHUB_TOKEN: ${{ inputs.token }}
+        PUSH: ${{ inputs.push-suggestions }}
         REPORT: ${{ inputs.report }}
       run: |
-        "$RUNNER_TEMP/vibebot/bin/vibebot" post --author "$AUTHOR" -- "$REPORT"
+        options=(--author "$AUTHOR")
+        [[ $PUSH != true ]] || options+=(--push-suggestions)
+        "$RUNNER_TEMP/vibebot/bin/vibebot" post "${options[@]}" -- "$REPORT"

@@ -23,6 +23,12 @@ inputs:
   path:
     description: The folder of the checkout.
     default: .
+  base:
+    description: After a comment, the `base` output of the respond action.
+    default: ""
+  head:
+    description: After a comment, its `head` output.
+    default: ""
   python:
     description: The Python, 3.11 or later, that runs vibebot. The tests use the project's own.
     default: python3
@@ -47,22 +53,31 @@ runs:
       shell: bash
       working-directory: ${{ inputs.path }}
       env:
-        BASE: ${{ github.event.pull_request.base.sha }}
-        HEAD: ${{ github.event.pull_request.head.sha }}
+        BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || inputs.base }}
+        HEAD: ${{ github.event.pull_request.head.sha || github.event.merge_group.head_sha || inputs.head }}
         GITHUB_TOKEN: ${{ inputs.token }}
       run: |
-        if [[ $GITHUB_EVENT_NAME != pull_request ]]; then
-          echo "::error::vibebot runs a pull request's code, so start it only on pull_request"
+        if [[ ! $GITHUB_EVENT_NAME =~ ^(pull_request|merge_group|issue_comment)$ ]]; then
+          echo "::error::vibebot runs a pull request's code, so start it on pull_request or merge_group"
+          exit 2
+        fi
+        if [[ ! "$BASE $HEAD" =~ ^[0-9a-f]{40,64}\ [0-9a-f]{40,64}$ ]]; then
+          echo "::error::After a comment, give base and head from the outputs of the respond action"
           exit 2
         fi
         if git config --get-regexp '^http\..*\.extraheader$' > /dev/null; then
           echo "::error::Tests could read the checkout's token; set persist-credentials: false"
           exit 2
         fi
+        if [[ $(git rev-parse --is-shallow-repository) == false ]] &&
+          fork=$(git merge-base "$BASE" "$HEAD" 2> /dev/null); then
+          echo "commits=$fork..$HEAD" >> "$GITHUB_OUTPUT"
+          exit 0
+        fi
         # A shallow clone cannot tell the merge base, and GitHub can.
         url="$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/compare/$BASE...$HEAD?per_page=1"
         printf 'Authorization: Bearer %s' "$GITHUB_TOKEN" |
-          curl --fail --silent --show-error --retry 3 --max-time 60 --header @- \
+          curl --fail --silent --show-error --location --retry 3 --max-time 60 --header @- \
             --output "$RUNNER_TEMP/vibebot-compare.json" "$url"
         fork=$("$RUNNER_TEMP/vibebot/bin/python" -I -c \
           'import json, sys; print(json.load(sys.stdin.buffer)["merge_base_commit"]["sha"])' \

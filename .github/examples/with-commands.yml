@@ -1,0 +1,90 @@
+# Review each pull request, and obey the comments `/vibebot apply` and `/vibebot review`.
+# Only `review` has the project's code, and only the other two jobs can write.
+# Copy to .github/workflows/. Replace OWNER/vibebot and COMMIT with your copy of vibebot.
+name: vibebot
+
+on:
+  pull_request:
+  merge_group:
+  issue_comment: # zizmor: ignore[dangerous-triggers] `respond` refuses forks and strangers before any code is fetched.
+    types: [created]
+
+permissions: {}
+
+jobs:
+  respond:
+    if: github.event.issue.pull_request && startsWith(github.event.comment.body, '/vibebot')
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    permissions:
+      contents: write
+      pull-requests: write
+    outputs:
+      base: ${{ steps.respond.outputs.base }}
+      head: ${{ steps.respond.outputs.head }}
+    steps:
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.12"
+      - uses: OWNER/vibebot/.github/actions/respond@COMMIT
+        id: respond
+
+  review:
+    needs: respond
+    if: ${{ !cancelled() && (github.event_name != 'issue_comment' || needs.respond.outputs.head) }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    concurrency:
+      group: vibebot-review-${{ github.event_name }}-${{ github.event.pull_request.number || github.event.issue.number || github.ref }}
+      cancel-in-progress: true
+    permissions:
+      contents: read
+    outputs:
+      report: ${{ steps.upload.outputs.artifact-id }}
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          ref: ${{ github.event.pull_request.head.sha || needs.respond.outputs.head }}
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.12"
+      - name: Install what the tests need
+        run: |
+          python3 -m venv .venv
+          .venv/bin/pip install --editable . pytest
+      - uses: OWNER/vibebot/.github/actions/review@COMMIT
+        with:
+          base: ${{ needs.respond.outputs.base }}
+          head: ${{ needs.respond.outputs.head }}
+          post: false
+      - uses: actions/upload-artifact@v7
+        id: upload
+        if: ${{ !cancelled() }}
+        with:
+          name: vibebot-report
+          path: ${{ runner.temp }}/vibebot-report.json
+          overwrite: true
+          retention-days: 1
+
+  post:
+    needs: review
+    if: ${{ !cancelled() && needs.review.outputs.report }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    concurrency: vibebot-post-${{ github.event.pull_request.number || github.event.issue.number || github.ref }}
+    permissions:
+      contents: write
+      pull-requests: write
+    steps:
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.12"
+      - uses: actions/download-artifact@v7
+        with:
+          name: vibebot-report
+          path: ${{ runner.temp }}/report
+      - uses: OWNER/vibebot/.github/actions/post@COMMIT
+        with:
+          report: ${{ runner.temp }}/report/vibebot-report.json
+          push-suggestions: true
