@@ -1,0 +1,127 @@
+"""The whole story of a pull request, on a real Gitea."""
+
+import re
+import uuid
+
+import httpx
+import pytest
+
+from tests.forge.live import URL, Account, Project
+from tests.helpers import ORDERS, SHOP, TYPO
+
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not URL, reason="run it through .ci/gitea")]
+
+PATH = "shop/orders.py"
+RECEIPT = "from shop.orders import total\n\n\ndef receipt(prices):\n    return total(prices, 0)\n"
+RENAMED = {
+    PATH: ORDERS.replace("def total", "def order_total"),
+    "tests/test_orders.py": re.sub(r"\btotal\b", "order_total", SHOP["tests/test_orders.py"]),
+}
+
+
+@pytest.fixture(scope="module")
+def accounts():
+    return {role: Account(f"{role}-{uuid.uuid4().hex[:6]}") for role in ("owner", "bot", "guest")}
+
+
+@pytest.fixture
+def shop(accounts, tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    files = SHOP | {"shop/receipt.py": RECEIPT}
+    return Project(tmp_path, accounts["owner"], accounts["bot"], uuid.uuid4().hex, files)
+
+
+def places(shop):
+    return [(c["path"], c["position"], c["original_position"]) for c in shop.line_comments()]
+
+
+def review_and_post(shop, *args, mode="--no-model"):
+    shop.review(mode)
+    done = shop.post(*args)
+    assert done.returncode == 0 and done.stderr.startswith("Left"), done.stderr
+
+
+def test_review_post_push_again_and_apply(shop, accounts):
+    shop.open_pull(RENAMED)
+    review_and_post(shop, "--push-suggestions")
+    assert places(shop) == [(PATH, 1, 0)]
+    (comment,), (summary,) = shop.line_comments(), shop.conversation()
+    assert "```diff" in comment["body"] and "```suggestion" not in comment["body"]
+    link = re.search(r"\((http\S+/shop/receipt.py)#L1\)", summary)[1]
+    assert httpx.get(link, trust_env=False, timeout=120).status_code == 200
+
+    # Neither a second run nor a push that shifts the line brings anything twice.
+    assert shop.post("--push-suggestions").returncode == 0
+    shop.push({PATH: f'"""Orders."""\n\n\n{RENAMED[PATH]}'})
+    moved = shop.head
+    shop.comment(accounts["owner"], "/vibebot apply")
+    assert "the branch has moved" in shop.conversation()[-1]
+    assert (shop.head, shop.outputs()) == (moved, {})
+    shop.comment(accounts["owner"], "/vibebot review")
+    assert shop.outputs() == {"base": shop.clone.git("rev-parse", "main").strip(), "head": moved}
+    review_and_post(shop, "--push-suggestions")
+    assert len(shop.line_comments()) == 1
+    (summary,) = (body for body in shop.conversation() if "### vibebot" in body)
+    assert f"Reviewed `{moved[:7]}`" in summary
+
+    shop.comment(accounts["guest"], "/vibebot apply")
+    assert "only someone who may write" in shop.conversation()[-1]
+    assert (shop.head, shop.outputs()) == (moved, {})
+
+    shop.comment(accounts["owner"], "/vibebot apply")
+    assert shop.conversation()[-1].startswith("Applied 1 suggestion")
+    shop.clone.git("pull", "--ff-only", "origin", "topic")
+    assert shop.outputs()["head"] == shop.head != moved
+    assert shop.clone.read("shop/receipt.py") == RECEIPT.replace("total", "order_total")
+
+    shop.wait_for_pull()
+    review_and_post(shop, mode="--scan-only")
+    assert "Fixed since an earlier review" in shop.conversation()[0]
+
+
+def test_a_fork_gets_its_review_but_no_commit(shop, accounts):
+    shop.open_pull({PATH: TYPO}, fork_of=accounts["guest"])
+    head = shop.head
+    shop.review("--quick")
+    assert "Suggestions not pushed" in shop.post("--push-suggestions").stderr
+    assert places(shop) == [(PATH, 3, 0)]
+    for command in ("/vibebot apply", "/vibebot review"):
+        shop.comment(accounts["owner"], command)
+        assert "fork" in shop.conversation()[-1]
+        assert (shop.head, shop.outputs()) == (head, {})
+
+
+def test_comments_land_on_removed_lines_and_in_files_with_odd_names(shop):
+    odd = 'caf\u00e9 "x".py'
+    shop.open_pull({PATH: ORDERS.partition("\n\n\n")[2], odd: b"x = 1\r\ny = nowhere\r\n"})
+    for _ in range(2):
+        review_and_post(shop, mode="--scan-only")
+    assert sorted(places(shop)) == [(odd, 2, 0), (PATH, 0, 1)]
+
+
+def test_a_draft_is_replaced_if_it_is_ours_and_never_published(shop):
+    shop.open_pull({PATH: TYPO})
+    shop.review("--scan-only")
+
+    def draft(text):
+        comments = [{"path": PATH, "new_position": 2, "body": text}]
+        return shop.bot.call("POST", f"{shop.pull}/reviews", {"body": "x", "comments": comments})
+
+    theirs = draft("A thought for later")
+    done = shop.post()
+    assert done.returncode == 2 and "pending review" in done.stderr
+    shop.bot.call("DELETE", f"{shop.pull}/reviews/{theirs['id']}")
+    draft('<!-- vibebot {"version":1,"raised":["f1"]} -->\n\nHalf of a post')
+    assert shop.post().returncode == 0
+    assert places(shop) == [(PATH, 3, 0)]
+
+
+def test_a_token_that_falls_short_is_told_what_it_lacks(shop, accounts):
+    shop.open_pull({PATH: TYPO})
+    review_and_post(shop, mode="--scan-only")
+    done = shop.post(GITHUB_TOKEN=shop.bot.new_token(["write:repository", "write:issue"]))
+    assert done.returncode == 2 and "read:user" in done.stderr
+    shop.owner.call("PUT", f"{shop.api}/collaborators/{shop.bot.login}", {"permission": "write"})
+    done = shop.comment(accounts["owner"], "/vibebot apply")
+    assert done.returncode == 2 and "administrators" in done.stderr
+    assert (len(shop.line_comments()), len(shop.conversation())) == (1, 1)
