@@ -99,6 +99,7 @@ def test_pre_commit(source, repo, tmp_path, monkeypatch):
     monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "pre-commit"))
     pre_commit = [sys.executable, "-m", "pre_commit"]
     config = f"""
+        default_language_version: {{python: python3.10}}
         repos:
           - repo: {source.path}
             rev: {source.git("rev-parse", "HEAD").strip()}

@@ -36,12 +36,16 @@ SKILLS_FOLDER = ".vibebot/skills/"
 
 @dataclass(frozen=True)
 class Options:
-    """`scope` is as typed, so relative to `cwd`."""
+    """`scope` is as typed, so relative to `cwd`.
+
+    `left_out` narrows it. It is given a path from the root, and whether the change touches it.
+    """
 
     comparison: Comparison = STAGED
     mode: ModeName = "full"
     cwd: Path = field(default_factory=Path.cwd)
     scope: tuple[str, ...] = ()
+    left_out: Callable[[str, bool], bool] = lambda path, changed: False
     dry_run: bool = False
     settings_from: Literal["head", "base"] = "head"
     test_timeout: float | None = None
@@ -79,6 +83,8 @@ class Workspace:
         return _from_root(typed, self.repository, self.target)
 
     def in_scope(self, path: str) -> bool:
+        if self.options.left_out(path, path in self.change.changed):
+            return False
         parts = path.split("/")
         inside = ("/".join(parts[:depth]) for depth in range(len(parts) + 1))
         return not self.scope or not self.scope.isdisjoint(inside)

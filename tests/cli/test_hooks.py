@@ -1,10 +1,14 @@
-"""The plain git hooks, under real git."""
+"""The hooks, under real git and real pre-commit."""
 
+import json
+import shlex
 import subprocess
+import sys
 
 import pytest
 
-from tests.helpers import ORDERS, SHOP, TYPO, Repo
+from tests.helpers import ORDERS, SHOP, TYPO, Repo, vibebot
+from vibebot.cli.pre_commit import left_out
 
 PATH = "shop/orders.py"
 
@@ -58,3 +62,49 @@ def test_shared_hooks_folder_is_refused(repo, tmp_path):
     repo.git("config", "core.hooksPath", tmp_path / "shared")
     assert "core.hooksPath" in repo.run("install").stderr
     assert not (tmp_path / "shared").exists()
+
+
+@pytest.mark.parametrize(
+    ("config", "stage", "expected"),
+    [
+        ("repos: [{hooks: [{id: vibebot}]}]", "pre-commit", ""),
+        ("exclude: ^old/\nrepos: [{hooks: [{id: vibebot}]}]", "pre-commit", "old/a old/b"),
+        ("repos: [{hooks: [{id: vibebot, exclude: ^old/}]}]", "pre-commit", "old/a old/b"),
+        ("repos: [{hooks: [{id: vibebot, exclude: ^old/}, {id: vibebot-push}]}]", "pre-push", ""),
+        ("repos: [{hooks: [{id: black, exclude: ^old/}, {id: vibebot}]}]", "pre-commit", ""),
+        ("repos: [{hooks: [{id: x, entry: vibebot hook, files: ^new/}]}]", "pre-push", "old/a"),
+        (
+            "repos: [{hooks: [{id: vibebot, files: w/}, {id: vibebot, files: d/}]}]",
+            "pre-commit",
+            "",
+        ),
+        ("[not a configuration", "pre-commit", ""),
+    ],
+)
+def test_the_files_that_pre_commit_keeps_from_the_hook(tmp_path, config, stage, expected):
+    (tmp_path / ".pre-commit-config.yaml").write_text(config)
+    is_left_out = left_out(tmp_path, stage)
+    changed = {"new/a": True, "old/a": True, "old/b": False}
+    assert [path for path in changed if is_left_out(path, changed[path])] == expected.split()
+
+
+def test_under_pre_commit_an_excluded_file_does_not_stop_a_commit(repo, tmp_path, monkeypatch):
+    monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "pre-commit"))
+    entry = f"{shlex.quote(sys.executable)} -P -m vibebot hook --scan-only"
+    hook = {"id": "x", "name": "x", "entry": entry, "language": "system", "always_run": True}
+    config = {"exclude": "^legacy/", "repos": [{"repo": "local", "hooks": [hook]}]}
+    repo.commit(SHOP | {".pre-commit-config.yaml": json.dumps(config)})
+    subprocess.run([sys.executable, "-m", "pre_commit", "install"], cwd=repo.path, check=True)
+    repo.stage({"legacy/old.py": 'print "old"\n', PATH: ORDERS.replace("def total", "def sum_up")})
+    stopped = git(repo, "commit", "-m", "Edit").stderr
+    assert "tests/test_orders.py" in stopped and "legacy" not in stopped
+    assert git(repo.stage({PATH: ORDERS}), "commit", "-m", "Edit").returncode == 0
+
+
+@pytest.mark.parametrize(("cwd", "root"), [("repo/shop", ".."), (".", "repo")])
+def test_git_variables_may_be_relative(repo, tmp_path, cwd, root):
+    repo.commit(SHOP).stage({PATH: TYPO})
+    env = {"GIT_DIR": f"{root}/.git", "GIT_WORK_TREE": root}
+    assert "fail-to-pass" in vibebot("review", "--quick", cwd=tmp_path / cwd, env=env).stdout
+    assert vibebot("apply", cwd=tmp_path / cwd, env=env).returncode == 0
+    assert repo.read(PATH) == ORDERS

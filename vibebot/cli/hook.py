@@ -3,12 +3,14 @@
 import os
 import sys
 from dataclasses import replace
+from typing import NoReturn
 
 import click
 
 from vibebot.cli.options import Output, finish, report_options, show
+from vibebot.git.push import pushed
 from vibebot.git.repository import open_repository
-from vibebot.git.target import EVERYTHING_ON_DISK, STAGED, Comparison, pushed, staged_paths
+from vibebot.git.target import EVERYTHING_ON_DISK, Comparison, staged_paths
 from vibebot.review import review
 from vibebot.workspace import Options
 
@@ -23,32 +25,44 @@ from vibebot.workspace import Options
 def hook(files: tuple[str, ...], pre_push: bool, options: Options, output: Output) -> None:
     """Review what the calling hook is about."""
     if pre_push:
-        sys.exit(int(_review_push(options, output)))
+        updates = [line.rsplit(maxsplit=3) for line in sys.stdin if line.count(" ") >= 3]
+        _review_push([(local, ref, remote) for _, local, ref, remote in updates], options, output)
     for name in files:
         if name.startswith("-") and not os.path.lexists(name):
             raise click.NoSuchOption(name)
-    finish(review(_from_pre_commit(options, files)), options, output)
+    start, end, local_ref, remote_ref = (
+        os.environ.get(f"PRE_COMMIT_{name}", "")
+        for name in ("FROM_REF", "TO_REF", "LOCAL_BRANCH", "REMOTE_BRANCH")
+    )
+    if "PRE_COMMIT" in os.environ:
+        from vibebot.cli.pre_commit import left_out
 
-
-def _from_pre_commit(options: Options, files: tuple[str, ...]) -> Options:
-    """`--all-files` and `--files` show only in that the names are not those that are staged."""
-    start, end = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
+        stage = "pre-push" if remote_ref else "pre-commit"
+        options = replace(options, left_out=left_out(options.cwd, stage))
+    if remote_ref:
+        # pre-commit's own range holds all that a rebase took in. For a first push it has none.
+        _review_push([(end or local_ref, remote_ref, start)], options, output)
     if start and end:
-        return replace(options, comparison=Comparison(start, end, from_fork=True))
-    if files and "GIT_INDEX_FILE" not in os.environ:  # git sets it for a commit
-        with open_repository(options.cwd) as repository:
-            if not staged_paths(repository).issuperset(files):
-                return replace(options, comparison=EVERYTHING_ON_DISK, scope=options.scope or files)
-    return replace(options, comparison=STAGED)
+        options = replace(options, comparison=Comparison(start, end, from_fork=True))
+    elif _asks_for_whole_files(options, files):
+        options = replace(options, comparison=EVERYTHING_ON_DISK, scope=options.scope or files)
+    finish(review(options), options, output)
 
 
-def _review_push(options: Options, output: Output) -> bool:
-    updates = [line.rsplit(maxsplit=3) for line in sys.stdin if line.count(" ") >= 3]
+def _asks_for_whole_files(options: Options, files: tuple[str, ...]) -> bool:
+    """`--all-files` and `--files` show only in that the names are not those that are staged."""
+    if not files or "GIT_INDEX_FILE" in os.environ:  # git sets it for a commit
+        return False
     with open_repository(options.cwd) as repository:
-        comparisons = [pushed(repository, local, remote) for _, local, _, remote in updates]
+        return not staged_paths(repository).issuperset(files)
+
+
+def _review_push(updates: list[tuple[str, str, str]], options: Options, output: Output) -> NoReturn:
+    with open_repository(options.cwd) as repository:
+        comparisons = [pushed(repository, *update) for update in updates]
     failed = False
     for comparison in dict.fromkeys(filter(None, comparisons)):
         report = review(replace(options, comparison=comparison))
         show(report, options, output)
         failed |= output.fails(report)
-    return failed
+    sys.exit(int(failed))

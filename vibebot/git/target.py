@@ -23,11 +23,15 @@ class Side(Enum):
 
 @dataclass(frozen=True)
 class Comparison:
-    """Each side is a revision or a `Side`. With `from_fork`, the base is the merge base."""
+    """Each side is a revision or a `Side`. With `from_fork`, the base is the merge base.
+
+    With `other_bases`, only what is new against each of those commits too counts.
+    """
 
     base: str | Side
     head: str | Side
     from_fork: bool = False
+    other_bases: tuple[str, ...] = ()
 
     @classmethod
     def parse(cls, revisions: str) -> "Comparison":
@@ -47,7 +51,7 @@ UNCHANGED_DISK = Comparison(Side.DISK, Side.DISK)
 
 @dataclass(frozen=True)
 class Target:
-    """A merge in progress has several `bases`. `left_out` gives paths with their reasons."""
+    """A merge has several `bases`. `left_out` gives paths with their reasons."""
 
     bases: tuple[Tree, ...]
     head: Tree
@@ -90,18 +94,6 @@ def staged_paths(repository: Repository) -> set[str]:
     return {delta.path for delta in target.bases[0].deltas(target.head)}
 
 
-def pushed(repository: Repository, local: str, remote: str) -> Comparison | None:
-    """What a push of the commit `local` over `remote` brings. None if it brings nothing."""
-    if not repository.resolve(f"{local}^{{commit}}"):  # a deletion, or a tag of something else
-        return None
-    known = [remote] if repository.resolve(f"{remote}^{{commit}}") else []
-    listed = repository.text("rev-list", "--boundary", local, "--not", "--remotes", *known).split()
-    shared = [commit[1:] for commit in listed if commit.startswith("-")]
-    if not shared:
-        return Comparison(Side.NOTHING, local) if listed else None
-    return Comparison(repository.text("merge-base", local, *shared), local)
-
-
 def _base_commits(repository: Repository, comparison: Comparison, head: str | None) -> list[str]:
     if isinstance(comparison.base, Side):
         return []
@@ -112,7 +104,7 @@ def _base_commits(repository: Repository, comparison: Comparison, head: str | No
         return [current, *others] if current else []
     base = _commit(repository, comparison.base)
     if not comparison.from_fork:
-        return [base]
+        return [base, *comparison.other_bases]
     if fork := repository.run("merge-base", base, head, ok=(0, 1)).decode().strip():
         return [fork]
     remedy = _DEEPEN if _is_shallow(repository) else "compare them directly with A..B"

@@ -1,0 +1,123 @@
+"""Both hooks review exactly what is new to the remote."""
+
+import json
+import random
+import shlex
+import subprocess
+import sys
+from itertools import count
+
+import pytest
+
+from tests.helpers import Repo
+from vibebot.git.push import pushed
+from vibebot.git.repository import open_repository
+
+HOOK = f"{shlex.quote(sys.executable)} -P -m vibebot hook --scan-only --fail-on never"
+
+
+class History:
+    """Each commit adds one broken file, so a review's findings tell which commits it saw."""
+
+    def __init__(self, repo, folder, rng):
+        self.repo, self.rng, self._numbers = repo, rng, count()
+        self.remote = Repo.init(folder / "remote", "--bare")
+        repo.git("remote", "add", "origin", self.remote.path)
+
+    def commit(self):
+        for _ in range(self.rng.randint(1, 2)):
+            self.repo.commit({f"m{next(self._numbers)}.py": "nowhere\n"})
+
+    def new_branch(self):
+        self.repo.git("switch", "--create", f"topic/{next(self._numbers)}")
+        self.commit()
+
+    def root_commit(self):
+        self.repo.git("switch", "--orphan", f"root-{next(self._numbers)}")
+        self.commit()
+
+    def replace_with_root_commit(self):
+        branch = self.repo.git("branch", "--show-current").strip()
+        self.root_commit()
+        self.repo.git("branch", "--move", "--force", branch)
+
+    def amend(self):
+        self.repo.stage({f"m{next(self._numbers)}.py": "nowhere\n"})
+        self.repo.git("commit", "--amend", "--no-edit")
+
+    def rebase(self):
+        self._main_moves_on()
+        self.repo.git("rebase", "main")
+
+    def merge(self):
+        self._main_moves_on()
+        self.commit()
+        self.repo.git("merge", "--no-edit", "--allow-unrelated-histories", "main")
+
+    def _main_moves_on(self):
+        self.repo.git("switch", "main")
+        self.commit()
+        self.repo.git("push", "--no-verify", "origin", "main")
+        self.repo.git("switch", "-")
+
+    def new_files(self):
+        """Those that the remote's own repository has in none of the ancestors of HEAD."""
+        theirs = set(self.remote.git("rev-list", "--all").split())
+        shared = theirs.intersection(self.repo.git("rev-list", "HEAD").split())
+        old = self.repo.git("show", "--format=", "--name-only", *shared) if shared else ""
+        return set(self.repo.git("ls-files").split()) - set(old.split())
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_pre_commit_and_the_plain_hook_review_the_same_commits(repo, tmp_path, monkeypatch, seed):
+    """pre-commit runs the hook that it displaced as well, so one push goes through both."""
+    monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "pre-commit"))
+    reports = tmp_path / "plain.json", tmp_path / "pre-commit.json"
+    plain, managed = (f"{HOOK} --output {shlex.quote(str(file))}" for file in reports)
+    hook = {"id": "vibebot-push", "name": "vibebot", "entry": managed, "language": "system"}
+    config = {"repos": [{"repo": "local", "hooks": [hook | {"always_run": True}]}]}
+    repo.write({".pre-commit-config.yaml": json.dumps(config), ".git/info/exclude": "*.yaml\n"})
+    repo.write({".git/hooks/pre-push": f"#!/bin/sh\nexec {plain} --pre-push\n"})
+    (repo.path / ".git/hooks/pre-push").chmod(0o755)
+    install = [sys.executable, "-m", "pre_commit", "install", "--hook-type", "pre-push"]
+    subprocess.run(install, cwd=repo.path, check=True, capture_output=True)
+
+    rng = random.Random(seed)
+    history = History(repo, tmp_path, rng)
+    moves = ["commit", "amend", "rebase", "merge", "root_commit", "replace_with_root_commit"]
+    rng.shuffle(moves)
+    for move in ["commit", "new_branch", *moves]:
+        getattr(history, move)()
+        expected = history.new_files()
+        repo.git("push", "--force", "origin", "HEAD")
+        seen = [json.loads(file.read_text()) for file in reports]
+        assert seen[0] == seen[1], move
+        assert {found["path"] for found in seen[0]["findings"]} == expected, move
+        assert seen[0]["head"] == repo.git("rev-parse", "HEAD").strip()
+
+
+@pytest.fixture
+def base_of_push(repo, tmp_path):
+    """The base for a first push of `branch`, in a clone that also has the remote `other`."""
+    other = Repo.init(tmp_path / "other").commit({"a.py": ""})
+    other.git("config", "receive.denyCurrentBranch", "ignore")
+    repo.git("remote", "add", "other", other.path)
+    repo.git("pull", "other", "main")
+
+    def base(branch):
+        with open_repository(repo.path) as repository:
+            comparison = pushed(repository, "HEAD", f"refs/heads/{branch}", "0" * 40)
+        return comparison and comparison.base
+
+    return base
+
+
+def test_what_was_fetched_from_another_remote_is_not_ours(repo, base_of_push):
+    assert base_of_push("main") is None
+    repo.commit({"b.py": ""})
+    assert base_of_push("topic") == repo.git("rev-parse", "HEAD~").strip()
+
+
+def test_a_branch_that_we_pushed_elsewhere_is_still_new_to_this_remote(repo, base_of_push):
+    repo.commit({"b.py": ""}).git("push", "other", "HEAD:refs/heads/my/topic")
+    assert base_of_push("my/topic") == repo.git("rev-parse", "HEAD~").strip()
