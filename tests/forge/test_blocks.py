@@ -64,7 +64,7 @@ def test_offered_as_blocks(github, review, before, head, fixed):
 def test_folded_instead(github, review, before, head, fixed):
     review({"a.py": before}, {"a.py": head}, [{"a.py": fixed}])
     assert github.accept_suggestions() == {}
-    assert "<details><summary>Fix 1" in github.comments[0]["body"]
+    assert "<details open><summary>Fix 1" in github.comments[0]["body"]
 
 
 @pytest.mark.parametrize("name", ["a b.py", "caf\u00e9.py", 'a"b.py', "a\tb.py", "b/a.py"])
@@ -141,7 +141,7 @@ def test_accepting_the_blocks_gives_the_bytes_of_a_tested_commit(repo, github, r
         for path, text in accepted.items():
             assert text in [repo.git("show", f"{commit}:{path}") for commit in tested], seed
         offered += bool(accepted)
-        if not any("<details>" in comment["body"] for comment in github.comments) and head["a.py"]:
+        if not any("<details" in comment["body"] for comment in github.comments) and head["a.py"]:
             whole += 1
             assert head | accepted == files, seed
     assert offered >= 15

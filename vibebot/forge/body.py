@@ -13,6 +13,7 @@ from vibebot.report.types import Finding, Report, Suggestion
 _MAX_PARTS = 3
 _EFFECTS_BUDGET = 2_500
 _PATCH_BUDGET = 5_000
+_UNFOLDED_LINES = 20
 
 
 class Writer:
@@ -54,7 +55,8 @@ class Writer:
         if blocks := self._blocks_of(suggestion):
             place = self._links.to(blocks[0].anchor.path, blocks[0].anchor.last)
             return f"Fix {self._numbers[suggestion.id]} is suggested at {place}."
-        return folded_patch(self._title(suggestion), suggestion, self._numbers, _PATCH_BUDGET)
+        title, is_short = self._title(suggestion), suggestion.patch.count("\n") <= _UNFOLDED_LINES
+        return folded_patch(title, suggestion, self._numbers, _PATCH_BUDGET, is_open=is_short)
 
     def _offer(self, block: Block) -> list[str]:
         owners = [one for one in self._suggestions if one.id in block.owners]

@@ -79,11 +79,13 @@ def evidence(suggestion: Suggestion, numbers: dict[str, int], caveat: str = "") 
     return joined(prose(suggestion.note), " ".join(filter(None, sentences)))
 
 
-def folded_patch(title: str, suggestion: Suggestion, numbers: dict[str, int], budget: int) -> str:
+def folded_patch(
+    title: str, suggestion: Suggestion, numbers: dict[str, int], budget: int, is_open: bool = False
+) -> str:
     patch = fence(printable(suggestion.patch[: max(budget, 0)]), "diff")
     if size(patch) > budget:
         patch = "The patch is too long for a comment. It is in the JSON report."
-    return folded(title, patch, evidence(suggestion, numbers))
+    return folded(title, patch, evidence(suggestion, numbers), is_open=is_open)
 
 
 def _tested_with(suggestion: Suggestion, numbers: dict[str, int]) -> str:

@@ -41,10 +41,11 @@ def fence(text: str, language: str) -> str:
     return f"{ticks}{language}\n{text}{end}{ticks}"
 
 
-def folded(title: str, *paragraphs: str) -> str:
+def folded(title: str, *paragraphs: str, is_open: bool = False) -> str:
     """`title` is plain text; the paragraphs are Markdown."""
     summary = _CODE.sub(r"<code>\1</code>", html.escape(_line(title), quote=False))
-    return joined(f"<details><summary>{summary}</summary>", *paragraphs, "</details>")
+    tag = "<details open>" if is_open else "<details>"
+    return joined(f"{tag}<summary>{summary}</summary>", *paragraphs, "</details>")
 
 
 def joined(*paragraphs: str) -> str:
