@@ -8,17 +8,20 @@ from mcp import Client, StdioServerParameters
 from tests.helpers import ORDERS, SHOP, TYPO
 
 
-def test_a_real_client_reviews_maps_and_applies(repo, tmp_path):
-    repo.commit(SHOP).write({"shop/orders.py": TYPO})
-    server = StdioServerParameters(
+def server_for(repo, tmp_path):
+    return StdioServerParameters(
         command=sys.executable,
         args=["-P", "-m", "vibebot", "mcp", str(repo.path)],
-        env=dict(os.environ),
+        env=os.environ | {"TMPDIR": str(tmp_path)},
         cwd=tmp_path,
     )
 
+
+def test_a_real_client_reviews_maps_and_applies(repo, tmp_path):
+    repo.commit(SHOP).write({"shop/orders.py": TYPO})
+
     async def session():
-        async with Client(server) as client:
+        async with Client(server_for(repo, tmp_path)) as client:
 
             async def call(tool, **arguments):
                 result = await client.call_tool(tool, arguments)
@@ -41,3 +44,21 @@ def test_a_real_client_reviews_maps_and_applies(repo, tmp_path):
 
     asyncio.run(session())
     assert repo.read("shop/orders.py") == ORDERS
+
+
+def test_a_cancelled_review_stops_and_lets_the_next_call_through(repo, tmp_path):
+    endless = "import pathlib, time\n\npathlib.Path('started').touch()\ntime.sleep(3600)\n"
+    repo.commit(SHOP | {"pyproject.toml": "[tool.vibebot.tests]\ntimeout = 3600\n"})
+    repo.write({"shop/orders.py": endless + ORDERS})
+
+    async def session():
+        async with Client(server_for(repo, tmp_path)) as client, asyncio.timeout(300):
+            review = asyncio.create_task(client.call_tool("review", {}))
+            while not any("started" in names for _, _, names in os.walk(tmp_path)):
+                assert not review.done()
+                await asyncio.sleep(0.1)
+            review.cancel()
+            assert not (await client.call_tool("map", {})).is_error
+            assert list(tmp_path.glob("vibebot-run-*")) == []
+
+    asyncio.run(session())

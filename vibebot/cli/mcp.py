@@ -1,13 +1,11 @@
 """`vibebot mcp`."""
 
-import os
 from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
 from vibebot.errors import CannotRun
-from vibebot.workspace import Options
 
 
 @click.command()
@@ -23,10 +21,4 @@ def mcp(directory: Path) -> None:
         raise CannotRun("the MCP SDK is missing; in vibebot's clone, run `pip install '.[mcp]'`")
     from vibebot.assistant.mcp_server import build_server
 
-    options = Options(
-        cwd=directory.resolve(),
-        model=os.environ.get("VIBEBOT_MODEL"),
-        model_url=os.environ.get("VIBEBOT_MODEL_URL"),
-        endpoint=os.environ.get("VIBEBOT_ENDPOINT"),
-    )
-    build_server(options).run()
+    build_server(directory.resolve()).run()
