@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from vibebot.checks import SCANS, run_checks
 from vibebot.gate.gate import Gate
-from vibebot.gate.guards.places import in_scope
 from vibebot.gate.patch import Patch
 from vibebot.repair.rules.propose import Proposer
 
@@ -23,7 +22,7 @@ class RuleOutcome:
 def repair_by_rule(gate: Gate) -> RuleOutcome:
     """Submit all fixes together, which takes one test run. If that fails, submit each alone."""
     proposer = Proposer(lambda change: run_checks(gate.workspace, change, SCANS).findings)
-    wanted = {found.id for found in gate.findings if in_scope(found.path, gate.scope)}
+    wanted = {found.id for found in gate.findings if gate.workspace.in_scope(found.path)}
     patches = proposer.propose(gate.change, gate.findings, wanted)
     if len(patches) > 1 and gate.submit(*patches).proof:
         return RuleOutcome([], proposer.hints)
