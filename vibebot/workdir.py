@@ -1,8 +1,8 @@
 """The one temporary folder that holds everything a command writes outside the repository."""
 
-import fcntl
 import os
 import stat
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,13 +15,13 @@ _PREFIX = "vibebot-run-"
 def private_workdir() -> Iterator[Path]:
     """A folder is locked while in use, so an unlocked one was left by a killed run."""
     for leftover in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
-        with suppress(OSError), _locked(leftover) as owner:
-            if owner == os.getuid():
+        with suppress(OSError), _claim(leftover) as claimed:
+            if claimed and (sys.platform == "win32" or leftover.lstat().st_uid == os.getuid()):
                 remove(leftover)
     while True:
         folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
-        with _locked(folder) as owner:
-            if owner is None or not folder.exists():  # another run swept it before we locked it
+        with _claim(folder) as claimed:
+            if not (claimed and folder.exists()):  # another run swept it before we locked it
                 continue
             try:
                 yield folder
@@ -31,28 +31,48 @@ def private_workdir() -> Iterator[Path]:
             return
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[int | None]:
-    """Yield the folder's owner, or None if it is in use or gone."""
-    try:
-        handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-    except FileNotFoundError:
-        yield None
-        return
-    try:
-        owner = None
-        with suppress(BlockingIOError):
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            owner = os.fstat(handle).st_uid
-        yield owner
-    finally:
-        os.close(handle)
+if sys.platform == "win32":
+
+    @contextmanager
+    def _claim(folder: Path) -> Iterator[bool]:
+        """Windows cannot lock a folder. It deletes this file when we close it, or are killed."""
+        try:
+            handle = os.open(folder.with_suffix(".lock"), os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
+        except FileExistsError:
+            yield False
+            return
+        try:
+            yield True
+        finally:
+            os.close(handle)
+
+else:
+    import fcntl
+
+    @contextmanager
+    def _claim(folder: Path) -> Iterator[bool]:
+        """Lock the folder. Yields False if it is in use or gone."""
+        try:
+            handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        except FileNotFoundError:
+            yield False
+            return
+        try:
+            claimed = False
+            with suppress(BlockingIOError):
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                claimed = True
+            yield claimed
+        finally:
+            os.close(handle)
 
 
 def remove(path: str | Path) -> None:
     """Whatever it is, without following a link, and even if a test made it read-only."""
     with suppress(FileNotFoundError):
         if not stat.S_ISDIR(os.lstat(path).st_mode):
+            if sys.platform == "win32":  # which deletes no read-only file, such as git's objects
+                os.chmod(path, stat.S_IWRITE)
             os.unlink(path)
             return
         os.chmod(path, 0o700)

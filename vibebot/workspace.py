@@ -1,7 +1,6 @@
 """What a command works on: the change, the settings, and the processes that it has started."""
 
 import os
-import posixpath
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -167,9 +166,10 @@ def with_flags(stored: UserSettings, options: Options) -> UserSettings:
 def _from_root(typed: str, repository: Repository, target: Target) -> str:
     """A file or folder as the user typed it, made relative to the root, which is empty."""
     if repository.root and os.path.isabs(typed):
-        path = os.path.relpath(os.path.realpath(typed), repository.root)
+        native = os.path.relpath(os.path.realpath(typed), repository.root)
     else:
-        path = posixpath.normpath(posixpath.join(repository.prefix, typed))
+        native = os.path.normpath(os.path.join(repository.prefix, typed))
+    path = native.replace(os.sep, "/")
     if path == ".":
         return ""
     for tree in (target.head, *target.bases):

@@ -39,3 +39,23 @@ jobs:
       - name: Let bubblewrap make user namespaces, which Ubuntu restricts
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
+
+  other-systems:
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 20
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [windows-latest, macos-latest]
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.12"
+      - run: python -m pip install --constraint requirements-dev.lock . pytest pre-commit
+      # Not from the checkout, whose vibebot/ has symbolic links that Windows may lack.
+      - run: pytest --import-mode=append --override-ini pythonpath= tests/test_any_system.py

@@ -55,8 +55,9 @@ def vibebot() -> None:
 def main() -> NoReturn:
     """The one place where a failure becomes a line of text and an exit status."""
     gc.set_threshold(100_000)  # syntax trees are many small objects, and none is garbage
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    signal.signal(signal.SIGTERM, lambda received, _: sys.exit(128 + received))
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, signal.getsignal(signal.SIGTERM))
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # The caller closed it.
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115

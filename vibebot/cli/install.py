@@ -43,8 +43,8 @@ def _install(hook: Path) -> str:
     if hook.is_symlink() or (hook.exists() and not _is_ours(hook, preamble, arguments)):
         return f"{hook} exists and was left alone, so add `vibebot {arguments.strip()}` to it"
     # The full path, as an editor's git does not have your virtual environment on its PATH.
-    command = shlex.join([sys.executable, "-P", "-m", "vibebot"])
-    hook.write_text(f"{preamble}exec {command} {arguments}", encoding="utf-8")
+    command = shlex.join([Path(sys.executable).as_posix(), "-P", "-m", "vibebot"])
+    hook.write_text(f"{preamble}exec {command} {arguments}", encoding="utf-8", newline="\n")
     hook.chmod(0o755)
     click.echo(one_line(f"Installed {hook}"))
     return ""
