@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from ty import find_ty_bin
 
+from vibebot.scan.checker import BARE_ENVIRONMENT
 from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.checker.export import export, reached
 from vibebot.scan.source.codebase import Codebase
@@ -125,7 +126,7 @@ def _check(
         + "".join(f'{kind.value} = "error"\n' for kind in Kind if kind is not Kind.SYNTAX),
         encoding="utf-8",
     )
-    real = {f"{tree}/{_exported_name(path)}": path for path in paths}
+    real = {tree / _exported_name(path): path for path in paths}
     return list(_read(_run(folder, [f"./{_exported_name(path)}" for path in paths]), real))
 
 
@@ -140,13 +141,13 @@ def _link_libraries(prefix: Path, minor: int, environment: Environment | None) -
     (site / "libraries.pth").write_bytes(b"\n".join(map(os.fsencode, folders)))
 
 
-def _read(lines: list[str], real: dict[str, str]) -> Iterator[Diagnostic]:
+def _read(lines: list[str], real: dict[Path, str]) -> Iterator[Diagnostic]:
     """`real` has the project's path for each exported file that was asked about."""
     for line in lines:
         match = _DIAGNOSTIC.fullmatch(line)
         if match is None:
             raise CheckerError(f"ty said {line[:200]!r}")
-        if (path := real.get(unquote(match["file"]))) and match["rule"] in _KINDS:
+        if (path := real.get(Path(unquote(match["file"])))) and match["rule"] in _KINDS:
             text = unquote(match["text"])
             signature = _SIGNATURE.search(text)
             yield Diagnostic(
@@ -156,7 +157,7 @@ def _read(lines: list[str], real: dict[str, str]) -> Iterator[Diagnostic]:
                 int(match["column"] or 0),
                 (int(match["last"]), int(match["end"] or 0)),
                 text.partition("\n")[0],
-                (signature[1], int(signature[2])) if signature else None,
+                (signature[1].replace(os.sep, "/"), int(signature[2])) if signature else None,
                 text.partition("\n")[2],
             )
 
@@ -169,7 +170,7 @@ def _run(folder: Path, files: list[str]) -> list[str]:
         done = subprocess.run(
             command,
             cwd=folder / "tree",
-            env={},
+            env=BARE_ENVIRONMENT,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_TIMEOUT_SECONDS,

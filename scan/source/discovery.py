@@ -17,6 +17,7 @@ from typing import NamedTuple
 from vibebot.scan.source.config import lookup, strings
 from vibebot.scan.source.environment import read_text
 
+_PYTHON = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
 _TOOL_RECEIPTS = ("pipx_metadata.json", "uv-receipt.toml")
 
 
@@ -36,12 +37,12 @@ def named_interpreter(name: str) -> Interpreter | None:
 def interpreters(top: Path | None, folder: str = "") -> Iterator[Interpreter]:
     """Those that the code in `folder` of the checkout `top` may run on, the likeliest first."""
     for prefix, origin in _prefixes(top, folder):
-        if found := shutil.which(prefix / "bin" / "python"):
+        if found := shutil.which(str(prefix / _PYTHON)):
             is_own = origin == "the active environment" and prefix == Path(sys.prefix)
             yield Interpreter(Path(found).absolute(), origin, is_shared=is_own)
     for place in map(Path, os.get_exec_path()):
         usable = place.is_absolute() and not _is_hooks(place.parent)
-        if usable and (found := shutil.which(place / "python3")):
+        if usable and (found := shutil.which(str(place / "python3"))):
             yield Interpreter(Path(found), "on PATH", is_shared=True)
             return
 
