@@ -1,7 +1,8 @@
 """End a command: commit the patches that passed the gate, and put the report together."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from vibebot.checks import Checked
@@ -9,6 +10,7 @@ from vibebot.git.suggestions import Stack, forget_last
 from vibebot.report import types
 from vibebot.scan.finding import Finding, Skipped
 from vibebot.scan.layout import next_move
+from vibebot.scan.source.notebook import Notebook
 from vibebot.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -77,7 +79,7 @@ def _suggest(workspace: Workspace, accepted: Sequence["Proven"]) -> tuple[types.
 
 def _finding(workspace: Workspace, finding: Finding, fixed_by: Mapping[str, str]) -> types.Finding:
     source = workspace.change.head.source(finding.path)
-    return types.Finding(
+    shown = types.Finding(
         id=finding.id,
         rule=finding.rule,
         severity=finding.severity,
@@ -89,6 +91,20 @@ def _finding(workspace: Workspace, finding: Finding, fixed_by: Mapping[str, str]
         excerpt=source.line(finding.line)[:MAX_EXCERPT] if source else "",
         cause=types.Cause(**asdict(finding.cause)) if finding.cause else None,
     )
+    return _in_cell(shown, source) if isinstance(source, Notebook) else shown
+
+
+def _in_cell(found: types.Finding, notebook: Notebook) -> types.Finding:
+    """The scan counts the lines of a notebook's code. A report gives those of the saved file."""
+
+    def place(line: int) -> str:
+        return "cell {}, line {}".format(*notebook.position(line))
+
+    at = notebook.position(found.line)
+    said = re.sub(r"(?<=before )line (\d+)", lambda line: place(int(line[1])), found.message)
+    column = found.column + max(at.code.find(found.excerpt.partition("  #")[0]), 0)
+    message, excerpt = f"In {place(found.line)}: {said}", at.code[:MAX_EXCERPT]
+    return replace(found, line=at.file_line, column=column, message=message, excerpt=excerpt)
 
 
 def _tests(workspace: Workspace, checked: Checked) -> types.Tests:

@@ -187,4 +187,5 @@ def _run(folder: Path, files: list[str]) -> list[str]:
 def _exported_name(path: str) -> str:
     """A stub must not stand in for its module, and ty takes only UTF-8 names, one to a line."""
     folder, name = posixpath.split(path.encode(errors="replace").decode().replace("\n", "?"))
+    name += ".py" * name.endswith(".ipynb")  # It is given the code, and not the JSON.
     return posixpath.join(folder, f"-{name}" if name.endswith(".pyi") else name)

@@ -50,7 +50,7 @@ def _broken_config(path: str, source: Source) -> Finding | None:
     language, parse = _FORMATS[path.rpartition(".")[2]]
     try:
         fault = parse(path, source.text)
-        if fault is None or _BLOCK_TAG.search(source.text):
+        if fault is None or (_BLOCK_TAG.search(source.text) and not path.endswith(".ipynb")):
             return None
         if _PLACEHOLDER.search(source.text) and not parse(path, _PLACEHOLDER.sub("0", source.text)):
             return None
@@ -74,6 +74,11 @@ def _json(path: str, text: str) -> _Fault | None:
             return None  # empty, or one document to a line
         return _Fault(error.lineno, error.colno, error.msg)
     return None
+
+
+def _notebook(path: str, text: str) -> _Fault | None:
+    """`text` is JSON only if the notebook could not be read. It may also be a Git LFS pointer."""
+    return _json(path, text) if text.startswith(("{", "<<<<<<<")) else None
 
 
 def _blank(match: re.Match[str]) -> str:
@@ -110,6 +115,7 @@ def _yaml(_: str, text: str) -> _Fault | None:
 
 _FORMATS: dict[str, tuple[str, Callable[[str, str], _Fault | None]]] = {
     "json": ("JSON", _json),
+    "ipynb": ("JSON", _notebook),
     "toml": ("TOML", _toml),
     "yaml": ("YAML", _yaml),
     "yml": ("YAML", _yaml),

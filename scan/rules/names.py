@@ -15,6 +15,7 @@ from vibebot.scan.index.nodes import Binding, bindings
 from vibebot.scan.index.site import Site
 from vibebot.scan.rule import Rule
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.notebook import is_ipython_builtin
 from vibebot.scan.suspect import Suspect, about_module
 
 # Built into later Pythons, or into the programs that run these files.
@@ -38,6 +39,7 @@ def unbound_name(codebase: Codebase, module: Module, found: Diagnostic) -> Suspe
     hosted = _HOSTED.get(posixpath.basename(path).rpartition("_")[2], ())
     if (
         name in (*_BUILTINS, *hosted)
+        or is_ipython_builtin(module.source, name)
         or expected.is_for_type_checkers(module, site)
         or expected.is_expected(site, ("NameError", "UnboundLocalError"))
         or expected.is_asked_for(module, name)

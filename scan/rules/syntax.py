@@ -10,11 +10,15 @@ from vibebot.scan.rule import Rule
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import UNDECODABLE
+from vibebot.scan.source.ipython import CellScript
+from vibebot.scan.source.notebook import Notebook
 from vibebot.scan.source.text import Source
 
 
 def syntax_error(path: str, source: Source, errors: Sequence[Diagnostic]) -> Finding | None:
     """`errors` are the syntax errors that ty sees."""
+    if isinstance(source, Notebook | CellScript) and source.tree:
+        return None  # A cell may `await`, or import from `__future__`, where a module may not.
     real = [d for d in errors if not d.is_newer_syntax]
     refusal = _compile(source) if real or source.tree is None else None
     if refusal is None or not (real or isinstance(refusal, IndentationError)):

@@ -2,19 +2,24 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 
 from vibebot.scan.source.checkout import Checkout
 from vibebot.scan.source.environment import Environment
 from vibebot.scan.source.imports import Import, read_imports, without_definitions
+from vibebot.scan.source.ipython import CellScript, has_cells
+from vibebot.scan.source.notebook import Notebook
 from vibebot.scan.source.project import MANIFESTS, Project
 from vibebot.scan.source.snapshot import Snapshot
 from vibebot.scan.source.text import Source
 from vibebot.scan.source.text_search import TextSearch
 
 MAX_FILE_BYTES = 2_000_000
+MAX_NOTEBOOK_BYTES = 50_000_000  # Most of a notebook is pictures.
 UNDECODABLE = "not valid in its encoding"
 _MAX_SEARCHES = 4
+_CODE = (".py", ".ipynb")
 
 
 def is_test_file(path: str) -> bool:
@@ -58,14 +63,15 @@ class Codebase:
     def load(self, paths: Iterable[str]) -> None:
         """Read many files in one go, ahead of `source`."""
         files = self.snapshot.files
-        wanted = {path for path in paths if path in files and files[path] not in self._sources}
+        wanted = {path for path in paths if path in files and self._key(path) not in self._sources}
         if not wanted:
             return
-        large = {path for path, n in self.snapshot.sizes(wanted).items() if n > MAX_FILE_BYTES}
+        large = {path for path, n in self.snapshot.sizes(wanted).items() if n > _limit(path)}
         contents = self.snapshot.read(wanted - large)
         for path in wanted:
-            too_large = f"larger than the limit of {MAX_FILE_BYTES:,} bytes"
-            self._sources[files[path]] = too_large if path in large else _decode(contents.get(path))
+            too_large = f"larger than the limit of {_limit(path):,} bytes"
+            found = too_large if path in large else _decode(path, contents.get(path))
+            self._sources[self._key(path)] = found
 
     def source(self, path: str) -> Source | None:
         """None if there is no such file, or `unreadable` has a reason."""
@@ -85,6 +91,8 @@ class Codebase:
         """By suffix, or by the shebang of an executable that has none."""
         if path.endswith((".py", ".pyi", ".pyw")):
             return path in self.snapshot.files
+        if path.endswith(".ipynb"):
+            return isinstance(self.source(path), Notebook)
         if "." in posixpath.basename(path) or not self.snapshot.is_executable(path):
             return False
         source = self.source(path)
@@ -181,7 +189,7 @@ class Codebase:
         return self._outer_dependencies[path]
 
     def mentioning(self, words: Iterable[str]) -> list[str]:
-        """The readable `.py` files with any of `words` in their text. Each is searched for once."""
+        """The `.py` files and notebooks with any of `words` in their code. Each is sought once."""
         wanted = set(words)
         if new := wanted - self._mentions.keys():
             search = self._searched(new)
@@ -203,24 +211,28 @@ class Codebase:
         self._searches += 1 + len(words) // 10
         if self._searches > _MAX_SEARCHES:
             return self._all_texts
-        paths = [path for path in self.snapshot.search(words) if path.endswith(".py")]
+        paths = [path for path in self.snapshot.search(words) if path.endswith(_CODE)]
         self.load(paths)
         return TextSearch({path: self.text(path) for path in paths})
 
     @cached_property
     def _all_texts(self) -> TextSearch:
-        self.load(self.modules)
-        return TextSearch({path: self.text(path) for path in self.modules})
+        paths = [path for path in self.snapshot.files if path.endswith(_CODE)]
+        self.load(paths)
+        return TextSearch({path: self.text(path) for path in paths})
 
     def _loaded(self, path: str, imports: Iterable[Import]) -> frozenset[str]:
         names = {name for found in imports for name in _loaded_by(found)}
         return frozenset(filter(None, (self.resolve(name, path) for name in names))) - {path}
 
     def _lookup(self, path: str) -> Source | str | None:
-        version = self.snapshot.files.get(path, "")
-        if version not in self._sources:
+        if (key := self._key(path)) not in self._sources:
             self.load([path])
-        return self._sources.get(version)
+        return self._sources.get(key)
+
+    def _key(self, path: str) -> str:
+        """The same bytes are read otherwise under another suffix."""
+        return self.snapshot.files.get(path, "") + path[-3:]
 
     @cached_property
     def folders(self) -> set[str]:
@@ -250,15 +262,23 @@ class Codebase:
         return stem
 
 
-def _decode(data: bytes | None) -> Source | str:
+def _limit(path: str) -> int:
+    return MAX_NOTEBOOK_BYTES if path.endswith(".ipynb") else MAX_FILE_BYTES
+
+
+def _decode(path: str, data: bytes | None) -> Source | str:
     if data is None:
         return "its content is missing from this partial clone"
     if b"\0" in data:
         return "binary, or saved as UTF-16"
     try:
-        return Source(data)
+        source = Source(data)
     except (SyntaxError, UnicodeError, LookupError) as error:
         return f"{UNDECODABLE}: {error}"
+    if path.endswith(".ipynb"):
+        with suppress(ValueError, RecursionError):  # It is then checked as JSON.
+            return Notebook(data)
+    return CellScript(data) if path.endswith(".py") and has_cells(source.text) else source
 
 
 def _loaded_by(found: Import) -> Iterator[str]:

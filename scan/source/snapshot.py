@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Protocol
 
-SEARCHED_SUFFIXES = (".py", ".pyi")
+SEARCHED_SUFFIXES = (".py", ".pyi", ".ipynb")
 
 
 class Snapshot(Protocol):
@@ -33,7 +33,7 @@ class Snapshot(Protocol):
         """Contents, leaving out paths that are no file and blobs that a partial clone lacks."""
 
     def search(self, words: Collection[str]) -> set[str]:
-        """The `.py` and `.pyi` files that contain any of `words`, as a plain substring."""
+        """The `.py`, `.pyi` and `.ipynb` files that contain any of `words`, as a substring."""
 
 
 class Overlay:

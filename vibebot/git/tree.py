@@ -10,9 +10,9 @@ from typing import NamedTuple
 from vibebot.errors import CannotRun
 from vibebot.git.repository import GitError, Repository
 
-SEARCHED_SUFFIXES = (".py", ".pyi")
+SEARCHED_SUFFIXES = (".py", ".pyi", ".ipynb")
 LARGE_TREE = 2000
-_SEARCHED = ("--", "*.py", "*.pyi")
+_SEARCHED = ("--", *(f"*{suffix}" for suffix in SEARCHED_SUFFIXES))
 _SKIP_WORKTREE = re.compile(r"\0S ([^\0]*)")
 _LINK, _SUBMODULE, _EXECUTABLE = "120000", "160000", "100755"
 _ESCAPE = re.compile(r"(\.(?<=[\t/]\.)(?:\.|[gG][iI][tT])?)[/\0]")
@@ -103,12 +103,16 @@ class Tree:
         return self._deltas[new.id]
 
     def renames(self, new: "Tree") -> dict[str, str]:
-        """New path to old. Only Python files are compared by content: others may be absent."""
+        """New path to old. Only code and templates are compared by content."""
         deltas = self.deltas(new)
         if all(delta.new for delta in deltas) or all(delta.old for delta in deltas):
             return {}
         renames: dict[str, str] = {}
-        for similarity, *paths in (("-M100%",), ("-M", "*.py", "*.pyi")):
+        for similarity, *paths in (
+            ("-M100%",),
+            ("-M", "*.py", "*.pyi"),
+            ("-M", "*.ipynb", "*.html"),
+        ):
             with suppress(GitError):
                 fields = self._diff(new, "--name-status", "--diff-filter=R", similarity, only=paths)
                 taken = set(renames.values())
