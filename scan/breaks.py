@@ -13,7 +13,7 @@ from vibebot.scan.checker.ty import NEWEST_MINOR, OLDEST_MINOR
 from vibebot.scan.filters.novelty import introduced
 from vibebot.scan.filters.silence import is_excused, may_be_sample
 from vibebot.scan.finding import Finding
-from vibebot.scan.gather import MANIFEST, gather
+from vibebot.scan.gather import gather
 from vibebot.scan.index.affected import affected, altered_classes, altered_members
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Function
@@ -25,6 +25,7 @@ from vibebot.scan.rules.imports import is_replaced, unmet_imports
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.project import is_manifest
 from vibebot.scan.source.snapshot import Overlay
 from vibebot.scan.suspect import Suspect
 
@@ -46,7 +47,7 @@ class CodeScan:
         self._members = {name for _, name in altered_members(self._altered)}
         users, importers = affected(change, self._altered)
         files = change.head.snapshot.files if self._altered else change.changed
-        paths = {*changed, *users, *(path for path in files if path.endswith(MANIFEST))}
+        paths = {*changed, *users, *filter(self._may_name_code, files)}
         self.paths = sorted(path for path in paths if not settings.excluded(path))
         self._importers = {path: found for path, found in importers.items() if path not in paths}
 
@@ -64,6 +65,13 @@ class CodeScan:
         kept = [s.finding for s in (*proven, *new) if not self._was_unparseable(s)]
         seen = {(s.finding.path, s.finding.line, s.key) for s in suspects}
         return [*kept, *self._through_parameters(self._change.head, seen), *self._past_bases(seen)]
+
+    def _may_name_code(self, path: str) -> bool:
+        """A manifest, but no `setup.py` without entry points: that would cost a run of ty."""
+        is_script = path.endswith(".py")
+        return is_manifest(path) and (
+            not is_script or "entry_points" in self._change.head.text(path)
+        )
 
     def _after(self) -> list[Suspect]:
         head = self._change.head

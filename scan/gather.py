@@ -11,9 +11,9 @@ from vibebot.scan.registry import RULES
 from vibebot.scan.rules.conflicts import conflicts_in_code
 from vibebot.scan.rules.syntax import syntax_error
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.project import is_manifest
 from vibebot.scan.suspect import Suspect
 
-MANIFEST = "pyproject.toml"
 TOO_DEEP = "not checked, because some of this code is nested too deeply"
 
 # Two rules may share a judge, which then runs once.
@@ -40,7 +40,7 @@ def gather(
     """`paths` are Python files and manifests. Raises CheckerError."""
     codebase.load(paths)
     by_path: dict[str, list[Diagnostic]] = {p: [] for p in sorted(paths) if codebase.source(p)}
-    code = [path for path in by_path if not path.endswith(MANIFEST)]
+    code = [path for path in by_path if not path.endswith((".toml", ".cfg"))]
     diagnostics, crashing = diagnose(codebase, code, workdir, minor)
     for found in filter(is_wanted, diagnostics):
         by_path[found.path].append(found)
@@ -57,10 +57,11 @@ def gather(
 def _in_file(codebase: Codebase, path: str, diagnostics: list[Diagnostic]) -> Iterator[Suspect]:
     source = codebase.source(path)
     assert source is not None
-    if path.endswith(MANIFEST):
+    if is_manifest(path):
         for rule in RULES.values():
             yield from rule.in_manifest(codebase, path, source) if rule.in_manifest else ()
-        return
+        if not path.endswith(".py"):
+            return
     refused = [found for found in diagnostics if found.kind is Kind.SYNTAX]
     if broken := syntax_error(path, source, refused):
         lines = {found.line for found in refused}

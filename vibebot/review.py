@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from vibebot.checks import SCANS, STATIC, Check, Checked, run_checks
+from vibebot.checks.migrations import check_migrations
 from vibebot.checks.tests import blame_failures, run_tests
 from vibebot.conclude import build_report
 from vibebot.repair import Repairer
@@ -22,7 +23,7 @@ class Mode:
     repairers: tuple[Repairer, ...]
 
 
-TESTS = (run_tests, blame_failures)
+TESTS = (check_migrations, run_tests, blame_failures)
 MODES: dict[ModeName, Mode] = {
     "scan-only": Mode(STATIC, ()),
     "quick": Mode(SCANS, ("rules",)),

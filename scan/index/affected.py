@@ -62,7 +62,7 @@ def _users_of_modules(change: Change, modules: set[str]) -> Iterator[str]:
     base, head = change.base, change.head
     for module in modules:
         word, full = _last_part(base, module), base.module_name(module)
-        in_string = re.compile(rf"""["']({re.escape(full)}|\.+{re.escape(word)})[."']""")
+        in_string = re.compile(rf"""["']({re.escape(full)}|\.+{re.escape(word)})[.:"']""")
         package = posixpath.dirname(module.removesuffix("/__init__.py")) + "/__init__.py"
         for path in head.mentioning([word]):
             text = head.text(path)
@@ -163,7 +163,7 @@ def _users_of_members(codebase: Codebase, members: set[Subject]) -> Iterator[str
 
 def _qualified(name: str) -> re.Pattern[str]:
     """As an attribute or in a string. A pattern that starts with plain text is found faster."""
-    return re.compile(rf"""{name}\b(?<=[."']{name})""")
+    return re.compile(rf"""{name}\b(?<=[.:"']{name})""")
 
 
 def _last_part(codebase: Codebase, path: str) -> str:

@@ -1,19 +1,20 @@
 """The ways of naming something other than by a bare name: attributes, and paths in strings."""
 
 import ast
-import posixpath
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from vibebot.scan.fixes.fix import File, files_with
+from vibebot.scan.index.dotted_paths import Use, use_of
 from vibebot.scan.index.nodes import last_name
 from vibebot.scan.index.resolver import attribute
 from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit
 
-_QUOTED = re.compile(r"""(?<=["'])\.*\w[\w.]*(?::[\w.]+)?(?=["']| \[)""")
+_QUOTED = re.compile(r"""(?:(?<=["'])|(?<=ext://))\.*\w[\w.]*(?::[\w.]+)?(?=["']| \[)""")
+_TARGET = re.compile(r"(?<![\w.])\w[\w.]*(?::[\w.]+)?")
 _BY_NAME = ("getattr", "setattr", "hasattr", "delattr", "object")
 _LOADERS = ("patch", "object", "dict", "multiple", "import_module", "__import__", "importorskip")
 
@@ -74,19 +75,24 @@ def references(codebase: Codebase, word: str) -> Iterator[Reference]:
                 call = file.module.parent(node)
                 loaded = isinstance(call, ast.Call) and call.args[:1] == [node]
                 loaded = loaded and last_name(getattr(call, "func", call)) in _LOADERS
+                loaded = loaded or use_of(file.path, file.module.site(node)) in (
+                    Use.CERTAIN,
+                    Use.LIKELY,
+                )
                 start, end = file.module.span(node)
                 quoted = _QUOTED.search(file.module.text, start, end)
-                if quoted and quoted[0] == node.value:
+                if quoted and quoted[0] == node.value.removeprefix("ext://"):
                     yield from _read(file, quoted, loaded)
-    for path in codebase.snapshot.files:
-        if posixpath.basename(path) == "pyproject.toml" and (source := codebase.source(path)):
-            entries = codebase.project_of(path).entry_points
-            starts = {start for entry in entries for start in entry.offsets(source.text)}
-            for quoted in _QUOTED.finditer(source.text):
-                is_key = source.text[quoted.end() + 1 :].lstrip(" ").startswith(("=", "]\n"))
-                loaded = quoted.start() in starts
-                if word in quoted[0] and not is_key and (loaded or ":" in quoted[0]):
-                    yield from _read(File(codebase, path), quoted, loaded)
+    for project in codebase.projects.values():
+        for path in project.manifests:
+            text = codebase.text(path)
+            starts = {at for entry in project.entry_points for at in entry.offsets(text)}
+            for found in _TARGET.finditer(text) if word in text else ():
+                loaded = found.start() in starts
+                is_given = loaded or text[: found.start()].rstrip(" \"'=:").endswith("attr")
+                is_quoted = _QUOTED.match(text, found.start()) and ":" in found[0]
+                if word in found[0] and (is_given or (is_quoted and path.endswith(".toml"))):
+                    yield from _read(File(codebase, path), found, loaded)
 
 
 def _read(file: File, quoted: re.Match[str], loaded: bool) -> Iterator[Reference]:

@@ -28,6 +28,8 @@ _PATCHES = re.compile(
     r"(.*mock\w*\.)?patch(\.object|\.dict|\.multiple)?|monkeypatch\.(set|del)attr"
 )
 _DOTTED = re.compile(r"\.*[^\W\d]\w*(\.\w+)*")
+# How setuptools is told to read a field, such as the version, from the code.
+_ATTR = re.compile(r"""^[^#\n]*?[={] *attr *[:=] *["']?(\w+\.[\w.]+)""", re.MULTILINE)
 
 
 def stale_strings(codebase: Codebase, path: str, module: Module) -> Iterator[Suspect]:
@@ -54,6 +56,11 @@ def stale_entry_points(codebase: Codebase, path: str, source: Source) -> Iterato
                 yield from filter(None, [_follow(codebase, at, Symbol(file), entry.attribute)])
             else:
                 yield from filter(None, [missing_module(codebase, at, entry.module)])
+    for match in _ATTR.finditer(source.text) if not path.endswith(".py") else ():
+        line = source.line_at(match.start(1))
+        at = STALE_REFERENCE.at(path, line, match.start(1) - source.offset(line, 0))
+        if found := missing_target(codebase, at, match[1]):
+            yield replace(found, doubtful=True)
 
 
 def _in_call(codebase: Codebase, path: str, module: Module, site: Site) -> Suspect | None:
@@ -74,7 +81,9 @@ def _in_call(codebase: Codebase, path: str, module: Module, site: Site) -> Suspe
     if not _PATCHES.fullmatch(function):
         return None
     if text:
-        return _patched(codebase, _inside(path, module, first), text) if text[0] != "." else None
+        return (
+            missing_target(codebase, _inside(path, module, first), text) if text[0] != "." else None
+        )
     name = _text(call.args[1]) if len(call.args) > 1 and not function.endswith("patch") else ""
     owner = define(codebase, path, first) if isinstance(first, ast.Name | ast.Attribute) else ""
     if isinstance(owner, str) or not name.isidentifier():
@@ -82,7 +91,8 @@ def _in_call(codebase: Codebase, path: str, module: Module, site: Site) -> Suspe
     return _follow(codebase, _inside(path, module, call.args[1]), owner, name)
 
 
-def _patched(codebase: Codebase, at: Finding, target: str) -> Suspect | None:
+def missing_target(codebase: Codebase, at: Finding, target: str) -> Suspect | None:
+    """For a dotted path, whose longest part that is a module is followed by attributes."""
     parts = target.split(".")
     prefixes = [".".join(parts[:count]) for count in range(len(parts), 0, -1)]
     module = next((prefix for prefix in prefixes if codebase.resolve(prefix, at.path)), None)

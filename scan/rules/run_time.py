@@ -3,3 +3,4 @@
 from vibebot.scan.rule import Rule
 
 TEST_FAILURE = Rule("test-failure")
+MISSING_MIGRATION = Rule("missing-migration", repair="none")

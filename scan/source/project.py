@@ -37,6 +37,10 @@ _BUILT_KEYS = (
 )
 
 
+def is_manifest(path: str) -> bool:
+    return path.rpartition("/")[2] in MANIFESTS
+
+
 class EntryPoint(NamedTuple):
     """`text` is the target as the manifest spells it, such as "shop.cli:main [color]"."""
 

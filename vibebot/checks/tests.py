@@ -1,5 +1,6 @@
 """Run the tests that reach a change, and make a finding of each cause of failure."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -61,5 +62,11 @@ def runs_into(failure: Failure, error: Finding) -> bool:
         return True
     if error.rule in ("syntax-error", "conflict-marker"):
         return error.path.rpartition("/")[2] in failure.summary + failure.output
+    if error.rule == "missing-migration":  # The database lacks what the models expect.
+        return bool(
+            re.search(
+                "OperationalError|ProgrammingError|NOT NULL|[Cc]onflicting migr", failure.summary
+            )
+        )
     word = error.name.rpartition(".")[2]
     return bool(word) and f"{word}'" in failure.summary and "AssertionError" not in failure.summary

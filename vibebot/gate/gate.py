@@ -12,6 +12,7 @@ from vibebot.gate.proof import Evidence, prove
 from vibebot.gate.rescan import rescan
 from vibebot.runner.selection import select_tests
 from vibebot.scan.finding import Failure, Finding
+from vibebot.scan.rules.run_time import MISSING_MIGRATION
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_code
 from vibebot.workspace import Workspace
@@ -36,7 +37,9 @@ class Gate:
 
     def __init__(self, workspace: Workspace, checked: Checked) -> None:
         self.workspace, self.change = workspace, checked.change
-        self.findings = tuple(found for found in checked.findings if not found.evidence)
+        self.findings = tuple(
+            f for f in checked.findings if not f.evidence and f.rule != MISSING_MIGRATION.name
+        )
         self.failures = checked.tests.failures if checked.tests else ()
         self.accepted: list[Proven] = []
         self.scope = () if "" in workspace.scope else tuple(workspace.scope)

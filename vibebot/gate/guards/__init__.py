@@ -35,7 +35,7 @@ def objection(
 
     def reasons() -> Iterator[str]:
         for path in patch.files:
-            yield from places.forbidden(path, change.head, scope)
+            yield from places.forbidden(path, change.head, scope, patch.source == "rule")
         proposal = Proposal(patch, change, findings, failures)
         for guard in _GUARDS:
             yield from guard(proposal)

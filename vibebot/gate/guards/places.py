@@ -20,7 +20,8 @@ def in_scope(path: str, scope: Sequence[str]) -> bool:
     return not scope or any(f"{path}/".startswith(f"{part.rstrip('/')}/") for part in scope)
 
 
-def forbidden(path: str, codebase: Codebase, scope: Sequence[str]) -> Iterator[str]:
+def forbidden(path: str, codebase: Codebase, scope: Sequence[str], by_rule: bool) -> Iterator[str]:
+    """A rule may also carry a rename into a template or `setup.cfg`."""
     parts, snapshot = path.split("/"), codebase.snapshot
     folders = {"/".join(parts[:depth]) for depth in range(1, len(parts))}
     if {"", ".", ".."}.intersection(parts) or re.search(r"[\\\0]", path):
@@ -39,7 +40,7 @@ def forbidden(path: str, codebase: Codebase, scope: Sequence[str]) -> Iterator[s
         yield f"{path} configures CI or hooks, which a patch may not change"
     if parts[0].lower() == ".vibebot":
         yield f"{path} is one of vibebot's own settings"
-    if not path.endswith(_SUFFIXES) and not codebase.is_python(path):
+    if not (by_rule or path.endswith(_SUFFIXES) or codebase.is_python(path)):
         yield f"{path} is not Python, TOML, YAML or JSON"
 
 
