@@ -2,7 +2,8 @@
 
 `=== title` starts a case and `--- path` a file (`--- old -> new` a renamed one). A line that starts
 with `-` is only in the base, one with `+` only in the head. `#! rule name` ends each line that must
-get an error, whose column must be on that name; no other line may get one.
+get an error, whose column must be on that name; no other line may get one. What follows
+` => ` in a title must be in the files that the fixes by rule produce.
 """
 
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from vibebot.repair.rules.propose import Proposer
 from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
@@ -75,3 +77,13 @@ def test_case(title, tmp_path):
                 *change.changed,
                 *change.deleted,
             )
+
+
+@pytest.mark.parametrize("title", [title for title in CASES if " => " in title])
+def test_fix(title, tmp_path):
+    change, _ = parse(CASES[title])
+    proposer = Proposer(lambda change: scan(change, ScanSettings(), tmp_path).findings)
+    errors = proposer.errors(change)
+    patches = proposer.propose(change, errors, {found.id for found in errors})
+    fixed = b"\n".join(data for patch in patches for data in patch.files.values()).decode()
+    assert title.partition(" => ")[2] in fixed
