@@ -5,7 +5,7 @@ import pytest
 from tests.helpers import Repo
 
 # A test that takes one of these runs the real command or a project's tests, a second or more each.
-SLOW_FIXTURES = {"repo", "open_gate"}
+SLOW_FIXTURES = {"repo", "workspace_of"}
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -121,4 +121,5 @@ def _tests(workspace: Workspace, checked: Checked) -> types.Tests:
         outcome.isolation,
         tuple(outcome.flaky),
         dict(outcome.selected),
+        dict(outcome.unchecked),
     )

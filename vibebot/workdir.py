@@ -1,4 +1,4 @@
-"""The one temporary folder that holds everything a command writes outside the repository."""
+"""The temporary folders that hold everything a command writes outside the repository."""
 
 import os
 import stat
@@ -12,14 +12,14 @@ _PREFIX = "vibebot-run-"
 
 
 @contextmanager
-def private_workdir() -> Iterator[Path]:
+def private_workdir(parent: str | None = None) -> Iterator[Path]:
     """A folder is locked while in use, so an unlocked one was left by a killed run."""
-    for leftover in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+    for leftover in Path(parent or tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         with suppress(OSError), _claim(leftover) as claimed:
             if claimed and (sys.platform == "win32" or leftover.lstat().st_uid == os.getuid()):
                 remove(leftover)
     while True:
-        folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent)).resolve()
         with _claim(folder) as claimed:
             if not (claimed and folder.exists()):  # another run swept it before we locked it
                 continue

@@ -9,7 +9,10 @@ import pytest
 from tests.helpers import change
 from vibebot.checks import Checked
 from vibebot.checks.tests import run_tests as tests_check
+from vibebot.errors import CannotRun
 from vibebot.runner.runner import Runner
+from vibebot.runner.sandbox import isolation
+from vibebot.runner.sandbox.isolation import Isolation, available_isolation
 from vibebot.runner.settings import SandboxSettings, TestSettings
 from vibebot.settings import ProjectSettings
 from vibebot.workspace import Options, Workspace
@@ -67,3 +70,21 @@ def run_tests(workspace_of):
         return tests_check(workspace, Checked(workspace.change)).tests
 
     return outcome
+
+
+LEVELS = ["bubblewrap", "landlock", "landlock without namespaces", "sandbox-exec", "audit-hook"]
+
+
+@pytest.fixture(params=LEVELS)
+def mechanism(request, monkeypatch):
+    name, _, limited = request.param.partition(" ")
+    if limited:
+        kinds = {False: [Isolation(name, "audited")], True: [Isolation(name, "open")]}
+        monkeypatch.setattr(isolation, "_candidates", kinds.get)
+    try:
+        available_isolation(SandboxSettings(mechanism=name))
+    except CannotRun as error:
+        if os.environ.get("CI") and (name == "sandbox-exec") == (sys.platform == "darwin"):
+            raise
+        pytest.skip(str(error))
+    return name

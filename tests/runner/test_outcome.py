@@ -29,7 +29,7 @@ STATUSES = {
     "hard exit on import": ({}, {PATH: ORDERS + "import os; os._exit(0)\n"}, "failed"),
     "all skipped": ({}, {NEW: case("self.skipTest('no')")}, "inconclusive"),
     "file skipped": ({}, {NEW: case("1", top="raise unittest.SkipTest('no')")}, "inconclusive"),
-    "missing package": ({}, {PATH: "import not_installed\n" + ORDERS}, "inconclusive"),
+    "missing package": ({}, {PATH: "import not_installed\n" + ORDERS}, "failed"),
     "error that only sounds like the sandbox": (
         {},
         {NEW: case("raise ValueError('Permission denied')")},
@@ -114,9 +114,9 @@ def test_failure_that_a_merged_branch_brought_is_not_blamed(run_tests):
 
 
 def test_large_suite_stops_after_the_nearest_failure(run_tests):
-    far = {f"tests/test_far_{n}.py": case(*["pass"] * 50, top=USES) for n in range(4)}
+    far = {f"tests/test_far_{n}.py": case(*["pass"] * 50, top=USES) for n in range(14)}
     outcome = run_tests(SHOP | far, {PATH: WRONG})
-    assert (outcome.status, outcome.run, len(outcome.unrun)) == ("failed", 52, 3)
+    assert (outcome.status, outcome.run, len(outcome.unrun)) == ("failed", 52, 13)
 
 
 @pytest.mark.parametrize("text", ["def test_a():\n    assert False\n", "import pytest\n"])
@@ -162,7 +162,7 @@ PYTEST_CASES = {
     ),
     "doctests": ("addopts = --doctest-modules", {"a.py": '"""\n>>> 1\n2\n"""'}, "failed", 1),
     "missing plugin": ("addopts = --no-such-option", {PATH: WRONG}, "inconclusive", 0),
-    "missing fixture": ("", {NEW: "def test_a(mocker): pass"}, "inconclusive", 0),
+    "missing fixture": ("", {NEW: "def test_a(mocker): pass"}, "failed", 1),
     "broken conftest": ("", {"tests/conftest.py": "1 / 0"}, "failed", 1),
     "early exit": ("", {NEW: "import pytest\ndef test_a(): pytest.exit('', 0)"}, "failed", 1),
 }
@@ -185,7 +185,7 @@ COMMANDS = {
     "passes": ("python -m unittest", HARMLESS, "passed", 2),
     "fails": ("python -m unittest {tests}", WRONG, "failed", 1),
     "silent exit 0": ("python -c pass", WRONG, "inconclusive", 0),
-    "not installed": ("no-such-runner", WRONG, "inconclusive", 1),
+    "not installed": ("no-such-runner", WRONG, "inconclusive", 0),
 }
 
 

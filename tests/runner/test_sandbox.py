@@ -14,29 +14,12 @@ import pytest
 from tests.gate.samples import case
 from tests.helpers import SHOP
 from vibebot.errors import CannotRun
-from vibebot.runner.sandbox import isolation as sandbox
 from vibebot.runner.sandbox import landlock
 from vibebot.runner.sandbox.isolation import Isolation, Walls, available_isolation, seatbelt_profile
 from vibebot.runner.settings import SandboxSettings
 
 NEW = "tests/test_new.py"
 IN_CI = bool(os.environ.get("CI"))
-LEVELS = ["bubblewrap", "landlock", "landlock without namespaces", "sandbox-exec", "audit-hook"]
-
-
-@pytest.fixture(params=LEVELS)
-def mechanism(request, monkeypatch):
-    name, _, limited = request.param.partition(" ")
-    if limited:
-        kinds = {False: [Isolation(name, "audited")], True: [Isolation(name, "open")]}
-        monkeypatch.setattr(sandbox, "_candidates", kinds.get)
-    try:
-        available_isolation(SandboxSettings(mechanism=name))
-    except CannotRun as error:
-        if IN_CI and (name == "sandbox-exec") == (sys.platform == "darwin"):
-            raise
-        pytest.skip(str(error))
-    return name
 
 
 @pytest.fixture

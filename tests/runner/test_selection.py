@@ -46,8 +46,8 @@ CASES = {
     "python -m": ("shop/__main__.py", "main"),
     "computed import": ("shop/plugins/csv_out.py", "host"),
     "sys.path by hand": ("scripts/tool.py", "script"),
-    "named data": ("shop/rates.json", "rates"),
-    "folder of data": ("tests/golden/one.txt", "golden"),
+    "named data": ("shop/rates.json", ALL),
+    "folder of data": ("tests/golden/one.txt", ALL),
     "unnamed data": ("shop/page.html", ALL),
     "plugin": ("shop/plugin.py", ALL),
     "config": ("pyproject.toml", ALL),
@@ -68,6 +68,18 @@ def selected(edits):
 def test_selection(path, wanted):
     names = [p.rpartition("test_")[2][:-3] for p in selected({path: PROJECT.get(path, "") + "#"})]
     assert " ".join(sorted(names) if wanted == ALL else names) == wanted
+
+
+@pytest.mark.parametrize(
+    ("path", "first"), [("shop/rates.json", "rates"), ("tests/golden/one.txt", "golden")]
+)
+def test_tests_that_name_a_data_file_come_first(path, first):
+    assert next(iter(selected({path: "#"}))) == f"tests/test_{first}.py"
+
+
+def test_prose_that_a_pattern_finds_selects_its_reader():
+    diff = change(PROJECT | {"tests/test_docs.py": 'glob("*.md")'}, {"README.md": "#"})
+    assert list(select_tests(diff, ["README.md"], TestSettings())) == ["tests/test_docs.py"]
 
 
 def test_deleted_module_selects_its_former_users():

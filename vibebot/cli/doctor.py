@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -10,17 +11,19 @@ import click
 from vibebot.cli.options import echo, model_options
 from vibebot.errors import CannotRun
 from vibebot.git.repository import open_repository
+from vibebot.git.target import UNCHANGED_DISK
 from vibebot.model.client import Model, ModelError
 from vibebot.report.plain import one_line
 from vibebot.runner.interpreter import find_interpreter
 from vibebot.runner.sandbox.isolation import available_isolation
-from vibebot.settings import UserSettings, user_settings
+from vibebot.settings import UserSettings, user_file, user_settings
 from vibebot.workspace import Options, open_workspace, with_flags
 
 _ASK_PYTHON = (
     "import sys, importlib.util as u; "
     "print(sys.version_info[0], sys.version_info[1], bool(u.find_spec('pytest')))"
 )
+_SHOWN_FAILURES = 10
 
 
 class _Limited(Exception):
@@ -28,11 +31,13 @@ class _Limited(Exception):
 
 
 @click.command()
+@click.option("--tests", is_flag=True, help="Run the suite in the sandbox; print what it lacks.")
 @model_options
-def doctor(model: str | None, model_url: str | None, endpoint: str | None) -> None:
+def doctor(tests: bool, model: str | None, model_url: str | None, endpoint: str | None) -> None:
     """Check git, settings, test interpreter, sandbox and model.
 
-    The exit status is 1 if a review could not run here. A missing model is only a warning.
+    The exit status is 1 if a review could not run here or, with --tests, if the sandbox keeps
+    something from the tests. A missing model is only a warning.
     """
     options = Options(model=model, model_url=model_url, endpoint=endpoint)
     user = with_flags(user_settings(), options)
@@ -43,6 +48,9 @@ def doctor(model: str | None, model_url: str | None, endpoint: str | None) -> No
         "sandbox": lambda: _sandbox(user),
         "model": lambda: _model(user),
     }
+    advice: list[str] = []
+    if tests:
+        checks["tests"] = lambda: _tests(options, advice)
     failed = False
     for name, check in checks.items():
         try:
@@ -52,6 +60,8 @@ def doctor(model: str | None, model_url: str | None, endpoint: str | None) -> No
         except CannotRun as error:
             mark, colour, text, failed = "failed", "red", str(error), True
         echo(f"{click.style(f'{mark:<8}', fg=colour)}{name:<9}{one_line(text)}")
+    for line in advice:
+        echo(one_line(line))
     sys.exit(int(failed))
 
 
@@ -96,6 +106,28 @@ def _sandbox(user: UserSettings) -> str:
     if isolation.mechanism == "audit-hook":
         raise _Limited("only a Python audit hook, which a test can get around; install bubblewrap")
     return str(isolation)
+
+
+def _tests(options: Options, advice: list[str]) -> str:
+    """Adds to `advice` the lines that go below the table."""
+    from vibebot.runner.checkup import check_up, missing_settings
+
+    with open_workspace(replace(options, comparison=UNCHANGED_DISK)) as workspace:
+        checkup = check_up(workspace.open_runner())
+        settings = missing_settings(workspace.open_runner(), checkup)
+    counts = ", ".join(f"{number} {status}" for status, number in sorted(checkup.statuses.items()))
+    advice += dict.fromkeys(f"  {obstacle.reason}" for obstacle in checkup.obstacles)
+    advice += (f"  {each.test}: {each.summary}" for each in checkup.failed[:_SHOWN_FAILURES])
+    if settings:
+        advice += ["", f"To allow this, put these settings in {user_file()}", "", *settings]
+        advice += ["", "Then run this again: one obstacle can hide another."]
+    if checkup.obstacles:
+        raise CannotRun(f"{counts or 'none ran'}; the suite lacks something in the sandbox")
+    if checkup.failed:
+        raise _Limited(f"{counts}; nothing points to the sandbox")
+    if not checkup.statuses:
+        raise _Limited("none was found; set tests.command in [tool.vibebot] if there are some")
+    return counts
 
 
 def _model(user: UserSettings) -> str:

@@ -54,6 +54,11 @@ _OPTIONS = (
         help="The mildest finding that makes the exit status 1.  [default: error]",
     ),
     click.option(
+        "--fail-on-inconclusive",
+        is_flag=True,
+        help="Exit with 1 if something could not be checked.",
+    ),
+    click.option(
         "--test-timeout",
         type=click.FloatRange(0, 86_400, min_open=True),
         metavar="SECONDS",
@@ -80,6 +85,7 @@ class Output:
     output: Path | None = None
     fail_on: str = "error"
     verbose: bool = False
+    fail_on_inconclusive: bool = False
 
     def show(self, report: Report) -> None:
         if self.output:
@@ -95,7 +101,8 @@ class Output:
         failing = (
             () if self.fail_on == "never" else SEVERITIES[: SEVERITIES.index(self.fail_on) + 1]
         )
-        return any(finding.severity in failing for finding in report.findings)
+        found = any(finding.severity in failing for finding in report.findings)
+        return found or (self.fail_on_inconclusive and report.is_inconclusive)
 
 
 def report_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -84,7 +84,7 @@ class Gate:
         evidence = self._test(patches, patched, witnesses)
         mends_scan = [bool(found) for found in fixed]
         proofs = prove(evidence, patches, mends_scan, stack=len(self.accepted) + len(patches))
-        failures = self.failures if evidence.doubt else evidence.failures()
+        failures = self.failures if evidence.doubt else evidence.tally.failures()
         return _Passed(patches, proofs, patched, findings, failures)
 
     def _test(

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from vibebot.gate.patch import Level, Patch, Proof, Refused
 from vibebot.gate.patched_lines import PatchedLines
 from vibebot.runner import reruns
-from vibebot.runner.outcome import Blame, count_run, is_failed
+from vibebot.runner.outcome import Tally, is_failed
 from vibebot.runner.reruns import Batch, Failing
 from vibebot.runner.runner import Runner, as_failure
 from vibebot.runner.worker.wire import Request, file_of
-from vibebot.scan.finding import Failure
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 
@@ -29,35 +28,32 @@ class Evidence:
     patched: Change
     witnesses: Sequence[PatchedLines]
     reaching: Collection[str]
-    batches: list[Batch] = field(default_factory=list)
-    blame: Blame = field(default_factory=Blame)
+    tally: Tally = field(default_factory=Tally)
     mended: dict[PatchedLines, list[str]] = field(default_factory=dict)
     doubt: str = ""
 
     def gather(self, runner: Runner, files: Sequence[str]) -> None:
         """Raises Refused at the first batch that speaks against the patches."""
-        for batch in reruns.batches(runner, self.patched.head, files, self._still_to_trace):
-            if batch.run.problem:
-                self.doubt = batch.run.problem
-                return
-            self.batches.append(batch)
-            self._refuse_regressions(runner, batch)
-            self.blame.add(runner, self.patched, batch.failing)
-            if unmended := [each for each in self.blame.broken if self._concerns(each)]:
-                raise _refusal("still fails", unmended)
+        traced = tuple({path for witness in self.witnesses for path in witness.lines})
+        for batches in reruns.passes(runner, self.patched.head, files, traced):
+            self.tally = Tally()
+            for batch in batches:
+                if batch.run.problem:
+                    self.doubt = batch.run.problem
+                    return
+                self._refuse_regressions(runner, batch)
+                self.tally.add(runner, self.patched, batch)
+                if unmended := [each for each in self.tally.broken if self._concerns(each)]:
+                    raise _refusal("still fails", unmended)
         self.mended = {witness: self._mended(runner, witness) for witness in self.witnesses}
-
-    def failures(self) -> tuple[Failure, ...]:
-        return tuple(as_failure(each.result, each.loaded) for each in self.blame.broken)
 
     def passing(self, witness: PatchedLines | None = None) -> list[str]:
         """The tests that pass, or those of them that execute `witness`."""
         return [
             result.test
-            for batch in self.batches
-            for result in batch.run.results.values()
+            for result in self.tally.results.values()
             if result.status == "passed"
-            and (witness is None or witness.ran(result.executed, batch.run.loaded))
+            and (witness is None or witness.ran(result.executed, self.tally.loaded))
         ]
 
     def _mended(self, runner: Runner, witness: PatchedLines) -> list[str]:
@@ -73,9 +69,6 @@ class Evidence:
         results = reruns.recall(runner, self.before, tried, Request((), runner.tests.timeout))
         return [test for test, result in zip(tried, results, strict=True) if is_failed(result)]
 
-    def _still_to_trace(self) -> tuple[str, ...]:
-        return tuple({path for w in self.witnesses if not self.passing(w) for path in w.lines})
-
     def _refuse_regressions(self, runner: Runner, batch: Batch) -> None:
         earlier = reruns.earlier(runner, Change(self.before, self.patched.head, {}), batch.failing)
         if new := [each for each in batch.failing if not is_failed(earlier[each.result.test])]:
@@ -87,7 +80,7 @@ class Evidence:
                 result.status == "skipped"
                 and was
                 and was.status != "skipped"
-                and test not in batch.flaky
+                and result.summary  # A flaky test is set down as skipped for no reason.
             ):
                 raise Refused(f"{test} is skipped with this patch; it has to run and pass")
 
@@ -107,7 +100,7 @@ def prove(
     evidence: Evidence, patches: Sequence[Patch], mends_scan: Sequence[bool], stack: int
 ) -> list[Proof]:
     """One proof for each patch. Raises Refused where the level is not enough for its kind."""
-    run, proofs = count_run(evidence.batches), []
+    run, proofs = evidence.tally.count(), []
     for patch, witness, of_scan in zip(patches, evidence.witnesses, mends_scan, strict=True):
         vouching = [] if evidence.doubt else evidence.passing(witness)
         level, summary = _level(evidence.mended.get(witness, []), vouching, evidence, run)
@@ -128,7 +121,7 @@ def _level(
     if vouching:
         return "tests-pass", f"{vouching[0]} executes the patched code and passes; {others}"
     why = evidence.doubt or next(
-        iter(evidence.blame.unfair), "no passing test executes the patched code"
+        iter(evidence.tally.unchecked.values()), "no passing test executes the patched code"
     )
     return "scan", f"the rescan is clean, but no test vouches for it: {why}"
 

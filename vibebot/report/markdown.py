@@ -51,6 +51,9 @@ def summary(report: Report, links: Links, fixed: Sequence[str] = ()) -> str:
         _how_to_take(report),
         _folded_list("Fixed since an earlier review", fixed),
         _folded_list("Not checked", [f"`{one.path}`: {one.reason}" for one in report.skipped]),
+        _folded_list(
+            "Tests with no verdict", [f"`{t}`: {why}" for t, why in report.tests.unchecked.items()]
+        ),
         _folded_list("Flaky tests", [f"`{test}`" for test in report.tests.flaky]),
         _folded_list("Notices", report.notices),
         _footer(report),
@@ -103,7 +106,12 @@ def _headline(report: Report) -> str:
     found = [finding.severity for finding in report.findings]
     parts = [count(found.count(level), level) for level in SEVERITIES if level in found]
     offer = count(len(report.suggestions), "suggestion") if report.suggestions else ""
-    return ", ".join(filter(None, [*parts, offer])) or "no findings"
+    found_so_far = ", ".join(filter(None, [*parts, offer])) or "no findings"
+    return (
+        f"{found_so_far}, but not everything was checked"
+        if report.is_inconclusive
+        else found_so_far
+    )
 
 
 def _item(finding: Finding, links: Links, numbers: dict[str, int]) -> str:

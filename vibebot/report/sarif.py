@@ -18,6 +18,8 @@ def sarif(report: Report) -> Json:
     fixes = _fixes(report)
     rules = sorted({finding.rule for finding in report.findings})
     unchecked = [f"Not checked: {one.path}: {one.reason}" for one in report.skipped]
+    if report.tests.status == "inconclusive":
+        unchecked.append(f"The tests gave no verdict: {report.tests.reason}")
     if len(report.findings) > _MAX_RESULTS:
         unchecked.append(f"Only the first {_MAX_RESULTS} findings are listed.")
     notifications = [{"level": "warning", "message": _message(text)} for text in unchecked]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from click import style
 
 from vibebot.report.plain import count, one_line, printable
-from vibebot.report.types import Finding, Report, Suggestion, Tests
+from vibebot.report.types import Finding, Report, Skipped, Suggestion, Tests
 
 SHOWN_EFFECTS = 5
 SHOWN_SKIPS = 10
@@ -85,6 +85,10 @@ def _remarks(report: Report, verbose: bool) -> Iterator[str]:
         yield one_line(f"Not checked: {skipped.path}: {skipped.reason}")
     if hidden := len(report.skipped) - len(shown):
         yield f"Not checked: {hidden} more (--verbose lists them)"
+    untested = list(report.tests.unchecked.items())
+    if verbose or report.tests.status == "failed":  # Otherwise the last line tells of them.
+        for test, why in untested if verbose else untested[:1]:
+            yield one_line(f"No verdict from {test}: {why}")
     for test in report.tests.flaky:
         yield one_line(f"Flaky, so not blamed on this change: {test}")
     yield from map(one_line, report.notices)
@@ -93,16 +97,21 @@ def _remarks(report: Report, verbose: bool) -> Iterator[str]:
 def _closing(report: Report) -> Iterator[str]:
     tally = Counter[str](finding.severity for finding in report.findings)
     found = [count(tally[severity], severity) for severity in _SEVERITY_COLOURS if tally[severity]]
-    verdict = ", ".join(found) or "No problems"
+    verdict = ", ".join(found) or ("No findings" if report.is_inconclusive else "No problems")
     files = f" in {count(report.files_changed, 'file')}" if report.files_changed else ""
     if not (found or files or report.suggestions or report.notices):
         yield "Nothing to review: no file differs."
         return
-    colour = "red" if tally["error"] else "yellow" if tally["warning"] else "green"
+    colour = (
+        "red"
+        if tally["error"]
+        else "yellow"
+        if tally["warning"] or report.is_inconclusive
+        else "green"
+    )
     if found or files:
         summary = style(verdict + ("" if found else files), fg=colour, bold=True)
-        unchecked = f", but {len(report.skipped)} not checked" if report.skipped else ""
-        yield f"{summary}{unchecked}{_tests(report.tests)}."
+        yield f"{summary}{_unchecked(report.skipped)}{_tests(report.tests)}."
     if report.next_move:
         yield one_line(f"Next move: {report.next_move}")
     if report.suggestions and report.suggestions[-1].commit:
@@ -112,15 +121,25 @@ def _closing(report: Report) -> Iterator[str]:
         yield "Nothing was saved. To keep the suggestions, run this again without --dry-run."
 
 
+def _unchecked(skipped: Sequence[Skipped]) -> str:
+    if not skipped:
+        return ""
+    more = ", and more above" if skipped[1:] else ""
+    return one_line(
+        f", but {len(skipped)} not checked ({skipped[0].path}: {skipped[0].reason}{more})"
+    )
+
+
 def _tests(tests: Tests) -> str:
     reason = f" ({one_line(tests.reason.rstrip('.'))})" if tests.reason else ""
     isolation = f", isolated by {one_line(tests.isolation)}" if tests.isolation else ""
     if tests.status == "skipped" and isolation:
         return f"; tests ran only to try a fix{isolation}"
+    old = f"; {one_line(tests.reason)}" if tests.reason else ""
     return {
-        "passed": f"; {count(tests.run, 'scoped test')} ran and none broke{isolation}",
+        "passed": f"; {count(tests.run, 'scoped test')} ran and none broke{isolation}{old}",
         "failed": f"; {count(tests.run, 'scoped test')} ran and the change breaks some{isolation}",
         "none": f"; no test ran{reason}",
         "skipped": f"; tests not run{reason}",
-        "inconclusive": f"; tests inconclusive{reason}",
+        "inconclusive": f"; tests inconclusive: {one_line(tests.reason.rstrip('.'))}",
     }[tests.status]

@@ -61,7 +61,10 @@ class Suggestion:
 
 @dataclass(frozen=True)
 class Tests:
-    """The scoped tests on the diff itself. `selected` says why each file was picked."""
+    """The scoped tests on the diff itself. `selected` says why each file was picked.
+
+    `unchecked` says, for each test or test file that gave no verdict, why not.
+    """
 
     status: Literal["passed", "failed", "none", "skipped", "inconclusive"]
     run: int
@@ -69,6 +72,7 @@ class Tests:
     isolation: str = ""
     flaky: tuple[str, ...] = ()
     selected: dict[str, str] = field(default_factory=dict)
+    unchecked: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -99,3 +103,8 @@ class Report:
     next_move: str = ""
     answer: str = ""
     task: Literal["done", "unconfirmed", "not-done"] | None = None
+
+    @property
+    def is_inconclusive(self) -> bool:
+        """Whether something that was asked for could not be checked."""
+        return self.tests.status == "inconclusive" or bool(self.skipped)

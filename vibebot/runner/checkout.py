@@ -1,7 +1,7 @@
 """What the tests need from the user's checkout, beyond the tree under review."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -12,12 +12,16 @@ from vibebot.runner.sandbox.secrets import is_secret
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.snapshot import Overlay, Snapshot
 
-_IMPORTABLE = (".py", ".so", ".dylib")
+_IMPORTABLE = (".py", ".so", ".dylib", ".tool-versions")
 _NOT_SOURCE = {"__pycache__", "build", "dist", "node_modules", "site-packages"}
 
 
 class Checkout:
-    def __init__(self, root: Path, codebase: Codebase, workdir: Path) -> None:
+    def __init__(
+        self, root: Path, codebase: Codebase, workdir: Path, allowed: Sequence[str]
+    ) -> None:
+        """`allowed` are untracked files and folders that the user lets the tests have."""
+        self._allowed = tuple(f"{Path(path)}/" for path in allowed)
         self.root = root.resolve()
         self._codebase = codebase
         self._repository = Repository(self.root, workdir)
@@ -40,13 +44,15 @@ class Checkout:
 
     def untracked_secrets(self) -> list[str]:
         """`--worktree` puts untracked files into the tree, where these do not belong."""
-        return [path for path in self._untracked if is_secret(path) and not path.endswith(".py")]
+        secrets = (path for path in self._untracked if is_secret(path) and not path.endswith(".py"))
+        return [path for path in secrets if not f"{path}/".startswith(self._allowed)]
 
     def left_out(self, snapshot: Snapshot) -> list[str]:
-        """Ignored paths and absent submodules, which a test may be missing."""
+        """Ignored paths, untracked secrets and absent submodules, which a test may be missing."""
         ignored = (path.rstrip("/") for path in self._ignored if path not in self._generated.files)
         layers = self.layers(snapshot)
-        return [*ignored, *(path for path in snapshot.submodules if f"{path}/" not in layers)]
+        absent = (path for path in snapshot.submodules if f"{path}/" not in layers)
+        return [*ignored, *self.untracked_secrets(), *absent]
 
     @cached_property
     def _ignored(self) -> list[str]:
@@ -66,10 +72,17 @@ class Checkout:
     @cached_property
     def _generated(self) -> Snapshot:
         files = {}
-        for path in (path for entry in self._ignored for path in self._importable(entry)):
+        importable = [path for entry in self._ignored for path in self._importable(entry)]
+        for path in (*importable, *self._allowed_files()):
             with suppress(OSError):
                 files[path] = (self.root / path).read_bytes()
         return Overlay(files)
+
+    def _allowed_files(self) -> list[str]:
+        """Only what git does not track, as a tracked link could point at any file of the user's."""
+        paths = [f":(literal){path.rstrip('/')}" for path in self._allowed]
+        listing = self._repository.text("ls-files", "-z", "--others", "--", *paths) if paths else ""
+        return listing.split("\0")[:-1]
 
     def _importable(self, entry: str) -> Iterator[str]:
         """Modules, extensions and package metadata, at or under an entry of `_ignored`."""

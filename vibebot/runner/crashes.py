@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from vibebot.runner.connection import Transcript
-from vibebot.runner.worker.wire import Frame, Request, Result, file_of
+from vibebot.runner.worker.wire import Frame, Needs, Request, Result, file_of
 
 _PYTHON_FRAME = r'File "{copy}/([^"]+)", line (\d+)'
 _PYTEST_FRAME = r"^([\w./-]+\.py):(\d+): "
@@ -12,19 +12,8 @@ _MISSING = re.compile(r"No module named '?([\w.]+)")
 _ERROR_LINE = re.compile(
     r"^(?:E +)?(\w*(?:Error|Exception)\b.*|assert .*|.*error: .*)", re.MULTILINE
 )
-_DENIAL = re.compile(
-    r"^(?!    ).*(?:\] |(?<!Error): )(?:Read-only file system|Permission denied|Connection refused"
-    r"|Operation not permitted|Network is unreachable|Temporary failure in name resolution"
-    r"|Could not resolve host|No space left on device|not a git repository).*",
-    re.MULTILINE,
-)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _NOT_FOUND = 127
-
-
-def denial(output: str) -> str:
-    """The line in which the system refused something. Indented lines are quoted source."""
-    found = _DENIAL.search(output)
-    return found[0][:200] if found else ""
 
 
 def casualties(seen: Transcript, request: Request, copy: str) -> list[Result]:
@@ -45,32 +34,33 @@ def casualties(seen: Transcript, request: Request, copy: str) -> list[Result]:
 
 def command_result(test: str, seen: Transcript, request: Request, copy: str) -> Result:
     """A custom command passes only if it also says that tests ran, as pytest and unittest do."""
-    output = seen.exit.output
+    output, needs = _COLOUR.sub("", seen.exit.output), Needs(spawned=True)
     ran = sum(map(int, re.findall(r"^Ran (\d+) tests? in", output, re.MULTILINE)))
     skipped = sum(map(int, re.findall(r"^OK \(.*?skipped=(\d+)", output, re.MULTILINE)))
     count = ran - skipped + sum(map(int, re.findall(r"\b(\d+) passed\b", output)))
     no_tests = seen.exit.status == 5 and not count
     if seen.exit.status and not no_tests:
-        failure = _failure(test, seen, request, copy)
+        failure = replace(_failure(test, seen, request, copy), needs=needs)
         absent = seen.exit.status == _NOT_FOUND
-        return replace(failure, missing=request.command[0]) if absent else failure
-    return Result(test, "passed" if count else "skipped", count=count)
+        return replace(failure, missing=request.command[0], count=0) if absent else failure
+    return Result(test, "passed" if count else "skipped", count=count, needs=needs)
 
 
 def _failure(test: str, seen: Transcript, request: Request, copy: str) -> Result:
-    output, status = seen.exit.output, seen.exit.status
+    output, status = _COLOUR.sub("", seen.exit.output), seen.exit.status
     pattern = f"{_PYTHON_FRAME.format(copy=re.escape(copy))}|{_PYTEST_FRAME}"
     _, dumped, stack = output.rpartition("(most recent call first)")
     found = re.findall(pattern, stack, re.MULTILINE)
     frames = [Frame(a or c, int(b or d)) for a, b, c, d in (found[::-1] if dumped else found)]
-    errors, missing = _ERROR_LINE.findall(output), _MISSING.findall(output)
+    errors = _ERROR_LINE.findall(output)
     if seen.exit.timed_out:
         summary = "did not finish within the time limit"
     elif errors and (request.command or seen.plan is None):
-        summary = errors[-1][:300]
+        summary = errors[-1].replace(f"{copy}/", "")[:300]
     else:
         how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         summary = f"the test process {how} before it reported a result"
+    missing = _MISSING.search(summary)
     return Result(
         test,
         "failed",
@@ -79,6 +69,7 @@ def _failure(test: str, seen: Transcript, request: Request, copy: str) -> Result
         output=output[-3000:].replace(f"{copy}/", ""),
         frames=tuple(frames[-30:]),
         executed=seen.imports.running,
-        missing=missing[-1] if missing else "",
+        missing=missing[1] if missing else "",
+        needs=seen.imports.needs,
         hung=seen.exit.timed_out,
     )

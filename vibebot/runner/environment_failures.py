@@ -1,69 +1,90 @@
 """Failures that come from our sandbox or from the environment, and so must not block a commit."""
 
-import os
 import re
 import sys
+from posixpath import dirname
 
-from vibebot.runner.crashes import denial
+from vibebot.runner.obstacles import Obstacle, is_named, obstacles
 from vibebot.runner.reruns import UNTRIED
 from vibebot.runner.runner import Runner
 from vibebot.runner.worker.wire import Result, file_of
+from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.environment import Environment
+from vibebot.scan.source.requirements import normalised
 
-_PLUGINS = re.compile(
+_NEEDS_A_PLUGIN = re.compile(
     r"async def functions are not natively supported|unrecognized arguments: .*(?=\n +inifile)"
-    r"|Missing required plugins.*|Unknown config option.*"
+    r"|Missing required plugins.*|Unknown config option.*|fixture '\w+' not found"
 )
-_FIXTURE = re.compile(r"fixture '(\w+)' not found")
-_VARIABLE = re.compile(r"KeyError: '([A-Z][A-Z0-9_]+)'")
 
 
-def excuse(result: Result, before: Result | None, runner: Runner) -> str:
-    """The reason, or "" if the failure is the code's. `before` is the same test on the base."""
+def excuse(runner: Runner, result: Result, before: Result | None) -> Obstacle | None:
+    """None if the failure is the code's. `before` is the same test on the base, if it is there."""
     if before is UNTRIED:
-        return UNTRIED.summary
-    if before and before.status == "passed" and _absent_on_purpose(result, runner):
-        return ""
-    return _not_installed(result, runner) or _walled_in(result, before) or _absent(result, runner)
+        return Obstacle(UNTRIED.summary)
+    found = (each for each in obstacles(runner, result) if _explains(runner, each, result, before))
+    return next(found, None) or _not_installed(runner, result, before)
 
 
-def _absent_on_purpose(result: Result, runner: Runner) -> bool:
-    """A test that names the missing module in a string is about its being missing."""
-    source = runner.change.head.source(file_of(result.test))
-    quoted = rf"""["']{re.escape(result.missing)}["'.:]"""
-    return bool(result.missing and source and re.search(quoted, source.text))
+def reason_for_skip(runner: Runner, result: Result) -> Obstacle | None:
+    """A test that skips itself for want of a server or variable would run for its author."""
+    text = result.summary + runner.change.head.text(file_of(result.test))
+    for obstacle in obstacles(runner, result):
+        if obstacle.setting in ("ports", "sockets") or (
+            obstacle.setting and obstacle.subject in text
+        ):
+            return obstacle
+    return None
 
 
-def _not_installed(result: Result, runner: Runner) -> str:
-    change, package = runner.change, result.missing.partition(".")[0]
+def _explains(runner: Runner, obstacle: Obstacle, result: Result, before: Result | None) -> bool:
+    """An obstacle that the test also meets on the base, and passes with, explains nothing."""
+    if is_named(obstacle, result) or _is_in_the_diff(runner, obstacle):
+        return True
+    if before is None or before.status != "passed":
+        # Imports try all sorts of files, and say nothing about one test.
+        return "::" not in result.test or obstacle.subject not in result.needs.early_files
+    met = {each.subject for each in obstacles(runner, before)}
+    knocked_too = before.needs.knocked and not result.needs.ports and obstacle.setting == "ports"
+    return obstacle.subject not in met and not knocked_too
+
+
+def _is_in_the_diff(runner: Runner, obstacle: Obstacle) -> bool:
+    """The diff may have dropped a default, and so made the code rely on a variable."""
+    change, quoted = runner.change, re.compile(rf"""["']{re.escape(obstacle.subject)}["']""")
+    for path in change.changed if obstacle.setting in ("files", "pass-env") else ():
+        source = change.head.source(path) if path.endswith(".py") else None
+        if source and any(quoted.search(source.line(n)) for n in change.added_lines(path)):
+            return True
+    return False
+
+
+def _not_installed(runner: Runner, result: Result, before: Result | None) -> Obstacle | None:
+    """An import or option that nothing declares, in a test that worked, is the diff's own slip."""
+    change, file = runner.change, file_of(result.test)
+    package, plugin = result.missing.partition(".")[0], _NEEDS_A_PLUGIN.search(result.output)
     removed = any(path.endswith(f"/{package}.py") for path in (*change.deleted, *change.renamed))
-    if package and not removed and package not in (*runner.workers.names, *sys.stdlib_module_names):
-        return f"{result.missing} is not installed for {runner.workers.python}"
-    fixture = _FIXTURE.search(result.summary)
-    if fixture and not change.base.snapshot.search([f"def {fixture[1]}("]):
-        return f"a pytest plugin seems to be missing: {fixture[0]}"
-    plugin = _PLUGINS.search(result.output)
-    return f"a pytest plugin seems to be missing: {plugin[0]}" if plugin else ""
+    is_foreign = not removed and package not in (*runner.workers.names, *sys.stdlib_module_names)
+    if not (is_foreign if package else plugin):
+        return None
+    python = runner.workers.interpreter(dirname(file))
+    installed = Environment(python.path, python.origin).distributions
+    lacking = _declared(change.head, file) - installed.keys()
+    if before is None or before.status != "passed":
+        imports = [f"import {package}", f"from {package} "]
+        was_needed = package == "pytest" or (package and change.base.snapshot.search(imports))
+        excused = bool(before or was_needed or python.is_shared)
+    else:
+        excused = False
+    word = normalised(package) or "pytest-"
+    alike = any(word in name for name in lacking) and bool(package or before is None)
+    if not (excused or alike or lacking - _declared(change.base, file)):
+        return None
+    what = f"a pytest plugin ({plugin[0]})" if plugin and not package else result.missing
+    remedy = "install it, or set VIBEBOT_PYTHON to the project's Python"
+    return Obstacle(f"{what} is not installed for {python.path}; {remedy}")
 
 
-def _walled_in(result: Result, before: Result | None) -> str:
-    """A denial that the test also meets on the base, and passes with, explains nothing."""
-    denied = denial(result.output) or result.refused
-    if denied and not (before and before.refused and before.status == "passed"):
-        return f"the sandbox was in the way: {denied}"
-    variable = _VARIABLE.fullmatch(result.summary)
-    if variable and variable[1] in os.environ and "environ" in result.output:
-        return f"the sandbox withholds {variable[1]}; add it to pass-env if the tests may see it"
-    return ""
-
-
-def _absent(result: Result, runner: Runner) -> str:
-    for path in (
-        runner.workers.left_out(runner.change.head)
-        if result.missing or "No such file" in result.summary
-        else ()
-    ):
-        module = path.removesuffix(".py").replace("/", ".")
-        is_module = result.missing and f".{module}".endswith(f".{result.missing}")
-        if is_module or re.search(rf"['/]{re.escape(path)}['/]", result.summary):
-            return f"{path} is ignored by git or not checked out, so it is not in the copy"
-    return ""
+def _declared(codebase: Codebase, path: str) -> set[str]:
+    projects = codebase.project_of(path).lineage
+    return {each.name for project in projects for each in project.dependencies if each.name}

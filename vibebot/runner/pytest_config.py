@@ -1,15 +1,17 @@
-"""The little of a project's pytest settings that is needed before pytest runs."""
+"""Which files a project's own test command would run, and with which runner."""
 
 import posixpath
+import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
 from itertools import pairwise
 
-from vibebot.scan.source.codebase import Codebase, is_test_file
+from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.config import lookup, read_ini, read_toml, strings
 
-# In pytest's order of precedence, each with the section that makes it count.
+# In pytest's order of precedence, each with the section that makes it count. The
+# first four count even when they are empty.
 _FILES = {
     "pytest.toml": "pytest",
     ".pytest.toml": "pytest",
@@ -19,6 +21,9 @@ _FILES = {
     "tox.ini": "pytest",
     "setup.cfg": "tool:pytest",
 }
+_PYTEST_STYLE = re.compile(r"^(?:(?:async )?def test|import pytest|from pytest)", re.MULTILINE)
+_TEST_CLASS = re.compile(r"^class \w+\(|^def load_tests", re.MULTILINE)
+_SETTINGS = re.compile(r"""DJANGO_SETTINGS_MODULE["'][\s\],=]+["']([\w.]+)""")
 
 
 @dataclass(frozen=True)
@@ -33,12 +38,14 @@ class PytestConfig:
     doctests: bool = False
     plugins: tuple[str, ...] = ()
     is_written: bool = False
+    django_settings: str = ""
 
 
 class PytestConfigs:
     def __init__(self, codebase: Codebase) -> None:
         self._codebase = codebase
         self._in_folder = cache(self._find)
+        self._uses_pytest = cache(self._has_pytest_files)
 
     def of(self, path: str) -> PytestConfig:
         return self._in_folder(posixpath.dirname(path))
@@ -57,21 +64,66 @@ class PytestConfigs:
                 else fnmatchcase(name, pattern)
                 for pattern in config.patterns
             )
-        return is_test_file(path) or (name.startswith("test") and "def test" in source.text)
+        if name.startswith("test_") or name.endswith("_test.py"):
+            return True
+        # unittest and Django also find tests.py and the like, which pytest passes over.
+        has_cases = name.startswith("test") and _TEST_CLASS.search(source.text)
+        return bool(has_cases) and (self.prefers_django(path) or not self._is_pytests(path))
+
+    def manage_script(self, path: str) -> str:
+        """The manage.py of the Django project around a file, if any."""
+        scripts = (posixpath.join(folder, "manage.py") for folder in folders_above(path))
+        return next((s for s in scripts if "django" in self._codebase.text(s).lower()), "")
+
+    def prefers_django(self, path: str) -> bool:
+        """Whether Django's own runner is the one for this file, even where pytest is installed."""
+        if not self.manage_script(path) or self.of(path).django_settings:
+            return False
+        conftests = (posixpath.join(folder, "conftest.py") for folder in folders_above(path))
+        has_conftest = any(map(self._codebase.snapshot.files.__contains__, conftests))
+        return not has_conftest and not _PYTEST_STYLE.search(self._codebase.text(path))
+
+    def django_settings(self, path: str) -> str:
+        named = _SETTINGS.search(self._codebase.text(self.manage_script(path)))
+        return self.of(path).django_settings or (named[1] if named else "")
+
+    def home(self, path: str) -> str:
+        """The folder that the test command for this file is typed in."""
+        if self.prefers_django(path):
+            return posixpath.dirname(self.manage_script(path))
+        if self.of(path).is_written or "conftest.py" in self._codebase.snapshot.files:
+            return self.of(path).home
+        return self._codebase.project_of(path).root
 
     def is_plugin(self, path: str) -> bool:
         registered = self._codebase.project_of(path).entry_points
         plugins = {entry.module for entry in registered if entry.group == "pytest11"}
         return self._codebase.module_name(path) in {*plugins, *self.of(path).plugins}
 
+    def _is_pytests(self, path: str) -> bool:
+        return self.of(path).is_written or self._uses_pytest(self._codebase.project_of(path).root)
+
+    def _has_pytest_files(self, root: str) -> bool:
+        own = [p for p in self._codebase.modules if self._codebase.project_of(p).root == root]
+        names = {path: posixpath.basename(path) for path in own}
+        tests = (path for path, name in names.items() if name.startswith("test_"))
+        texts = map(self._codebase.text, tests)
+        return "conftest.py" in names.values() or any(map(_PYTEST_STYLE.search, texts))
+
     def _find(self, folder: str) -> PytestConfig:
         for name, section in _FILES.items():
             source = self._codebase.source(posixpath.join(folder, name))
             data = read_toml(source) if name.endswith(".toml") else read_ini(source)
             options = lookup(data, f"{section}.ini_options") or lookup(data, section)
-            if options is not None:
+            if options is not None or (source and section == "pytest" and name != "tox.ini"):
                 return _config(folder, options)
         return self._in_folder(posixpath.dirname(folder)) if folder else PytestConfig()
+
+
+def folders_above(path: str) -> list[str]:
+    """The nearest first, up to the top of the repository, which is empty."""
+    parts = path.split("/")
+    return ["/".join(parts[:depth]) for depth in reversed(range(len(parts)))]
 
 
 def _config(folder: str, options: object) -> PytestConfig:
@@ -79,8 +131,9 @@ def _config(folder: str, options: object) -> PytestConfig:
         return [word.strip("\"'") for word in " ".join(strings(lookup(options, key))).split()]
 
     arguments = words("addopts")
-    plugins = [value for flag, value in pairwise(arguments) if flag in ("-p", "--ds")]
-    plugins += [word.removeprefix("--ds=") for word in arguments if word.startswith("--ds=")]
-    plugins += words("DJANGO_SETTINGS_MODULE")
+    settings = [value for flag, value in pairwise(arguments) if flag == "--ds"]
+    settings += [word.removeprefix("--ds=") for word in arguments if word.startswith("--ds=")]
+    settings += words("DJANGO_SETTINGS_MODULE")
+    plugins = (*(value for flag, value in pairwise(arguments) if flag == "-p"), *settings)
     patterns, doctests = tuple(words("python_files")), "--doctest-modules" in arguments
-    return PytestConfig(folder, patterns, doctests, tuple(plugins), is_written=True)
+    return PytestConfig(folder, patterns, doctests, plugins, True, next(iter(settings), ""))

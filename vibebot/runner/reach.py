@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from functools import cache, cached_property
 
+from vibebot.runner.pytest_config import folders_above
 from vibebot.scan.source.codebase import Codebase
 
 _QUOTED = re.compile(r"""(?:["'/]|-m )(\.?[A-Za-z_][\w.-]*)(?=["':])|-m ([\w.]+)""")
@@ -54,13 +55,23 @@ class Reach:
         return found
 
     def readers(self, path: str) -> set[str]:
-        """The files that name the data file `path`, or the folder of data that it lies in."""
+        """The files that name the data file `path`, a pattern for it, or its folder of data."""
         folder, name = posixpath.split(path)
-        found = self._mentioning([name])
+        suffix = posixpath.splitext(name)[1]
+        found = self._mentioning(
+            [name, *(f"{c}{suffix}{q}" for c in "*}" for q in "\"'" if suffix)]
+        )
         if folder and f"{folder}/__init__.py" not in self._codebase.snapshot.files:
             word = posixpath.basename(folder)
             found |= self._mentioning([f"{a}{word}{b}" for a in "\"'/" for b in "\"'/"])
         return found
+
+    def neighbours(self, path: str) -> list[str]:
+        """The modules nearest above a data file, which may read it by a name that they compute."""
+        for folder in folders_above(path)[:-1]:
+            if found := [m for m in self._codebase.modules if posixpath.dirname(m) == folder]:
+                return found
+        return []
 
     @cached_property
     def _dynamic(self) -> dict[str, str]:

@@ -1,7 +1,7 @@
-"""Run test files in batches, and tell real failures from flaky, old and unfair ones."""
+"""Run test files as the project would, and tell real failures from flaky ones."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from posixpath import dirname
 from typing import NamedTuple
@@ -11,90 +11,105 @@ from vibebot.runner.worker.wire import Request, Result, file_of
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_file
 
-_FIRST_BATCH, _GROWTH = 2, 3
-_MAX_INTERRUPTIONS = 2
+_MANY_FILES, _PREVIEWED_FILES, _PREVIEW_SECONDS = 12, 2, 5
+_CONFIRMED_AT_ONCE = 25
+_MAX_INTERRUPTIONS = 3
 _STALL_SECONDS = 10
-_EXTRA_ROUNDS = 6
+_ROUNDS_FOR_CHANCE = 4
 _CHANCE = re.compile(
-    r"\b(u?random|secrets|threading)[.(]|\b(randint|choice|shuffle|uuid4|getpid|Thread)\("
-    r"|\b(time|time_ns|monotonic|perf_counter|now)\(\)"
+    r"\b(u?random|secrets|threading)[.(]|\b(Random|default_rng|getpid|Thread\w*)\("
+    r"|\b(time|time_ns|monotonic|perf_counter|now|utcnow)\(\)"
 )
+_UNFINISHED = "the tests ran out of time, or kept crashing; raise --test-timeout if they are slow"
 UNTRIED = Result("", "failed", summary="it could not be tried without the change")
 
 
 class Failing(NamedTuple):
-    """A failure that repeats. `context` is the request that shows it."""
+    """A failure that repeats. `session` showed it first, and `context` is enough to show it.
+
+    A `context` with no targets stands for the test alone.
+    """
 
     result: Result
     context: Request
+    session: Request
     loaded: dict[str, set[int]]
 
 
 @dataclass
 class Batch:
-    files: tuple[str, ...]
+    """A run, with the next few of its failures confirmed. Several batches may share one run."""
+
     run: Run
     failing: list[Failing] = field(default_factory=list)
     flaky: list[str] = field(default_factory=list)
 
 
-def batches(
-    runner: Runner,
-    codebase: Codebase,
-    files: Sequence[str],
-    trace: Callable[[], tuple[str, ...]] = tuple,
-) -> Iterator[Batch]:
-    """The batches grow, so that a caller who has its answer early pays for little more."""
-    waiting, size, interruptions = tuple(files), _FIRST_BATCH, 0
-    done: list[str] = []
-    while waiting:
-        taken = waiting[:size]
-        request = Request(taken, runner.tests.timeout, tuple(done), trace())
-        batch = Batch(taken, runner.run(codebase, request))
-        if not batch.run.problem:
-            _confirm(runner, codebase, request, batch)
-            runner.known(codebase).update(batch.run.results)
-        yield batch
-        done = [*done, *batch.run.results] if batch.run.cut_short else []
-        interruptions += batch.run.cut_short
-        if interruptions == _MAX_INTERRUPTIONS:
-            yield Batch((), Run(problem="the tests ran out of time, or kept crashing"))
-            return
-        if batch.run.cut_short:
-            waiting = tuple(file for file in waiting if file not in batch.run.results)
-        else:
-            waiting, size = waiting[size:], size * _GROWTH
+def passes(
+    runner: Runner, codebase: Codebase, files: Sequence[str], trace: tuple[str, ...] = ()
+) -> Iterator[Iterator[Batch]]:
+    """The last pass runs each suite in one process and its own order, as state may leak.
+
+    Before many files, a short pass over the first few may bring bad news sooner. If it does not,
+    it counts for nothing.
+    """
+    request = Request(tuple(files), runner.tests.timeout, trace=trace)
+    if runner.tests.command:
+        groups = [[file] for file in files]
+    else:
+        groups = list(runner.suites(codebase, files).values())
+        if len(files) > _MANY_FILES:
+            yield _preview(
+                runner, codebase, replace(request, targets=tuple(files[:_PREVIEWED_FILES]))
+            )
+    sessions = (replace(request, targets=tuple(group)) for group in groups)
+    yield (batch for session in sessions for batch in _session(runner, codebase, session))
 
 
 def recall(
     runner: Runner, codebase: Codebase, tests: Sequence[str], context: Request
 ) -> list[Result | None]:
     """Each test's result on `codebase`: None if it has no such test, or else UNTRIED."""
-    known = runner.known(codebase)
-    unknown = [test for test in tests if test not in known and not known.get(file_of(test))]
-    if unknown:
+    known = {} if context.targets else runner.known(codebase)
+
+    def of_its_file(test: str) -> Result | None:
+        result = known.get(file_of(test))
+        return result if result and result.status != "passed" else None
+
+    if unknown := [test for test in tests if test not in known and not of_its_file(test)]:
         targets = context.targets or tuple(unknown)
-        run = runner.run(codebase, replace(context, targets=targets, trace=()))
+        run = runner.run(codebase, replace(context, targets=targets, trace=(), watch=True))
         for test in unknown:
-            untried = run.problem or (run.cut_short and not run.of(test))
-            known[test] = UNTRIED if untried else run.of(test)
-    return [known.get(test) or known.get(file_of(test)) for test in tests]
+            untried = run.problem or (run.cut_short and not run.fate(test))
+            known[test] = UNTRIED if untried else run.fate(test)
+    return [known.get(test) or of_its_file(test) for test in tests]
+
+
+def old_id(change: Change, test: str) -> str:
+    file = file_of(test)
+    return (change.old_path(file) or file) + test.removeprefix(file)
 
 
 def earlier(runner: Runner, change: Change, failing: Sequence[Failing]) -> dict[str, Result | None]:
     """The same tests' results on the base of `change`, following renamed files."""
-
-    def old_id(test: str) -> str:
-        file = file_of(test)
-        return (change.old_path(file) or file) + test.removeprefix(file)
-
     found: dict[str, Result | None] = {}
     for context in {each.context for each in failing}:
         tests = [each.result.test for each in failing if each.context == context]
-        there = replace(context, targets=tuple(map(old_id, context.targets)))
-        results = recall(runner, change.base, [old_id(test) for test in tests], there)
+        there = replace(context, targets=tuple(old_id(change, each) for each in context.targets))
+        results = recall(runner, change.base, [old_id(change, test) for test in tests], there)
         found |= zip(tests, results, strict=True)
     return found
+
+
+def flaky_earlier(runner: Runner, change: Change, failing: Sequence[Failing]) -> set[str]:
+    """Those that fail on the base too, now and then."""
+    tests = {old_id(change, each.result.test): each.result.test for each in failing}
+    flaky: set[str] = set()
+    for _ in range(_ROUNDS_FOR_CHANCE):
+        left = tuple(test for test in tests if tests[test] not in flaky)
+        results = runner.run(change.base, Request(left, runner.tests.timeout)).results
+        flaky.update(tests[t] for t in left if t in results and results[t].status == "failed")
+    return flaky
 
 
 def control(runner: Runner, base: Codebase, failure: Result) -> Result | None:
@@ -105,55 +120,113 @@ def control(runner: Runner, base: Codebase, failure: Result) -> Result | None:
     return result if result and result.summary == failure.summary else None
 
 
-def _confirm(runner: Runner, codebase: Codebase, request: Request, batch: Batch) -> None:
-    """Fill in `failing` and `flaky`, and correct the results to match."""
-    results = batch.run.results
-    first = [result for result in results.values() if result.status == "failed"]
-    limit = min(request.timeout, _STALL_SECONDS) if batch.run.stalled else request.timeout
-    alone = Request((), limit)
-    failing = _repeat(runner, codebase, alone, first)
-    doubtful = [f.result for f in failing.values() if _uses_chance(f.result, codebase)]
-    # More rounds are worth their time only where the verdict rests on them.
-    rounds = _EXTRA_ROUNDS if len(doubtful) == len(failing) else 1
-    steady = _repeat(runner, codebase, alone, doubtful, rounds)
+def _preview(runner: Runner, codebase: Codebase, request: Request) -> Iterator[Batch]:
+    run = runner.run(codebase, replace(request, timeout=min(request.timeout, _PREVIEW_SECONDS)))
+    run.results = {test: result for test, result in run.results.items() if not result.hung}
+    if not run.problem:
+        yield from _confirmed(runner, codebase, request, run)
+
+
+def _session(runner: Runner, codebase: Codebase, request: Request) -> Iterator[Batch]:
+    """When the time runs out, a new process takes the tests that are left."""
+    for _ in range(_MAX_INTERRUPTIONS):
+        run = runner.run(codebase, request)
+        yield from [Batch(run)] if run.problem else _confirmed(runner, codebase, request, run)
+        if run.problem or not run.cut_short:
+            return
+        left = tuple(file for file in request.targets if file not in run.results)
+        request = replace(request, targets=left, skip=(*request.skip, *run.results))
+    yield Batch(Run(problem=_UNFINISHED))
+
+
+def _confirmed(runner: Runner, codebase: Codebase, session: Request, run: Run) -> Iterator[Batch]:
+    """A few at a time, so that a caller who has its answer pays for no more."""
+    failed = [test for test, result in run.results.items() if result.status == "failed"]
+    while True:
+        taken, failed = failed[:_CONFIRMED_AT_ONCE], failed[_CONFIRMED_AT_ONCE:]
+        batch = _confirm(runner, codebase, session, run, taken)
+        runner.known(codebase).update(run.results)
+        yield batch
+        if not failed:
+            return
+
+
+def _confirm(
+    runner: Runner, codebase: Codebase, session: Request, run: Run, tests: list[str]
+) -> Batch:
+    """Repeat the failed tests, and correct their results in `run` to match."""
+    alone = Request((), min(session.timeout, _STALL_SECONDS) if run.stalled else session.timeout)
+    first = [run.results.pop(test) for test in tests]
+    failing = _repeat(runner, codebase, alone, session, first)
+    first = [_renamed(runner, result) for result in first]
     # A test that fails only after others counts too.
     others = [result for result in first if result.test not in failing and not result.hung]
-    failing |= _repeat(runner, codebase, request, others, _EXTRA_ROUNDS)
+    failing |= _repeat(runner, codebase, session, session, others, 2)
+    doubtful = [each for each in failing.values() if each.result.used_chance]
+    # More rounds are worth their time only where the verdict rests on them.
+    rounds = _ROUNDS_FOR_CHANCE if len(doubtful) == len(failing) else 1
+    for context in (alone, session):
+        repeated = [each.result for each in doubtful if each.context == context]
+        steady = _repeat(runner, codebase, context, session, repeated, rounds)
+        for test in {result.test for result in repeated} - steady.keys():
+            del failing[test]
+    batch = Batch(run)
     for result in first:
-        if result.test in failing and (
-            result.test in steady or failing[result.test].result not in doubtful
-        ):
+        if result.test in failing:
             batch.failing.append(failing[result.test])
-            results[result.test] = failing[result.test].result
-        elif result.hung:  # It was merely under way when the time for the batch ran out.
-            results[result.test] = Result(result.test, "passed")
+            run.results[result.test] = failing[result.test].result
+        elif result.hung:  # It was merely under way when the time ran out.
+            run.results[result.test] = Result(result.test, "passed")
         else:
             batch.flaky.append(result.test)
-            results[result.test] = Result(result.test, "skipped")
+            run.results[result.test] = Result(result.test, "skipped")
+    return batch
 
 
 def _repeat(
-    runner: Runner, codebase: Codebase, context: Request, failed: list[Result], rounds: int = 1
+    runner: Runner,
+    codebase: Codebase,
+    context: Request,
+    session: Request,
+    failed: list[Result],
+    rounds: int = 1,
 ) -> dict[str, Failing]:
     """Those that fail again in each of the rounds."""
     if not failed:
         return {}
+    failed = [_renamed(runner, result) for result in failed]
     tests = tuple(result.test for result in sorted(failed, key=lambda result: result.hung))
-    request = replace(context, targets=context.targets or tests, trace=EVERYTHING)
-    run = runner.run(codebase, request, fresh=False)
+    request = replace(context, targets=context.targets or tests, trace=EVERYTHING, watch=True)
+    run = runner.run(codebase, replace(request, in_order=not context.targets), fresh=False)
+    unfinished = run.cut_short or run.problem
+    gone = [r for r in failed if r.position not in ("", r.test) and not run.of(r.test)]
+    if gone and not unfinished:  # Their ids differ from run to run, as with a uuid in them.
+        runner.by_position.update(result.position.rpartition("[")[0] for result in gone)
+        return _repeat(runner, codebase, context, session, failed, rounds)
     failing = {}
     for first in failed:
-        again = run.results.get(first.test, first if run.cut_short or run.problem else None)
+        again = run.of(first.test) or (first if unfinished else None)
         if again and again.status == "failed":
             # The first failure is the one to show: the second may come from its leftovers.
-            shown = again if first.hung else replace(first, executed=again.executed)
-            failing[first.test] = Failing(shown, context, run.loaded)
+            shown = (
+                again if first.hung else replace(first, executed=again.executed, needs=again.needs)
+            )
+            chance = first.used_chance or _uses_chance(again, codebase)
+            failing[first.test] = Failing(
+                replace(shown, test=first.test, used_chance=chance), context, session, run.loaded
+            )
     left = [each.result for each in failing.values()]
-    return _repeat(runner, codebase, context, left, rounds - 1) if rounds > 1 else failing
+    return _repeat(runner, codebase, context, session, left, rounds - 1) if rounds > 1 else failing
+
+
+def _renamed(runner: Runner, result: Result) -> Result:
+    is_numbered = result.position.rpartition("[")[0] in runner.by_position
+    return replace(result, test=result.position) if is_numbered else result
 
 
 def _uses_chance(result: Result, codebase: Codebase) -> bool:
     """Two failures in a row say little about a test that ran code like this."""
     sources = ((codebase.source(path), lines) for path, lines in result.executed.items())
     ran = (source.line(line) for source, lines in sources if source for line in lines)
-    return not result.hung and "::" in result.test and any(map(_CHANCE.search, ran))
+    could = not result.hung and "::" in result.test
+    return could and (result.used_chance or any(map(_CHANCE.search, ran)))

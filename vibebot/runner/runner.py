@@ -5,16 +5,16 @@ import shlex
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
 from pathlib import Path
-from typing import Any
+from posixpath import dirname
+from typing import Any, NamedTuple
 
 from vibebot.runner import crashes
 from vibebot.runner.connection import Transcript, WorkerLost
 from vibebot.runner.origins import foreign_module
-from vibebot.runner.pytest_config import PytestConfigs
+from vibebot.runner.pytest_config import PytestConfigs, folders_above
 from vibebot.runner.settings import SandboxSettings, TestSettings
-from vibebot.runner.worker.wire import Request, Result, file_of
+from vibebot.runner.worker.wire import Needs, Request, Result, file_of
 from vibebot.runner.workers import Workers
 from vibebot.scan.finding import Failure
 from vibebot.scan.source.change import Change
@@ -49,6 +49,22 @@ class Run:
         """A test shares the fate of a file that could not be loaded."""
         return self.results.get(test) or self.results.get(file_of(test))
 
+    def fate(self, test: str) -> Result | None:
+        """As `of`, but a file has passed if it was loaded and one of its tests ran."""
+        inside = [result for result in self.results.values() if file_of(result.test) == test]
+        ran = [replace(each, status="passed") for each in inside if each.status != "skipped"]
+        return self.of(test) or next(iter(ran or inside), None)
+
+
+class Suite(NamedTuple):
+    """Tests that the project runs with one command. The fields are those of a `Request`."""
+
+    python: Path
+    home: str
+    options: tuple[str, ...]
+    manage: str
+    prefers_django: bool
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -75,6 +91,7 @@ class Runner:
     ) -> None:
         self.change, self.tests = change, tests
         self.workers = Workers(change, checkout, workdir, sandbox)
+        self.by_position: set[str] = set()
         self._known: dict[Codebase, dict[str, Result | None]] = {}
         self._traced: dict[tuple[Codebase, str], list[Result]] = {}
         self._patience: dict[str, float] = {}
@@ -101,11 +118,13 @@ class Runner:
 
         It runs in a new process, in the folder and the Python of the project that holds `path`.
         """
-        home = PytestConfigs(codebase).of(path).home
-        request = Request((), timeout, home=home, call=module, argument=json.dumps(argument))
+        configs = PytestConfigs(codebase)
+        suite = self._suite(configs, path)
+        request = Request((), timeout, home=suite.home, call=module, argument=json.dumps(argument))
+        request = replace(request, django_settings=configs.django_settings(path))
         try:
             self.workers.show(codebase)
-            seen = self.workers.ask(request, "bare")
+            seen = self.workers.ask(request, "bare", suite.python)
         except WorkerLost as error:
             raise NoAnswer(str(error)) from None
         if problem := foreign_module(seen.imports.outside, self.change, self.workers.roots):
@@ -126,7 +145,9 @@ class Runner:
     ) -> Trial:
         """Run `tests` with `files` on top, up to the first failure. Quick, and never a proof."""
         traced = EVERYTHING if trace else ()
-        request = Request(tuple(tests), timeout or self.tests.timeout, (), traced, fail_fast=True)
+        request = Request(
+            tuple(tests), timeout or self.tests.timeout, (), traced, fail_fast=True, in_order=True
+        )
         run = self.run(
             Codebase(Overlay(files, codebase.snapshot), like=codebase), request, warm=True
         )
@@ -168,37 +189,58 @@ class Runner:
         path, number = line
         return [r.test for r in self._traced[codebase, file] if number in r.executed.get(path, ())]
 
+    def suites(self, codebase: Codebase, targets: Sequence[str]) -> dict[Suite, list[str]]:
+        configs, found = PytestConfigs(codebase), dict[Suite, list[str]]()
+        for target in targets:
+            found.setdefault(self._suite(configs, file_of(target)), []).append(target)
+        return found
+
     def run(
         self, codebase: Codebase, request: Request, *, fresh: bool = True, warm: bool = False
     ) -> Run:
-        """Without `fresh`, the files stay as the last run left them, which was on `codebase`.
+        """Without `fresh`, the files stay as the last run left them, if that was on `codebase`.
 
         A `warm` run starts with the libraries of earlier runs imported. That is quicker, but
         can change what a test sees, so it is never a proof.
         """
         run = Run()
-        configs = PytestConfigs(codebase)
         whole = self.tests.runs_everything
         targets = [t for t in request.targets if whole or file_of(t) in codebase.snapshot.files]
         try:
-            if fresh and targets:
+            if targets and (fresh or self.workers.shown is not codebase):
                 self.workers.show(codebase)
-            for config, group in groupby(targets, key=lambda test: configs.of(file_of(test))):
-                options = () if config.patterns else ("-o", "python_files=test*.py *_test.py")
-                part = replace(request, targets=tuple(group), home=config.home, options=options)
-                self._run_part(part, run, warm)
+            for suite, group in self.suites(codebase, targets).items():
+                part = replace(
+                    request,
+                    targets=tuple(group),
+                    home=suite.home,
+                    options=suite.options,
+                    manage=suite.manage,
+                    prefers_django=suite.prefers_django,
+                    by_position=tuple(self.by_position),
+                )
+                self._run_part(part, run, suite.python, warm)
                 if run.cut_short:
                     break
         except WorkerLost as error:
             run.problem = str(error)
         return run
 
-    def _run_part(self, request: Request, run: Run, warm: bool) -> None:
+    def _suite(self, configs: PytestConfigs, path: str) -> Suite:
+        """A folder with an environment of its own is a project of its own."""
+        python, home = self.workers.interpreter(dirname(path)).path, configs.home(path)
+        sharing = [f for f in folders_above(path) if self.workers.interpreter(f).path == python]
+        # Which files hold tests has been decided, so pytest is not to refuse any by its name.
+        options = () if configs.of(path).patterns else ("-o", "python_files=test*.py *_test.py")
+        django = configs.manage_script(path), configs.prefers_django(path)
+        return Suite(python, max(home, sharing[-1], key=len), options, *django)
+
+    def _run_part(self, request: Request, run: Run, python: Path, warm: bool) -> None:
         """A process that dies takes only its current test with it: a new one runs the rest."""
         if self.tests.command:
-            return self._run_command(request, run)
+            return self._run_command(request, run, python)
         for _ in range(_MAX_CRASHES):
-            seen = self.workers.ask(request, "warm" if warm else "tests")
+            seen = self.workers.ask(request, "warm" if warm else "tests", python)
             lost = crashes.casualties(seen, request, self.workers.copy)
             self._absorb(seen, [*seen.results.values(), *lost], request, run)
             left = tuple(test for test in request.targets if not run.of(test))
@@ -209,20 +251,18 @@ class Runner:
         run.cut_short = True
         return None
 
-    def _run_command(self, request: Request, run: Run) -> None:
+    def _run_command(self, request: Request, run: Run, python: Path) -> None:
         for file in dict.fromkeys(map(file_of, request.targets)):
             test = f"{file}::command"
             words = (word.replace("{tests}", file) for word in shlex.split(self.tests.command))
             if test not in request.skip and not run.cut_short:
                 part = replace(request, home="", command=tuple(words))
-                seen = self.workers.ask(part, "bare")
+                seen = self.workers.ask(part, "bare", python)
                 result = crashes.command_result(test, seen, part, self.workers.copy)
                 self._absorb(seen, [result], part, run)
 
     def _absorb(self, seen: Transcript, results: list[Result], request: Request, run: Run) -> None:
-        # What a test's own child process was denied shows only in the output that all share.
-        denied = crashes.denial(seen.exit.output)
-        run.results |= {r.test: replace(r, refused=r.refused or denied) for r in results}
+        run.results |= {r.test: replace(r, needs=_with_shared(r.needs, seen)) for r in results}
         for path, lines in seen.imports.loaded.items():
             run.loaded.setdefault(path, set()).update(lines)
         failed = any(result.status == "failed" for result in results)
@@ -230,6 +270,12 @@ class Runner:
         run.stalled = seen.silence > 0.9 * request.timeout
         outside = seen.imports.outside
         run.problem = run.problem or foreign_module(outside, self.change, self.workers.roots)
+
+
+def _with_shared(needs: Needs, seen: Transcript) -> Needs:
+    """What a test's child programs met shows only in the output and the counts of the whole run."""
+    errors = f"{needs.errors}\n{seen.exit.output}" if needs.spawned else needs.errors
+    return replace(needs, errors=errors, knocked=seen.exit.knocked, offline=seen.exit.offline)
 
 
 def as_failure(result: Result, loaded: dict[str, set[int]]) -> Failure:

@@ -12,7 +12,7 @@ from vibebot.runner.reach import Reach
 from vibebot.runner.settings import TestSettings
 from vibebot.scan.index.import_graph import layers
 from vibebot.scan.source.change import Change
-from vibebot.scan.source.codebase import is_test_code, is_test_file
+from vibebot.scan.source.codebase import Codebase, is_test_code, is_test_file
 
 _CONFIG = """
     pyproject.toml setup.py setup.cfg tox.ini pytest.ini .pytest.ini pytest.toml .pytest.toml
@@ -41,17 +41,19 @@ def select_tests(change: Change, paths: Collection[str], tests: TestSettings) ->
     codebase, configs = change.head, PytestConfigs(change.head)
     codebase.load(path for path in codebase.modules if "test" in path)
     if len(paths) > _MOST_FOLLOWED:
-        codebase.load(codebase.modules)
-        return dict.fromkeys(filter(configs.holds_tests, codebase.modules), "the change is large")
+        return dict.fromkeys(all_tests(codebase), "the change is large")
     reach = Reach(codebase)
     reached = _follow(reach, dict(_seeds(change, reach, paths)))
     picked = {path: step for path, step in reached.items() if configs.holds_tests(path)}
     wide = dict(_set_up_by(reached, paths, configs))
     for path in sorted(paths):
-        if _is_config(path) or (
-            _may_be_read(path, change) and not (picked and reach.readers(path))
-        ):
+        if _is_config(path) or _may_be_read(path, change):
             wide.setdefault(_tested_part(path, change, configs), _Step(_FAR, f"{path} changed"))
+    for path in sorted({*paths, *reached}):
+        manage = configs.manage_script(path)
+        if manage and path.endswith(".py") and not is_test_code(path):
+            step = _Step(_FAR, f"runs under Django, which may load {path}")
+            wide.setdefault(manage.removesuffix("manage.py"), step)
     under = [path for path in codebase.modules if path.startswith(tuple(wide))]
     codebase.load(under)
     for path in filter(configs.holds_tests, under):
@@ -59,6 +61,11 @@ def select_tests(change: Change, paths: Collection[str], tests: TestSettings) ->
     closeness = _closeness(change, paths, picked)
     order = sorted(picked, key=lambda path: (-closeness[path], picked[path].distance, path))
     return {path: picked[path].why for path in order}
+
+
+def all_tests(codebase: Codebase) -> list[str]:
+    codebase.load(codebase.modules)
+    return list(filter(PytestConfigs(codebase).holds_tests, codebase.modules))
 
 
 def changed_paths(change: Change) -> set[str]:
@@ -78,6 +85,8 @@ def _seeds(change: Change, reach: Reach, paths: Collection[str]) -> Iterator[tup
         yield change.renamed.get(user, user), _Step(1, f"used {path}, which is gone")
     for path in sorted(paths):
         if path not in present | gone and not _is_config(path):
+            beside = reach.neighbours(path) if _may_be_read(path, change) else ()
+            yield from ((user, _Step(2, f"may read {path}")) for user in beside)
             yield from ((user, _Step(1, f"may read {path}")) for user in reach.readers(path))
         elif path.endswith(".py") and not is_test_file(path):
             yield from ((user, _Step(2, f"may load {path}")) for user in reach.loaders(path))
@@ -122,11 +131,11 @@ def _may_be_read(path: str, change: Change) -> bool:
 
 
 def _tested_part(path: str, change: Change, configs: PytestConfigs) -> str:
-    """The nearest folder around `path` that is a project or a part of the tests."""
+    """The nearest folder around `path` that is a project with tests."""
     homes = {f"{root}/" for root in change.head.roots}
     for folder in reversed(_folders(path)):
         inside = (module for module in change.head.modules if module.startswith(folder))
-        if (folder in homes or is_test_code(folder)) and any(map(configs.holds_tests, inside)):
+        if folder in homes and not is_test_code(folder) and any(map(configs.holds_tests, inside)):
             return folder
     return ""
 

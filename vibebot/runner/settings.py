@@ -1,7 +1,10 @@
 """How the tests are run, and what they may do."""
 
+import os
 import shlex
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 Mechanism = Literal["bubblewrap", "landlock", "sandbox-exec", "audit-hook"]
@@ -27,6 +30,28 @@ class TestSettings:
 
 
 @dataclass(frozen=True)
+class Allowed:
+    """What the tests of one repository may use: `[sandbox.repositories."PATH"]`.
+
+    `ports` are on the loopback address, and `files` are files or folders that git does not track.
+    """
+
+    ports: tuple[int, ...] = ()
+    sockets: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    pass_env: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not all(1024 <= port <= 65535 for port in self.ports):
+            raise ValueError("ports must be from 1024 to 65535")
+        if not all(map(os.path.isabs, self.sockets)):
+            raise ValueError("sockets must be absolute paths")
+        for path in map(Path, self.files):
+            if path.is_absolute() or not path.parts or {"..", ".git"}.intersection(path.parts):
+                raise ValueError("files must be paths inside the repository, from its top")
+
+
+@dataclass(frozen=True)
 class SandboxSettings:
     """`[sandbox]` in the user's own config: the code under review has no say in these.
 
@@ -40,7 +65,16 @@ class SandboxSettings:
     python: str = ""
     memory_mb: int = 4096
     mechanism: Mechanism | None = None
+    repositories: Mapping[str, Allowed] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not 64 <= self.memory_mb < 2**32:
             raise ValueError("memory-mb must be at least 64, and a size that a machine can have")
+        if not all(os.path.isabs(os.path.expanduser(path)) for path in self.repositories):
+            raise ValueError("name each of the repositories by its absolute path, or from ~")
+
+    def allowed_for(self, checkout: Path | None) -> Allowed:
+        for path, allowed in self.repositories.items():
+            if checkout and os.path.realpath(os.path.expanduser(path)) == str(checkout.resolve()):
+                return allowed
+        return Allowed()

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import ExitStack, closing
+from functools import cache
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import gettempdir, mkdtemp
 from typing import Literal
 
 from vibebot.runner.checkout import Checkout
@@ -11,20 +13,26 @@ from vibebot.runner.connection import BOOTSTRAP, Transcript, Worker, WorkerLost
 from vibebot.runner.interpreter import find_interpreter
 from vibebot.runner.origins import import_roots, top_level_names
 from vibebot.runner.sandbox import isolation as sandbox
+from vibebot.runner.sandbox.relay import Relay
 from vibebot.runner.sandbox.secrets import credential_stores
 from vibebot.runner.scratch import Scratch
 from vibebot.runner.settings import SandboxSettings
 from vibebot.runner.worker.wire import Request, Setup
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.discovery import Interpreter, pyenv_versions
+from vibebot.scan.source.environment import Environment
 from vibebot.scan.source.snapshot import Overlay
-from vibebot.workdir import remove
+from vibebot.workdir import private_workdir, remove
 
 # What a worker imports before it forks: nothing, the test runners, or also the libraries that
 # earlier runs used.
 Preload = Literal["bare", "tests", "warm"]
 
 _RUNNERS = ("_vibebot.with_pytest", "_vibebot.with_unittest", "importlib.metadata", "pdb")
+# vibebot: noqa: hard-coded-path
+_SYSTEM_TEMP = "/tmp"
+_LONGEST_TEMP = 16
 
 
 class Workers:
@@ -34,24 +42,32 @@ class Workers:
         self, change: Change, checkout: Path | None, workdir: Path, settings: SandboxSettings
     ) -> None:
         self.isolation = sandbox.available_isolation(settings)
-        self.python = find_interpreter(checkout, settings).path
+        self.top, self.allowed = checkout, settings.allowed_for(checkout)
         self.roots = import_roots(change)
         self.names = top_level_names(change, self.roots)
+        self.interpreter = cache(self._find_interpreter)
         self._settings, self._workdir = settings, Path(mkdtemp(prefix="run", dir=workdir)).resolve()
-        self._checkout = checkout and Checkout(checkout, change.head, self._workdir / "git")
+        self._cleanup = ExitStack()
+        self._checkout = None
+        if checkout:
+            lent = Checkout(checkout, change.head, self._workdir / "git", self.allowed.files)
+            self._checkout = self._cleanup.enter_context(closing(lent))
         layers = self._checkout.layers if self._checkout else lambda _: {}
         self._scratch = Scratch(self._workdir / "copy", layers)
         self.copy = str(self._scratch.root)
-        self._temp = self._workdir / "tmp"
-        self._temp.mkdir()
-        self._running: dict[Preload, Worker] = {}
-        self._libraries: dict[str, None] = {}
+        self.temp = self._cleanup.enter_context(private_workdir(_short_folder()))
+        self.shown: Codebase | None = None
+        self._running: dict[tuple[Path, Preload], Worker] = {}
+        self._libraries: dict[Path, dict[str, None]] = {}
 
     def close(self) -> None:
         while self._running:
             self._running.popitem()[1].close()
-        if self._checkout:
-            self._checkout.close()
+        self._cleanup.close()
+
+    def environment(self, python: Path) -> dict[str, str]:
+        passed = (*self._settings.pass_env, *self.allowed.pass_env)
+        return sandbox.environment(passed, python, self.temp, self._scratch.root)
 
     def left_out(self, codebase: Codebase) -> list[str]:
         return self._checkout.left_out(codebase.snapshot) if self._checkout else []
@@ -59,62 +75,102 @@ class Workers:
     def show(self, codebase: Codebase) -> None:
         """Make the copy hold `codebase`, and empty the temporary folder. Raises WorkerLost."""
         secrets = self._checkout.untracked_secrets() if self._checkout else []
-        snapshot = codebase.snapshot
+        snapshot, self.shown = codebase.snapshot, None
         try:
             self._scratch.show(Overlay(dict.fromkeys(secrets), snapshot) if secrets else snapshot)
-            self._temp.chmod(0o700)
-            for entry in self._temp.iterdir():
+            self.temp.chmod(0o700)
+            for entry in self.temp.iterdir():
                 remove(entry)
-            (self._temp / "home").mkdir()
+            (self.temp / "home").mkdir()
+            self.shown = codebase
         except OSError as error:
             raise WorkerLost(
                 f"the copy for the tests could not be made: {error.strerror}"
             ) from None
 
-    def ask(self, request: Request, preload: Preload) -> Transcript:
+    def ask(self, request: Request, preload: Preload, python: Path) -> Transcript:
         """Raises WorkerLost."""
+        key, libraries = (python, preload), self._libraries.setdefault(python, {})
         try:
-            if preload not in self._running:
-                libraries = filter(
-                    _is_safe_to_preload, self._libraries if preload == "warm" else ()
-                )
-                modules = () if preload == "bare" else (*_RUNNERS, *libraries)
-                self._running[preload] = self._start(modules)
-            seen = self._running[preload].ask(request)
+            if key not in self._running:
+                used = filter(_is_safe_to_preload, libraries if preload == "warm" else ())
+                modules = () if preload == "bare" else (*_RUNNERS, *used)
+                self._running[key] = self._start(python, modules)
+            seen = self._running[key].ask(request)
         except (WorkerLost, OSError) as error:
-            if lost := self._running.pop(preload, None):
+            if lost := self._running.pop(key, None):
                 lost.close()
-            raise WorkerLost(f"the tests could not be run with {self.python}: {error}") from None
-        self._libraries |= {name: None for name, file in seen.imports.outside.items() if file}
+            remedy = "set VIBEBOT_PYTHON to the project's Python"
+            raise WorkerLost(
+                f"the tests could not be run with {python}: {error}; {remedy}"
+            ) from None
+        libraries |= {name: None for name, file in seen.imports.outside.items() if file}
         return seen
 
-    def _start(self, preload: tuple[str, ...]) -> Worker:
-        copy, checkout = self.copy, str(self._checkout.root) if self._checkout else ""
-        secrets = [*credential_stores(), *(self._checkout.secrets() if self._checkout else ())]
-        needed = (checkout, os.path.realpath(self.python), __file__, *os.get_exec_path())
-        secrets = [path for path in secrets if not self.python.is_relative_to(path)]  # a .env venv
-        walls = sandbox.Walls(
-            writable=(copy, str(self._temp)),
-            hidden=_outermost(os.path.realpath(path) for path in secrets),
-            needed=[str(self.python), *needed],
+    def _find_interpreter(self, folder: str) -> Interpreter:
+        """In the copy, pyenv's shim would miss a `.python-version` that git ignores."""
+        found = find_interpreter(self.top, self._settings, folder)
+        is_shim = (
+            found.path.parent.name == "shims" and (found.path.parents[1] / "versions").is_dir()
         )
-        writable = tuple(sandbox.writable_paths(self.isolation, walls))
-        network = self.isolation.network
+        return next(pyenv_versions(self.top, folder), found) if is_shim and self.top else found
+
+    def _start(self, python: Path, preload: tuple[str, ...]) -> Worker:
+        env, network, ports = self.environment(python), self.isolation.network, self.allowed.ports
+        walls = self._walls(python, env)
+        relay = []
+        if ports and network == "private":
+            relay.append(self._cleanup.enter_context(closing(Relay(ports))).inner.fileno())
         setup = Setup(
-            copy, checkout, self.roots, self.names, writable, walls.hidden, network, preload
+            self.copy,
+            str(self._checkout.root) if self._checkout else "",
+            self.roots,
+            self.names,
+            tuple(sandbox.writable_paths(self.isolation, walls)),
+            walls.hidden,
+            network,
+            preload,
+            ports,
+            tuple(map(os.path.realpath, walls.sockets)),
+            relay[0] if relay else -1,
         )
         log = self._workdir / "worker.log"
         with log.open("wb") as stderr:
             confined = sandbox.Confined(
-                [str(self.python), "-c", BOOTSTRAP],
+                [str(python), "-c", BOOTSTRAP],
                 self.isolation,
                 walls,
                 memory_mb=self._settings.memory_mb,
                 cwd=self._scratch.root,
-                env=sandbox.environment(self._settings, self.python, self._temp),
+                env=env,
                 stderr=stderr.fileno(),
+                pass_fds=relay,
             )
         return Worker(confined, setup, log)
+
+    def _walls(self, python: Path, env: dict[str, str]) -> sandbox.Walls:
+        secrets = [*credential_stores(), *(self._checkout.secrets() if self._checkout else ())]
+        secrets = [path for path in secrets if not python.is_relative_to(path)]  # a venv named .env
+        installed = Environment(python, "")
+        prefixes = (installed.prefix, python.resolve().parent.parent, Path(env["PYTHONUSERBASE"]))
+        needed = [prefix for prefix in prefixes if any(prefix.glob("lib*/py*"))]
+        needed += [Path(__file__).with_name("worker"), *installed.linked_folders]
+        needed += [self._checkout.root] if self._checkout else []
+        for name in ("PYTHONPATH", "LD_LIBRARY_PATH"):
+            needed += map(Path, filter(os.path.isabs, env.get(name, "").split(os.pathsep)))
+        return sandbox.Walls(
+            writable=(self.copy, str(self.temp)),
+            hidden=_outermost(os.path.realpath(path) for path in secrets),
+            needed=list(map(str, needed)),
+            programs=env["PATH"].split(os.pathsep),
+            sockets=[path for path in self.allowed.sockets if Path(path).is_socket()],
+        )
+
+
+def _short_folder() -> str | None:
+    """Tests put Unix sockets in their temporary folder, and a socket's path must be short."""
+    is_long = len(gettempdir()) > _LONGEST_TEMP and os.access(_SYSTEM_TEMP, os.W_OK)
+    return _SYSTEM_TEMP if is_long else None
 
 
 def _outermost(paths: Iterable[str]) -> tuple[str, ...]:

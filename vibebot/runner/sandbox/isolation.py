@@ -7,6 +7,7 @@ import site
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
@@ -21,9 +22,9 @@ DEVICES = tuple(
 )
 
 _KEPT = """
-    PATH LANG LANGUAGE LC_* TZ USER LOGNAME CI LD_LIBRARY_PATH PYENV_* ASDF_*
+    PATH LANG LANGUAGE LC_* TZ USER LOGNAME CI LD_LIBRARY_PATH PYENV_* ASDF_* DJANGO_SETTINGS_MODULE
 """
-_WARDEN = f"""\
+_SUPERVISOR = f"""\
 import sys
 sys.path.append({str(Path(__file__).parents[3])!r})
 from vibebot.runner.sandbox.supervisor import main
@@ -50,11 +51,16 @@ class Isolation:
 
 @dataclass(frozen=True)
 class Walls:
-    """`needed` must stay readable even if it lies in a folder that is replaced, such as /tmp."""
+    """`needed` must stay readable even if it lies in a folder that is replaced, such as /tmp.
+
+    Of the folders in `programs`, only the programs must. `sockets` may be connected to.
+    """
 
     writable: Sequence[str] = ()
     hidden: tuple[str, ...] = ()
     needed: Sequence[str] = ()
+    programs: Sequence[str] = ()
+    sockets: Sequence[str] = ()
 
 
 def available_isolation(settings: SandboxSettings) -> Isolation:
@@ -73,7 +79,7 @@ def available_isolation(settings: SandboxSettings) -> Isolation:
     return Isolation("audit-hook", "open" if settings.network else "audited")
 
 
-def environment(settings: SandboxSettings, python: Path, temp: Path) -> dict[str, str]:
+def environment(pass_env: Sequence[str], python: Path, temp: Path, copy: Path) -> dict[str, str]:
     """HOME is private too, so that tests which write settings or caches there keep working."""
     fixed = {
         "HOME": str(temp / "home"),
@@ -82,7 +88,7 @@ def environment(settings: SandboxSettings, python: Path, temp: Path) -> dict[str
         "PYTHONHASHSEED": "0",
         "NO_COLOR": "1",
     }
-    patterns = (*_KEPT.split(), *settings.pass_env)
+    patterns = (*_KEPT.split(), *pass_env)
     kept = {
         name: value
         for name, value in os.environ.items()
@@ -90,7 +96,7 @@ def environment(settings: SandboxSettings, python: Path, temp: Path) -> dict[str
     }
     return (fixed | kept) | {
         "PATH": os.pathsep.join([str(python.parent), kept.get("PATH", os.defpath)]),
-        "GIT_CEILING_DIRECTORIES": str(temp.parent),
+        "GIT_CEILING_DIRECTORIES": os.pathsep.join([str(temp.parent), str(copy.parent)]),
     }
 
 
@@ -107,19 +113,25 @@ class Confined:
         cwd: Path,
         env: Mapping[str, str],
         stderr: int,
+        pass_fds: Sequence[int] = (),
     ) -> None:
         lifeline, self._held = os.pipe()
-        warden = [sys.executable, "-IS", "-c", _WARDEN, str(lifeline), str(memory_mb << 20)]
+        supervisor = [sys.executable, "-IS", "-c", _SUPERVISOR, str(lifeline), str(memory_mb << 20)]
         try:
             self.process = subprocess.Popen(
-                [*warden, _landlock_rules(isolation, walls), *_wrapper(isolation, walls), *command],
+                [
+                    *supervisor,
+                    _landlock_rules(isolation, walls),
+                    *_wrapper(isolation, walls),
+                    *command,
+                ],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
                 bufsize=0,
                 cwd=cwd,
                 env=env,
-                pass_fds=[lifeline],
+                pass_fds=[lifeline, *pass_fds],
                 start_new_session=True,
             )
         finally:
@@ -188,16 +200,35 @@ def _bubblewrap(isolation: Isolation, walls: Walls) -> Iterator[str]:
     if isolation.network == "open":
         yield "--share-net"
     # The sockets of agents and daemons lie here, and a read-only mount would not close them.
-    resolver = os.path.realpath("/etc/resolv.conf")
     for shared in filter(os.path.isdir, _SHARED_FOLDERS):
         yield from ("--tmpfs", shared)
-        below = (Path(p) for p in (*walls.needed, resolver) if p.startswith(f"{shared}/"))
-        for entry in {str(Path(shared, path.relative_to(shared).parts[0])) for path in below}:
-            yield from ("--ro-bind-try", entry, entry)
+    programs = (program for folder in walls.programs for program in _programs(folder))
+    resolver = os.path.realpath("/etc/resolv.conf")
+    bound: list[str] = []
+    for path in sorted({*walls.needed, *walls.sockets, *programs, resolver}, key=len):
+        for place in dict.fromkeys([os.path.realpath(path), path]):
+            if _is_replaced(place) and not place.startswith(tuple(bound)):
+                yield from ("--ro-bind-try", place, place)
+                bound.append(f"{place}/")
     for path in walls.hidden:
         yield from ("--tmpfs", path) if os.path.isdir(path) else ("--ro-bind", os.devnull, path)
     for path in walls.writable:
         yield from ("--bind", path, path)
+
+
+def _is_replaced(path: str) -> bool:
+    return os.path.normpath(path).startswith(tuple(f"{shared}/" for shared in _SHARED_FOLDERS))
+
+
+def _programs(folder: str) -> list[str]:
+    """A folder that holds nothing but files stands for them all."""
+    if folder.rstrip("/") in _SHARED_FOLDERS or _is_replaced(folder):
+        with suppress(OSError):
+            paths = [os.path.join(folder, name) for name in os.listdir(folder)]
+            if _is_replaced(folder) and all(map(os.path.isfile, paths)):
+                return [folder, *map(os.path.realpath, filter(os.path.islink, paths))]
+            return [path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)]
+    return []
 
 
 def seatbelt_profile(isolation: Isolation, walls: Walls) -> Iterator[str]:
@@ -212,5 +243,5 @@ def seatbelt_profile(isolation: Isolation, walls: Walls) -> Iterator[str]:
         yield f"(deny file-read* {under(walls.hidden)})"
     if isolation.network != "open":
         yield '(deny network-outbound) (allow network-outbound (remote ip "localhost:*"))'
-        if walls.writable:
-            yield f"(allow network-outbound {under(walls.writable)})"
+        if reachable := [*walls.writable, *walls.sockets]:
+            yield f"(allow network-outbound {under(reachable)})"

@@ -38,7 +38,7 @@ def credential_stores() -> list[Path]:
     homes = {Path(os.path.expanduser("~"))}
     with suppress(KeyError):
         homes.add(Path(pwd.getpwuid(os.getuid()).pw_dir))
-    configs = {home / ".config" for home in homes}
+    configs = {home / name for home in homes for name in (".config", "Library/Application Support")}
     configs.update(map(Path, filter(None, [os.environ.get("XDG_CONFIG_HOME")])))
     named = ("VIBEBOT_CONFIG", "GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE")
     return [

@@ -11,6 +11,7 @@ from types import CodeType
 from typing import Any
 from weakref import WeakSet
 
+from .observer import Observer
 from .origins import is_users
 from .wire import Setup
 
@@ -32,19 +33,19 @@ _CHANGES_FILE = ("os.chmod", "os.chown", "os.truncate", "os.utime", "os.setxattr
 
 
 class Audit:
-    """`refused` is the last denial, and `strayed` the last file run from the user's checkout."""
+    """`strayed` is the last file run from the user's checkout."""
 
-    def __init__(self, setup: Setup) -> None:
-        self.refused = self.strayed = ""
-        self._setup = setup
+    def __init__(self, setup: Setup, observer: Observer) -> None:
+        self.strayed = ""
+        self._setup, self._observer = setup, observer
         self._writable = tuple(f"{path}/" for path in setup.writable)
         self._hidden = tuple(f"{path}/" for path in setup.hidden)
         self._bound: WeakSet[socket.socket] = WeakSet()
         checks = dict.fromkeys(_CHANGES_ENTRY, self._change_entry)
         checks.update(dict.fromkeys(_CHANGES_FILE, self._change_file))
         checks.update({"open": self._open, "exec": self._exec})
+        checks.update(dict.fromkeys(("socket.connect", "socket.sendto"), self._connect))
         if setup.network != "open":
-            checks.update(dict.fromkeys(("socket.connect", "socket.sendto"), self._connect))
             checks.update(dict.fromkeys(("socket.getaddrinfo", "socket.gethostbyname"), self._ask))
             checks["socket.bind"] = lambda event, args: self._bound.add(args[0])
 
@@ -88,20 +89,30 @@ class Audit:
             self._refuse(f"changing {path}", noted="__pycache__" not in path)
 
     def _connect(self, event: str, args: Any) -> None:
-        address = args[1]
+        address, network = args[1], self._setup.network
         if isinstance(address, (str, bytes)):
             if os.fsdecode(address)[:1] != "\0":
-                self._change(os.path.realpath(os.fsdecode(address)))
-        elif args[0].family in (socket.AF_INET, socket.AF_INET6):
+                self._connect_to_file(os.path.realpath(os.fsdecode(address)))
+        elif args[0].family in (socket.AF_INET, socket.AF_INET6) and network != "open":
             host, port = address[:2]
-            private = self._setup.network == "private"
-            if not (_is_local(host) and (private or self._listens_on(port))):
+            if not _is_local(host):
                 self._refuse(f"connecting to {host} port {port}")
+            if port not in self._setup.ports and not self._listens_on(port):
+                self._observer.note("ports", port)
+                if network != "private":
+                    self._refuse(f"connecting to {host} port {port}", code=errno.ECONNREFUSED)
+
+    def _connect_to_file(self, path: str) -> None:
+        if path not in self._setup.sockets:
+            self._observer.note("sockets", path)
+            if self._setup.network != "open":
+                self._change(path)
 
     def _ask(self, event: str, args: Any) -> None:
         if not _is_local(args[0]) and args[0] != socket.gethostname():
-            self.refused = f"looking up {args[0]} is not allowed"
-            raise socket.gaierror(socket.EAI_AGAIN, f"vibebot's sandbox: {self.refused}")
+            action = f"looking up {args[0]}"
+            self._observer.note("refused", action)
+            raise socket.gaierror(socket.EAI_AGAIN, f"vibebot's sandbox does not allow {action}")
 
     def _listens_on(self, port: int) -> bool:
         for bound in list(self._bound):
@@ -110,10 +121,10 @@ class Audit:
                     return True
         return False
 
-    def _refuse(self, action: str, noted: bool = True) -> None:
+    def _refuse(self, action: str, noted: bool = True, code: int = errno.EACCES) -> None:
         if noted:
-            self.refused = f"{action} is not allowed"
-        raise PermissionError(errno.EACCES, f"vibebot's sandbox does not allow {action}")
+            self._observer.note("refused", action)
+        raise OSError(code, f"vibebot's sandbox does not allow {action}")
 
 
 def _is_local(host: Any) -> bool:

@@ -68,8 +68,10 @@ def preload(setup: Setup) -> None:
     sys.meta_path.remove(finder)
 
 
-def prefer_copy(setup: Setup) -> None:
-    roots = [os.path.normpath(os.path.join(setup.copy, root)) for root in setup.roots]
+def prefer_copy(setup: Setup, home: str) -> None:
+    """The roots under `home` come first: two projects may each have a package of one name."""
+    ordered = sorted(setup.roots, key=lambda root: not f"{root}/".startswith(home and f"{home}/"))
+    roots = [os.path.normpath(os.path.join(setup.copy, root)) for root in ordered]
     entries = [_in_copy(entry, setup) for entry in sys.path]
     installed = next((n for n, entry in enumerate(entries) if _is_site(entry)), len(entries))
     sys.path[:] = [os.getcwd(), *entries[:installed], *roots, *entries[installed:]]
@@ -89,7 +91,7 @@ def is_users(path: str, setup: Setup) -> bool:
     """Whether `path` is source in the user's checkout, and no part of an environment there."""
     if not setup.checkout or not f"{path}/".startswith(f"{setup.checkout}/"):
         return False
-    ours = (os.path.dirname(setup.copy), os.path.dirname(__file__), sys.prefix, sys.base_prefix)
+    ours = (*setup.writable, os.path.dirname(__file__), sys.prefix, sys.base_prefix)
     inner = tuple(f"{folder}/" for folder in ours if folder.startswith(f"{setup.checkout}/"))
     return not f"{path}/".startswith(inner) and not _is_site(path)
 

@@ -15,8 +15,9 @@ from typing import Literal, Optional, TypeVar
 
 from . import origins
 from .audit import Audit
+from .observer import Observer
 from .tracing import Tracer
-from .wire import Event, Frame, Imports, Lines, Request, Result, Setup, encode, file_of
+from .wire import Event, Frame, Imports, Lines, Needs, Request, Result, Setup, encode, file_of
 
 T = TypeVar("T")
 
@@ -26,10 +27,17 @@ _TEXT_KEPT = 3000
 
 
 class Recorder:
-    def __init__(self, setup: Setup, request: Request, audit: Audit, events: int, sink: int):
+    def __init__(self, setup: Setup, request: Request, events: int, sink: int):
         self.copy = setup.copy
         self.files = list(dict.fromkeys(map(file_of, request.targets)))
-        self._setup, self._request, self._audit = setup, request, audit
+        self._setup, self._request = setup, request
+        self._observer = Observer(setup.copy)
+        self._audit = Audit(setup, self._observer)
+        if request.watch:
+            self._observer.watch()
+        self._needs_by_summary: dict[str, Needs] = {}
+        self._temp = os.environ["TMPDIR"]
+        self._positions: dict[str, str] = {}
         self._pid, self._events = os.getpid(), events
         self._unfinished: list[str] = self.files
         self._loaded: dict[str, set[int]] = {}
@@ -47,13 +55,31 @@ class Recorder:
         self._unfinished = [file]
         self._send(Event(loading=file))
 
+    def loaded(self) -> None:
+        """Whatever goes wrong from now until the first test, it does for every file."""
+        self._unfinished = self.files
+
+    def name(self, test: str, position: int) -> str:
+        """The id of a function's case, which is made to be the same in every run."""
+        function, bracket, _ = test.partition("::")[2].partition("[")
+        if not bracket:
+            return test
+        function = f"{file_of(test)}::{function}"
+        numbered = f"{function}[#{position}]"
+        for folder in (self.copy + os.sep, self.copy, self._temp):
+            test = test.replace(folder, "")
+        self._positions[test] = numbered
+        return numbered if function in self._request.by_position else test
+
     def choose(self, found: "Sequence[tuple[str, T]]") -> "list[tuple[str, T]]":
-        """The requested ones among the (id, test) pairs, in the order of the request."""
+        """The requested ones among the (id, test) pairs."""
         places = {target: n for n, target in reversed(list(enumerate(self._request.targets)))}
         skip = set(self._request.skip)
         ranked = [(places.get(id, places.get(file_of(id))), id, test) for id, test in found]
         wanted = [(n, id, test) for n, id, test in ranked if n is not None and id not in skip]
-        return [(id, test) for _, id, test in sorted(wanted, key=lambda entry: entry[0])]
+        if self._request.in_order:
+            wanted.sort(key=lambda entry: entry[0])
+        return [(id, test) for _, id, test in wanted]
 
     def plan(self, tests: Sequence[str]) -> None:
         self._unfinished = []
@@ -61,11 +87,13 @@ class Recorder:
 
     def start(self, test: str) -> None:
         self._unfinished = [test]
-        self._audit.refused = ""
+        self._observer.start_test()
         self._keep_loaded()
 
-    def finish(self, test: str, status: Literal["passed", "skipped"]) -> None:
-        self.report(Result(test, status))
+    def finish(
+        self, test: str, status: Literal["passed", "skipped"], why: str = "", printed: str = ""
+    ) -> None:
+        self.report(Result(test, status, summary=why[:300], output=printed[-_TEXT_KEPT:]))
 
     def fail(self, test: str, line: int, error: BaseException, printed: str = "") -> None:
         if isinstance(error, CalledProcessError) and error.stderr:
@@ -86,12 +114,26 @@ class Recorder:
             frames=tuple(Frame(self.relative(f.filename), f.lineno or 1) for f in frames),
             missing=_missing_module(error),
         )
-        self.report(result)
+        self.report(result, self._library_errors(error))
 
-    def report(self, result: Result) -> None:
+    def report(self, result: Result, errors: str = "") -> None:
         executed = self._tracer.take() if "::" in result.test else self._keep_loaded()
+        needs, chance = self._observer.take(errors, result.output)
+        if result.status == "failed" and not (needs.refused or needs.ports or needs.files):
+            # A shared fixture fails once, and its error is raised again for every later test.
+            needs = self._needs_by_summary.get(result.summary, needs)
+        if result.status == "failed" and not result.summary.startswith("AssertionError"):
+            self._needs_by_summary[result.summary] = needs
         self._unfinished = []
-        self._send(Event(result=replace(result, executed=executed, refused=self._audit.refused)))
+        result = replace(
+            result,
+            output=result.output if result.status == "failed" else "",
+            executed=executed,
+            needs=needs,
+            used_chance=chance,
+            position=self._positions.get(result.test, ""),
+        )
+        self._send(Event(result=result))
 
     def answer(self, value: object) -> None:
         self._send(Event(answer=json.dumps(value)))
@@ -107,7 +149,7 @@ class Recorder:
         outside = origins.outside(self._setup)
         if self._audit.strayed:
             outside[""] = self._audit.strayed
-        self._send(Event(imports=Imports(loaded, running or {}, outside)))
+        self._send(Event(imports=Imports(loaded, running or {}, outside, self._observer.take()[0])))
 
     def _stop(self, *_: object) -> None:
         self.close(self._tracer.take())
@@ -117,6 +159,15 @@ class Recorder:
         for path, lines in self._tracer.take().items():
             self._loaded.setdefault(path, set()).update(lines)
         return {path: tuple(lines) for path, lines in self._loaded.items()}
+
+    def _library_errors(self, error: BaseException) -> str:
+        """A driver written in C passes no audit hook, so its own exception is all there is."""
+        said = []
+        for link in _chain(error):
+            module = sys.modules.get(type(link).__module__)
+            if "-packages" in (getattr(module, "__file__", None) or ""):
+                said.append(" ".join(traceback.format_exception_only(type(link), link)))
+        return "".join(said)[:_TEXT_KEPT]
 
     def _frames(self, error: BaseException) -> Iterator[traceback.FrameSummary]:
         frames = list(traceback.extract_tb(error.__traceback__))
@@ -146,3 +197,11 @@ def _missing_module(error: BaseException) -> str:
         seen.append(link)
         link = link.__cause__ or (link.__context__ if isinstance(link, ImportError) else None)
     return ""
+
+
+def _chain(error: Optional[BaseException]) -> "list[BaseException]":
+    links: list[BaseException] = []
+    while error is not None and error not in links:
+        links.append(error)
+        error = error.__cause__ or error.__context__
+    return links

@@ -11,12 +11,12 @@ import sys
 import time
 import traceback
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from typing import NoReturn, Optional
 
-from . import origins
-from .audit import Audit
+from . import network, origins
 from .reaping import adopt_orphans, end_tree
 from .recorder import STACK_SIGNAL, Recorder
 from .wire import Event, Exit, Request, Setup, encode
@@ -33,11 +33,14 @@ def serve() -> None:
     messages = (json.loads(line) for line in requests if line.strip())
     setup = Setup(**next(messages))
     adopt_orphans()
+    if setup.relay >= 0:
+        network.hand_out_listeners(setup.ports, setup.relay)
     origins.preload(setup)
     gc.freeze()  # Or each fork would copy and sweep all that was preloaded.
     for message in messages:
         request = Request(**message)
         output, sink = os.pipe()
+        before = network.failures(setup)
         child = os.fork()
         if not child:
             os.close(requests.fileno())
@@ -45,6 +48,8 @@ def serve() -> None:
         os.close(sink)
         ended = _supervise(child, output, requests.fileno(), request.timeout)
         os.close(output)
+        knocked, offline = (now > then for now, then in zip(network.failures(setup), before))
+        ended = replace(ended, knocked=knocked, offline=offline)
         with open(events, "wb", closefd=False) as stream:
             stream.write(encode(Event(exit=ended)))
 
@@ -55,11 +60,13 @@ def _run(setup: Setup, request: Request, events: int, sink: int) -> NoReturn:
         os.dup2(sink, 1)
         os.dup2(sink, 2)
         os.chdir(os.path.join(setup.copy, request.home))
-        origins.prefer_copy(setup)
+        origins.prefer_copy(setup, request.home)
         if request.command:
             os.execvp(request.command[0], list(request.command))
-        recorder = Recorder(setup, request, Audit(setup), events, sink)
+        recorder = Recorder(setup, request, events, sink)
         if request.call:
+            if request.django_settings:
+                os.environ.setdefault("DJANGO_SETTINGS_MODULE", request.django_settings)
             module = import_module(request.call, __package__)
             recorder.answer(module.run(json.loads(request.argument)))
         else:
@@ -75,7 +82,10 @@ def _run(setup: Setup, request: Request, events: int, sink: int) -> NoReturn:
 
 
 def _run_tests(request: Request, recorder: Recorder) -> None:
-    if find_spec("pytest"):
+    has_pytest = find_spec("pytest")
+    if request.manage and (request.prefers_django or not has_pytest):
+        from .with_django import run
+    elif has_pytest:
         from .with_pytest import run
     else:
         from .with_unittest import run

@@ -7,10 +7,16 @@ from typing import Literal, Optional
 
 Lines = Mapping[str, tuple[int, ...]]
 
+EXPECTED_FAILURE = "it is expected to fail"
+
 
 @dataclass(frozen=True)
 class Setup:
-    """`roots` are the copy's import folders, and `names` the top-level modules in them."""
+    """`roots` are the copy's import folders, and `names` the top-level modules in them.
+
+    `ports` and `sockets` are the servers outside that the user allows. `relay` is the descriptor
+    through which a private network hands out its listeners for those ports, or else -1.
+    """
 
     copy: str
     checkout: str
@@ -20,6 +26,9 @@ class Setup:
     hidden: tuple[str, ...]
     network: Literal["open", "private", "audited"]
     preload: tuple[str, ...]
+    ports: tuple[int, ...]
+    sockets: tuple[str, ...]
+    relay: int
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,10 @@ class Request:
     `trace` holds the prefixes of the paths whose lines are recorded. `options` go to pytest.
     In place of tests, a request may run a `command`, or `call` a module with an `argument`
     in JSON.
+
+    Tests run in the runner's own order, or `in_order` of the targets. `watch` records their
+    `Needs`. The cases of the functions in `by_position` are named `test[#0]`, `test[#1]` and so on.
+    `manage` is Django's manage.py, which runs the tests if it is preferred or there is no pytest.
     """
 
     targets: tuple[str, ...]
@@ -41,6 +54,12 @@ class Request:
     command: tuple[str, ...] = ()
     call: str = ""
     argument: str = ""
+    in_order: bool = False
+    watch: bool = False
+    by_position: tuple[str, ...] = ()
+    manage: str = ""
+    prefers_django: bool = False
+    django_settings: str = ""
 
 
 @dataclass(frozen=True)
@@ -50,10 +69,33 @@ class Frame:
 
 
 @dataclass(frozen=True)
+class Needs:
+    """What a test asked of its surroundings, which the sandbox may have kept from it.
+
+    `refused` is what the audit hook denied. `ports` and `sockets` are those it connected to.
+    `variables` and `files` were looked for and absent; `early_files` too, but during imports.
+    `errors` is what libraries and child programs said. `knocked` means that the kernel refused
+    a connection during the run, and `offline` that it found no route.
+    """
+
+    refused: str = ""
+    ports: tuple[int, ...] = ()
+    sockets: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    early_files: tuple[str, ...] = ()
+    errors: str = ""
+    spawned: bool = False
+    knocked: bool = False
+    offline: bool = False
+
+
+@dataclass(frozen=True)
 class Result:
     """`test` is a file's path where the file itself could not be loaded.
 
-    `missing` names a module that was not found, and `refused` what the sandbox denied.
+    `missing` names a module that was not found. `position` is the id with the number of the case
+    in place of its parameters. The `summary` of a skipped test is the reason.
     """
 
     test: str
@@ -64,7 +106,9 @@ class Result:
     frames: tuple[Frame, ...] = ()
     executed: Lines = field(default_factory=dict)
     missing: str = ""
-    refused: str = ""
+    needs: Needs = field(default_factory=Needs)
+    used_chance: bool = False
+    position: str = ""
     hung: bool = False
     count: int = 1
 
@@ -79,6 +123,7 @@ class Imports:
     loaded: Lines = field(default_factory=dict)
     running: Lines = field(default_factory=dict)
     outside: Mapping[str, str] = field(default_factory=dict)
+    needs: Needs = field(default_factory=Needs)
 
 
 @dataclass(frozen=True)
@@ -86,6 +131,8 @@ class Exit:
     status: int
     timed_out: bool
     output: str
+    knocked: bool = False
+    offline: bool = False
 
 
 @dataclass(frozen=True)

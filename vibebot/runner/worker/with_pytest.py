@@ -7,6 +7,7 @@ Everything that was not asked for is left out during collection instead.
 # vibebot: noqa: untested-module (it runs, and is tested, in a child process)
 
 import sys
+from collections import Counter
 from collections.abc import Generator
 from pathlib import PurePosixPath
 from typing import Any
@@ -14,7 +15,7 @@ from typing import Any
 import pytest
 
 from .recorder import Recorder
-from .wire import Request, Result
+from .wire import EXPECTED_FAILURE, Request, Result
 
 Wrapper = Generator[None, Any, None]
 
@@ -30,7 +31,7 @@ _OVERRIDDEN = {
     "numprocesses": 0,
     "dist": "no",
     "tx": [],
-    "no_cov": True,
+    "cov_source": [],
     "tbstyle": "no",
     "no_summary": True,
 }
@@ -52,6 +53,8 @@ class _Plugin:
             str(up) for file in recorder.files for up in PurePosixPath(file).parents
         )
         self._reports: list[tuple[Any, Any]] = []
+        self._positions: dict[Any, int] = {}
+        self._cases: Counter[str] = Counter()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any) -> Wrapper:
@@ -83,7 +86,12 @@ class _Plugin:
         outcome = yield
         if not outcome.excinfo and outcome.get_result().skipped:
             for file in self._files_in(collector):
-                self._recorder.finish(file, "skipped")
+                self._recorder.finish(file, "skipped", _why_skipped(outcome.get_result()))
+
+    def pytest_itemcollected(self, item: Any) -> None:
+        function = item.nodeid.partition("[")[0]
+        self._positions[item] = self._cases[function]
+        self._cases[function] += 1
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
@@ -111,11 +119,18 @@ class _Plugin:
         elif failed:
             self._fail(test, line, *failed[0])
         else:
-            called = [report.passed for report, _ in self._reports if report.when == "call"]
-            self._recorder.finish(test, "passed" if called and called[-1] else "skipped")
+            self._finish(test, [report for report, _ in self._reports])
 
     def pytest_internalerror(self, excinfo: Any) -> None:
         self._recorder.abort(excinfo.value)
+
+    def _finish(self, test: str, reports: list[Any]) -> None:
+        called = [report for report in reports if report.when == "call"]
+        if called and called[-1].passed:
+            self._recorder.finish(test, "passed", printed=called[-1].capstderr)
+        else:
+            reasons = (_why_skipped(report) for report in reports if report.skipped)
+            self._recorder.finish(test, "skipped", next(reasons, ""))
 
     def _fail(self, test: str, line: int, report: Any, info: Any) -> None:
         # These errors keep their message in the report and not in the exception.
@@ -132,12 +147,20 @@ class _Plugin:
             self._recorder.fail(test, line, info.value, report.capstderr)
 
     def _id(self, item: Any) -> str:
-        return f"{self._recorder.relative(item.path)}::{item.nodeid.partition('::')[2]}"
+        test = f"{self._recorder.relative(item.path)}::{item.nodeid.partition('::')[2]}"
+        return self._recorder.name(test, self._positions.get(item, 0))
 
     def _files_in(self, node: Any) -> list[str]:
         place = PurePosixPath(self._recorder.relative(node.path))
         files = map(PurePosixPath, self._recorder.files)
         return [str(file) for file in files if place in (file, *file.parents)]
+
+
+def _why_skipped(report: Any) -> str:
+    if hasattr(report, "wasxfail"):
+        return EXPECTED_FAILURE
+    said = report.longrepr[-1] if isinstance(report.longrepr, tuple) else ""
+    return str(said).removeprefix("Skipped: ")
 
 
 def _override(options: Any) -> None:

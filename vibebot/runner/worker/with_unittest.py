@@ -9,43 +9,62 @@ import unittest
 from collections.abc import Iterator
 from importlib import import_module
 from types import ModuleType
-from typing import Any, Optional
+from typing import Any, Callable, Optional
 
 from .recorder import Recorder
-from .wire import Request, Result
+from .wire import EXPECTED_FAILURE, Request, Result
+
+_NO_REASON = "no reason is given"
+
+Cases = list[tuple[str, unittest.TestCase]]
 
 
 def run(request: Request, recorder: Recorder) -> None:
     sys.argv = ["unittest"]
-    found: list[tuple[str, unittest.TestCase]] = []
-    for file in recorder.files:
+    modules = load(request, recorder, _import)
+    suites = ((file, unittest.TestLoader().loadTestsFromModule(m)) for file, m in modules.items())
+    found = [pair for file, suite in suites for pair in named(file, modules[file], suite)]
+    run_cases(request, recorder, recorder.choose(found))
+
+
+def load(
+    request: Request, recorder: Recorder, import_file: Callable[[str], ModuleType]
+) -> dict[str, ModuleType]:
+    """The test files that can be imported, in the order that discovery would find them in."""
+    modules = {}
+    for file in sorted(recorder.files, key=lambda path: path.split("/")):
         recorder.loading(file)
         try:
-            found += _collect(file, recorder)
-        except unittest.SkipTest:
-            recorder.finish(file, "skipped")
+            module = modules[file] = import_file(os.path.join(recorder.copy, file))
+        except unittest.SkipTest as skip:
+            recorder.finish(file, "skipped", str(skip))
         except BaseException as error:
             recorder.fail(file, 1, error)
             if request.fail_fast:
-                return
-    chosen = recorder.choose(found)
-    recorder.plan([test for test, _ in chosen])
-    result = _Result(recorder, chosen)
-    result.failfast = request.fail_fast
-    unittest.TestSuite(case for _, case in chosen).run(result)
-    if not result.shouldStop:
-        result.pass_over(None)
+                return {}
+        else:
+            if any(_needs_pytest(name, value, module) for name, value in vars(module).items()):
+                summary = "these tests need pytest"
+                unrun = Result(f"{file}::", "failed", summary=summary, missing="pytest", count=0)
+                recorder.report(unrun)
+    recorder.loaded()
+    return modules
 
 
-def _collect(file: str, recorder: Recorder) -> "list[tuple[str, unittest.TestCase]]":
-    module = _import(os.path.join(recorder.copy, file))
-    loader = unittest.TestLoader()
-    cases = list(_flatten(loader.loadTestsFromModule(module)))
-    if any(_needs_pytest(name, value, module) for name, value in vars(module).items()):
-        summary = "these tests need pytest"
-        recorder.report(Result(f"{file}::", "failed", summary=summary, missing="pytest"))
+def named(file: str, module: ModuleType, suite: Any) -> Cases:
+    cases = list(flatten(suite))
     names = (case.id().removeprefix(f"{module.__name__}.").replace(".", "::") for case in cases)
     return [(f"{file}::{name}", case) for name, case in zip(names, cases)]
+
+
+def run_cases(request: Request, recorder: Recorder, cases: Cases) -> unittest.TestResult:
+    recorder.plan([test for test, _ in cases])
+    result = _Result(recorder, cases)
+    result.failfast = request.fail_fast
+    unittest.TestSuite(case for _, case in cases).run(result)
+    if not result.shouldStop:
+        result.pass_over(None)
+    return result
 
 
 def _import(file: str) -> ModuleType:
@@ -63,9 +82,9 @@ def _import(file: str) -> ModuleType:
     return import_module(name)
 
 
-def _flatten(suite: Any) -> Iterator[unittest.TestCase]:
+def flatten(suite: Any) -> Iterator[unittest.TestCase]:
     for entry in suite:
-        yield from _flatten(entry) if isinstance(entry, unittest.BaseTestSuite) else [entry]
+        yield from flatten(entry) if isinstance(entry, unittest.BaseTestSuite) else [entry]
 
 
 def _needs_pytest(name: str, value: object, module: ModuleType) -> bool:
@@ -79,18 +98,18 @@ def _needs_pytest(name: str, value: object, module: ModuleType) -> bool:
 
 
 class _Result(unittest.TestResult):
-    def __init__(self, recorder: Recorder, tests: "list[tuple[str, unittest.TestCase]]") -> None:
+    def __init__(self, recorder: Recorder, tests: Cases) -> None:
         super().__init__()
         self._recorder = recorder
         self._waiting = tests[::-1]
         self._error: Optional[BaseException] = None
-        self._skipped = False
+        self._skipped = ""
 
     def pass_over(self, until: Optional[unittest.TestCase]) -> None:
         """Tests that never started share the fate of their class's or module's set-up."""
         while self._waiting and self._waiting[-1][1] is not until:
-            self._report(skipped=True)
-        self._error, self._skipped = None, False
+            self._report(self._skipped or _NO_REASON)
+        self._error, self._skipped = None, ""
 
     def startTest(self, test: unittest.TestCase) -> None:
         self.pass_over(test)
@@ -98,10 +117,11 @@ class _Result(unittest.TestResult):
 
     def stopTest(self, test: unittest.TestCase) -> None:
         if self._waiting[-1][1] is not test:  # Python 3.12.1 does not start a skipped test.
+            why = self._skipped
             self.startTest(test)
-            self._skipped = True
+            self._skipped = why or _NO_REASON
         self._report(self._skipped)
-        self._error, self._skipped = None, False
+        self._error, self._skipped = None, ""
 
     def addError(self, test: Any, err: Any) -> None:
         self._error = self._error or err[1]
@@ -114,17 +134,19 @@ class _Result(unittest.TestResult):
             self.addError(test, err)
 
     def addSkip(self, test: Any, reason: Any) -> None:
-        self._skipped = True
+        if not hasattr(test, "test_case"):  # A skipped subtest leaves the rest of its test to run.
+            self._skipped = str(reason) or _NO_REASON
 
-    addExpectedFailure = addSkip  # type: ignore[assignment]
+    def addExpectedFailure(self, test: Any, err: Any) -> None:
+        self._skipped = EXPECTED_FAILURE
 
     def addUnexpectedSuccess(self, test: Any) -> None:
         self.addError(test, (None, AssertionError("expected to fail, but passed")))
 
-    def _report(self, skipped: bool) -> None:
+    def _report(self, skipped: str) -> None:
         test, case = self._waiting.pop()
         if self._error is None:
-            self._recorder.finish(test, "skipped" if skipped else "passed")
+            self._recorder.finish(test, "skipped" if skipped else "passed", skipped)
         else:
             code = getattr(getattr(case, case._testMethodName, None), "__code__", None)
             self._recorder.fail(test, code.co_firstlineno if code else 1, self._error)

@@ -1,0 +1,195 @@
+"""What the sandbox kept from a test, on evidence from both sides of the wall.
+
+Words in a test's output are never enough. A port counts if a server outside holds it, a variable
+if the user has set it, and a file if the checkout has it.
+"""
+
+import errno
+import json
+import os
+import re
+import socket
+from collections.abc import Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+from posixpath import basename
+from typing import NamedTuple
+
+from vibebot.runner.runner import Runner
+from vibebot.runner.worker.wire import Result
+
+_PATH = re.compile(r"""(?<![\w.])/[^\s'":,;()]+""")
+_PORT = re.compile(r"\b\d{4,5}\b")
+_DENIED = re.compile("Read-only file system|Permission denied|Operation not permitted")
+_NO_ROUTE = re.compile("unreachable|resol|translate host|not known", re.IGNORECASE)
+_ASSIGNMENT = re.compile(r"^\s*(?:export\s+)?(\w+)\s*=", re.MULTILINE)
+_OF_THE_TERMINAL = """
+    *TERM* *COLOR* COLUMNS LINES SHELL EDITOR VISUAL PAGER LESS *DISPLAY PWD XDG_* GIT_*
+"""
+_SLIPS = ("AssertionError", "assert ", "NameError", "AttributeError", "ImportError", "TypeError")
+_BY_PRODUCTS = ".*_cache .hypothesis .coverage* .venv venv .tox .nox"
+
+
+class Obstacle(NamedTuple):
+    """`subject` is what was withheld. `setting` and `value` would let the tests have it."""
+
+    reason: str
+    subject: str = ""
+    setting: str = ""
+    value: str | int = ""
+
+    def with_remedy(self, top: Path | None) -> str:
+        anywhere = "network = true under [sandbox]"
+        if self.setting == "network":
+            return f"{self.reason}; to allow it, put {anywhere} in your vibebot config"
+        if not self.setting:
+            return self.reason
+        line = f"{self.setting} = {toml([self.value])} under {table_name(top)}"
+        broader = f" (or, for every server, {anywhere})" if self.setting == "ports" else ""
+        return f"{self.reason}; to allow it, put {line} in your vibebot config{broader}"
+
+
+def toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def table_name(top: Path | None) -> str:
+    return f"[sandbox.repositories.{toml(str(top))}]" if top else "[sandbox]"
+
+
+def obstacles(runner: Runner, result: Result) -> list[Obstacle]:
+    """The most telling first."""
+    found = [*_servers(runner, result), *_variables(runner, result), *_files(runner, result)]
+    found += _refusals(runner, result)
+    return sorted(dict.fromkeys(found), key=lambda obstacle: not is_named(obstacle, result))
+
+
+def is_named(obstacle: Obstacle, result: Result) -> bool:
+    """Whether the test's own error is about the obstacle, and not a slip in the code."""
+    said = result.summary
+    if result.status == "passed" or said.startswith(_SLIPS):
+        return False
+    if obstacle.setting in ("ports", "sockets") and "onnect" in said:
+        return True
+    return (
+        "vibebot's sandbox" in said
+        if obstacle.subject == "access"
+        else _has(said, obstacle.subject)
+    )
+
+
+def _servers(runner: Runner, result: Result) -> Iterator[Obstacle]:
+    needs, isolation, allowed = result.needs, runner.workers.isolation, runner.workers.allowed
+    said = "\n".join(line for line in needs.errors.splitlines() if "connect" in line.lower())
+    ports = {*needs.ports, *map(int, _PORT.findall(said) if needs.knocked else ())}
+    held = [port for port in sorted(ports - {*allowed.ports}) if _is_taken(port)]
+    for port in held:
+        reason = f"the sandbox keeps the tests from the server on port {port}"
+        yield Obstacle(reason, str(port), "ports" if port >= 1024 else "network", port)
+    open_sockets = set(map(os.path.realpath, allowed.sockets))
+    named = _PATH.findall(said) if isolation.mechanism in ("bubblewrap", "sandbox-exec") else ()
+    for path in sorted({*needs.sockets, *map(os.path.realpath, named)} - open_sockets):
+        is_own = path.startswith((runner.workers.copy, str(runner.workers.temp)))
+        if not is_own and os.path.exists(path) and Path(path).is_socket():
+            yield Obstacle(f"the sandbox keeps the tests from {path}", path, "sockets", path)
+    # Where a child program is refused and names no port, we cannot tell whether a server is there.
+    unnamed = needs.knocked and "refused" in said and not ports
+    if unnamed or (needs.offline and _NO_ROUTE.search(needs.errors)):
+        yield Obstacle("the sandbox keeps the tests off the network", "the network", "network")
+
+
+def _variables(runner: Runner, result: Result) -> Iterator[Obstacle]:
+    """The project's own look-ups are seen. A library's show only in its error."""
+    needs, workers = result.needs, runner.workers
+    sought = (*needs.files, *needs.early_files)
+
+    def is_wanted(name: str) -> bool:
+        return name in needs.variables or is_named(Obstacle("", name), result)
+
+    for path in _withheld(runner, sought if sought or not needs.spawned else None):
+        if workers.top and ".env" in basename(path):
+            with suppress(OSError):
+                text = (workers.top / path).read_text(errors="replace")
+                for name in filter(is_wanted, _ASSIGNMENT.findall(text)):
+                    reason = f"{name} is set in {path}, which git ignores, so it is not in the copy"
+                    yield Obstacle(reason, name, "files", path)
+    passed = workers.environment(Path())
+    for name in sorted(os.environ.keys() - passed.keys()):
+        is_quoted = f"'{name}'" in result.summary or name in needs.variables
+        if (
+            (is_quoted or "_" in name[1:])
+            and is_wanted(name)
+            and not _matches(name, _OF_THE_TERMINAL)
+        ):
+            yield Obstacle(f"the sandbox withholds the variable {name}", name, "pass-env", name)
+
+
+def _files(runner: Runner, result: Result) -> Iterator[Obstacle]:
+    needs, module = result.needs, result.missing.replace(".", "/")
+    for path in runner.workers.left_out(runner.change.head) if module or needs.spawned else ():
+        is_module = module and f"/{path.removesuffix('.py')}".endswith(f"/{module}")
+        named = "No such file" in result.summary and re.search(
+            rf"['/]{re.escape(path)}['/]", result.summary
+        )
+        if is_module or named:
+            yield _absent(path, result.missing or path)
+    for path in _withheld(runner, (*needs.files, *needs.early_files)):
+        yield _absent(path, path)
+
+
+def _absent(path: str, subject: str) -> Obstacle:
+    reason = f"{path} is ignored by git or not checked out, so it is not in the copy"
+    return Obstacle(reason, subject, "files", path)
+
+
+def _withheld(runner: Runner, sought: tuple[str, ...] | None) -> list[str]:
+    """Those of the paths that the checkout has and the copy lacks; for None, all such entries."""
+    top = runner.workers.top
+    left_out = runner.workers.left_out(runner.change.head) if top and sought != () else []
+    left_out = [path for path in left_out if not _matches(basename(path), _BY_PRODUCTS)]
+    if sought is None or top is None:
+        return left_out
+    tops = tuple(f"{path}/" for path in left_out)
+    submodules = tuple(f"{path}/" for path in runner.change.head.snapshot.submodules)
+    inside = (path for path in sorted(sought) if f"{path}/".startswith(tops))
+    return [path for path in inside if path.startswith(submodules) or os.path.exists(top / path)]
+
+
+def _refusals(runner: Runner, result: Result) -> Iterator[Obstacle]:
+    needs, workers = result.needs, runner.workers
+    if needs.refused:
+        setting = "network" if needs.refused.startswith(("connecting", "looking up")) else ""
+        yield Obstacle(f"the sandbox does not allow {needs.refused}", "access", setting)
+    if needs.spawned and workers.top and "fatal: not a git repository" in needs.errors:
+        yield Obstacle("the sandbox's copy is not a git repository", "not a git repository")
+    denials = (line for line in needs.errors.splitlines() if _DENIED.search(line))
+    for path in (path for line in denials for path in _PATH.findall(line)):
+        is_own = path.startswith((workers.copy, str(workers.temp), "/bin/", "/usr/"))
+        place = path if os.path.exists(path) else os.path.dirname(path)
+        if workers.isolation.mechanism != "audit-hook" and not is_own and os.access(place, os.W_OK):
+            yield Obstacle(f"the sandbox does not allow the use of {path}", "access")
+
+
+def _is_taken(port: int) -> bool:
+    """Asked by binding, so that no server is ever spoken to."""
+    for family, host in ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")):
+        try:
+            with socket.socket(family) as probe:
+                probe.bind((host, port))
+        except OverflowError:
+            return False
+        except OSError as error:
+            if error.errno in (errno.EADDRINUSE, errno.EACCES):
+                return True
+    return False
+
+
+def _has(text: str, word: str) -> bool:
+    """pydantic-settings shows a variable such as APP_KEY in lower case."""
+    flags = re.IGNORECASE if "validation error" in text else 0
+    return bool(word and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text, flags))
+
+
+def _matches(name: str, patterns: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns.split())

@@ -1,0 +1,74 @@
+"""Run the tests as `manage.py test` does, through a subclass of the project's TEST_RUNNER."""
+
+# vibebot: noqa: untested-module (it runs, and is tested, in a child process)
+
+import os
+import runpy
+import sys
+import unittest
+from contextlib import suppress
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from .recorder import Recorder
+from .wire import Request
+from .with_unittest import Cases, flatten, load, named, run_cases
+
+_session: list[Any] = []
+
+
+def run(request: Request, recorder: Recorder) -> None:
+    _session[:] = request, recorder
+    manage = os.path.join(recorder.copy, request.manage)
+    sys.path[0] = os.path.dirname(manage)
+    sys.argv = [manage, "test", "--noinput", "--traceback", f"--testrunner={__name__}.TestRunner"]
+    runpy.run_path(manage, run_name="__main__")
+
+
+def __getattr__(name: str) -> type:
+    """The class to extend is known only once manage.py has loaded the settings."""
+    if name != "TestRunner":
+        raise AttributeError(name)
+    settings = import_module("django.conf").settings
+    return type(name, (_Recording, import_module("django.test.utils").get_runner(settings)), {})
+
+
+class _Recording:
+    _cases: Cases
+
+    def build_suite(self, *_: Any, **__: Any) -> unittest.TestSuite:
+        request, recorder = _session
+        self.parallel = 1
+        modules = load(request, recorder, _import)
+        ids = {}
+        build = super().build_suite  # type: ignore[misc]
+        for file, module in modules.items():
+            own = unittest.TestLoader().loadTestsFromModule(module)
+            ids.update({case.id(): test for test, case in named(file, module, own)})
+        # Django puts the tests that roll back their changes before those that flush the database.
+        ordered = flatten(build([module.__name__ for module in modules.values()])) if ids else ()
+        self._cases = recorder.choose([(ids[c.id()], c) for c in ordered if c.id() in ids])
+        return unittest.TestSuite(case for _, case in self._cases)
+
+    def setup_databases(self, **options: Any) -> Any:
+        """Under a name of our own, as a database that the user keeps would be destroyed."""
+        for connection in import_module("django.db").connections.all():
+            if connection.vendor in ("postgresql", "mysql"):
+                with suppress(KeyError, TypeError):
+                    name = connection.creation._get_test_db_name()
+                    connection.settings_dict["TEST"]["NAME"] = f"{name}_vibebot"
+        return super().setup_databases(**options)  # type: ignore[misc]
+
+    def run_suite(self, *_: Any, **__: Any) -> unittest.TestResult:
+        request, recorder = _session
+        return run_cases(request, recorder, self._cases)
+
+
+def _import(file: str) -> ModuleType:
+    """By its name from the nearest folder on `sys.path`: apps need no `__init__.py`."""
+    folders = (os.path.abspath(entry) for entry in sys.path)
+    above = [folder for folder in folders if file.startswith(folder + os.sep)]
+    roots = [folder for folder in above if not os.path.exists(f"{folder}/__init__.py")] or above
+    inside = os.path.relpath(os.path.splitext(file)[0], max(roots, key=len))
+    return import_module(inside.replace(os.sep, "."))
