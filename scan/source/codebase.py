@@ -161,7 +161,9 @@ class Codebase:
         """Where `module` is looked for, in order, as paths with no suffix."""
         name = module.lstrip(".")
         if name == module:
-            starts = dict.fromkeys([*self.own_roots(importer), *self.roots])
+            home = self.project_of(importer).root + "/"  # Another project may have a namesake.
+            near = (root for root in self.roots if root.startswith(home))
+            starts = dict.fromkeys([*self.own_roots(importer), *near, *self.roots])
         else:
             starts = {"/".join(importer.split("/")[: len(name) - len(module)]): None}
         tail = name.replace(".", "/")

@@ -43,7 +43,9 @@ def select_tests(change: Change, paths: Collection[str], tests: TestSettings) ->
     if len(paths) > _MOST_FOLLOWED:
         return dict.fromkeys(all_tests(codebase), "the change is large")
     reach = Reach(codebase)
-    reached = _follow(reach, dict(_seeds(change, reach, paths)))
+    data = (path for path in sorted(paths) if _may_be_read(path, change) and not _is_config(path))
+    beside = {user: _Step(_FAR, f"may read {p}") for p in data for user in reach.neighbours(p)}
+    reached = _follow(reach, beside) | _follow(reach, dict(_seeds(change, reach, paths)))
     picked = {path: step for path, step in reached.items() if configs.holds_tests(path)}
     wide = dict(_set_up_by(reached, paths, configs))
     for path in sorted(paths):
@@ -85,8 +87,6 @@ def _seeds(change: Change, reach: Reach, paths: Collection[str]) -> Iterator[tup
         yield change.renamed.get(user, user), _Step(1, f"used {path}, which is gone")
     for path in sorted(paths):
         if path not in present | gone and not _is_config(path):
-            beside = reach.neighbours(path) if _may_be_read(path, change) else ()
-            yield from ((user, _Step(2, f"may read {path}")) for user in beside)
             yield from ((user, _Step(1, f"may read {path}")) for user in reach.readers(path))
         elif path.endswith(".py") and not is_test_file(path):
             yield from ((user, _Step(2, f"may load {path}")) for user in reach.loaders(path))
