@@ -60,6 +60,7 @@ class Finding:
     """`name` is the identifier, dotted module or test at fault; `column` points at it.
 
     `owner` is the class or module that lacks an attribute, as `path::Class` or `path::`.
+    `remedy` is a command that mends the fault, so that no patch is tried.
     `question` is what a running Python could say about it, and `near` has the names of a library
     that may have been meant.
     """
@@ -76,6 +77,7 @@ class Finding:
     owner: str = ""
     question: Question | None = None
     near: tuple[str, ...] = ()
+    remedy: str = ""
     evidence: FailedTests | None = field(default=None, compare=False)
 
     @property

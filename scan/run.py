@@ -82,9 +82,9 @@ def _is_silenced(codebase: Codebase, found: Finding, settings: ScanSettings) -> 
     rule = RULES[found.rule]
     is_code = codebase.is_python(found.path) or rule.in_manifest is not None
     return (
-        not settings.enabled(rule.name)
+        not settings.enabled(rule.name, found.path)
         or settings.excluded(found.path)
-        or (rule.name == "undefined-name" and found.name in settings.builtins)
+        or (rule.name == "undefined-name" and found.name in settings.of(found.path).builtins)
         or has_noqa(codebase, found, rule.noqa)
         or (is_code and not rule.advice and is_sample(codebase, found.path))
     )

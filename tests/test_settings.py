@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import ORDERS, TYPO, change
+from tests.helpers import ORDERS, SHOP, TYPO, change
 from vibebot.errors import CannotRun
 from vibebot.settings import project_settings, user_settings
 
@@ -64,3 +64,30 @@ def test_user_config():
     file.write_text("model = ")
     with pytest.raises(CannotRun, match="not TOML"):
         user_settings()
+
+
+def test_nearest_table_wins(repo):
+    top = "[tool.vibebot]\nignore = ['undefined-name']\nexclude = ['vendor']"
+    own = "[tool.vibebot]\nbuiltins = ['spark']\nexclude = ['old']"
+    tables = {"api/pyproject.toml": own, "vendor/pyproject.toml": own, "web/pyproject.toml": ""}
+    repo.commit({"pyproject.toml": top} | tables)
+    files = ("a.py", "api/a.py", "api/old/a.py", "vendor/a.py", "web/a.py")
+    found = repo.stage(dict.fromkeys(files, "print(spark, ghost)")).review("--scan-only")[
+        "findings"
+    ]
+    assert [(f["path"], "`ghost`" in f["message"]) for f in found] == [("api/a.py", True)]
+
+
+def test_nested_test_command_runs_in_its_own_folder(repo):
+    table = "[tool.vibebot.tests]\ncommand = 'python -m unittest {tests}'"
+    repo.commit({f"api/{path}": text for path, text in (SHOP | {"pyproject.toml": table}).items()})
+    report = repo.stage({"api/shop/orders.py": f"{ORDERS}\nLIMIT = 1\n"}).review("--no-model")
+    assert report["tests"]["status"] == "passed"
+
+
+def test_bad_nested_table_is_named():
+    head = change({}, {"api/pyproject.toml": "tool.vibebot.nested = {}"}).head
+    with pytest.raises(
+        CannotRun, match=r"api/pyproject\.toml: tool\.vibebot: unknown key 'nested'"
+    ):
+        project_settings([head])

@@ -24,6 +24,7 @@ def load(kind: type[T], data: object, where: str, *, ignore_unknown: bool = Fals
     """Check `data` against the dataclass `kind`. A key may use dashes for underscores.
 
     A dataclass refuses a value of the right type by raising ValueError in `__post_init__`.
+    A field with `derived` in its metadata is no key.
     """
     return cast(T, _convert(kind, data, where, ignore_unknown))
 
@@ -67,7 +68,9 @@ def _plain(kind: type, value: Any, where: str) -> Any:
 
 def _build(kind: Any, table: dict[str, Any], where: str, lenient: bool) -> Any:
     hints = get_type_hints(kind) if table else {}
-    fields = {field.name: field for field in dataclasses.fields(kind)}
+    fields = {
+        field.name: field for field in dataclasses.fields(kind) if not field.metadata.get("derived")
+    }
     values = {}
     for key, value in table.items():
         name = key.replace("-", "_")

@@ -1,9 +1,10 @@
 """Settings come from two places: the project under review, and the user who runs the review."""
 
 import os
+import posixpath
 import tomllib
-from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,15 +14,13 @@ from vibebot.runner.settings import SandboxSettings, TestSettings
 from vibebot.scan.finding import Skipped
 from vibebot.scan.registry import RULES
 from vibebot.scan.settings import ScanSettings
-from vibebot.scan.source.codebase import Codebase
-from vibebot.scan.source.config import toml_fault
+from vibebot.scan.source.codebase import Codebase, is_test_code
+from vibebot.scan.source.config import lookup, read_toml, toml_fault
 from vibebot.scan.source.discovery import setting_in
 
 if TYPE_CHECKING:
     from vibebot.model.settings import ModelSettings
 
-_FILE = "pyproject.toml"
-_TABLE = f"{_FILE}: tool.vibebot"
 _USER_ONLY = ("sandbox", "model", "model-url", "model_url", "endpoint", "endpoints")
 
 
@@ -60,23 +59,40 @@ class UserSettings:
     model: "ModelSettings"
 
 
-def project_settings(sides: Iterable[Codebase]) -> tuple[ProjectSettings, list[Skipped]]:
-    """From the first side whose pyproject.toml parses. Breaking it is a finding, and no stop."""
+def project_settings(
+    sides: Sequence[Codebase], changed: Collection[str] = ()
+) -> tuple[ProjectSettings, list[Skipped]]:
+    """With the nested tables. Tests and repair follow the nearest one to all of `changed`."""
     skipped: list[Skipped] = []
+    settings = _table(sides, "", skipped) or ProjectSettings()
+    roots = {root for side in sides for root in side.projects if root}
+    roots = {r for r in roots if not is_test_code(f"{r}/") and not settings.excluded(r)}
+    nested = {root: found for root in sorted(roots) if (found := _table(sides, root, skipped))}
+    for root, inner in nested.items():
+        if changed and all(path.startswith(f"{root}/") for path in changed):
+            settings = replace(settings, tests=replace(inner.tests, home=root), repair=inner.repair)
+    return replace(settings, nested=nested), skipped
+
+
+def _table(sides: Sequence[Codebase], root: str, skipped: list[Skipped]) -> ProjectSettings | None:
+    """From the first side whose pyproject.toml parses. Breaking it is a finding, and no stop."""
+    path = posixpath.join(root, "pyproject.toml")
     for codebase in sides:
-        fault = codebase.unreadable(_FILE) or toml_fault(codebase.source(_FILE))
+        source = codebase.source(path)
+        fault = codebase.unreadable(path) or toml_fault(source)
         if not fault:
-            table = codebase.project_of(_FILE).declared("tool.vibebot")
-            return _load({} if table is None else table), skipped
-        skipped = skipped or [Skipped(_FILE, f"its settings were not read ({fault})")]
-    return ProjectSettings(), skipped
+            table = lookup(read_toml(source), "tool.vibebot")
+            return None if table is None else _load(table, f"{path}: tool.vibebot")
+        if codebase is sides[0] and (not root or "vibebot" in codebase.text(path)):
+            skipped.append(Skipped(path, f"its settings were not read ({fault})"))
+    return None
 
 
-def _load(table: object) -> ProjectSettings:
+def _load(table: object, where: str) -> ProjectSettings:
     for key in _USER_ONLY:
         if isinstance(table, dict) and key in table:
-            raise CannotRun(f"{_TABLE}: a project cannot set {key!r}; move it to {user_file()}")
-    return schema.load(ProjectSettings, table, _TABLE)
+            raise CannotRun(f"{where}: a project cannot set {key!r}; move it to {user_file()}")
+    return schema.load(ProjectSettings, table, where)
 
 
 def user_file() -> Path:

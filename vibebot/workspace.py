@@ -131,12 +131,10 @@ class Workspace:
 def open_workspace(options: Options) -> Iterator[Workspace]:
     with open_repository(options.cwd) as repository, ExitStack() as cleanup:
         target = resolve(repository, options.comparison)
-        change = _change(
-            target, Checkout(repository.root, named_python()) if repository.root else None
-        )
+        change = _change(target, Checkout(repository.root, named_python(), repository.is_untracked))
         scope = frozenset(_from_root(typed, repository, target) for typed in options.scope)
         sides = [change.base] if options.settings_from == "base" else [change.head, change.base]
-        settings, unread = project_settings(sides)
+        settings, unread = project_settings(sides, change.changed)
         if timeout := options.test_timeout:
             settings = replace(settings, tests=replace(settings.tests, timeout=timeout))
         workdir = repository.workdir / "work"
@@ -178,7 +176,7 @@ def _from_root(typed: str, repository: Repository, target: Target) -> str:
     raise CannotRun(f"{typed!r} is no file or folder of this project; check the path")
 
 
-def _change(target: Target, checkout: Checkout | None) -> Change:
+def _change(target: Target, checkout: Checkout) -> Change:
     head = Codebase(target.head, checkout=checkout)
     first, *others = (_against(base, target.head, head) for base in target.bases)
     return replace(first, other_parents=tuple(others))

@@ -93,6 +93,13 @@ class Diagnostic(NamedTuple):
         return _NEWER_SYNTAX.search(self.message) is not None
 
     @property
+    def newer_syntax(self) -> str:
+        """What the syntax is called, such as "`match` statement", if a later Python accepts it."""
+        before = _NEWER_SYNTAX.split(self.message)[0] if self.is_newer_syntax else ""
+        words = before.removeprefix("Cannot ").removeprefix("use ").strip()
+        return words.replace("reuse ", "reusing the ").replace("cannot be used", "").strip()
+
+    @property
     def module(self) -> str:
         """The dotted name of the module that lacks an attribute, if it is a module that does."""
         match = _MODULE.match(self.message)

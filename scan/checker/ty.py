@@ -18,6 +18,7 @@ from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.checker.export import export, reached
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.environment import Environment
+from vibebot.scan.source.python_versions import newest_named
 
 _KINDS = {kind.value: kind for kind in Kind}
 _ANY_NAME = "def __getattr__(name): ...\n"
@@ -83,14 +84,14 @@ def _crashing(check: Callable[..., object], texts: dict[str, str]) -> list[str]:
 
 def python_minor(codebase: Codebase, path: str) -> int:
     """The Python to judge a file by: the running one, unless its project needs a later one."""
-    project = codebase.project_of(path)
-    needed = max(project.oldest_python or 0, project.pinned_python or 0)
-    return min(max(sys.version_info.minor, needed), NEWEST_MINOR)
+    return min(max(sys.version_info.minor, newest_named(codebase, path)), NEWEST_MINOR)
 
 
 def _search_path(codebase: Codebase, path: str) -> tuple[str, ...]:
     """A file's own folder comes first if that changes what it imports, at the cost of a run."""
     names = {found.module.partition(".")[0] for found in codebase.imports(path)} - {""}
+    if any(codebase.sibling(name, path) for name in names):
+        return (posixpath.dirname(path), *codebase.roots)
     for name in names:
         own, usual = codebase.resolve(name, path), codebase.resolve(name)
         if own != usual and (usual or name in sys.stdlib_module_names):
@@ -117,6 +118,7 @@ def _check(
     }
     export(dict.fromkeys(packages & codebase.snapshot.files.keys(), "") | texts, tree)
     present = [str(tree / root) for root in roots if (tree / root).is_dir()]
+    present += _export_renamed(codebase, texts, folder / "renamed")
     (folder / "ty.toml").write_text(
         f"[environment]\nroot = {json.dumps(present, ensure_ascii=False)}\n"
         f'python-version = "3.{minor}"\npython-platform = "all"\n'
@@ -139,6 +141,18 @@ def _link_libraries(prefix: Path, minor: int, environment: Environment | None) -
     site.mkdir(parents=True, exist_ok=True)
     folders = environment.site_packages if environment else []
     (site / "libraries.pth").write_bytes(b"\n".join(map(os.fsencode, folders)))
+
+
+def _export_renamed(codebase: Codebase, texts: dict[str, str], root: Path) -> list[str]:
+    """A further root, where each package whose folder has another name stands under its own."""
+    copies = {
+        name + path.removeprefix(folder): text
+        for name, folder in codebase.renamed_packages.items()
+        for path, text in texts.items()
+        if name.isidentifier() and path.startswith(f"{folder}/")
+    }
+    export(copies, root)
+    return [str(root)] if copies else []
 
 
 def _read(lines: list[str], real: dict[Path, str]) -> Iterator[Diagnostic]:

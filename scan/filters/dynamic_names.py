@@ -3,7 +3,6 @@
 import ast
 import posixpath
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -12,7 +11,10 @@ from typing import TYPE_CHECKING
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import dotted
 from vibebot.scan.index.site import Site
+from vibebot.scan.index.standard_library import is_standard
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.distributions import may_give
+from vibebot.scan.source.requirements import normalised
 from vibebot.scan.source.text import Source
 
 if TYPE_CHECKING:
@@ -57,10 +59,14 @@ def extends_path(codebase: Codebase, package: str) -> bool:
     return _EXTENDS_PATH.search(codebase.text(package)) is not None
 
 
-def is_installed(codebase: Codebase, top: str) -> bool:
-    """Whether the standard library or a declared dependency has a module of this name."""
-    declared = {d.name for project in codebase.projects.values() for d in project.dependencies}
-    return top in sys.stdlib_module_names or top.lower().replace("_", "-") in declared
+def is_installed(codebase: Codebase, top: str, importer: str) -> bool:
+    """Whether the standard library or another distribution has a module of this name."""
+    projects = codebase.projects.values()
+    own = {normalised(str(project.declared("project.name"))) for project in projects}
+    declared = {found.name for project in projects for found in project.dependencies} - own
+    environment = codebase.environment_of(importer)
+    installed = {found.name for found in environment.providers(top)} - own if environment else ()
+    return is_standard(top) or bool(installed) or any(may_give(name, top) for name in declared)
 
 
 def is_injected_builtin(codebase: Codebase, name: str) -> bool:

@@ -1,8 +1,11 @@
 """Whether the code around a break expects it, or keeps it from running."""
 
 import ast
+import operator
 import re
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from itertools import takewhile
 
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import TYPING_FLAGS, Function, last_name
@@ -15,6 +18,8 @@ _EXPECTED_TO_FAIL = ("xfail", "expectedFailure", "skip")
 _ENVIRONMENT = re.compile(
     r"version|platform|os\.name|implementation|pypy|jython|windows|\b_?(is_?)?py_?[23]", re.I
 )
+PYTHON_VERSION = re.compile(r"version_info|python_version|hexversion|\b_?(?:IS_)?PY(?:THON)?_?\w*3")
+_LEAVES = re.compile(r"skip|exit", re.IGNORECASE)
 _ASKS = re.compile(r"\b(?:hasattr|getattr|find_spec|importorskip|globals|locals|vars|dir)\(")
 
 
@@ -63,6 +68,27 @@ def depends_on_environment(site: Site) -> bool:
     marks = (d for p in site.parents for d in getattr(p, "decorator_list", ()))
     skips = (mark for mark in marks if last_name(mark).lower().startswith("skip"))
     return any(_ENVIRONMENT.search(ast.unparse(test)) for test in (*tests, *skips))
+
+
+def follows_version_test(site: Site) -> bool:
+    """As after `if sys.version_info < (3, 11): return`, `PY311 and`, or a `pytestmark` of that."""
+    return any(PYTHON_VERSION.search(ast.unparse(test)) for test in earlier_tests(site))
+
+
+def earlier_tests(site: Site) -> Iterator[ast.expr]:
+    """The conditions before this, and not around it, that can keep it from running."""
+    for parent, child in site.steps():
+        earlier = takewhile(partial(operator.is_not, child), ast.iter_child_nodes(parent))
+        for node in earlier:
+            match node:
+                case ast.If(test, [*_, ast.Return() | ast.Raise() | ast.Continue()]):
+                    yield test
+                case ast.If(test, [*_, ast.Expr(call)]) if _LEAVES.search(last_name(call)):
+                    yield test
+                case ast.Assign([ast.Name("pytestmark")], test) | ast.Assert(test):
+                    yield test
+                case ast.expr() if isinstance(parent, ast.BoolOp):
+                    yield node
 
 
 def is_for_type_checkers(module: Module, site: Site, *, lazy_annotations: bool = False) -> bool:

@@ -124,6 +124,9 @@ def _users_down_the_line(codebase: Codebase, names: set[Subject]) -> Iterator[st
 def _top_package(codebase: Codebase, path: str) -> tuple[str, str]:
     """The folder that it lies in, and its name."""
     folder = codebase.own_roots(path)[0]
+    for name, moved in codebase.renamed_packages.items():
+        if path.startswith(f"{moved}/"):
+            return moved, name.partition(".")[0]
     return folder, path.removeprefix(folder).lstrip("/").partition("/")[0].removesuffix(".py")
 
 

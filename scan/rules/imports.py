@@ -3,6 +3,7 @@
 import ast
 import posixpath
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -19,6 +20,7 @@ from vibebot.scan.filters.dynamic_names import (
 )
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes import broken_imports as fixes
+from vibebot.scan.fixes.typos import near_names
 from vibebot.scan.index.exports import is_package, join, may_provide, star_sources
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import origin
@@ -112,12 +114,13 @@ def missing_module(codebase: Codebase, at: Finding, name: str) -> Suspect | None
     package = codebase.resolve(parent, at.path) if parent else None
     if parent.strip(".") and not package and not _is_folder(codebase, parent, at.path):
         outer = missing_module(codebase, at, parent)
+        is_unstaged = outer is not None and outer.finding.remedy
         return outer and replace(
             outer,
-            finding=_no_module(at, name),
+            finding=replace(outer.finding, name=name) if is_unstaged else _no_module(at, name),
             subjects=(*_module_subjects(stems), *outer.subjects),
         )
-    is_ours = package is not None or name.startswith(".")
+    is_ours = package is not None or name.startswith(".") or _in_own_namespace(codebase, at, name)
     if is_ours:
         if package:
             stems = [f"{package.removesuffix('.py').removesuffix('/__init__')}/{last}"]
@@ -125,8 +128,57 @@ def missing_module(codebase: Codebase, at: Finding, name: str) -> Suspect | None
             return None
         if may_be_built(codebase, stems[0]):
             return None
+    if unstaged := _unstaged(codebase, at, name, stems, is_ours):
+        return Suspect(unstaged, _module_subjects(stems))
     # Otherwise it is a third party's, unless the diff took it away.
     return Suspect(_no_module(at, name), _module_subjects(stems), doubtful=not is_ours)
+
+
+def _unstaged(
+    codebase: Codebase, at: Finding, name: str, stems: list[str], is_ours: bool
+) -> Finding | None:
+    """A stray file may have the name of a library, which the import would then get elsewhere."""
+    file = codebase.checkout.untracked_module(stems) if codebase.checkout else None
+    if file is None or (not is_ours and is_installed(codebase, name.partition(".")[0], at.path)):
+        return None
+    command = f"git add {shlex.quote(file.removesuffix('__init__.py'))}"
+    message = f"{file} is on disk but not staged; run `{command}`."
+    return replace(at, message=message, name=name, remedy=command)
+
+
+def _in_own_namespace(codebase: Codebase, at: Finding, name: str) -> bool:
+    """Whether the folder with no `__init__.py` that should hold a module is the project's alone.
+
+    `docker/` may be no package at all, and other distributions add to `google/`.
+    """
+    parent, _, last = name.rpartition(".")
+    top = name.partition(".")[0]
+    if (
+        not parent
+        or is_installed(codebase, top, at.path)
+        or may_be_built(codebase, name.replace(".", "/"))
+    ):
+        return False
+    if codebase.resolve(top, at.path):  # a plain folder inside a package of ours
+        return True
+    users = (path for path in codebase.mentioning([f"from {top}", f"import {top}"]))
+    others = {
+        (path, join(found.module, found.name or "").rstrip("."), found.module)
+        for path in users
+        for found in codebase.imports(path)
+        if found.module.partition(".")[0] == top
+    }
+    resolved = [
+        bool(codebase.resolve(full, path) or codebase.resolve(module, path))
+        for path, full, module in others
+        if not f"{full}.".startswith(f"{name}.")
+    ]
+    if resolved:
+        return all(resolved)
+    folders = {f"{stem}/" for stem in codebase.stems(parent, at.path)}
+    beside = [posixpath.split(path.removesuffix(".py")) for path in codebase.modules]
+    siblings = {stem for folder, stem in beside if f"{folder}/" in folders}
+    return at.path.startswith(tuple(folders)) or bool(near_names(last, siblings))
 
 
 def is_replaced(codebase: Codebase, suspect: Suspect) -> bool:
@@ -139,7 +191,7 @@ def is_replaced(codebase: Codebase, suspect: Suspect) -> bool:
     moved = (file for file in codebase.modules if f"/{file}".endswith(f"/{top}/__init__.py"))
     edits_path = "sys.path" in codebase.text(path)
     return (
-        is_installed(codebase, top)
+        is_installed(codebase, top, path)
         or any(may_be_built(codebase, stem) for stem in codebase.stems(name, path))
         or any(_is_search_folder(codebase, file) for file in moved)
         or (edits_path and any(file.endswith(f"/{top}.py") for file in codebase.modules))
@@ -158,6 +210,8 @@ def missing_member(codebase: Codebase, at: Finding, file: str, name: str) -> Sus
         return None
     module = codebase.module_name(file)
     message = f"`{module}` has no `{name}`."
+    if is_package(file) and (unstaged := _unstaged(codebase, at, name, [stem], is_ours=True)):
+        at, message = unstaged, unstaged.message
     if name in read_module(codebase, file).typing_only:
         at = replace(at, rule="type-checking-only")
         message = f"`{module}` has `{name}` only under `TYPE_CHECKING`."

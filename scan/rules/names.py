@@ -4,14 +4,17 @@ import ast
 import posixpath
 import sys
 from dataclasses import replace
+from itertools import chain, islice
 
 from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.filters import expected
+from vibebot.scan.filters.declared_builtins import declared_builtins
 from vibebot.scan.filters.dynamic_names import is_injected_builtin
 from vibebot.scan.fixes import names as fixes
+from vibebot.scan.fixes.typos import near_names
 from vibebot.scan.index.exports import may_bind, star_sources
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import Binding, bindings
+from vibebot.scan.index.nodes import Binding, bindings, scope_names
 from vibebot.scan.index.site import Site
 from vibebot.scan.rule import Rule
 from vibebot.scan.source.codebase import Codebase
@@ -22,6 +25,8 @@ from vibebot.scan.suspect import Suspect, about_module
 _BUILTINS = ("PythonFinalizationError", "ImportCycleError", "frozendict", "sentinel", "get_ipython")
 # How other code can put a name into a module. Without one, there is no need to import it and see.
 _WAYS_IN = ("sys.modules", "__globals__", "f_globals")
+_NAMES_COMPARED = 40
+_HOW_TO_DECLARE = " If a host program supplies it, list it under `builtins` in [tool.vibebot]."
 _HOSTED = {"conf.py": ("tags",), "config.py": ("c", "get_config")}
 
 
@@ -56,10 +61,11 @@ def unbound_name(codebase: Codebase, module: Module, found: Diagnostic) -> Suspe
         _may_be_global(codebase, path, module, name)
         or site.is_local(name, imports=True)
         or is_injected_builtin(codebase, name)
+        or name in declared_builtins(codebase, posixpath.dirname(path))
     ):
         return None
     else:
-        rule, message = UNDEFINED_NAME, f"`{name}` is not defined."
+        rule, message = UNDEFINED_NAME, _undefined(module, site, name)
     at = rule.at(path, found.line, found.column, message, name)
     if rule is UNDEFINED_NAME and (module.stars or codebase.mentioning(_WAYS_IN)):
         at = replace(at, question=about_module(codebase, path, name))
@@ -68,6 +74,13 @@ def unbound_name(codebase: Codebase, module: Module, found: Diagnostic) -> Suspe
         tuple((file, name) for file in star_sources(codebase, path)),
         doubtful=expected.depends_on_environment(site),
     )
+
+
+def _undefined(module: Module, site: Site, name: str) -> str:
+    """A slip or a forgotten import needs no word on builtins."""
+    nearby = islice(chain(scope_names(site.scope), module.names), _NAMES_COMPARED)
+    is_explained = name in sys.stdlib_module_names or near_names(name, nearby)
+    return f"`{name}` is not defined.{'' if is_explained else _HOW_TO_DECLARE}"
 
 
 def _too_early(name: str, site: Site, own: list[Binding]) -> str:

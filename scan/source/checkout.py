@@ -1,8 +1,9 @@
 """What lies on this machine and in no snapshot: environments, and files that git does not track."""
 
+import os
 import posixpath
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from vibebot.scan.source import discovery
@@ -13,9 +14,15 @@ from vibebot.scan.source.project import Project
 class Checkout:
     """`top` is the working tree, if any. `python` is the interpreter that the user named."""
 
-    def __init__(self, top: Path | None, python: str | None = None) -> None:
+    def __init__(
+        self,
+        top: Path | None,
+        python: str | None = None,
+        is_untracked: Callable[[str], bool] = lambda path: False,
+    ) -> None:
         self.top = top
         self._python = python
+        self._is_untracked = is_untracked
         self._by_folder: dict[str, Environment | None] = {}
         self._by_interpreter: dict[Path, Environment] = {}
 
@@ -25,6 +32,12 @@ class Checkout:
         if folder not in self._by_folder:
             self._by_folder[folder] = next(self._environments(project, folder), None)
         return self._by_folder[folder]
+
+    def untracked_module(self, stems: Iterable[str]) -> str | None:
+        """A module's file that was never added to git. `stems` are paths with no suffix."""
+        paths = (stem + end for stem in stems for end in (".py", "/__init__.py"))
+        on_disk = (path for path in paths if self.top and os.path.isfile(self.top / path))
+        return next(filter(self._is_untracked, on_disk), None)
 
     def _environments(self, project: Project, folder: str) -> Iterator[Environment]:
         for found in self._interpreters(folder):

@@ -1,11 +1,14 @@
 """A snapshot seen as Python: its sources, its module names and who imports whom."""
 
 import posixpath
+import re
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
 from vibebot.scan.source.checkout import Checkout
+from vibebot.scan.source.distributions import may_give
 from vibebot.scan.source.environment import Environment
 from vibebot.scan.source.imports import Import, read_imports, without_definitions
 from vibebot.scan.source.ipython import CellScript, has_cells
@@ -19,6 +22,10 @@ MAX_FILE_BYTES = 2_000_000
 MAX_NOTEBOOK_BYTES = 50_000_000  # Most of a notebook is pictures.
 UNDECODABLE = "not valid in its encoding"
 _MAX_SEARCHES = 4
+_TOOL_FILES = ("setup.py", "noxfile.py", "tasks.py", "fabfile.py", "hatch_build.py", "build.py")
+_TOOL_FOLDER = re.compile(
+    r"\..*|(bench(mark)?|demo|doc|example|notebook|sample|(dev)?script|tool)s?|bin|ci|dev|misc"
+)
 _CODE = (".py", ".ipynb")
 
 
@@ -35,6 +42,13 @@ def is_test_code(path: str) -> bool:
     *folders, name = path.split("/")
     in_test_folder = "tests" in folders or folders[:1] in (["test"], ["testing"])
     return in_test_folder or name == "conftest.py" or is_test_file(path)
+
+
+def is_tooling(codebase: "Codebase", path: str) -> bool:
+    """Whether this is for the project's developers, as a script, an example or the docs are."""
+    *folders, name = path.removeprefix(codebase.project_of(path).root).lstrip("/").split("/")
+    outer = folders[0] if folders else ""
+    return bool(_TOOL_FOLDER.fullmatch(outer)) if outer else name in _TOOL_FILES
 
 
 class Codebase:
@@ -129,6 +143,12 @@ class Codebase:
         roots = (folder.rstrip("/") for folder in folders)
         return [r for r in roots if not r or (r in self.folders and not self._is_package(r))]
 
+    @cached_property
+    def renamed_packages(self) -> dict[str, str]:
+        """Each package that a manifest takes from a folder of another name, outer ones first."""
+        pairs = (pair for p in self.projects.values() for pair in p.renamed_packages.items())
+        return dict(sorted(pairs))
+
     def root_of(self, path: str) -> str:
         """The folder that the dotted name of `path` starts from."""
         return max((r for r in self.roots if not r or path.startswith(r + "/")), key=len)
@@ -144,30 +164,30 @@ class Codebase:
 
     def module_name(self, path: str) -> str:
         inside = path.removeprefix(self.root_of(path)).lstrip("/")
+        for name, folder in self.renamed_packages.items():
+            if path.startswith(f"{folder}/"):
+                inside = name.replace(".", "/") + path.removeprefix(folder)
         return posixpath.splitext(inside)[0].removesuffix("/__init__").replace("/", ".")
 
     def resolve(self, module: str, importer: str = "") -> str | None:
         """The file that `importer` gets for `module`, which may be relative."""
         key = module, importer.rpartition("/")[0]
         if key not in self._resolved:
-            ends = ("/__init__.py",) if module.endswith(".") else ("/__init__.py", ".py")
-            paths = (
-                f"{stem}{end}".lstrip("/") for stem in self.stems(module, importer) for end in ends
-            )
-            self._resolved[key] = next(filter(self.snapshot.files.__contains__, paths), None)
-        return self._resolved[key]
+            self._resolved[key] = self._first_file(module, self._stems_on_path(module, importer))
+        return self._resolved[key] or self.sibling(module, importer)
+
+    def sibling(self, module: str, script: str) -> str | None:
+        """What a script gets from its own folder by a bare name, though that has `__init__.py`."""
+        found = self._first_file(
+            module, [f"{script.rpartition('/')[0]}/{module.replace('.', '/')}"]
+        )
+        return found if found and self._may_mean_sibling(module, script) else None
 
     def stems(self, module: str, importer: str = "") -> Iterator[str]:
         """Where `module` is looked for, in order, as paths with no suffix."""
-        name = module.lstrip(".")
-        if name == module:
-            home = self.project_of(importer).root + "/"  # Another project may have a namesake.
-            near = (root for root in self.roots if root.startswith(home))
-            starts = dict.fromkeys([*self.own_roots(importer), *near, *self.roots])
-        else:
-            starts = {"/".join(importer.split("/")[: len(name) - len(module)]): None}
-        tail = name.replace(".", "/")
-        return (self._follow_links(f"{start}/{tail}".strip("/")) for start in starts)
+        yield from self._stems_on_path(module, importer)
+        if self._may_mean_sibling(module, importer):
+            yield f"{posixpath.dirname(importer)}/{module.replace('.', '/')}"
 
     def imports(self, path: str) -> tuple[Import, ...]:
         source = self.source(path)
@@ -252,6 +272,40 @@ class Codebase:
             is_namesake = home.rpartition("/")[2].replace("-", "_") == name
             if (name == "src" or is_namesake) and not is_test_code(f"{folder}/"):
                 yield home
+
+    def _first_file(self, module: str, stems: Iterable[str]) -> str | None:
+        ends = ("/__init__.py",) if module.endswith(".") else ("/__init__.py", ".py")
+        paths = (f"{stem}{end}".lstrip("/") for stem in stems for end in ends)
+        return next(filter(self.snapshot.files.__contains__, paths), None)
+
+    def _stems_on_path(self, module: str, importer: str) -> Iterator[str]:
+        name = module.lstrip(".")
+        if name == module:
+            home = self.project_of(importer).root + "/"  # Another project may have a namesake.
+            near = (root for root in self.roots if root.startswith(home))
+            starts = dict.fromkeys([*self.own_roots(importer), *near, *self.roots])
+        else:
+            starts = {"/".join(importer.split("/")[: len(name) - len(module)]): None}
+        tail = name.replace(".", "/")
+        for package, folder in reversed(self.renamed_packages.items()):
+            if f"{module}.".startswith(f"{package}."):
+                yield folder + tail[len(package) :]
+        yield from (self._follow_links(f"{start}/{tail}".strip("/")) for start in starts)
+
+    def _may_mean_sibling(self, module: str, path: str) -> bool:
+        """Only a script would: a package's module names its siblings relatively or in full."""
+        folder, name = posixpath.split(path)
+        top = module.partition(".")[0]
+        if not self._is_package(folder) or top in ("", name[:-3]) or top in sys.stdlib_module_names:
+            return False
+        text, package = self.text(path), self.module_name(f"{folder}/__init__.py")
+        environment = self.environment_of(path)
+        return (
+            (text.startswith("#!") or "__main__" in text or is_tooling(self, path))
+            and not any(f"{i.module}.".startswith((".", f"{package}.")) for i in self.imports(path))
+            and not any(may_give(d.name, top) for d in self.project_of(path).dependencies)
+            and not (environment and environment.has(top))
+        )
 
     def _is_package(self, folder: str) -> bool:
         return posixpath.join(folder, "__init__.py") in self.snapshot.files

@@ -1,4 +1,4 @@
-"""Read TOML and INI files that nobody has validated: a missing or mistyped value is empty."""
+"""Read TOML, INI and YAML files that nobody has validated: a missing or mistyped value is empty."""
 
 import configparser
 import tomllib
@@ -38,6 +38,21 @@ def read_ini(source: Source | None) -> Table:
     except configparser.Error:
         return {}
     return {name: dict(parser[name]) for name in parser.sections()}
+
+
+def read_yaml(text: str) -> Table:
+    """With every value as a string. Empty if the text is, or is broken."""
+    if not text:
+        return {}
+    import yaml
+
+    try:
+        # An alias can make a list hold itself, which no setting of ours has a use for.
+        events = yaml.parse(text, yaml.BaseLoader)
+        has_alias = any(isinstance(event, yaml.AliasEvent) for event in events)
+        return {} if has_alias else table(yaml.load(text, yaml.BaseLoader))
+    except (yaml.YAMLError, RecursionError):
+        return {}
 
 
 def lookup(data: object, keys: str) -> object:

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from vibebot.scan.source.config import lookup, strings
+from vibebot.scan.source.config import lookup, read_yaml, strings
 from vibebot.scan.source.environment import read_text
 
 _PYTHON = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
@@ -139,12 +139,7 @@ def _pipenv(folder: Path) -> list[Path]:
 
 
 def _conda(specification: str) -> Iterator[Path]:
-    if not specification:
-        return
-    import yaml
-
-    with suppress(yaml.YAMLError, RecursionError):
-        name = lookup(yaml.load(specification, yaml.BaseLoader), "name")
+    if name := read_yaml(specification).get("name"):
         known = read_text(Path(os.path.expanduser("~/.conda/environments.txt"))).splitlines()
         yield from (path for path in map(Path, known) if path.name == name)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from vibebot.scan.source import requirements
-from vibebot.scan.source.config import Table, lookup, read_toml, strings, table
+from vibebot.scan.source.config import Table, lookup, read_toml, read_yaml, strings, table
 from vibebot.scan.source.requirements import Dependency
 from vibebot.scan.source.setup_files import read_setup_cfg, read_setup_py
 
@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 # In order of precedence, each with a reader that gives it the shape of a pyproject.toml.
 MANIFESTS = {"pyproject.toml": read_toml, "setup.py": read_setup_py, "setup.cfg": read_setup_cfg}
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock")
+_PINS = {
+    "Pipfile": "requires.python_version",
+    "mise.toml": "tools.python",
+    ".mise.toml": "tools.python",
+}
 _ROOT_KEYS = (
     "tool.setuptools.packages.find.where",
     "tool.pytest.pythonpath",
@@ -108,6 +113,17 @@ class Project:
         return [self.path(folder) for folder in (*named, *map(posixpath.dirname, hatch))]
 
     @cached_property
+    def renamed_packages(self) -> dict[str, str]:
+        """Each package that `package-dir` takes from a folder of another name, with that folder."""
+        named = table(self.declared("tool.setuptools.package-dir")).items()
+        folders = {name: self.path(folder) for name, folder in named if isinstance(folder, str)}
+        return {
+            name: folder
+            for name, folder in folders.items()
+            if name and folder and not f"/{folder}".endswith("/" + name.replace(".", "/"))
+        }
+
+    @cached_property
     def oldest_python(self) -> int | None:
         """The oldest minor version of Python 3 that it declares, or the project around it does."""
         for project in self.lineage:
@@ -118,12 +134,28 @@ class Project:
 
     @cached_property
     def pinned_python(self) -> int | None:
-        """The minor in the nearest `.python-version`, such as "3.12.1" or "cpython@3.12"."""
-        texts = (self._codebase.text(project.path(".python-version")) for project in self.lineage)
-        lines = next(filter(None, texts), "").splitlines()
-        minors = (line.partition("3.")[2].replace("-", ".").split(".")[0] for line in lines)
-        digits = (minor.strip().rstrip("t") for minor in minors)
-        return min((int(minor[:3]) for minor in digits if minor.isdecimal()), default=None)
+        """The minor that the nearest `.python-version`, or another tool's like of it, asks for."""
+        pins = (pin for project in self.lineage for pin in project._pins() if pin.strip())
+        words = next(pins, "").replace("-", ".").split()
+        minors = (word.partition("3.")[2].split(".")[0].rstrip("t") for word in words)
+        return min((int(minor[:3]) for minor in minors if minor.isdecimal()), default=None)
+
+    def _pins(self) -> Iterator[str]:
+        def text(name: str) -> str:
+            return self._codebase.text(self.path(name))
+
+        yield from (line.partition("#")[0] for line in text(".python-version").splitlines())
+        yield text("runtime.txt")
+        yield from (line for line in text(".tool-versions").splitlines() if line[:7] == "python ")
+        for name, keys in _PINS.items():
+            yield from strings(lookup(read_toml(self._codebase.source(self.path(name))), keys))
+        yield from (wanted for wanted in self._conda if wanted.startswith(("python=", "python =")))
+
+    @cached_property
+    def _conda(self) -> list[str]:
+        """The lines under `dependencies` in an environment.yml."""
+        text = "".join(self._codebase.text(self.path(f"environment.{e}")) for e in ("yml", "yaml"))
+        return strings(lookup(read_yaml(text), "dependencies"))
 
     @cached_property
     def dependencies(self) -> list[Dependency]:
@@ -134,6 +166,7 @@ class Project:
         for path in lists:
             if codebase.project_of(path) is self:
                 found += requirements.in_requirements_file(path, codebase.text(path))
+        found += requirements.in_conda(self.path("environment.yml"), self._conda)
         pipfile = self.path("Pipfile")
         return [*found, *requirements.in_pipfile(pipfile, read_toml(codebase.source(pipfile)))]
 

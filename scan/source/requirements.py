@@ -77,6 +77,14 @@ def in_pipfile(path: str, data: Table) -> Iterator[Dependency]:
         )
 
 
+def in_conda(path: str, lines: list[str]) -> Iterator[Dependency]:
+    """conda's names are not always those of the distributions, so none is taken to be required."""
+    for line in lines:
+        name = re.split(r"[^\w.-]", line.rpartition("::")[2])[0]
+        if name not in ("python", "pip"):
+            yield Dependency(normalised(name), frozenset(), "runtime", "", path, "", True)
+
+
 def in_lock(path: str, source: Source) -> Iterator[Dependency]:
     """What uv, Poetry, PDM, Pipenv or a `pylock.toml` has pinned, other than from a folder."""
     data = read_toml(source)

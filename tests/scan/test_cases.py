@@ -17,7 +17,7 @@ from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 
-UNPOINTED = ("circular-import", "stdlib-shadowed")
+UNPOINTED = ("circular-import", "stdlib-shadowed", "unpackaged-module")
 
 
 def sections(text, mark):

@@ -119,6 +119,11 @@ class Repository:
             return self.text("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
         return None
 
+    def is_untracked(self, path: str) -> bool:
+        """Whether a file that is not ignored has no content in the index."""
+        status = self.text("status", "--porcelain", "-uall", "--", f":(literal){path}")
+        return any(line.startswith(("??", " A")) for line in status.splitlines())
+
     def checkout(self) -> Path:
         if self.root is None:
             raise CannotRun("this needs a working tree; run it in one, or review a range A..B")

@@ -88,7 +88,8 @@ class Ladder:
             failures = tuple(each for each in self._gate.failures if runs_into(each, finding))
             self._given_up.update(failure.test for failure in failures)
             cause = finding.cause or (finding.path, finding.name)
-            if cause in tried or wanted in withheld or RULES[finding.rule].repair != "edit":
+            is_editable = RULES[finding.rule].repair == "edit" and not finding.remedy
+            if cause in tried or wanted in withheld or not is_editable:
                 continue
             tried.add(cause)
             place = (finding.path, finding.line)

@@ -254,9 +254,10 @@ class Runner:
     def _run_command(self, request: Request, run: Run, python: Path) -> None:
         for file in dict.fromkeys(map(file_of, request.targets)):
             test = f"{file}::command"
-            words = (word.replace("{tests}", file) for word in shlex.split(self.tests.command))
+            inside = file.removeprefix(f"{self.tests.home}/")
+            words = (word.replace("{tests}", inside) for word in shlex.split(self.tests.command))
             if test not in request.skip and not run.cut_short:
-                part = replace(request, home="", command=tuple(words))
+                part = replace(request, home=self.tests.home, command=tuple(words))
                 seen = self.workers.ask(part, "bare", python)
                 result = crashes.command_result(test, seen, part, self.workers.copy)
                 self._absorb(seen, [result], part, run)

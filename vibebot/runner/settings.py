@@ -18,6 +18,8 @@ class TestSettings:
 
     command: str = ""
     timeout: float = 120
+    # The folder of the pyproject.toml, where `command` runs.
+    home: str = field(default="", metadata={"derived": True})
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout <= 86_400:

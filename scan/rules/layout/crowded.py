@@ -19,10 +19,10 @@ def crowded_folders(
     for path in filter(_counts, paths):
         if change.old_path(path) != path:
             arrivals.setdefault(posixpath.dirname(path), []).append(path)
-    limit = settings.max_folder_modules
     for folder, count in _census(change.head.modules, arrivals, settings).most_common():
+        limit = settings.of(f"{folder}/").max_folder_modules
         if count <= limit:
-            break
+            continue
         moved = [old for path in arrivals[folder] if (old := change.old_path(path))]
         # If most of it came from elsewhere, the folder was renamed.
         homes = {folder, *map(posixpath.dirname, moved if 2 * len(moved) > count else ())}

@@ -19,10 +19,10 @@ def god_modules(change: Change, paths: Sequence[str], settings: ScanSettings) ->
     """The longest first. One that was too large before stays silent, however much it grows."""
     sources = {path: source for path in paths if (source := change.head.source(path))}
     for path, source in sorted(sources.items(), key=lambda item: -len(item[1].lines)):
-        if is_test_code(path) or not (excess := _excess(source, settings)):
+        if is_test_code(path) or not (excess := _excess(source, settings.of(path))):
             continue
         old = change.base.source(change.old_path(path) or "")
-        if not (old and _excess(old, settings)):
+        if not (old and _excess(old, settings.of(path))):
             name = change.head.module_name(path)
             yield GOD_MODULE.at(path, 1, 1, f"{name} has {excess}.", name)
 

@@ -76,7 +76,7 @@ class Proposer:
 
 
 def _answers(diff: DiffMap, found: Finding) -> list[Fix]:
-    fix = RULES[found.rule].fix
+    fix = None if found.remedy else RULES[found.rule].fix
     return fix(diff, found) if fix else []
 
 

@@ -57,7 +57,7 @@ def _options(gate: "Gate", finding: Finding) -> list[_Option]:
     if finding.rule != "god-module":
         return [_Option(cut.module, cut.group, cut) for cut in find_cuts(codebase, finding)]
     module = BlockGraph(codebase, finding.path)
-    groups = find_groups(module, gate.scan_settings.max_module_lines)
+    groups = find_groups(module, gate.scan_settings.of(finding.path).max_module_lines)
     return [_Option(module, group) for group in groups]
 
 

@@ -1,0 +1,87 @@
+"""misspelt-import: a module that nothing supplies, one slip away from one that is known."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from vibebot.scan.finding import Finding
+from vibebot.scan.fixes.fix import File, Fix, typo_title
+from vibebot.scan.fixes.typos import near_names
+from vibebot.scan.index.renames import DiffMap
+from vibebot.scan.rule import Rule
+from vibebot.scan.rules.dependencies.imports import Needed, foreign, new_foreign
+from vibebot.scan.rules.dependencies.supply import supply_of
+from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.edits import Edit
+
+
+def misspelt_imports(change: Change, paths: Sequence[str], _: ScanSettings) -> Iterator[Finding]:
+    code = [*paths, *(p for p in change.changed if p.endswith(".ipynb") and change.head.source(p))]
+    for use in (use for path in code for use in new_foreign(change, path)):
+        if meant := meant_by(change, use):
+            message = f"There is no module `{use.top}`; `{meant[0]}` is one slip away."
+            found = MISSPELT_IMPORT.at(use.path, use.line, use.column, message, use.top)
+            is_sure = supply_of(change.head, use.path).is_missing_here(use.top)
+            yield (
+                found
+                if is_sure or _is_no_name(use.top, meant[0])
+                else replace(found, severity="warning")
+            )
+
+
+def meant_by(change: Change, use: Needed) -> list[str]:
+    """Empty unless the module is neither declared, installed, locked nor imported elsewhere."""
+    head, supply = change.head, supply_of(change.head, use.path)
+    if supply.environment and supply.environment.has(use.top):
+        return []
+    near = _near(head, use.path, use.top)
+    if not near or supply.declaration(use.module):
+        return []
+    users = change.base.mentioning([use.top])
+    is_known = any(any(foreign(change.base, user, {use.top})) for user in users)
+    locked = (found.name for found in supply.project.locked)
+    return [] if is_known or supply.among(locked, use.module) else near
+
+
+def _near(codebase: Codebase, path: str, wrong: str) -> list[str]:
+    supply = supply_of(codebase, path)
+    known = {name for name in sys.stdlib_module_names if name[0] != "_"}
+    known.update(found.name.replace("-", "_") for found in supply.project.dependencies)
+    known.update(found.module.partition(".")[0] for found in codebase.imports(path))
+    for distribution in supply.environment.distributions.values() if supply.environment else ():
+        known.update(distribution.modules)
+    stems = (*(file.removesuffix(".py") for file in codebase.modules), *codebase.folders)
+    own = near_names(wrong, {stem.rpartition("/")[2] for stem in stems})
+    known.update(name for name in own if codebase.resolve(name, path))
+    near = near_names(wrong, known - {""})
+    # `ujson`, `regex` and `urllib3` are named after what they improve on.
+    return [name for name in near if name not in wrong or wrong == f"{name}s"]
+
+
+def _is_no_name(wrong: str, right: str) -> bool:
+    """Whether nobody would publish this: two letters swapped, or one lost from inside a long name.
+
+    A changed letter often makes another library, as with `scipy` and `scapy`.
+    """
+    is_swap = len(right) > 3 and sorted(wrong) == sorted(right)
+    shorter = {right[:n] + right[n + 1 :] for n in range(1, len(right) - 1)}
+    return is_swap or (len(right) > 6 and wrong in shorter and "_" not in set(right) - set(wrong))
+
+
+def respell(diff: DiffMap, found: Finding) -> list[Fix]:
+    file, wrong = File(diff.head, found.path), found.name
+    start = file.offset(found)
+    uses = file.module.uses(wrong, file.module.tree)
+    fixes = []
+    for right in _near(diff.head, found.path, wrong):
+        edits = {Edit(found.path, start, start + len(wrong), right)}
+        edits.update(file.respell(uses, wrong, right))
+        fixes.append(Fix(typo_title(wrong, right), right, tuple(sorted(edits))))
+    return fixes
+
+
+MISSPELT_IMPORT = Rule(
+    "misspelt-import", in_change=misspelt_imports, fix=respell, repair="none", rank=0
+)

@@ -1,0 +1,58 @@
+"""Guess from names alone which distribution gives a module, for when it is not installed."""
+
+from vibebot.scan.source.requirements import normalised
+
+# Well-known modules whose distribution has quite another name.
+_OTHER_NAMES = {
+    "attr": "attrs",
+    "bs4": "beautifulsoup4",
+    "bson": "pymongo",
+    "cairo": "pycairo",
+    "corsheaders": "django-cors-headers",
+    "crypto": "pycryptodome",
+    "cryptodome": "pycryptodomex",
+    "cv2": "opencv",
+    "dns": "dnspython",
+    "fitz": "pymupdf",
+    "gi": "pygobject",
+    "git": "gitpython",
+    "googleapiclient": "google-api-python-client",
+    "grpc": "grpcio",
+    "mpl-toolkits": "matplotlib",
+    "mysqldb": "mysqlclient",
+    "pil": "pillow",
+    "pkg-resources": "setuptools",
+    "rest-framework": "djangorestframework",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "win32api": "pywin32",
+    "win32com": "pywin32",
+    "wx": "wxpython",
+}
+# Popular distributions that need no other, and have only the modules that their names suggest.
+_STANDALONE = """
+    attrs certifi click colorama decorator filelock idna markupsafe more-itertools numpy orjson
+    packaging pillow platformdirs psutil pygments pyparsing python-dotenv pytz pyyaml regex six
+    sortedcontainers tabulate toml tomli tomlkit typing-extensions tzdata urllib3 wrapt
+"""
+STANDALONE = frozenset(_STANDALONE.split())
+
+
+def may_give(distribution: str, top: str) -> bool:
+    """Generous: `yaml` fits PyYAML, `dotenv` python-dotenv, and `google` google-auth."""
+    module = normalised(top).strip("-")
+    words = distribution.split("-")
+    plain = {word.removeprefix("py").rstrip("0123456789") for word in words}
+    joined = {"".join(words[start:]) for start in range(len(words))}
+    forms = {
+        *words,
+        *plain,
+        *joined,
+        *(form.removeprefix("py").removesuffix("py") for form in joined),
+    }
+    other = _OTHER_NAMES.get(module)
+    return (
+        module.replace("-", "") in forms
+        or distribution.startswith((f"{module}-", other or f"{module}-"))
+        or module.startswith(f"{distribution}-")
+    )
