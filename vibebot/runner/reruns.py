@@ -197,7 +197,7 @@ def _repeat(
     failed = [_renamed(runner, result) for result in failed]
     tests = tuple(result.test for result in sorted(failed, key=lambda result: result.hung))
     request = replace(context, targets=context.targets or tests, trace=EVERYTHING, watch=True)
-    run = runner.run(codebase, replace(request, in_order=not context.targets), fresh=False)
+    run = _run_again(runner, codebase, replace(request, in_order=not context.targets), failed)
     unfinished = run.cut_short or run.problem
     gone = [r for r in failed if r.position not in ("", r.test) and not run.of(r.test)]
     if gone and not unfinished:  # Their ids differ from run to run, as with a uuid in them.
@@ -217,6 +217,21 @@ def _repeat(
             )
     left = [each.result for each in failing.values()]
     return _repeat(runner, codebase, context, session, left, rounds - 1) if rounds > 1 else failing
+
+
+def _run_again(runner: Runner, codebase: Codebase, request: Request, failed: list[Result]) -> Run:
+    """On the files that the last run left, as for the user. Afresh if those change the error."""
+    run = runner.run(codebase, request, fresh=False)
+    pairs = ((first, run.results.get(first.test, first)) for first in failed if not first.hung)
+    tripped = [a.test for a, b in pairs if b.status == "failed" and _kind(a) != _kind(b)]
+    if tripped:
+        afresh = runner.run(codebase, replace(request, targets=tuple(tripped))).results
+        run.results |= {test: r for test, r in afresh.items() if r.status == "failed"}
+    return run
+
+
+def _kind(failure: Result) -> str:
+    return failure.summary.partition(":")[0]
 
 
 def _renamed(runner: Runner, result: Result) -> Result:
