@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from vibebot.scan.checker.annotations import annotated, as_written
 from vibebot.scan.checker.diagnostic import Diagnostic
 from vibebot.scan.checker.foreign_bases import without_foreign_bases
 from vibebot.scan.checker.ty import NEWEST_MINOR, OLDEST_MINOR
+from vibebot.scan.filters.dynamic_names import is_in_use
 from vibebot.scan.filters.novelty import introduced
 from vibebot.scan.filters.silence import is_excused, may_be_sample
 from vibebot.scan.finding import Finding
@@ -31,6 +33,10 @@ from vibebot.scan.suspect import Suspect
 
 # A suspect's file, line and key.
 Seen = tuple[str, int, tuple[str, str]]
+
+# An attribute that the project knows, and that ty misses in more places than this, is made at run
+# time, as Django makes `objects`. Judging every use of one would take most of a large scan.
+_MOST_ASKED = 30
 
 
 class CodeScan:
@@ -76,9 +82,15 @@ class CodeScan:
     def _after(self) -> list[Suspect]:
         head = self._change.head
 
+        asked: Counter[str] = Counter()
+
         def may_be_new(found: Diagnostic) -> bool:
-            is_near = not found.is_about_attribute or bool(self._by_name.keys() & found.names)
-            return is_near or self._is_touched(found.path, found.line)
+            if not found.is_about_attribute or self._by_name.keys() & found.names:
+                return True
+            if not self._is_touched(found.path, found.line):
+                return False
+            asked[found.attribute] += 1
+            return asked[found.attribute] <= _MOST_ASKED or not is_in_use(head, found.attribute)
 
         unmet = (s for path, i in self._importers.items() for s in unmet_imports(head, path, i))
         suspects, self.unchecked = gather(head, self.paths, self._workdir, may_be_new)

@@ -84,6 +84,11 @@ class Diagnostic(NamedTuple):
         return re.findall(r"(\w+)`", self.message)
 
     @property
+    def attribute(self) -> str:
+        """The one that is missing."""
+        return next(iter(re.findall(r"(?:[aA]ttribute|member) `(\w+)`", self.message)), "")
+
+    @property
     def is_about_attribute(self) -> bool:
         return self.kind in (Kind.NO_ATTRIBUTE, Kind.NO_ATTRIBUTE_ON_SOME)
 

@@ -77,6 +77,7 @@ def is_injected_builtin(codebase: Codebase, name: str) -> bool:
     return any(re.search(pattern, codebase.text(path)) for path in files)
 
 
+@lru_cache(maxsize=4096)
 def is_in_use(codebase: Codebase, name: str) -> bool:
     """Whether the project defines, stores or quotes this name anywhere."""
     word = re.escape(name)

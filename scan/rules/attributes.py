@@ -72,10 +72,15 @@ def _receivers(codebase: Codebase, found: Diagnostic, site: Site) -> list[Class]
     """The classes that the receiver can be of; none if one of them is not the project's."""
     around = [Class(found.path, s) for s in site.scopes() if isinstance(s, ast.ClassDef)][:1]
     meant = [
-        around if name == "self" else named(codebase, reached(codebase, [found.path]), name)
+        around if name == "self" else _in_reach(codebase, found.path, name)
         for name in found.receivers
     ]
     return [cls for classes in meant for cls in classes] if all(meant) else []
+
+
+@lru_cache(maxsize=256)
+def _in_reach(codebase: Codebase, path: str, name: str) -> list[Class]:
+    return named(codebase, reached(codebase, [path]), name)
 
 
 def _on_receiver(

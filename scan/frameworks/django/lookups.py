@@ -121,7 +121,8 @@ def stale_lookups(change: Change) -> Iterator[StaleName]:
                 continue
             model, start, name = _first_unknown(now, lookup.model, spelled.text)
             field = _former_field(change, was, model, name) if name else None
-            if field and not _is_supplied(now, model, name, () if start > 1 else lookup.hosts):
+            hosts = (model,) if lookup.hosts and model != lookup.model else lookup.hosts
+            if field and not _is_supplied(now, model, name, hosts):
                 old = field.owner.symbol(change.base).child(field.name)
                 cause: Cause = removal(
                     change, old.path, field.call.lineno, f"`{old.name}` was removed or renamed"
@@ -177,6 +178,8 @@ def _is_supplied(models: Models, model: Class, name: str, hosts: tuple[Class, ..
     """By an attribute, a base of Django's, or an annotation anywhere in the project."""
     codebase = models.codebase
     if any(name in kin.members for kin in lineage(codebase, hosts)):
+        return True
+    if hosts and models.is_accessor(name):
         return True
     if name == "id" or (
         name in _USER_FIELDS and any(map(_USER_BASES.match, models.library_bases(model)))

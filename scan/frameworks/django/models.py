@@ -96,6 +96,10 @@ class Models:
         backward = (f for f in self._relations if name == _back_name(f, "related_query_name", ""))
         return next((f.owner for f in backward if self._target(f) in kin), None)
 
+    def is_accessor(self, name: str) -> bool:
+        """Whether some relation gives the instances at its other end this attribute."""
+        return any(name == _back_name(f, "related_name", "_set") for f in self._relations)
+
     def queried(self, path: str, node: ast.AST, seen: tuple[ast.AST, ...] = ()) -> Class | None:
         """The model that a manager or a queryset holds, or that `node` names outright."""
         if node in seen:
