@@ -2,11 +2,10 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from vibebot.scan.filters.expected import is_expected
-from vibebot.scan.finding import Cause
 from vibebot.scan.frameworks.django.models import Field, Models, assignments, is_migration
 from vibebot.scan.frameworks.stale import StaleName, removal, replaced_files, spelling
 from vibebot.scan.index.module import read_module
@@ -112,7 +111,7 @@ def stale_lookups(change: Change) -> Iterator[StaleName]:
     words = set(_removed_fields(change, was, now))
     paths = [p for p in sorted(change.head.snapshot.search(words)) if not is_migration(p)]
     change.head.load(paths)
-    known = symbol_changes(change) if paths else {}
+    known, diff = symbol_changes(change) if paths else {}, DiffMap(change)
     for path in paths:
         module = read_module(change.head, path)
         for lookup in _lookups(now, path, words):
@@ -124,23 +123,31 @@ def stale_lookups(change: Change) -> Iterator[StaleName]:
             hosts = (model,) if lookup.hosts and model != lookup.model else lookup.hosts
             if field and not _is_supplied(now, model, name, hosts):
                 old = field.owner.symbol(change.base).child(field.name)
-                cause: Cause = removal(
-                    change, old.path, field.call.lineno, f"`{old.name}` was removed or renamed"
-                )
+                fate = f"`{old.name}` was removed or renamed"
                 # With the cause that attribute errors have, one suggestion mends both.
-                cause = known[old].cause if old in known else cause
-                heirs = [
-                    new.word
-                    for new in DiffMap(change).successors(old)
-                    if new.word in now.fields(model)
-                ]
-                successor = heirs[0] + name.removeprefix(field.name) if len(heirs) == 1 else ""
+                cause = (
+                    known[old].cause
+                    if old in known
+                    else removal(change, old.path, field.call.lineno, fate)
+                )
+                heir = _heir(diff, old, now.fields(model))
+                successor = heir and heir + name.removeprefix(field.name)
                 libraries = now.library_bases(model)
                 certain = all(_PLAIN_BASES.match(b) or _USER_BASES.match(b) for b in libraries)
                 message = f"`{model.name}` has no field `{name}`."
-                yield StaleName(
-                    path, spelled.start + start, name, message, cause, successor, certain
-                )
+                at = spelled.start + start
+                yield StaleName(path, at, name, message, cause, successor, certain)
+
+
+def _heir(diff: DiffMap, old: Symbol, fields: Container[str]) -> str:
+    """The field's new name, unless it may rather have moved to another model."""
+    for path in filter(diff.head.is_python, diff.change.changed):
+        before = read_module(diff.base, diff.origin(path)).definitions
+        after = read_module(diff.head, path).definitions
+        if any(name.endswith(f".{old.word}") for name in after.keys() - before.keys()):
+            return ""
+    heirs = [new.word for new in diff.successors(old) if new.word in fields]
+    return heirs[0] if len(heirs) == 1 else ""
 
 
 def _removed_fields(change: Change, was: Models, now: Models) -> Iterator[str]:

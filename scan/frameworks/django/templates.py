@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from vibebot.scan.finding import Cause
 from vibebot.scan.frameworks.stale import Spelling, StaleName, label, strings
@@ -39,7 +40,7 @@ def stale_templates(change: Change) -> Iterator[StaleName]:
             fate = f"was renamed to {new}" if new else "was deleted"
             cause = Cause(new or old, 1, f"{old} {fate}", removed=not new)
             message = f"There is no template `{name}`."
-            certain = not _may_be_a_librarys(head, name)
+            certain = not (_may_be_a_librarys(head, name) or is_abandoned(change, path))
             yield StaleName(path, start, name, message, cause, _name(new), certain)
 
 
@@ -50,6 +51,28 @@ def in_templates(codebase: Codebase, tag: re.Pattern[str]) -> Iterator[Spelling]
     for path in paths:
         text = _INERT.sub(lambda inert: " " * len(inert[0]), codebase.text(path))
         yield from (Spelling(path, match.start(1), match[1]) for match in tag.finditer(text))
+
+
+def is_abandoned(change: Change, path: str) -> bool:
+    """Whether this is a template that code led to before the diff, and no longer does."""
+    old = change.old_path(path) or ""
+    return bool(_name(path)) and not _is_used(change.head, path) and _is_used(change.base, old)
+
+
+def _is_used(codebase: Codebase, path: str) -> bool:
+    names = [_name(path)] if _name(path) else []
+    for name in names:
+        names += sorted(_loaders(codebase).get(name, set()) - {*names, ""})
+    return bool(codebase.mentioning(names))
+
+
+@lru_cache(maxsize=2)
+def _loaders(codebase: Codebase) -> dict[str, set[str]]:
+    """For each template, those that include or extend it."""
+    found: dict[str, set[str]] = {}
+    for path, _, name in in_templates(codebase, _LOADING_TAG):
+        found.setdefault(name, set()).add(_name(path))
+    return found
 
 
 def _name(path: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from vibebot.scan.frameworks.django.templates import in_templates
+from vibebot.scan.frameworks.django.templates import in_templates, is_abandoned
 from vibebot.scan.frameworks.stale import StaleName, label, removal, replaced_files, strings
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import last_name
@@ -53,7 +53,7 @@ def stale_url_names(change: Change) -> Iterator[StaleName]:
             if is_test_code(route.path) <= is_test_code(path) and not _is_served(head, space, name):
                 cause = removal(change, route.path, route.line, f"`{text}` was removed or renamed")
                 message = f"No URL is named `{text}`."
-                certain = not _may_be_generated(change, route)
+                certain = not (_may_be_generated(change, route) or is_abandoned(change, path))
                 yield StaleName(
                     path, start, text, message, cause, _heir(text, route, added), certain
                 )

@@ -72,3 +72,14 @@ def test_the_users_follow(repo, names, edited, users):
     for path, content in users.items():
         expected = renamed(content, *names)
         assert repo.read(path) == (expected.decode() if isinstance(expected, bytes) else expected)
+
+
+def test_a_field_that_moved_to_another_model_is_not_taken_for_renamed(repo):
+    query = "from shop.models import Book\nBook.objects.filter(title='a')\n"
+    repo.commit({"shop/__init__.py": "", "shop/models.py": MODEL, "shop/views.py": query})
+    edition = MODEL.replace("Book", "Edition")
+    report = repo.stage({"shop/models.py": MODEL.replace("title", "slug") + edition}).review(
+        "--quick"
+    )
+    assert [found["rule"] for found in report["findings"]] == ["stale-lookup"]
+    assert report["suggestions"] == []

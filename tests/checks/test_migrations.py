@@ -1,0 +1,78 @@
+import subprocess
+import sys
+
+import pytest
+
+SITE = {
+    ".gitignore": "__pycache__\n",
+    "pyproject.toml": f"[tool.vibebot.tests]\npython = {sys.executable!r}\n",
+    "manage.py": """
+        import os, sys
+        os.environ.setdefault("DJANGO_SETTINGS_MODULE", "settings")
+        from django.core.management import execute_from_command_line
+        execute_from_command_line(sys.argv)
+    """,
+    "settings.py": """
+        INSTALLED_APPS = ["shop"]
+        DEFAULT_AUTO_FIELD = "django.db.models.AutoField"
+    """,
+    "shop/__init__.py": "",
+}
+MODELS = """\
+from django.db import models
+class Book(models.Model):
+    pages = models.IntegerField()
+    title = models.CharField(max_length=9)
+"""
+LONGER = MODELS.replace("=9", "=99")
+
+
+def make_migrations(repo):
+    command = [sys.executable, "manage.py", "makemigrations", "shop"]
+    subprocess.run(command, cwd=repo.path, check=True, capture_output=True)
+    return repo
+
+
+@pytest.fixture
+def site(repo):
+    return make_migrations(repo.write(SITE | {"shop/models.py": MODELS})).commit({})
+
+
+def errors(repo):
+    report = repo.stage({}).review("--no-model")
+    assert report["skipped"] == []
+    return [found for found in report["findings"] if found["severity"] == "error"]
+
+
+def test_a_changed_field_needs_a_migration(site):
+    [found] = errors(site.write({"shop/models.py": LONGER}))
+    assert (found["rule"], found["path"], found["line"]) == (
+        "missing-migration",
+        "shop/models.py",
+        4,
+    )
+    assert "makemigrations" in found["message"]
+    assert errors(make_migrations(site)) == []
+
+
+def test_no_model_is_asked_for_the_remedy(site):
+    done = site.stage({"shop/models.py": MODELS + "    isbn = models.TextField()\n"}).run("review")
+    assert done.returncode == 1
+    assert "add field isbn" in done.stdout
+    assert "ollama" not in done.stdout + done.stderr
+
+
+def test_an_older_omission_is_not_this_diffs(site):
+    site.commit({"shop/models.py": LONGER})
+    assert errors(site.write({"shop/models.py": LONGER + "    def read(self): ...\n"})) == []
+
+
+def test_two_latest_migrations_need_a_merge(site):
+    step = """
+        from django.db import migrations
+        class Migration(migrations.Migration):
+            dependencies = [("shop", "0001_initial")]
+    """
+    site.commit({"shop/migrations/0002_a.py": step})
+    [found] = errors(site.write({"shop/migrations/0002_b.py": step}))
+    assert (found["path"], "--merge" in found["message"]) == ("shop/migrations/0002_b.py", True)
