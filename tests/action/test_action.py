@@ -145,6 +145,15 @@ def test_refuses_a_checkout_that_kept_its_token(checkout, act):
     assert "persist-credentials: false" in done.log
 
 
+def test_an_inconclusive_review_can_be_made_to_fail(repo, github, act):
+    repo.git("switch", "main")
+    head = commit(repo, {"shop/nul.py": "x = 1\n".encode("utf-16")})
+    event = {"merge_group": {"base_sha": github.base, "head_sha": head}}
+    options = {"event": event, "post": "false", "fail_on": "never"}
+    assert act(**options).status == 0
+    assert act(**options, fail_on_inconclusive="true").status == 1
+
+
 def test_a_merge_queue_is_checked_and_gets_no_comment(repo, github, act):
     queued = {"base_sha": github.base, "head_sha": repo.git("rev-parse", "merged").strip()}
     done = act(event={"merge_group": queued})

@@ -14,6 +14,9 @@ inputs:
   fail-on:
     description: The mildest finding that fails the job (error, warning, note or never).
     default: error
+  fail-on-inconclusive:
+    description: Also fail the job if the tests gave no verdict, or a file could not be checked.
+    default: "false"
   post:
     description: If false, only write $RUNNER_TEMP/vibebot-report.json.
     default: "true"
@@ -118,6 +121,7 @@ runs:
       env:
         COMMITS: ${{ steps.range.outputs.commits }}
         FAIL_ON: ${{ inputs.fail-on }}
+        INCONCLUSIVE_FAILS: ${{ inputs.fail-on-inconclusive }}
         MODEL_UP: ${{ steps.model.outputs.up }}
         OLLAMA_HOST: ${{ inputs.ollama-url }}
         VIBEBOT_MODEL: ${{ inputs.model }}
@@ -126,6 +130,7 @@ runs:
         unset GITHUB_TOKEN GH_TOKEN "${!ACTIONS_@}"
         options=(--settings-from base --require-sandbox --fail-on "$FAIL_ON")
         [[ $MODEL_UP == true ]] || options+=(--no-model)
+        [[ $INCONCLUSIVE_FAILS != true ]] || options+=(--fail-on-inconclusive)
         resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
         echo "::stop-commands::$resume"
         status=0
@@ -155,5 +160,5 @@ runs:
       if: steps.review.outputs.status == '1'
       shell: bash
       run: |
-        echo "vibebot found a problem that this pull request introduces; see the review above."
+        echo "vibebot found a problem in this pull request, or could not check all of it; see the review above."
         exit 1
