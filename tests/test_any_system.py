@@ -10,7 +10,10 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import ORDERS, SHOP, TYPO, Repo
+from vibebot.review import review
+from vibebot.runner.sandbox import isolation
 from vibebot.workdir import private_workdir
+from vibebot.workspace import Options
 
 PATH = "shop/orders.py"
 ON_WINDOWS = sys.platform == "win32"
@@ -47,10 +50,18 @@ def test_a_fix_is_applied_and_keeps_the_line_ends(repo):
     report = repo.review("--no-model")
     (suggestion,) = report["suggestions"]
     outcome = report["tests"]["status"], suggestion["proof"]["level"]
-    assert outcome == (("skipped", "scan") if ON_WINDOWS else ("failed", "fail-to-pass"))
+    assert outcome == (("inconclusive", "scan") if ON_WINDOWS else ("failed", "fail-to-pass"))
     assert ("Windows" in report["tests"]["reason"]) == ON_WINDOWS
     assert repo.run("apply").returncode == 0
     assert repo.read(PATH) == with_crlf(ORDERS)
+
+
+def test_where_no_test_may_run_a_rule_still_fixes_and_the_report_says_why(repo, monkeypatch):
+    monkeypatch.setattr(isolation, "UNSUPPORTED", "tests are not run on this system")
+    report = review(Options(mode="no-model", cwd=repo.commit(SHOP).stage({PATH: TYPO}).path))
+    assert [one.proof.level for one in report.suggestions] == ["scan"]
+    assert (report.tests.status, report.tests.run) == ("inconclusive", 0)
+    assert "not run on this system" in report.tests.reason
 
 
 @pytest.mark.parametrize("manager", ["plain", "pre-commit"])

@@ -15,7 +15,7 @@ from vibebot.git.target import UNCHANGED_DISK
 from vibebot.model.client import Model, ModelError
 from vibebot.report.plain import one_line
 from vibebot.runner.interpreter import find_interpreter
-from vibebot.runner.sandbox.isolation import available_isolation
+from vibebot.runner.sandbox.isolation import UNSUPPORTED, available_isolation
 from vibebot.settings import UserSettings, user_file, user_settings
 from vibebot.workspace import Options, open_workspace, with_flags
 
@@ -103,6 +103,8 @@ def _python(user: UserSettings) -> str:
 
 def _sandbox(user: UserSettings) -> str:
     isolation = available_isolation(user.sandbox)
+    if UNSUPPORTED:
+        raise _Limited(UNSUPPORTED)
     if isolation.mechanism == "audit-hook":
         raise _Limited("only a Python audit hook, which a test can get around; install bubblewrap")
     return str(isolation)

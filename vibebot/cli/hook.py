@@ -25,7 +25,8 @@ from vibebot.workspace import Options
 def hook(files: tuple[str, ...], pre_push: bool, options: Options, output: Output) -> None:
     """Review what the calling hook is about."""
     if pre_push:
-        updates = [line.rsplit(maxsplit=3) for line in sys.stdin if line.count(" ") >= 3]
+        lines = map(os.fsdecode, sys.stdin.buffer)
+        updates = [line.rsplit(maxsplit=3) for line in lines if line.count(" ") >= 3]
         _review_push([(local, ref, remote) for _, local, ref, remote in updates], options, output)
     for name in files:
         if name.startswith("-") and not os.path.lexists(name):

@@ -13,6 +13,7 @@ from vibebot.runner import crashes
 from vibebot.runner.connection import Transcript, WorkerLost
 from vibebot.runner.origins import foreign_module
 from vibebot.runner.pytest_config import PytestConfigs, folders_above
+from vibebot.runner.sandbox.isolation import UNSUPPORTED
 from vibebot.runner.settings import SandboxSettings, TestSettings
 from vibebot.runner.worker.wire import Needs, Request, Result, file_of
 from vibebot.runner.workers import Workers
@@ -101,6 +102,8 @@ class Runner:
 
     def isolation(self) -> str:
         """A custom command is a program of its own, where our audit hook is not installed."""
+        if UNSUPPORTED:
+            return ""
         isolation = self.workers.isolation
         if not self.tests.command or isolation.network == "private":
             return str(isolation)

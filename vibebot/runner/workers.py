@@ -74,6 +74,8 @@ class Workers:
 
     def show(self, codebase: Codebase) -> None:
         """Make the copy hold `codebase`, and empty the temporary folder. Raises WorkerLost."""
+        if sandbox.UNSUPPORTED:  # every request starts here
+            raise WorkerLost(sandbox.UNSUPPORTED)
         secrets = self._checkout.untracked_secrets() if self._checkout else []
         snapshot, self.shown = codebase.snapshot, None
         try:

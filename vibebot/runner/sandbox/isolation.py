@@ -30,6 +30,12 @@ sys.path.append({str(Path(__file__).parents[3])!r})
 from vibebot.runner.sandbox.supervisor import main
 main()
 """
+# Why none of the project's code can be run on this system. Empty where it can.
+UNSUPPORTED = (
+    "tests are not run on Windows, where vibebot has no sandbox; use WSL, or leave them to CI"
+    if sys.platform == "win32"
+    else ""
+)
 _NEVER_KEPT = "GIT_*"
 # vibebot: noqa: hard-coded-path
 _SHARED_FOLDERS = ("/tmp", "/var/tmp", "/run")
@@ -145,7 +151,7 @@ class Confined:
 def _candidates(network: bool) -> Iterator[Isolation]:
     if sys.platform == "darwin":
         yield Isolation("sandbox-exec", "open" if network else "audited")
-    else:
+    elif not UNSUPPORTED:
         yield Isolation("bubblewrap", "open" if network else "private")
         yield Isolation("landlock", "open" if network else "private")
         if not network:

@@ -1,7 +1,7 @@
 """Where credentials usually lie."""
 
 import os
-import pwd
+import sys
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
@@ -36,8 +36,11 @@ def is_secret(path: str) -> bool:
 def credential_stores() -> list[Path]:
     """The usual places, whether or not they exist."""
     homes = {Path(os.path.expanduser("~"))}
-    with suppress(KeyError):
-        homes.add(Path(pwd.getpwuid(os.getuid()).pw_dir))
+    if sys.platform != "win32":
+        import pwd
+
+        with suppress(KeyError):
+            homes.add(Path(pwd.getpwuid(os.getuid()).pw_dir))
     configs = {home / name for home in homes for name in (".config", "Library/Application Support")}
     configs.update(map(Path, filter(None, [os.environ.get("XDG_CONFIG_HOME")])))
     named = ("VIBEBOT_CONFIG", "GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE")
