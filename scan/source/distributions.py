@@ -36,6 +36,12 @@ _STANDALONE = """
     sortedcontainers tabulate toml tomli tomlkit typing-extensions tzdata urllib3 wrapt
 """
 STANDALONE = frozenset(_STANDALONE.split())
+# Modules that the program or platform that runs the code may supply, as AWS Lambda does boto3.
+_HOSTED = """
+    airflow ansible awsglue bmesh boto3 botocore bpy gdb homeassistant js lldb machine mathutils
+    maya micropython odoo pip pkg_resources pyodide pyspark setuptools sublime sublime_plugin uwsgi
+"""
+HOSTED = frozenset(_HOSTED.split())
 
 
 def may_give(distribution: str, top: str) -> bool:

@@ -125,7 +125,7 @@ class Environment:
 
     def contradiction(self, project: "Project", module: str) -> str | None:
         """How the installed version of a module differs from what the project locks or declares."""
-        found = (text for d in self.providers(module) for text in _contradictions(project, d))
+        found = (text for d in self.providers(module) for text in contradictions(project, d))
         return next(found, None)
 
 
@@ -137,7 +137,8 @@ def read_text(file: Path) -> str:
     return ""
 
 
-def _contradictions(project: "Project", installed: Distribution) -> Iterator[str]:
+def contradictions(project: "Project", installed: Distribution) -> Iterator[str]:
+    """A sentence for each file of the project that asks for another version."""
     from packaging.specifiers import SpecifierSet
 
     # One file may name a distribution several times, each for other platforms or Pythons.

@@ -11,7 +11,9 @@ from vibebot.scan.source.config import Table, lookup, read_toml, strings, table
 from vibebot.scan.source.text import Source
 
 Need = Literal["runtime", "extra", "development"]
-_DEVELOPMENT_WORDS = ("dev", "test", "doc", "lint", "typing", "mypy", "build", "bench")
+_FOR_DEVELOPMENT = re.compile(
+    r"(?<![a-z])(dev(elop(ment)?)?|(test|lint)(s|ing)?|docs?|typing|mypy|build|bench)(?![a-z])"
+)
 _HATCH_KEYS = ("dependencies", "extra-dependencies")
 
 
@@ -42,8 +44,8 @@ def is_requirements_file(path: str) -> bool:
 
 def in_requirements_file(path: str, text: str) -> Iterator[Dependency]:
     """Its name tells its purpose, as in `requirements-dev.txt` or `docs/requirements.txt`."""
-    is_for_development = any(word in "/".join(path.split("/")[-2:]) for word in _DEVELOPMENT_WORDS)
-    need: Need = "development" if is_for_development else "runtime"
+    name = "/".join(path.split("/")[-2:])
+    need: Need = "development" if _FOR_DEVELOPMENT.search(name) else "runtime"
     return _parsed(text, need, posixpath.basename(path), path)
 
 
@@ -51,7 +53,8 @@ def in_manifest(path: str, data: Table) -> Iterator[Dependency]:
     """The standard tables, and those of Poetry, uv, PDM and Hatch."""
     yield from _parsed(lookup(data, "project.dependencies"), "runtime", "", path)
     for group, lines in table(lookup(data, "project.optional-dependencies")).items():
-        yield from _parsed(lines, "extra", group, path)
+        is_for_development = _FOR_DEVELOPMENT.fullmatch(group)
+        yield from _parsed(lines, "development" if is_for_development else "extra", group, path)
     hatch = table(lookup(data, "tool.hatch.envs")).items()
     for group, lines in (
         *table(lookup(data, "dependency-groups")).items(),

@@ -20,7 +20,14 @@ INSTALLED = {
     "PyYAML-6.0.1": ["yaml/__init__.py"],
     "checker-1.0": ["checker.py"],
 }
-REQUIRES = {"webkit-2.0": ["router", "speedup; extra == 'fast'", "checker; extra == 'fast-test'"]}
+REQUIRES = {
+    "webkit-2.0": [
+        "router",
+        "speedup; extra == 'fast'",
+        "checker; extra == 'fast-test'",
+        "sdk; extra == 'cloud'",
+    ]
+}
 MANIFEST = '[project]\ndependencies = ["webkit"]\n[dependency-groups]\ndev = ["checker"]\n'
 
 
@@ -66,11 +73,10 @@ def test_extra_of_a_dependency_counts(review):
     assert [found.name for found in review("import speedup, checker", manifest)[1]] == ["checker"]
 
 
-def test_dependency_that_is_not_installed_yet_may_bring_anything(review):
-    manifest = MANIFEST.replace('"webkit"', '"webkit", "newcomer"')
-    assert [level for level, _ in said(review("import newcomer, unheard_of", manifest))] == [
-        "warning"
-    ]
+@pytest.mark.parametrize("wanted", ['"webkit", "newcomer"', '"webkit>=3"', '"webkit[cloud]"'])
+def test_dependency_that_is_not_installed_yet_may_bring_anything(review, wanted):
+    found = review("import unheard_of, yaml", MANIFEST.replace('"webkit"', wanted))[1]
+    assert [finding.severity for finding in found] == ["warning", "warning"]
 
 
 def test_tests_may_use_whatever_is_installed(review):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.config import lookup, strings
 from vibebot.scan.source.distributions import STANDALONE, may_give
-from vibebot.scan.source.environment import Environment
+from vibebot.scan.source.environment import Environment, contradictions
 from vibebot.scan.source.project import Project
 from vibebot.scan.source.requirements import Dependency, Need, normalised
 
@@ -78,7 +78,8 @@ class Supply:
         if self.environment is None or self.environment.has(top):
             return False
         needed = {d.name for d in self._wanted("runtime") if not d.is_conditional}
-        return needed <= self.environment.distributions.keys()
+        is_whole = self._closure(self._wanted("runtime"))[1]
+        return is_whole and needed <= self.environment.distributions.keys()
 
     def _wanted(self, need: Need) -> list[Dependency]:
         return [found for found in self.project.dependencies if found.need == need]
@@ -98,7 +99,15 @@ class Supply:
         """These and all that they need on any platform, and whether that is known to be all."""
         installed = self.environment.distributions if self.environment else {}
         waiting = [(found.name, found.extras, found.is_conditional) for found in wanted]
-        seen, is_whole = set(), True
+        seen = set()
+        # conda has its own idea of what a package needs, and another version may need other things.
+        is_whole = not any(
+            found.manifest.endswith(".yml")
+            or (
+                found.name in installed and any(contradictions(self.project, installed[found.name]))
+            )
+            for found in wanted
+        )
         for name, extras, is_conditional in waiting:
             if (name, extras) not in seen:
                 seen.add((name, extras))
@@ -115,8 +124,9 @@ def _needs(
     for found in requires:
         marker = str(found.marker or "")
         is_asked_for = any(f'"{normalised(extra)}"' in normalised(marker) for extra in extras)
+        is_conditional = " and " in marker if "extra" in marker else bool(marker)
         if "extra" not in marker or is_asked_for:
-            yield normalised(found.name), frozenset(found.extras), bool(marker)
+            yield normalised(found.name), frozenset(found.extras), is_conditional
 
 
 def _lists_dependencies(project: Project) -> bool:

@@ -1,5 +1,7 @@
 """undeclared-dependency: shipped code needs a module that installing the project does not bring."""
 
+import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -14,10 +16,13 @@ from vibebot.scan.rules.dependencies.supply import Answer, Supply, supply_of
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_code, is_tooling
-from vibebot.scan.source.distributions import may_give
+from vibebot.scan.source.distributions import HOSTED, may_give
 from vibebot.scan.source.package_list import package_list
+from vibebot.scan.source.project import Project
 from vibebot.scan.source.requirements import Dependency
 
+# Helpers that a library ships for the tests of its users.
+_FOR_TESTS = re.compile(r"(?<![a-z])(py)?test(s|ing|utils)?(?![a-z])")
 _ABSENT = (Answer.ABSENT, Answer.PROBABLY_ABSENT)
 
 
@@ -35,7 +40,8 @@ def _added(change: Change, use: Needed) -> Finding | None:
     head, supply = change.head, supply_of(change.head, use.path)
     declared = supply.declaration(use.module)
     is_nowhere = not declared and supply.is_missing_here(use.top)
-    answer = supply.answer(use.module) if supply.is_declared or is_nowhere else Answer.THERE
+    is_listed = supply.is_declared or _needed_nothing(change.base, use.path)
+    answer = supply.answer(use.module) if is_listed or is_nowhere else Answer.THERE
     if answer not in _ABSENT or _was_needed(change, use):
         return None
     is_shipped = _is_shipped(head, use.path)
@@ -47,11 +53,18 @@ def _added(change: Change, use: Needed) -> Finding | None:
         message = f"`{use.top}` is declared only for development, in {_place(declared)}."
     else:
         message = f"`{use.top}` is not among the project's dependencies."
-    is_sure = use.is_eager and (
-        (is_shipped and answer is Answer.ABSENT and supply.is_declared and _is_core(change, use))
-        or (is_nowhere and not is_tooling(head, use.path) and _is_core(change, use))
-    )
+    breaks_installs = is_shipped and is_listed and answer is Answer.ABSENT
+    breaks_here = is_nowhere and not is_tooling(head, use.path)
+    is_sure = use.is_eager and (breaks_installs or breaks_here) and _is_core(change, use)
     return _finding(use, message, is_sure)
+
+
+def _needed_nothing(base: Codebase, path: str) -> bool:
+    """Whether a project has no list of dependencies because it had none, and not by neglect."""
+    project = base.project_of(path)
+    if not project.declared("project.name"):
+        return False
+    return not any(any(foreign(base, file)) for file in _shipped(base, project))
 
 
 def _dropped(change: Change) -> Iterator[Finding]:
@@ -72,16 +85,13 @@ def _dropped(change: Change) -> Iterator[Finding]:
 
 def _still_needed(change: Change, gone: Dependency, supply: Supply) -> Iterator[Finding]:
     head = change.head
-    paths = [
-        p for p in head.modules if head.project_of(p) is supply.project and _is_shipped(head, p)
-    ]
-    head.load(paths)
+    paths = _shipped(head, supply.project)
     tops = {found.module.partition(".")[0] for path in paths for found in head.imports(path)}
     tops = {top for top in tops if may_give(gone.name, top) or supply.among([gone.name], top)}
     uses = (use for path in paths for use in foreign(head, path, tops) if use.is_eager)
     for use in uses if tops else ():
         answer = supply.answer(use.module)
-        if answer in _ABSENT and supply.is_declared:
+        if answer in _ABSENT:
             message = f"`{use.top}` is no longer among the project's dependencies."
             found = _finding(use, message, answer is Answer.ABSENT and _is_core(change, use))
             why = f"`{gone.name}` was taken out of them"
@@ -89,9 +99,16 @@ def _still_needed(change: Change, gone: Dependency, supply: Supply) -> Iterator[
             return
 
 
+def _shipped(codebase: Codebase, project: Project) -> list[str]:
+    own = (path for path in codebase.modules if codebase.project_of(path) is project)
+    paths = [path for path in own if _is_shipped(codebase, path)]
+    codebase.load(paths)
+    return paths
+
+
 def _is_shipped(codebase: Codebase, path: str) -> bool:
     listed = package_list(codebase.project_of(path))
-    is_aside = is_test_code(path) or is_tooling(codebase, path)
+    is_aside = is_test_code(path) or is_tooling(codebase, path) or _FOR_TESTS.search(path)
     return not is_aside and (listed is None or listed.ships(codebase, path))
 
 
@@ -110,8 +127,11 @@ def _was_needed(change: Change, use: Needed) -> bool:
 def _is_core(change: Change, use: Needed) -> bool:
     """Whether a file that could be imported after a plain install now cannot.
 
-    A new module, or one that needed an extra already, may be an optional part.
+    A module may be an optional part if it is new, needed an extra already, or is named after the
+    library, as `shop/django.py` is.
     """
+    if use.top in HOSTED or use.top.lower() in posixpath.basename(use.path):
+        return False
     head, base = change.head, change.base
     waiting = [use.path]
     for path in waiting:

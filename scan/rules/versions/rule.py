@@ -26,7 +26,7 @@ from vibebot.scan.source.python_versions import Version, known_versions
 _FOR_ONE_VERSION = re.compile(r"(?:py|python|_)_?3_?\d\d?(?!\d)|pep_?\d{3}", re.IGNORECASE)
 _CAUGHT = {"ImportError": expected.IMPORT_ERRORS}
 # A project that names no version is held only to what Python 3.11 had already removed.
-_UNDECLARED = Version(11, "and from every later one")
+_UNDECLARED = Version(11, "like every later one")
 _REMOVED_BY_311 = re.compile(
     r"\bcoroutine\b|argspec|binhex|\bl[dn]*gettext|import (parser|symbol)\b"
 )
@@ -173,9 +173,8 @@ def _is_imported_under_guard(codebase: Codebase, path: str) -> bool:
 
 def _finding(codebase: Codebase, feature: Feature, version: Version) -> Finding:
     path, module = feature.path, read_module(codebase, feature.path)
-    how = "is gone from" if feature.is_removed else "is too new for"
-    what = feature.what[0].upper() + feature.what[1:] if feature.name == "" else feature.what
-    message = f"{what} {how} Python 3.{version.minor}, {version.reason}."
+    how = "no longer has" if feature.is_removed else "lacks" if feature.name else "does not allow"
+    message = f"Python 3.{version.minor}, {version.reason}, {how} {feature.what}."
     found = UNSUPPORTED_PYTHON.at(path, feature.line, feature.column, message, feature.name)
     around = (site.node for site in module.on_line(feature.line))
     # In a file that asks for the version, a function may be called only after the question.
