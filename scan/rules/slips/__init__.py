@@ -1,0 +1,1 @@
+"""Warnings about edits that look like accidents. Each rule compares two versions of the code."""

@@ -1,0 +1,83 @@
+"""What a piece of code tests, and which of its statements never lead to the next."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from vibebot.scan.index.module import Module
+from vibebot.scan.index.nodes import dotted, last_name
+
+_NEVER_RETURNS = re.compile(
+    r"(?i)(^|_)(exit|quit|abort|die|fail(ure|ed)?|fatal|panic|bail|(re)?raise|throw|skip|usage"
+    r"|exec[lv]p?e?|never|unreachable|error)($|_)"
+)
+_LOGGER = re.compile(r"(?i)log|print|show|warn")
+
+
+def variable(node: ast.AST) -> str:
+    """`a.b.c` for that expression, and empty for one that is more than names and dots."""
+    if isinstance(node, ast.NamedExpr):
+        return node.target.id
+    return dotted(node) if isinstance(node, ast.Name | ast.Attribute) else ""
+
+
+def tests_of(node: ast.AST) -> list[ast.expr]:
+    """The expressions whose value decides which part of `node` runs."""
+    match node:
+        case ast.If() | ast.While() | ast.IfExp() | ast.Assert():
+            return [node.test]
+        case ast.BoolOp():
+            return node.values[:-1]
+        case ast.comprehension():
+            return node.ifs
+        case ast.Match():
+            return [node.subject]
+    return []
+
+
+def subjects(node: ast.AST) -> Iterator[str]:
+    """What an expression looks at: `a.b` and `c` for `a.b.get(len(c))`, and `f` for `f()`."""
+    match node:
+        case ast.Name("self" | "cls"):
+            pass
+        case ast.Name() | ast.Attribute() | ast.NamedExpr():
+            yield variable(node) or ast.unparse(node)
+        case ast.Call(ast.Attribute(owner) as func):
+            yield from set(subjects(owner)) or subjects(func)
+            yield from (name for arg in (*node.args, *node.keywords) for name in subjects(arg))
+        case ast.Call(func):
+            given = {name for arg in (*node.args, *node.keywords) for name in subjects(arg)}
+            yield from given or subjects(func)
+        case _:
+            yield from (name for child in ast.iter_child_nodes(node) for name in subjects(child))
+
+
+def stops(statement: ast.AST) -> bool:
+    """Whether the next statement is never reached. A call is judged by its name."""
+    match statement:
+        case ast.Return() | ast.Raise() | ast.Continue() | ast.Break():
+            return True
+        case ast.Assert(test=ast.Constant(value)):
+            return not value
+        case ast.Expr(ast.Call(func) | ast.Await(ast.Call(func))):
+            name = last_name(func)
+            is_message = "error" in name.lower() and _LOGGER.search(ast.unparse(func))
+            return bool(_NEVER_RETURNS.search(name)) and not is_message
+    return False
+
+
+def can_follow(module: Module, first: ast.AST, later: ast.AST) -> bool:
+    """False if the two lie in different branches of an `if`, or a block ends between them."""
+    mine, its = {*module.ancestors(first)}, {*module.ancestors(later)}
+    for node in (node for node in mine if isinstance(node, ast.If)):
+        for block in (node.body, node.orelse):
+            is_left = mine.intersection(block) and not its.intersection(block)
+            if is_left and (node in its or stops(block[-1])):
+                return False
+    return True
+
+
+def is_caught(module: Module, node: ast.AST, *errors: str) -> bool:
+    """Whether a `try` around a node names one of these errors."""
+    handlers = (h for outer in module.ancestors(node) for h in getattr(outer, "handlers", ()))
+    return any(last_name(n) in errors for h in handlers if h.type for n in ast.walk(h.type))

@@ -1,0 +1,72 @@
+"""Run the diffs in cases/slips/*.txt, written as for test_cases.py, through the rules for slips.
+
+`#! rule` ends each line that must get a finding, and no other line may get one. `=> code` after
+the rule is that line once it is fixed; without it, no fix may be offered.
+"""
+
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import change
+from tests.scan.test_cases import parse, sections
+from vibebot.scan.index.renames import DiffMap
+from vibebot.scan.registry import RULES
+from vibebot.scan.run import detect_in_change, scan
+from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.edits import edited_files
+
+CASES = {
+    f"{file.stem}: {title}": body
+    for file in sorted(Path(__file__).with_name("cases").glob("slips/*.txt"))
+    for title, body in sections(file.read_text(encoding="utf-8"), "===")
+}
+SLIPS = [r for r in RULES.values() if r.in_change and ".slips." in r.in_change.__module__]
+LABEL = "def label(order):\n{}    if order.user:\n        name = order.user\n    return name{}\n"
+
+
+def slips(diff):
+    return list(detect_in_change(diff, SLIPS, ScanSettings()))
+
+
+def outcome(diff, found):
+    for fix in RULES[found.rule].fix(DiffMap(diff), found):
+        fixed = diff.patched(edited_files(diff.head, fix.edits))
+        assert len(slips(fixed)) == len(slips(diff)) - 1
+        return f"{found.rule} => {fixed.head.source(found.path).line(found.line).strip()}"
+    return found.rule
+
+
+@pytest.mark.parametrize("title", CASES)
+def test_case(title):
+    diff, expected = parse(CASES[title])
+    assert sorted((f.path, f.line, outcome(diff, f)) for f in slips(diff)) == sorted(expected)
+
+
+def test_a_slip_is_a_warning_that_shows_the_line_which_the_diff_removed(tmp_path):
+    diff = change({"a.py": LABEL.format("    name = ''\n", "")}, {"a.py": LABEL.format("", "")})
+    [found] = scan(diff, ScanSettings(), tmp_path).findings
+    assert (found.rule, found.severity, found.line) == ("possibly-unbound", "warning", 4)
+    assert "line 3 assigns it" in found.message
+    assert (found.cause.line, found.cause.removed) == (2, True)
+    assert found.cause.message == "The diff removed `name = ''`."
+
+
+@pytest.mark.parametrize("comment", ["# noqa: possibly-unbound", "# type: ignore"])
+def test_a_comment_silences_a_slip(comment, tmp_path):
+    diff = change({}, {"a.py": LABEL.format("", f"  {comment}")})
+    assert not scan(diff, ScanSettings(), tmp_path).findings
+
+
+def test_a_fix_keeps_the_form_of_the_file():
+    saved = "\ufeffdef f(é):\r\n\tprint('é', {}'{{é}}')\r\n"
+    diff = change({}, {"a.py": saved.format("").encode()})
+    [found] = slips(diff)
+    [fix] = RULES[found.rule].fix(DiffMap(diff), found)
+    assert edited_files(diff.head, fix.edits) == {"a.py": saved.format("f").encode()}
+
+
+def test_code_that_is_nested_very_deeply_is_no_crash():
+    total = " + ".join(["a"] * 900)
+    body = f"def f(a):\n    if a:\n        b = 1\n    if {total}:\n        b\n"
+    assert {found.rule for found in slips(change({}, {"a.py": body}))} <= {"possibly-unbound"}
