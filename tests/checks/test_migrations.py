@@ -5,7 +5,6 @@ import pytest
 
 SITE = {
     ".gitignore": "__pycache__\n",
-    "pyproject.toml": f"[tool.vibebot.tests]\npython = {sys.executable!r}\n",
     "manage.py": """
         import os, sys
         os.environ.setdefault("DJANGO_SETTINGS_MODULE", "settings")
@@ -34,7 +33,8 @@ def make_migrations(repo):
 
 
 @pytest.fixture
-def site(repo):
+def site(repo, monkeypatch):
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
     return make_migrations(repo.write(SITE | {"shop/models.py": MODELS})).commit({})
 
 
