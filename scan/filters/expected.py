@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from itertools import takewhile
 
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import TYPING_FLAGS, Function, last_name
+from vibebot.scan.index.nodes import TYPING_FLAGS, Function, decorators, last_name
 from vibebot.scan.index.site import Site
 
 IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
@@ -135,7 +135,7 @@ def _expects(node: ast.expr, errors: tuple[str, ...]) -> bool:
 
 def _is_meant_to_fail(function: Function, site: Site, errors: tuple[str, ...]) -> bool:
     """Marked so, or a local function in a test that expects the error of whatever it calls."""
-    if any(last_name(mark) in _EXPECTED_TO_FAIL for mark in function.decorator_list):
+    if any(mark in _EXPECTED_TO_FAIL for mark in decorators(function)):
         return True
     outer = [scope for scope in site.scopes() if isinstance(scope, Function)][1:]
     calls = (node for scope in outer for node in ast.walk(scope) if isinstance(node, ast.Call))

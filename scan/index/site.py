@@ -74,13 +74,8 @@ class Site(NamedTuple):
         generic = (n for n in self.parents for t in getattr(n, "type_params", ()) if t.name == name)
         return next(generic, module)
 
-    def is_local(self, name: str, *, imports: bool = False) -> bool:
-        """Whether a scope or comprehension around this binds `name`; by an import, if `imports`."""
-        home = self.home(name)
-        if isinstance(home, ast.Module):
-            return False
-        found = scope_names(home).get(name)
-        return imports or not found or not all(isinstance(binding, ast.alias) for binding in found)
+    def is_local(self, name: str) -> bool:
+        return not isinstance(self.home(name), ast.Module)
 
     def own_class(self) -> ast.ClassDef | None:
         """The class, if this is `super()` or the first parameter of one of its methods."""

@@ -59,7 +59,7 @@ def unbound_name(codebase: Codebase, module: Module, found: Diagnostic) -> Suspe
         rule, message = USE_BEFORE_ASSIGNMENT, _too_early(name, site, own)
     elif (
         _may_be_global(codebase, path, module, name)
-        or site.is_local(name, imports=True)
+        or site.is_local(name)
         or is_injected_builtin(codebase, name)
         or name in declared_builtins(codebase, posixpath.dirname(path))
     ):

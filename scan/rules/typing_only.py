@@ -56,7 +56,7 @@ def _uses(codebase: Codebase, path: str, module: Module) -> Iterator[Suspect]:
         match site.node:
             case ast.Name(name, ast.Load()) if name in names and not (
                 expected.is_for_type_checkers(module, site, lazy_annotations=is_lazy)
-                or site.is_local(name, imports=True)
+                or site.is_local(name)
                 or expected.is_expected(site, ("NameError",))
                 or may_bind(codebase, path, name)
                 or is_injected_builtin(codebase, name)
