@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 
@@ -85,7 +85,7 @@ class CodeScan:
         asked: Counter[str] = Counter()
 
         def may_be_new(found: Diagnostic) -> bool:
-            if not found.is_about_attribute or self._by_name.keys() & found.names:
+            if found.has_coroutine or _may_concern(head, found, self._by_name.keys()):
                 return True
             if not self._is_touched(found.path, found.line):
                 return False
@@ -108,7 +108,7 @@ class CodeScan:
             paths.update(p for p in edited if any(word in base.text(p) for word in words))
 
         def may_match(found: Diagnostic) -> bool:
-            return not found.is_about_attribute or not words.isdisjoint(found.names)
+            return _may_concern(base, found, words)
 
         return gather(base, paths, self._workdir, may_match).suspects
 
@@ -138,7 +138,11 @@ class CodeScan:
             return
         typed = Codebase(Overlay(files, head.snapshot), like=head)
         paths = {*files, *also}
-        suspects, _ = gather(typed, paths, self._workdir, lambda d: not members.isdisjoint(d.names))
+
+        def is_about_member(found: Diagnostic) -> bool:
+            return not (found.is_about_attribute and members.isdisjoint(found.names))
+
+        suspects, _ = gather(typed, paths, self._workdir, is_about_member)
         for suspect in filter(None, map(self._weigh, suspects)):
             found = suspect.finding
             if found.cause and (found.path, found.line, suspect.key) not in seen:
@@ -232,6 +236,15 @@ class CodeScan:
         if old is None or found.cause or read_module(change.base, old).parses:
             return False
         return change.old_line(found.path, found.line) is not None
+
+
+def _may_concern(codebase: Codebase, found: Diagnostic, names: Set[str]) -> bool:
+    """Complaints about attributes are many, so only those that spell one of `names` are judged."""
+    if not found.is_about_attribute:
+        return True
+    source = codebase.source(found.path)
+    written = source.line(found.line)[max(found.column - 1, 0) :] if source else ""
+    return not names.isdisjoint([*found.names, *re.findall(r"^\w+", written)])
 
 
 def _is_field(node: ast.stmt | None) -> bool:

@@ -58,7 +58,11 @@ def _against_base(
         findings, unchecked = [], dict.fromkeys(code.paths, f"not checked, because {error}")
     except RecursionError:
         findings, unchecked = [], dict.fromkeys(code.paths, TOO_DEEP)
-    findings += detect_in_change(change, RULES.values(), settings)
+    # A rule with both kinds of detector may find one break twice.
+    seen = set(map(_place, findings))
+    for found in detect_in_change(change, RULES.values(), settings):
+        findings += [] if _place(found) in seen else [found]
+        seen.add(_place(found))
     unparsed = {f.path for f in findings if f.rule in ("syntax-error", "conflict-marker")}
     configs = (p for p in change.changed if is_config(p) and not settings.excluded(p))
     reasons = {

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from vibebot.scan.finding import Finding
+from vibebot.scan.index.callees import conftests
 from vibebot.scan.index.classes import descendants
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import (
@@ -76,7 +77,7 @@ def _handed(
     names = {cls.name for cls in family}
     built = re.compile(rf"\b(?:{'|'.join(names)})[(:]")
     builders = {path for path in codebase.mentioning(names) if built.search(codebase.text(path))}
-    near_users = {file for path in users for file in (path, *_conftests(codebase, path))}
+    near_users = {file for path in users for file in (path, *conftests(codebase, path))}
     wanted = frozenset(users)
     for path in sorted(builders | {p for p in near_users if "fixture" in codebase.text(p)}):
         for site in read_module(codebase, path).walk():
@@ -135,18 +136,11 @@ def _requesting(
     """The parameters that pytest fills from a fixture, where nothing nearer has that name."""
     given = re.compile(rf"""def {name}\(|["'][\w, ]*\b{name}\b[\w, ]*["']\s*,\s*[\[(]""")
     for path in filter(is_test_code, users):
-        places = (p for p in (path, *_conftests(codebase, path)) if given.search(codebase.text(p)))
+        places = (p for p in (path, *conftests(codebase, path)) if given.search(codebase.text(p)))
         is_ours = next(places, None) == home and len(given.findall(codebase.text(home))) == 1
         for node in read_module(codebase, path).statements if is_ours else ():
             if isinstance(node, Function) and (node.name.startswith("test") or _is_fixture(node)):
                 yield from ((path, arg) for arg in node.args.args if arg.arg == name)
-
-
-def _conftests(codebase: Codebase, path: str) -> list[str]:
-    """Those that apply to a file, nearest first."""
-    folders = ["", *(path[: slash.end()] for slash in re.finditer("/", path))]
-    paths = (f"{folder}conftest.py" for folder in reversed(folders))
-    return [conftest for conftest in paths if conftest in codebase.snapshot.files]
 
 
 def _is_fixture(function: Function) -> bool:

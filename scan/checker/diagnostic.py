@@ -31,6 +31,45 @@ class Kind(Enum):
     TOO_MANY_ARGUMENTS = "too-many-positional-arguments"
     ARGUMENT_TWICE = "parameter-already-assigned"
     POSITIONAL_AS_KEYWORD = "positional-only-parameter-as-kwarg"
+    WRONG_ARGUMENT = "invalid-argument-type"
+    NOT_ITERABLE = "not-iterable"
+    NOT_SUBSCRIPTABLE = "not-subscriptable"
+    NOT_AWAITABLE = "invalid-await"
+    BAD_CONTEXT_MANAGER = "invalid-context-manager"
+    BAD_OPERATOR = "unsupported-operator"
+    BAD_RAISE = "invalid-raise"
+    BAD_EXCEPT = "invalid-exception-caught"
+    BAD_ASSIGNMENT = "invalid-assignment"
+    BAD_INDEX = "index-out-of-bounds"
+    UNUSED_COROUTINE = "unused-coroutine"
+    CONSTANT_CONDITION = "redundant-condition"
+    UNBOUND_ON_SOME_PATH = "possibly-unresolved-reference"
+    NO_SLOT = "missing-slot"
+    ABSTRACT_INSTANCE = "abstract-class-instantiation"
+    FIELD_ORDER = "invalid-dataclass-field-order"
+    BAD_NAMED_TUPLE = "invalid-named-tuple"
+    FROZEN_MISMATCH = "invalid-frozen-dataclass-subclass"
+    DUPLICATE_BASE = "duplicate-base"
+    NO_MRO = "inconsistent-mro"
+    LAYOUT_CONFLICT = "instance-layout-conflict"
+    METACLASS_CONFLICT = "conflicting-metaclass"
+    BAD_BASE = "invalid-base"
+    FINAL_BASE = "subclass-of-final-class"
+    NO_ORDERING = "invalid-total-ordering"
+
+
+# What ty can say when a value is used as what it is not.
+MISUSES = (
+    Kind.NO_ATTRIBUTE,
+    Kind.NO_ATTRIBUTE_ON_SOME,
+    Kind.NOT_CALLABLE,
+    Kind.NOT_ITERABLE,
+    Kind.NOT_SUBSCRIPTABLE,
+    Kind.BAD_CONTEXT_MANAGER,
+    Kind.BAD_OPERATOR,
+    Kind.WRONG_ARGUMENT,
+    Kind.NO_OVERLOAD,
+)
 
 
 class Diagnostic(NamedTuple):
@@ -91,6 +130,62 @@ class Diagnostic(NamedTuple):
     @property
     def is_about_attribute(self) -> bool:
         return self.kind in (Kind.NO_ATTRIBUTE, Kind.NO_ATTRIBUTE_ON_SOME)
+
+    @property
+    def has_coroutine(self) -> bool:
+        return "`CoroutineType[" in self.message
+
+    @property
+    def wants_awaitable(self) -> bool:
+        return re.search(r"Expected `[^`]*(Coroutine|Awaitable|Future)", self.message) is not None
+
+    @property
+    def is_about_none(self) -> bool:
+        return re.search(r"(?:type|on|found|and) `None(?: \| Unknown)?`", self.message) is not None
+
+    @property
+    def may_be_about_none(self) -> bool:
+        """ty names no type when no overload matches."""
+        return self.is_about_none or self.kind is Kind.NO_OVERLOAD
+
+    @property
+    def is_about_union(self) -> bool:
+        """Whether the value may have one of several known types, of which some may be fine."""
+        text, count = self.message.replace(" | Unknown", "").replace("Unknown | ", ""), 1
+        while count:
+            text, count = re.subn(r"\[[^][]*\]", "", text)
+        return " may not " in text or " | " in re.sub(
+            r"(Expected|Method \S+ of type) `[^`]*`", "", text
+        )
+
+    @property
+    def is_about_unpacking(self) -> bool:
+        return "values to unpack" in self.message
+
+    @property
+    def is_about_defaults(self) -> bool:
+        return "without default value" in self.message
+
+    @property
+    def is_about_indexing(self) -> bool:
+        return self.message.startswith("Method `__getitem__`")
+
+    @property
+    def is_about_item_assignment(self) -> bool:
+        return self.message.startswith("Cannot assign to a subscript")
+
+    @property
+    def owner(self) -> str:
+        """The bare name of the class whose attribute cannot be set, or "self"."""
+        match = re.search(r"(?:of type|on type|defined in|`:) `([^`]*)`", self.message)
+        return _class_name(match[1].removesuffix(" | Unknown")) if match else ""
+
+    @property
+    def lacks_on_last(self) -> bool:
+        """Whether the type that lacks an attribute is the only one, or the last of a union."""
+        quoted = self.message.split("`")[3::2]
+        is_union = self.kind is Kind.NO_ATTRIBUTE_ON_SOME
+        return not is_union or any(quoted[-1].endswith(f" | {each}") for each in quoted[:-1])
 
     @property
     def is_newer_syntax(self) -> bool:

@@ -13,7 +13,9 @@ from vibebot.scan.index.site import Site
 
 IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
 _ANY_ERROR = ("Exception", "BaseException")
-_EXPECTS = re.compile(r"suppress|raises|assert_?[rR]aises\w*|RaisesGroup|assertFailure")
+_EXPECTS = re.compile(
+    r"suppress|raises|warns|assertWarns\w*|assert_?[rR]aises\w*|RaisesGroup|assertFailure"
+)
 _EXPECTED_TO_FAIL = ("xfail", "expectedFailure", "skip")
 _ENVIRONMENT = re.compile(
     r"version|platform|os\.name|implementation|pypy|jython|windows|\b_?(is_?)?py_?[23]", re.I
@@ -43,6 +45,23 @@ def is_expected(site: Site, errors: tuple[str, ...]) -> bool:
             case ast.FunctionDef() | ast.AsyncFunctionDef() if child in parent.body:
                 return _is_meant_to_fail(parent, site, errors)
     return False
+
+
+def is_meant_to_work(module: Module, site: Site, errors: tuple[str, ...]) -> bool:
+    """Whether this runs, with no mock in its place and nobody waiting for one of `errors`."""
+    return not (
+        is_for_type_checkers(module, site)
+        or is_expected(site, errors)
+        or (isinstance(site.node, ast.Call) and is_patched(module, site))
+    )
+
+
+def is_patched(module: Module, call: Site) -> bool:
+    """Whether the test around a call puts a mock in the callee's place."""
+    if "patch" not in module.text and "setattr" not in module.text:
+        return False
+    target = re.compile(rf"(patch[.\w]*|setattr)\(.*[.']({last_name(call.node)}|__init__)'")
+    return any(target.search(ast.unparse(scope)) for scope in call.scopes()[:1])
 
 
 def is_asked_for(module: Module, name: str) -> bool:

@@ -122,21 +122,23 @@ class _Call:
 
     def _by_keyword(self, names: list[str], allowed: Collection[str], keep: int) -> list[Fix]:
         """Name every positional argument but the first `keep`, by the `names` that they had."""
-        module, args = self.file.module, self.call.args
-        names = [name for name in names[keep : len(args)] if name in allowed]
-        if (
-            not names
-            or len(names) < len(args) - keep
-            or any(isinstance(a, ast.Starred) for a in args)
-        ):
+        names = [name for name in names[keep : len(self.call.args)] if name in allowed]
+        if not (edits := keyword_edits(self.file, self.call, names, keep)):
             return []
-        # An argument's own span leaves out its parentheses, so look from the end of the one before.
-        ends = (module.span(node)[1] for node in [self.call.func, *args][keep:])
-        gaps = (_SEPARATOR.match(module.text, end) for end in ends)
-        pairs = zip(names, gaps, strict=False)
-        edits = tuple(self.file.insert(gap.end(), f"{name}=") for name, gap in pairs if gap)
         title = f"Pass the keyword-only arguments of {self.callee.name} by name"
         return [Fix(title, ", ".join(f"{name}=" for name in names), edits)]
+
+
+def keyword_edits(file: File, call: ast.Call, names: list[str], keep: int) -> tuple[Edit, ...]:
+    """Put `names` before the positional arguments after the first `keep`: all of them, or none."""
+    module, args = file.module, call.args
+    if len(names) < len(args) - keep or any(isinstance(a, ast.Starred) for a in args):
+        return ()
+    # An argument's own span leaves out its parentheses, so look from the end of the one before.
+    ends = (module.span(node)[1] for node in [call.func, *args][keep:])
+    gaps = (_SEPARATOR.match(module.text, end) for end in ends)
+    pairs = zip(names, gaps, strict=False)
+    return tuple(file.insert(gap.end(), f"{name}=") for name, gap in pairs if gap)
 
 
 def _accepted(codebase: Codebase, callee: Symbol) -> list[str]:

@@ -254,9 +254,15 @@ class Module:
     def start(self, node: ast.expr | ast.stmt | ast.keyword | ast.alias) -> tuple[int, int]:
         return node.lineno, self.source.column(node.lineno, node.col_offset)
 
-    def end(self, node: ast.expr | ast.keyword) -> tuple[int, int]:
+    def end(self, node: ast.expr | ast.stmt | ast.keyword) -> tuple[int, int]:
         line = node.end_lineno or node.lineno
         return line, self.source.column(line, node.end_col_offset or 0)
+
+    def name_start(self, name: str, statement: ast.stmt) -> tuple[int, int]:
+        """Where a definition or an assignment spells the name that it binds."""
+        offset = self.offsets(name, statement)[0]
+        line = self.source.line_at(offset)
+        return line, offset - self.source.offset(line, 0)
 
     def last_name_start(self, node: ast.expr) -> tuple[int, int]:
         """Where `c` starts in `a.b.c`."""

@@ -152,6 +152,33 @@ def class_members(node: ast.ClassDef) -> Bindings:
     return members
 
 
+def dataclass_options(node: ast.ClassDef) -> set[str] | None:
+    """Those that its `@dataclass` turns on, such as "frozen". None if it has no such decorator."""
+    for mark in node.decorator_list:
+        if last_name(mark) == "dataclass":
+            keywords = getattr(mark, "keywords", ())
+            return {k.arg for k in keywords if getattr(k.value, "value", None) is True}
+    return None
+
+
+def is_frozen(node: ast.ClassDef) -> bool:
+    return "frozen" in (dataclass_options(node) or ()) or "NamedTuple" in map(last_name, node.bases)
+
+
+def slots(node: ast.ClassDef) -> list[str] | None:
+    """The attributes that the class makes room for, if it lists them plainly."""
+    if "slots" in (dataclass_options(node) or ()):
+        return [last_name(field.target) for field in node.body if isinstance(field, ast.AnnAssign)]
+    for statement in node.body if len(class_members(node).get("__slots__", ())) == 1 else ():
+        match statement:
+            case ast.Assign([ast.Name("__slots__")], value):
+                items = getattr(value, "elts", None) or getattr(value, "keys", None)
+                items = items or ([value] if not hasattr(value, "elts") else [])
+                if all(isinstance(item, ast.Constant) for item in items):
+                    return [str(item.value) for item in items]
+    return None
+
+
 def _stored_on(owners: tuple[str, ...], statement: ast.stmt) -> Iterator[str]:
     parts = (part for part in ast.iter_child_nodes(statement) if not isinstance(part, ast.stmt))
     for part in parts:

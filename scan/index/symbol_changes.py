@@ -4,13 +4,23 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from enum import Flag, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from vibebot.scan.finding import Cause
 from vibebot.scan.index.exports import exports
 from vibebot.scan.index.module import Module, read_module
-from vibebot.scan.index.nodes import Binding, Function, class_members, dotted, extent
+from vibebot.scan.index.nodes import (
+    Binding,
+    Function,
+    class_members,
+    dotted,
+    extent,
+    is_frozen,
+    slots,
+)
 from vibebot.scan.index.resolver import lineage
+from vibebot.scan.index.results import is_abstract, result_summary
 from vibebot.scan.index.symbols import Class
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
@@ -30,6 +40,8 @@ class Changed(Flag):
     ANNOTATIONS = auto()
     BASES = auto()
     BODY = auto()
+    # It returns another kind of thing, such as None for a list, or a tuple of another length.
+    RESULT = auto()
 
 
 class SymbolChange(NamedTuple):
@@ -56,10 +68,11 @@ class _Entry(NamedTuple):
 
 def interface_changes(change: Change) -> dict[Subject, SymbolChange]:
     """Those that can break a use of the symbol whatever values it is given."""
-    breaking = Changed.GONE | Changed.SHAPE
+    breaking = Changed.GONE | Changed.SHAPE | Changed.ASYNC | Changed.RESULT
     return {key: found for key, found in symbol_changes(change).items() if found.changed & breaking}
 
 
+@lru_cache(maxsize=4)
 def symbol_changes(change: Change) -> dict[Subject, SymbolChange]:
     """By file and name: `f`, `Class`, `Class.member`, or "" for a module that left its path."""
     found: dict[Subject, SymbolChange] = {}
@@ -104,7 +117,11 @@ def _differences(change: Change, path: str, old: str) -> Iterator[tuple[str, Sym
     for name, entry in before.items():
         if changed := _compare(entry, after[name]) if name in after else Changed.GONE:
             fate = "was changed" if name in after else _GONE
-            lines = extent(entry.node) if entry.node and changed is Changed.BODY else entry.lines
+            lines = (
+                extent(entry.node)
+                if entry.node and changed in Changed.BODY | Changed.RESULT
+                else entry.lines
+            )
             cause = _cause(change, path, lines, f"`{name}` {fate}")
             new = after[name].node if name in after else None
             yield name, SymbolChange(cause, changed, entry.node, new)
@@ -134,6 +151,7 @@ def _aspects(node: Binding | None) -> dict[Changed, object]:
     return {
         Changed.ASYNC: type(node),
         Changed.ANNOTATIONS: [ast.dump(hint) for hint in (*hints, node.returns) if hint],
+        Changed.RESULT: result_summary(node),
         Changed.BODY: [*map(ast.dump, node.body[ast.get_docstring(node) is not None :])],
     }
 
@@ -158,7 +176,11 @@ def _entries(module: Module) -> dict[str, _Entry]:
     for node in _classes(module).values():
         members = class_members(node)
         entries.setdefault(node.name, _entry(module, [node]))
-        entries |= {f"{node.name}.{name}": _entry(module, found) for name, found in members.items()}
+        for name, found in members.items():
+            entry = _entry(module, found)
+            entries[f"{node.name}.{name}"] = entry._replace(
+                shape=entry.shape or "frozen" * is_frozen(node)
+            )
     return entries
 
 
@@ -188,7 +210,10 @@ def _shape(module: Module, node: Binding) -> str:
         header = map(ast.unparse, (*node.decorator_list, *node.bases, *node.keywords))
         fields = [_field(inner) for inner in node.body if isinstance(inner, ast.AnnAssign)]
         makers = [n for n in node.body if getattr(n, "name", "") in ("__init__", "__new__")]
-        return str(([*header], fields, [_shape(module, maker) for maker in makers]))
+        abstract = sorted(n.name for n in node.body if isinstance(n, Function) and is_abstract(n))
+        return str(
+            ([*header], fields, abstract, slots(node), [_shape(module, maker) for maker in makers])
+        )
     return ""
 
 

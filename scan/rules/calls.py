@@ -11,6 +11,7 @@ from vibebot.scan.checker.export import reached
 from vibebot.scan.checker.sites import call_site
 from vibebot.scan.filters import expected
 from vibebot.scan.fixes import calls as fixes
+from vibebot.scan.index.callees import namesakes
 from vibebot.scan.index.classes import (
     descendants,
     has_foreign_base,
@@ -19,8 +20,9 @@ from vibebot.scan.index.classes import (
     remakers,
 )
 from vibebot.scan.index.module import Module, read_module
-from vibebot.scan.index.nodes import Function, last_name, scope_names
+from vibebot.scan.index.nodes import Function, decorators, last_name, scope_names
 from vibebot.scan.index.resolver import define, lineage
+from vibebot.scan.index.signatures import is_known_decorator
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbols import Class, Symbol, as_class, named
 from vibebot.scan.question import Question
@@ -28,9 +30,6 @@ from vibebot.scan.rule import Rule
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.suspect import Subject, Suspect, about_class, about_module, unconfirmed
 
-_KEEPS_SIGNATURE = re.compile(
-    r"(static|class|abstract)method|override|final|(lru_)?cache|(async)?contextmanager"
-)
 _CONSTRUCTORS = ("__init__", "__new__")
 PROBLEMS = {
     Kind.MISSING_ARGUMENT: "is called without {}",
@@ -90,9 +89,7 @@ def misfit(rule: Rule, module: Module, found: Diagnostic) -> Misfit | None:
     if (
         (not words if kind is Kind.UNKNOWN_KEYWORD else unpacks)
         or not isinstance(call.func, ast.Name | ast.Attribute)
-        or _is_patched(site, last_name(call.func))
-        or expected.is_for_type_checkers(module, site)
-        or expected.is_expected(site, ("TypeError",))
+        or not expected.is_meant_to_work(module, site, ("TypeError",))
     ):
         return None
     name = last_name(call.func)
@@ -193,15 +190,9 @@ def _constructor(codebase: Codebase, cls: Class, *, doubtful: bool) -> _Callee |
     return _Callee(subjects, doubtful, about_class(codebase, cls)._replace(on="object"))
 
 
-def _is_patched(site: Site, name: str) -> bool:
-    """Whether the test around the call puts a mock in the callee's place."""
-    target = re.compile(rf"(patch[.\w]*|setattr)\(.*[.']({name}|__init__)'")
-    return any(target.search(ast.unparse(scope)) for scope in site.scopes()[:1])
-
-
 def _is_remade(function: Function) -> bool:
     """A decorator may change the signature, whatever its annotations claim."""
-    return not all(_KEEPS_SIGNATURE.fullmatch(last_name(mark)) for mark in function.decorator_list)
+    return not all(map(is_known_decorator, decorators(function)))
 
 
 def _has_rival(
@@ -212,10 +203,7 @@ def _has_rival(
     if method.name in _CONSTRUCTORS:
         return any(len(heir.node.bases) > 1 for heir in heirs)
     others = [m for heir in lineage(codebase, heirs) for m in heir.members.get(method.name, ())]
-    for path in reached(codebase, [caller]) if not around else ():
-        if f"def {method.name}(" in codebase.text(path):
-            every = read_module(codebase, path).statements
-            others += [n for n in every if isinstance(n, Function) and n.name == method.name]
+    others += [] if around else [n.function for n in namesakes(codebase, caller, method.name)]
     return any(_parameters(other) != _parameters(method) for other in others)
 
 

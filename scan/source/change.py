@@ -9,7 +9,7 @@ from vibebot.scan.source.line_map import Hunk, LineMap
 from vibebot.scan.source.snapshot import Overlay
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Change:
     """`changed` maps each added, edited or renamed file to its old path, or None if it is new.
 

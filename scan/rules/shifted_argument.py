@@ -1,0 +1,84 @@
+"""shifted-argument: the parameters moved, and an unchanged call now feeds the wrong one."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from vibebot.scan.callers import Call, calls_of_changed
+from vibebot.scan.finding import Finding
+from vibebot.scan.fixes.shifted import name_arguments
+from vibebot.scan.index.likeness import parameters, related
+from vibebot.scan.index.module import read_module
+from vibebot.scan.index.nodes import Function, last_name, positional
+from vibebot.scan.index.signatures import kept, misfit
+from vibebot.scan.rule import Rule
+from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.change import Change
+
+
+def shifted_arguments(change: Change, _: Sequence[str], __: ScanSettings) -> Iterator[Finding]:
+    for call in calls_of_changed(change, lambda old, new: bool(_moves(old, new))):
+        path, new, bound = call.callees[0]
+        if (
+            call.old is None
+            or misfit(new, call.node, bound)  # that is a bad-call
+            or misfit(call.old, call.node, bound)
+            or not kept(change.head, path, new).arguments
+            or not _is_unchanged(change, call)
+        ):
+            continue
+        moves = _moves(call.old, new)
+        for index, argument in enumerate(call.node.args, bound):
+            if isinstance(argument, ast.Starred):
+                break
+            if index in moves and (found := _judge(change, call, argument, *moves[index])):
+                yield found
+                break
+
+
+def _moves(old: Function, new: Function) -> dict[int, tuple[str, str]]:
+    """The positions that went from one parameter to another. A rename is not such a move."""
+    before, after = ([arg.arg for arg in positional(f)] for f in (old, new))
+    is_renamed = len(before) == len(after) and _by_position(old) == _by_position(new)
+    return {
+        index: (was, now)
+        for index, (was, now) in enumerate(zip(before, after, strict=False))
+        if was != now and (was in parameters(new) or now in before) and not is_renamed
+    }
+
+
+def _by_position(function: Function) -> list[object]:
+    """The names that the body reads, with each parameter's position in place of its name."""
+    places = {arg.arg: index for index, arg in enumerate(positional(function))}
+    names = (n.id for line in function.body for n in ast.walk(line) if isinstance(n, ast.Name))
+    return [places.get(name, name) for name in names]
+
+
+def _is_unchanged(change: Change, call: Call) -> bool:
+    """Whether the base has a call with the same arguments in the same file."""
+    old = read_module(change.base, change.old_path(call.path) or "")
+    if call.path not in change.changed:
+        return True
+    calls = (
+        n for n in old.nodes if isinstance(n, ast.Call) and last_name(n) == last_name(call.node)
+    )
+    return ast.dump(call.node) in map(ast.dump, calls)
+
+
+def _judge(change: Change, call: Call, argument: ast.expr, was: str, now: str) -> Finding | None:
+    assert call.old is not None
+    before, after = parameters(call.old), parameters(call.callees[0].function)
+    word = last_name(argument)
+    is_default = ast.unparse(argument) == after[now] == after.get(was, after[now])
+    if is_default or (word and word != was and related(word, now)):
+        return None
+    # Parameters that only swapped places may have been put in the order that callers used.
+    is_sure = before.keys() != after.keys() or (bool(word) and related(word, was))
+    name = last_name(call.node)
+    message = f"This argument of `{name}` was for `{was}`, and now goes to `{now}`."
+    place = read_module(change.head, call.path).last_name_start(call.node.func)
+    found = SHIFTED_ARGUMENT.at(call.path, *place, message, name)
+    return replace(found, cause=call.cause, severity="error" if is_sure else "warning")
+
+
+SHIFTED_ARGUMENT = Rule("shifted-argument", in_change=shifted_arguments, fix=name_arguments, rank=7)
