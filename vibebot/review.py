@@ -8,7 +8,7 @@ from vibebot.checks import SCANS, STATIC, Check, Checked, run_checks
 from vibebot.checks.migrations import check_migrations
 from vibebot.checks.tests import blame_failures, run_tests
 from vibebot.conclude import build_report
-from vibebot.repair import Repairer
+from vibebot.repair import Repairer, is_slip
 from vibebot.report.types import Report
 from vibebot.scan.registry import RULES
 from vibebot.workspace import ModeName, Options, Workspace, open_workspace
@@ -45,7 +45,7 @@ def repair(
 ) -> tuple[Checked, Sequence["Proven"]]:
     """The findings with what repair learned of them, and the patches that passed the gate."""
     found = [finding for finding in checked.findings if workspace.in_scope(finding.path)]
-    broken = any(finding.severity == "error" for finding in found)
+    broken = any(finding.severity == "error" or is_slip(finding) for finding in found)
     tangled = "split" in repairers and any(
         RULES[finding.rule].repair == "split" for finding in found
     )

@@ -2,4 +2,13 @@
 
 from typing import Literal
 
+from vibebot.scan.finding import Finding
+from vibebot.scan.registry import RULES
+
 Repairer = Literal["rules", "search", "model", "split"]
+
+
+def is_slip(found: Finding) -> bool:
+    """Whether this is a warning that its rule may fix, as opposed to an error that is in doubt."""
+    rule = RULES[found.rule]
+    return found.severity == rule.severity == "warning" and rule.fix is not None

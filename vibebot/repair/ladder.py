@@ -8,9 +8,9 @@ from vibebot.checks.culprit import failure_finding
 from vibebot.checks.tests import explain, failed_tests, runs_into
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
-from vibebot.repair import Repairer
+from vibebot.repair import Repairer, is_slip
 from vibebot.repair.problem import Problem
-from vibebot.scan.finding import Failure, Finding
+from vibebot.scan.finding import Failure, Finding, Severity
 from vibebot.scan.registry import RULES
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.line_map import LineMap
@@ -30,7 +30,10 @@ class Ladder:
 
     def climb(self) -> Checked:
         if "rules" in self._repairers and self._scan_errors():
-            self._mend_by_rule()
+            self._withheld = self._mend_by_rule("error")
+        # Withheld patches are made for the tree as it is now, so nothing may be put under them.
+        if "rules" in self._repairers and not self._withheld and any(map(is_slip, self._open())):
+            self._mend_by_rule("warning")
         if "search" in self._repairers or "model" in self._repairers:
             self._mend_bugs()
         accepted = [proven.patch for proven in self._gate.accepted]
@@ -43,15 +46,16 @@ class Ladder:
         notices = (*self._checked.notices, *self._notices)
         return replace(self._checked, findings=findings, notices=notices)
 
-    def _mend_by_rule(self) -> None:
+    def _mend_by_rule(self, severity: Severity) -> tuple[Patch, ...]:
+        """Returns the patches that are withheld."""
         from vibebot.repair.rules import repair_by_rule
 
-        outcome = repair_by_rule(self._gate)
-        self._withheld = tuple(outcome.withheld)
+        outcome = repair_by_rule(self._gate, severity)
         for found in self._checked.findings:
             if hint := outcome.hints.get(found.id):
                 message = f"{found.message.rstrip('.')}. {hint}"
                 self._findings[found.id] = replace(found, message=message)
+        return tuple(outcome.withheld)
 
     def _mend_bugs(self) -> None:
         """Work on top of the withheld rule fixes first: a second bug may hide behind the first."""

@@ -57,3 +57,19 @@ def test_two_answers_are_listed_in_the_message(repo):
 def test_only_errors_inside_the_scope_are_fixed(repo):
     edits = {PATH: TYPO, "shop/tax.py": TAX.replace("return amount", "return amuont")}
     assert titles(review(repo, edits, "--scope", PATH)) == ["Correct subtotl to subtotal"]
+
+
+def test_a_slip_is_fixed_beside_an_error(repo):
+    check = "def tax(amount):\n    if amount < 0:\n        {}ValueError(amount)\n"
+    slipped = check.format("") + "    return amount // 10\n"
+    report = review(repo, {PATH: TYPO, "shop/tax.py": slipped})
+    assert titles(report) == ["Correct subtotl to subtotal", "Raise the exception"]
+    repo.run("apply")
+    assert repo.read("shop/tax.py").startswith(check.format("raise "))
+
+
+def test_the_fix_of_a_slip_is_not_suggested_if_it_breaks_a_test(repo):
+    slipped = "def tax(amount):\n    ValueError(amount)\n    return amount // 10\n"
+    report = review(repo, {"shop/tax.py": slipped})
+    assert [found["rule"] for found in report["findings"]] == ["dropped-value"]
+    assert titles(report) == []

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from vibebot.checks import SCANS, run_checks
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
+from vibebot.repair import is_slip
 from vibebot.repair.rules.propose import Proposer
+from vibebot.scan.finding import Severity
 
 
 @dataclass(frozen=True)
@@ -19,10 +21,11 @@ class RuleOutcome:
     hints: dict[str, str]
 
 
-def repair_by_rule(gate: Gate) -> RuleOutcome:
+def repair_by_rule(gate: Gate, severity: Severity = "error") -> RuleOutcome:
     """Submit all fixes together, which takes one test run. If that fails, submit each alone."""
-    proposer = Proposer(lambda change: run_checks(gate.workspace, change, SCANS).findings)
-    wanted = {found.id for found in gate.findings if gate.workspace.in_scope(found.path)}
+    proposer = Proposer(lambda change: run_checks(gate.workspace, change, SCANS).findings, severity)
+    mendable = (found for found in gate.findings if severity == "error" or is_slip(found))
+    wanted = {found.id for found in mendable if gate.workspace.in_scope(found.path)}
     patches = proposer.propose(gate.change, gate.findings, wanted)
     if len(patches) > 1 and gate.submit(*patches).proof:
         return RuleOutcome([], proposer.hints)

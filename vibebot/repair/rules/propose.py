@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from vibebot.gate.patch import Patch
-from vibebot.scan.finding import Finding
+from vibebot.scan.finding import Finding, Severity
 from vibebot.scan.fixes.fix import File, Fix
 from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.registry import RULES
@@ -17,13 +17,17 @@ MAX_STEPS = 20
 
 @dataclass
 class Proposer:
-    """`hints` collects, by finding id, what could be said where no one fix is certain."""
+    """`hints` collects, by finding id, what could be said where no one fix is certain.
+
+    It mends the findings of one `severity`, which are called errors here whichever that is.
+    """
 
     scan: Callable[[Change], Sequence[Finding]]
+    severity: Severity = "error"
     hints: dict[str, str] = field(default_factory=dict)
 
     def errors(self, change: Change) -> list[Finding]:
-        return [found for found in self.scan(change) if found.severity == "error"]
+        return [found for found in self.scan(change) if found.severity == self.severity]
 
     def propose(
         self, change: Change, findings: Sequence[Finding], only: Collection[str]
@@ -33,7 +37,7 @@ class Proposer:
         `findings` is the scan of `change`, and `only` holds the ids of those to fix.
         """
         patches: list[Patch] = []
-        errors = [found for found in findings if found.severity == "error"]
+        errors = [found for found in findings if found.severity == self.severity]
         wanted = set(only)
         diff = DiffMap(change)
         while first := next((f for f in _in_order(errors) if f.id in wanted), None):
