@@ -3,10 +3,10 @@
 import posixpath
 
 from vibebot.scan.finding import Finding
-from vibebot.scan.fixes.fix import File, Fix, typo_title
-from vibebot.scan.fixes.import_editor import stem
+from vibebot.scan.fixes.fix import File, Fix
+from vibebot.scan.fixes.import_names import stem
 from vibebot.scan.fixes.removed_names import existed, follow_gone, follow_module
-from vibebot.scan.fixes.typos import near_names
+from vibebot.scan.fixes.typos import correction, near_names
 from vibebot.scan.index.classes import ancestry
 from vibebot.scan.index.exports import starred
 from vibebot.scan.index.module import read_module
@@ -55,7 +55,7 @@ def lacking(diff: DiffMap, owner: Symbol, site: Edit) -> list[Fix]:
     name = site.text
     if not existed(diff, owner, name):
         near = near_names(name, members(diff.head, owner))
-        return [Fix(typo_title(name, new), new, (site._replace(text=new),)) for new in near]
+        return [correction(name, new, [site._replace(text=new)]) for new in near]
     # The oracle may know this receiver where following imports does not.
     return [
         fix.plus(site._replace(text=fix.answer))

@@ -8,10 +8,11 @@ from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.attributes import lacking, members
 from vibebot.scan.fixes.fix import File, Fix, typo_title
 from vibebot.scan.fixes.import_candidates import homes, may_use
-from vibebot.scan.fixes.import_editor import add_import, module_name, remove_item, rewrite, stem
+from vibebot.scan.fixes.import_editor import add_import, remove_item, rewrite
+from vibebot.scan.fixes.import_names import module_name, stem
 from vibebot.scan.fixes.removed_names import existed, follow_gone, follow_module
 from vibebot.scan.fixes.rename_uses import rebind
-from vibebot.scan.fixes.typos import near_names
+from vibebot.scan.fixes.typos import correction, near_names
 from vibebot.scan.index.exports import join
 from vibebot.scan.index.module import Imported
 from vibebot.scan.index.renames import DiffMap
@@ -47,7 +48,7 @@ def _bad_import(diff: DiffMap, file: File, alias: ast.alias) -> list[Fix]:
 def _misspelt_name(file: File, alias: ast.alias, old: Imported, source: Symbol) -> Iterator[Fix]:
     for name in near_names(old.name, members(file.codebase, source)):
         new, uses = rebind(file, alias, Imported(old.module, name))
-        yield Fix(typo_title(old.name, name), name, (*uses, *rewrite(file, {alias: new})))
+        yield correction(old.name, name, (*uses, *rewrite(file, {alias: new})))
 
 
 def _misspelt_module(file: File, alias: ast.alias, old: Imported) -> Iterator[Fix]:
@@ -60,6 +61,7 @@ def _misspelt_module(file: File, alias: ast.alias, old: Imported) -> Iterator[Fi
         changes = {alias: old._replace(name=right)}
         if isinstance(statement := file.module.parent(alias), ast.ImportFrom):
             changes = {a: Imported(right, a.name, a.asname) for a in statement.names}
+        # What is taken from the module has to be there too, which vouches even for a plural.
         yield Fix(typo_title(dotted, right), right, tuple(rewrite(file, changes)))
 
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection, Iterator
 
 from vibebot.scan.finding import Finding
-from vibebot.scan.fixes.fix import File, Fix, rename_title, typo_title
+from vibebot.scan.fixes.fix import File, Fix, rename_title
 from vibebot.scan.fixes.removed_names import existed, follow_gone
-from vibebot.scan.fixes.typos import near_names
+from vibebot.scan.fixes.typos import correction, near_names
 from vibebot.scan.index.classes import ancestry
 from vibebot.scan.index.likeness import parameters, related, renamed_parameter
 from vibebot.scan.index.nodes import Function, decorators, last_name, positional
@@ -80,7 +80,7 @@ class _Call:
         free = [word for word in self.accepted[taken:] if word not in passed]
         needed = [w for w in free if isinstance(new, Function) and not parameters(new)[w]]
         words = near_names(name, free) or [w for w in needed if related(name, w)]
-        return [Fix(typo_title(name, word), word, to(word)) for word in words]
+        return [correction(name, word, to(word)) for word in words]
 
     def _is_bound(self) -> bool:
         """Whether Python supplies the first argument."""

@@ -5,11 +5,12 @@ import importlib
 import itertools
 import re
 import sys
-from collections.abc import Iterator
-from functools import reduce
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
 
 from vibebot.scan.fixes.fix import File
-from vibebot.scan.fixes.import_editor import import_of, stem
+from vibebot.scan.fixes.import_names import import_of, stem
+from vibebot.scan.index.exports import join
 from vibebot.scan.index.module import Imported, read_module
 from vibebot.scan.index.nodes import Definition
 from vibebot.scan.index.resolver import attribute, follow
@@ -72,6 +73,24 @@ def homes(file: File, name: str) -> list[Imported]:
     return [*found.values(), *(new for new in _standard(file, name) if fits(file, new))]
 
 
+def with_submodules(file: File, new: Imported) -> list[Imported]:
+    """The imports that the file's uses of `new` need: a package does not load its own modules."""
+    plain = not new.module and not new.alias
+    package = new.bound if plain else join(new.module, new.name)
+    if package.partition(".")[0] in sys.stdlib_module_names:
+        submodule: Callable[[str, list[str]], str] = _standard_submodule
+    else:
+        submodule = partial(_own_submodule, file)
+    uses = file.module.uses(new.bound, file.module.tree)
+    needed = {submodule(package, _attributes(file, use)[0]) for use in uses} - {package}
+    deepest = sorted(n for n in needed if not any(other.startswith(f"{n}.") for other in needed))
+    if package[0] == ".":
+        deepest = [
+            file.codebase.module_name(file.codebase.resolve(n, file.path) or "") for n in deepest
+        ]
+    return [new] * (not (plain and deepest)) + [Imported("", name) for name in deepest]
+
+
 def translate(file: File, other: File, alias: ast.alias) -> Imported:
     """An import of `other`, as `file` would write it."""
     new = other.module.imported(alias)
@@ -90,11 +109,17 @@ def fits(file: File, new: Imported) -> bool:
         return all(names and attribute(file.codebase, place, names[0]) for names, _ in uses)
     top = (new.module or new.name).partition(".")[0]
     if top not in sys.stdlib_module_names:
-        return bool(top) and not file.codebase.resolve(top, file.path)
+        # `import scipy.stats` does nothing for `scipy.linalg`.
+        inside = [] if new.module or new.alias else new.name.split(".")[1:3]
+        reached = all(names[: len(inside)] == inside for names, _ in uses)
+        return bool(top) and reached and not file.codebase.resolve(top, file.path)
     # `datetime.date(...)` is meant for the module, though the class has a `date` too.
     if new.module == new.name and fits(file, Imported("", new.name, new.alias)):
         return False
-    return not _ACTIVE.search(str(new)) and _standard_fits(new, uses)
+    if _ACTIVE.search(str(new)):
+        return False
+    # Loading the submodules makes them attributes of their package.
+    return _standard_fits(with_submodules(file, new)[0], uses)
 
 
 def _standard_fits(new: Imported, uses: list[tuple[list[str], bool]]) -> bool:
@@ -119,11 +144,18 @@ def _load(new: Imported) -> object:
 
 def _chain(file: File, node: ast.AST) -> tuple[list[str], bool]:
     """The first attributes taken from a name, and whether the result is called."""
+    names, node = _attributes(file, node)
+    outer = file.module.parent(node)
+    called = node is getattr(outer, "func", None) or node in getattr(outer, "decorator_list", [])
+    return names[:2], called and len(names) < 3
+
+
+def _attributes(file: File, node: ast.AST) -> tuple[list[str], ast.AST]:
+    """For the `a` of `a.b.c`: `b` and `c`, and the whole expression."""
     names: list[str] = []
     while isinstance(outer := file.module.parent(node), ast.Attribute):
         names, node = [*names, outer.attr], outer
-    called = node is getattr(outer, "func", None) or node in getattr(outer, "decorator_list", [])
-    return names[:2], called and len(names) < 3
+    return names, node
 
 
 def _habits(file: File, name: str) -> Iterator[Imported]:
@@ -173,16 +205,15 @@ def may_use(file: File, path: str) -> bool:
 
 def _standard(file: File, name: str) -> Iterator[Imported]:
     if name in sys.stdlib_module_names and not _ACTIVE.search(name):
-        for use in file.module.uses(name, file.module.tree)[:1]:
-            yield Imported("", _submodule(name, _chain(file, use)[0]))
+        yield Imported("", name)
     if f"await {name}" not in file.module.text:
         yield from (
             Imported(home, name) for home, names in _STANDARD.items() if name in names.split()
         )
 
 
-def _submodule(package: str, names: list[str]) -> str:
-    """`urllib.parse`, for `urllib.parse.quote`: importing a package does not load its modules."""
+def _standard_submodule(package: str, names: list[str]) -> str:
+    """`urllib.parse`, for `urllib.parse.quote`."""
     for name in itertools.takewhile(lambda name: not _ACTIVE.search(name), names):
         try:
             # `os.path` imports too, but is no submodule: its own name is another.
@@ -192,3 +223,14 @@ def _submodule(package: str, names: list[str]) -> str:
             break
         package = f"{package}.{name}"
     return package
+
+
+def _own_submodule(file: File, package: str, names: list[str]) -> str:
+    """The same in the project, where a package may import or define the name itself."""
+    codebase, needed = file.codebase, package
+    for name in names:
+        outer, package = codebase.resolve(package, file.path), f"{package}.{name}"
+        if codebase.resolve(package, file.path):
+            is_bound = outer and read_module(codebase, outer).bindings(name)
+            needed = needed if is_bound else package
+    return needed

@@ -1,75 +1,33 @@
 """Write import statements the way that the file around them does."""
 
 import ast
-import posixpath
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise, takewhile
 
 from vibebot.scan.fixes.fix import File
+from vibebot.scan.fixes.setup_lines import is_setup, runs_own_code
+from vibebot.scan.index.exports import join
 from vibebot.scan.index.import_graph import import_graph, walk
 from vibebot.scan.index.load_time_imports import loaded_files
 from vibebot.scan.index.module import Imported, Module
 from vibebot.scan.index.nodes import Function
-from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.edits import Edit
 from vibebot.scan.source.imports import Import
 
 _ORIGIN = re.compile(r"(?:lazy\s+)?from\s*(.+?)[\s\\]*\bimport\b", re.DOTALL)
 
 
-def stem(path: str) -> str:
-    return posixpath.splitext(path)[0].removesuffix("/__init__")
-
-
-def root_behind(dotted: str, path: str) -> str:
-    """The folder, with its slash, from which `dotted` leads to `path`."""
-    return stem(path).removesuffix(dotted.replace(".", "/"))
-
-
-def module_name(file: File, path: str, relative: bool = False) -> str:
-    """What `file` calls the module at `path`, starting from the root that its other imports use."""
-    codebase, here = file.codebase, posixpath.dirname(file.path)
-    shared = posixpath.commonpath([here, stem(path)])
-    if relative and len(shared) > len(codebase.root_of(path)):
-        inside = stem(path).removeprefix(shared).strip("/").replace("/", ".")
-        return "." * (1 + here.removeprefix(shared).count("/")) + inside
-    roots = _roots(file, path) or {
-        root
-        for other in (path, *codebase.importers([path]))
-        for root in _roots(File(codebase, other), path)
-    }
-    if not roots and here == posixpath.dirname(path) and "__main__" in file.module.text:
-        roots = {root_behind(posixpath.basename(stem(path)), path)}
-    names = (stem(path).removeprefix(root).replace("/", ".") for root in roots)
-    working = (name for name in names if codebase.resolve(name, file.path) == path)
-    return min(working, key=len, default=codebase.module_name(path))
-
-
-def import_of(file: File, place: Symbol, relative: bool | None = None) -> Imported:
-    """The import that gives `file` a definition or a module under its own name."""
-    if relative is None:
-        has_relative = any(found.module[0] == "." for found in file.codebase.imports(file.path))
-        relative = has_relative and not _roots(file, place.path)
-    dotted = module_name(file, place.path, relative)
-    if place.name:
-        return Imported(dotted, place.name)
-    name = dotted.rpartition(".")[2]
-    if not name:
-        return import_of(file, place, relative=False)
-    package = dotted.removesuffix(name)
-    return Imported(package.rstrip(".") or package, name)
-
-
 def add_import(file: File, new: Imported) -> Edit:
-    """At the top level, above the first use, and in the order that isort keeps."""
+    """At the top level: below the set-up lines, above the first use, and in isort's order."""
     module = file.module
-    uses = (n for n in module.mentions.get(new.bound, []) if not isinstance(n, ast.alias))
-    limit = next((module.span(node)[0] for node in uses), len(module.text))
+    above = _above_first_use(file, new)
+    setup = _last_setup(file, above, new)
     present = [
         (_order(file, module.imported(node.names[0])), node)
-        for node in module.tree.body
-        if isinstance(node, ast.Import | ast.ImportFrom) and module.span(node)[1] <= limit
+        for node in above[above.index(setup) + 1 if setup else 0 :]
+        if isinstance(node, ast.Import | ast.ImportFrom)
     ]
     key = _order(file, new)
     for other, node in present:
@@ -78,7 +36,7 @@ def add_import(file: File, new: Imported) -> Edit:
             return _add_clause(file, node.names, new)
     present = [pair for pair in present if pair[0][0] == key[0]] or present
     if not present:
-        return _add_first(file, new)
+        return _add_below(file, setup, new) if setup else _add_first(file, new)
     earlier = [pair for pair in present if pair[0] <= key]
     other, node = earlier[-1] if earlier else present[0]
     gap = "\n" * (other[0] != key[0])
@@ -89,16 +47,62 @@ def add_import(file: File, new: Imported) -> Edit:
 
 
 def place_import(file: File, use: ast.AST, new: Imported) -> Edit:
-    """At the top of the file, or in the function around `use` where that would close a cycle."""
-    codebase = file.codebase
+    """At the top level, unless that would close a cycle or come before the file's set-up lines."""
+    codebase, module = file.codebase, file.module
+    for inner, outer in pairwise([use, *module.ancestors(use)][:-1]):
+        for _, block in ast.iter_fields(outer):
+            is_block = isinstance(inner, ast.stmt) and isinstance(block, list) and inner in block
+            if is_block and (setup := _last_setup(file, block[: block.index(inner)], new)):
+                return _add_below(file, setup, new)
     wanted = Import(new.module, new.name, 0) if new.module else Import(new.name, None, 0)
     loading = walk(
         codebase, loaded_files(codebase, file.path, wanted), import_graph(codebase).edges
     )
-    function = file.module.function(use)
-    if function and file.path in loading:
+    below = module.tree.body[len(_above_first_use(file, new)) :]
+    function = module.function(use)
+    if function and (file.path in loading or _last_setup(file, below, new)):
         return _add_local(file, function, new)
     return add_import(file, new)
+
+
+def _above_first_use(file: File, new: Imported) -> list[ast.stmt]:
+    """The top-level statements that an import may follow.
+
+    A use inside a function can wait for a set-up line further down, if nothing calls it before.
+    """
+    module, body = file.module, file.module.tree.body
+    uses = [n for n in module.mentions.get(new.bound, []) if not isinstance(n, ast.alias)]
+
+    def above(nodes: Iterable[ast.AST]) -> list[ast.stmt]:
+        limit = next((module.span(node)[0] for node in nodes), len(module.text))
+        return [node for node in body if module.span(node)[1] <= limit]
+
+    before_any = above(uses)
+    further = above(use for use in uses if not module.function(use))[len(before_any) :]
+    quiet = list(takewhile(lambda node: not runs_own_code(module, node), further))
+    return before_any + quiet if _last_setup(file, quiet, new) else before_any
+
+
+def _last_setup(file: File, statements: list[ast.stmt], new: Imported) -> ast.stmt | None:
+    """The one that `new` has to follow. None for a standard module, or one already loaded."""
+    module = file.module
+    if (new.module or new.name).partition(".")[0] in sys.stdlib_module_names:
+        return None
+    setup = next((node for node in reversed(statements) if is_setup(file, node)), None)
+    if setup and new.module and not file.codebase.resolve(join(*new[:2]), file.path):
+        earlier = (n for n in module.tree.body if n.lineno < setup.lineno)
+        loaded = (module.imported(n.names[0]) for n in earlier if isinstance(n, ast.ImportFrom))
+        return None if any(other.module == new.module for other in loaded) else setup
+    return setup
+
+
+def _add_below(file: File, statement: ast.stmt, new: Imported) -> Edit:
+    module = file.module
+    indent = "" if statement in module.tree.body else _indent(module, statement)
+    if indent is None:
+        return file.insert(module.span(statement)[1], f"; {new}")
+    gap = "\n" * (not indent and not isinstance(statement, ast.Import | ast.ImportFrom))
+    return file.insert(_lines(module, statement)[1], f"\n{gap}{indent}{new}")
 
 
 def _add_local(file: File, function: Function, new: Imported) -> Edit:
@@ -169,13 +173,6 @@ def _rewrite(
     yield file.insert(
         end, "".join(f"{joint}{new}" for a, new in wanted.items() if a not in staying)
     )
-
-
-def _roots(file: File, path: str) -> set[str]:
-    absolute = (i.module for i in file.codebase.imports(file.path) if i.module[0] != ".")
-    loaded = ((name, file.codebase.resolve(name, file.path)) for name in absolute)
-    roots = (root_behind(name, target) for name, target in loaded if target)
-    return {root for root in roots if path.startswith(root)}
 
 
 def _order(file: File, imported: Imported) -> tuple[int, bool, str]:

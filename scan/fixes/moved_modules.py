@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from vibebot.scan.fixes.fix import File, files_with
-from vibebot.scan.fixes.import_editor import import_of, module_name, rewrite, root_behind, stem
+from vibebot.scan.fixes.import_editor import rewrite
+from vibebot.scan.fixes.import_names import import_of, module_name, root_behind, stem
 from vibebot.scan.fixes.rename_uses import rebind
 from vibebot.scan.index.exports import join
 from vibebot.scan.index.module import Imported

@@ -2,13 +2,14 @@
 
 import ast
 import builtins
+import re
 
 from vibebot.scan.finding import Finding
-from vibebot.scan.fixes.fix import File, Fix, rename_title, typo_title
-from vibebot.scan.fixes.import_candidates import fits, homes, translate
+from vibebot.scan.fixes.fix import File, Fix, rename_title
+from vibebot.scan.fixes.import_candidates import fits, homes, translate, with_submodules
 from vibebot.scan.fixes.import_editor import add_import, place_import, rewrite
 from vibebot.scan.fixes.removed_names import follow_gone
-from vibebot.scan.fixes.typos import near_names
+from vibebot.scan.fixes.typos import correction, near_names
 from vibebot.scan.index.exports import starred
 from vibebot.scan.index.likeness import binds_alike, renamed_parameter
 from vibebot.scan.index.module import Imported, read_module
@@ -70,6 +71,19 @@ def type_checking_only(diff: DiffMap, found: Finding) -> list[Fix]:
     return [Fix(f"Import {found.name} at run time", f"`{new}`", tuple(edits))]
 
 
+def importing(file: File, use: ast.AST, new: Imported) -> Fix:
+    """Add the import `new` for `use`, with the submodules that the file reaches through it."""
+    needed = with_submodules(file, new)
+    edits = [place_import(file, use, each) for each in needed]
+    if len(edits) > 1 and len({edit.start for edit in edits}) == 1:
+        # Imports that go in the same place share the blank lines around them.
+        line = re.compile(rf"([ \t]*){re.escape(str(needed[0]))}")
+        lines = "\n".join(rf"\g<1>{each}" for each in needed)
+        text, count = line.subn(lines, edits[0].text)
+        edits = [edits[0]._replace(text=text)] if count else edits
+    return Fix(f"Import {new.bound}", " and ".join(f"`{each}`" for each in needed), tuple(edits))
+
+
 def _unguard(file: File, guard: ast.stmt, new: Imported) -> list[Edit]:
     match file.module.mentions.get("TYPE_CHECKING"):
         case [ast.alias() as flag, _]:
@@ -114,8 +128,8 @@ def _respell(file: File, node: ast.AST, old: str, new: str, typo: bool = False) 
     """Every use of the undefined name in the scope of `node`."""
     module = file.module
     uses = (n for n in module.mentions[old] if module.scopes(n) == module.scopes(node))
-    title = typo_title(old, new) if typo else rename_title(old, new)
-    return Fix(title, new, file.respell(uses, old, new))
+    edits = file.respell(uses, old, new)
+    return correction(old, new, edits) if typo else Fix(rename_title(old, new), new, edits)
 
 
 def _dropped_import(diff: DiffMap, file: File, node: ast.AST, old: Imported) -> list[Fix]:
@@ -139,8 +153,7 @@ def _succeeds(diff: DiffMap, file: File, old: Imported, new: Imported) -> bool:
 
 
 def _never_defined(file: File, node: ast.AST, name: str, typos: bool = True) -> list[Fix]:
-    imports = homes(file, name)
-    fixes = [Fix(f"Import {name}", f"`{new}`", (place_import(file, node, new),)) for new in imports]
+    fixes = [importing(file, node, new) for new in homes(file, name)]
     # `math.fsum` is an attribute that the module really has, which outweighs a near name.
     if not typos or (fixes and isinstance(file.module.parent(node), ast.Attribute)):
         return fixes

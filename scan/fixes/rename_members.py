@@ -16,6 +16,8 @@ from vibebot.scan.source.edits import Edit
 
 _SEVERAL_WORDS = re.compile(r"[a-z](_[a-z]|[A-Z])")
 _BUILT_IN = (str, bytes, int, float, list, dict, set)
+# Class attributes that list other attributes by name.
+_NAME_TABLES = ("__slots__", "__match_args__")
 # Calls that give an object attributes which no class statement shows.
 _MAKERS = ("Namespace", "Mock", "namedtuple", "add_argument")
 
@@ -58,6 +60,12 @@ class MemberCarry:
                 Symbol(file.path, module.qualified(scope))
             ):
                 yield node
+        for table in (node for name in _NAME_TABLES for node in module.mentions.get(name, [])):
+            if self._follows(Symbol(file.path, module.qualified(module.scopes(table)[0]))):
+                entries = ast.walk(module.statement(table))
+                yield from (
+                    n for n in entries if isinstance(n, ast.Constant) and n.value == self.old
+                )
 
     def _follows(self, cls: Symbol) -> bool:
         """A class that defines both names has not been left behind."""

@@ -6,13 +6,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from vibebot.scan.fixes.fix import File, files_with
-from vibebot.scan.fixes.import_editor import (
-    add_import,
-    import_of,
-    module_name,
-    place_import,
-    rewrite,
-)
+from vibebot.scan.fixes.import_editor import add_import, place_import, rewrite
+from vibebot.scan.fixes.import_names import import_of, module_name
 from vibebot.scan.index.exports import starred
 from vibebot.scan.index.module import Imported, Module
 from vibebot.scan.index.nodes import is_binding

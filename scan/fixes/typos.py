@@ -3,7 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from vibebot.scan.fixes.fix import Fix, typo_title
+from vibebot.scan.source.edits import Edit
+
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+")
+_ASYNC_TWINS = ("close", "create", "delete", "get", "iter", "next", "read", "run", "save", "sync")
 
 
 def near_names(wrong: str, names: Iterable[str]) -> list[str]:
@@ -16,6 +20,17 @@ def near_names(wrong: str, names: Iterable[str]) -> list[str]:
             near = [name for name in near if _within(wrong, name, slips)] or near
             return near if len(near) > 1 or not slips or _is_slip(wrong, near[0]) else []
     return []
+
+
+def correction(wrong: str, right: str, edits: Iterable[Edit]) -> Fix:
+    """Another form of the same word means another thing, so that is only a hint, with no edits."""
+    pairs = zip(_words(wrong), _words(right), strict=False)
+    is_guess = any(_is_another_form(*pair) for pair in pairs)
+    return Fix(typo_title(wrong, right), right, () if is_guess else tuple(edits))
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]
 
 
 def _plain(name: str) -> str:
@@ -35,7 +50,7 @@ def _within(a: str, b: str, slips: int) -> bool:
 
 def _is_slip(wrong: str, right: str) -> bool:
     """`min_x` and `max_x`, `get_x` and `set_x`, or `row1` and `row2` differ on purpose."""
-    a, b = ([word.lower() for word in _WORD.findall(name)] for name in (wrong, right))
+    a, b = _words(wrong), _words(right)
     if len(a) != len(b):
         return False
     for was, meant in zip(a, b, strict=True):
@@ -46,3 +61,12 @@ def _is_slip(wrong: str, right: str) -> bool:
         if was != meant and (was.isdigit() or not slip):
             return False
     return True
+
+
+def _is_another_form(a: str, b: str) -> bool:
+    """Such as `user` and `users`, `parse` and `parser`, or `close` and `aclose`."""
+    short, long = sorted((a, b), key=len)
+    forms = [f"{short}es", f"{short.removesuffix('y')}ies", f"{short}ed", f"{short}er"]
+    forms += [f"{short}s"] * (short[-1] != "s") + [f"{short}d", f"{short}r"] * (short[-1] == "e")
+    forms += [f"a{short}"] * (short in _ASYNC_TWINS)
+    return long in forms

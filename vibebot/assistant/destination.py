@@ -12,7 +12,7 @@ from vibebot.assistant.runner import uses_pytest
 from vibebot.assistant.splice import saved, with_block
 from vibebot.scan.checker.ruff import run_ruff
 from vibebot.scan.fixes.fix import File
-from vibebot.scan.fixes.import_editor import import_of, stem
+from vibebot.scan.fixes.import_names import import_of, stem
 from vibebot.scan.index.listings import Listing, listings
 from vibebot.scan.index.nodes import last_name
 from vibebot.scan.index.symbols import Symbol

@@ -32,6 +32,10 @@ DECLINED = {
     "opposite word": writes("min_price", "", "max_price = 3"),
     "another word": writes("net_amount", "", "net_account = 3"),
     "other verb": writes("set_total()", "", "get_total = int"),
+    "singular of a name": writes("sum(price)", "Did you mean prices?"),
+    "plural of a function": writes("drop_user(3)", "", head="def drop_users(n): return n"),
+    "doer of a verb": writes("parse(3)", "", head="def parser(n): return n"),
+    "async twin": writes("close(3)", "", head="async def aclose(n): return n"),
     "short name": writes("y", "", "x = 3"),
     "near name is the target": writes("total", "", "total = totl + 1"),
     "near name is the function": writes("checkouts(prices)", ""),
@@ -89,6 +93,18 @@ FIXED = {
     "os.path": writes("len(os.path.join('a', 'b'))", "import os\n"),
     "submodule": writes("len(urllib.parse.quote(' '))", "import urllib.parse\n"),
     "deep submodule": writes("len(xml.etree.ElementTree.XML('<abc/>').tag)", "ElementTree\n"),
+    "two submodules": writes(
+        "len(urllib.parse.quote(urllib.error.__name__[6:7] * 3))",
+        "import urllib.error\nimport urllib.parse\n\n\ndef",
+    ),
+    "submodule of the project": writes(
+        "shop.billing.calc_total(prices)", "import shop.billing\n", beside={BILLING: TOTAL}
+    ),
+    "submodule of a subpackage": writes(
+        "tax.rates.calc_total(prices)",
+        "import shop.tax.rates\n",
+        beside={"shop/tax/__init__.py": "", "shop/tax/rates.py": TOTAL},
+    ),
     "Path": writes("len(Path('abc').name)", "from pathlib import Path"),
     "defaultdict": writes("defaultdict(int, a=3)['a']", "from collections import defaultdict"),
     "Optional": writes("3", "import Optional", head="def f(a: Optional[int]): ..."),
@@ -215,6 +231,46 @@ FIXED = {
         {BILLING: f"from shop.orders import checkout\n{CART}"},
         orders(f"{GUARD}Cart", "Cart(prices).total"),
         "(prices):\n    from shop.billing import Cart\n",
+    ),
+}
+
+# The billing module can be imported only once the variable is set.
+NEEDY = {BILLING: f"import os\nos.environ['STAGE']\n{TOTAL}FEE = 0\n"}
+SET = "os.environ['STAGE'] = 'test'"
+IMPORT = "from shop.billing import calc_total"
+
+
+def needs_setup(head, shows, *lines, beside=None):
+    return writes("calc_total(prices)", shows, *lines, head=head, beside=NEEDY | (beside or {}))
+
+
+FIXED |= {
+    "below a set-up line": needs_setup(f"import os\n\n{SET}", f"{SET}\n\n{IMPORT}\n\n\ndef"),
+    "below a guarded set-up line": needs_setup(f"import os\nif os:\n    {SET}", f"\n\n{IMPORT}"),
+    "among the imports below a set-up line": needs_setup(
+        f"import os\nfrom shop import tax\n{SET}\nfrom shop.tax import VAT",
+        f"{SET}\n{IMPORT}\nfrom shop.tax",
+        beside={"shop/tax.py": "VAT = 0\n"},
+    ),
+    "below a set-up function": needs_setup(
+        f"import os\ndef prepare():\n    {SET}\nprepare()", f"prepare()\n\n{IMPORT}"
+    ),
+    "below a set-up import": needs_setup(
+        "from shop import stage", f"stage\n{IMPORT}", beside={"shop/stage.py": f"import os\n{SET}"}
+    ),
+    "below a set-up line in the function": needs_setup("import os", f"{SET}\n    {IMPORT}", SET),
+    "set-up line below the function": Case(
+        NEEDY,
+        {ORDERS: orders("import os", "calc_total(prices)")[ORDERS] + f"{SET}\n"},
+        f"{SET}\n\n{IMPORT}\n",
+    ),
+    "set-up line in the block that calls": Case(
+        NEEDY,
+        {ORDERS: orders("import os", "calc_total(prices)")[ORDERS] + f"if os: {SET}; checkout([])"},
+        f"(prices):\n    {IMPORT}\n",
+    ),
+    "standard module stays above a set-up line": writes(
+        "math.fsum(prices)", "import math\nimport os\n", head=f"import os\n{SET}"
     ),
 }
 

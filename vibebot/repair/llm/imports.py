@@ -6,9 +6,10 @@ import builtins
 from vibebot.repair.llm.region import Region
 from vibebot.scan.fixes.fix import File
 from vibebot.scan.fixes.import_candidates import homes
-from vibebot.scan.fixes.import_editor import add_import
+from vibebot.scan.fixes.names import importing
 from vibebot.scan.index.module import Imported
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.edits import edited_text
 from vibebot.scan.source.snapshot import Overlay
 
 
@@ -25,6 +26,6 @@ def with_imports(codebase: Codebase, region: Region, text: str, reply: ast.Modul
             continue
         found = [offered[name]] if name in offered else homes(file, name)
         if len(found) == 1:
-            edit = add_import(file, found[0])
-            text = text[: edit.start] + edit.text + text[edit.end :]
+            use = module.uses(name, module.tree)[0]
+            text = edited_text(text, importing(file, use, found[0]).edits)
     return text
