@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from vibebot.git.apply import apply
+from vibebot.git.drafts import sole_writer
 from vibebot.git.repository import open_repository
 from vibebot.git.suggestions import find_suggestion, last_suggestions
 
 
 def apply_suggestions(cwd: Path, wanted: str | None = None) -> list[str]:
     """Apply the last review's suggestions, or the one with the id `wanted`."""
-    with open_repository(cwd) as repository:
+    with open_repository(cwd) as repository, sole_writer(repository.git_dir):
         chosen = [find_suggestion(repository, wanted)] if wanted else last_suggestions(repository)
         if not chosen:
             return ["Nothing to apply: the last review left no suggestion."]

@@ -1,6 +1,9 @@
 """Suggestion commits, from the review that stores them to the command that applies them."""
 
 import random
+import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -198,3 +201,40 @@ def test_apply_gives_the_tested_bytes_and_the_users_edits_or_changes_nothing(tmp
     assert not fix.keys() & later.keys()
     assert {p.name: data for p, data in state(repo)[0].items()} == files(change, fix, later)
     assert repo.git("write-tree") == repo.git("rev-parse", "refs/vibebot/last/main^{tree}")
+
+
+# Signals its own process group just before the Nth step that writes: a file, a rename or a git.
+INTERRUPTED = """
+import os, sys
+from vibebot.cli import main
+number, left = map(int, sys.argv[1:])
+def hook(event, args):
+    global left
+    writes = event == "open" and "draft" in str(args[0])
+    stages = event == "subprocess.Popen" and "update-index" in args[1]
+    if writes or stages or event in ("os.rename", "os.chmod"):
+        left -= 1
+        if left == 0:
+            os.killpg(0, number)
+sys.addaudithook(hook)
+sys.argv[1:] = ["apply"]
+main()
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
+def test_signal_at_each_step(repo, number):
+    repo.commit({"cart.py": ORDERS, "a/use.py": CALLER}).stage({"cart.py": TYPO})
+    suggest(repo, {"cart.py": ORDERS.encode(), "a/use.py": b"mended = True\n"})
+    before = state(repo)
+    apply_suggestions(repo.path)
+    after = state(repo)
+    for step in range(1, 10):
+        repo.stage({"cart.py": TYPO, "a/use.py": CALLER})
+        command = [sys.executable, "-Pc", INTERRUPTED, str(int(number)), str(step)]
+        done = subprocess.run(command, cwd=repo.path, start_new_session=True)
+        assert done.returncode, f"there is no step {step}"
+        assert number == signal.SIGKILL or state(repo) in (before, after)
+        apply_suggestions(repo.path)
+        assert state(repo) == after
+        assert not list(repo.path.glob(".git/vibebot*"))

@@ -1,13 +1,11 @@
 """Put stored suggestions into the user's files and index: all of them, or nothing."""
 
 import os
-import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
 
 from vibebot.errors import CannotRun
+from vibebot.git.drafts import replace_files
 from vibebot.git.repository import GitError, Repository
 from vibebot.git.suggestions import Stored
 from vibebot.git.target import index_tree, staged_paths
@@ -49,11 +47,8 @@ def apply(repository: Repository, suggestions: Sequence[Stored]) -> Applied:
         raise CannotRun("the reviewed change is no longer in the files, so nothing was changed")
 
     staged = _to_stage(repository, index, edits, set(reviewed))
-    with ExitStack() as cleanup:
-        drafts = {path: disk.draft(path, data, cleanup) for path, data in written.items()}
-        _stage(repository, index, staged)
-        for path, draft in drafts.items():
-            draft.replace(disk.root / path)
+    files = {disk.root / path: disk.to_save(path, data) for path, data in written.items()}
+    replace_files(repository.git_dir, files, first=lambda: _stage(repository, index, staged))
     return Applied(tuple(sorted(written)), tuple(sorted(staged)))
 
 
@@ -147,20 +142,10 @@ class _Disk:
             self._converted.add(path)
         return stored
 
-    def draft(self, path: str, data: bytes, cleanup: ExitStack) -> Path:
-        """Write beside the file, so that a full disk shows before anything is replaced."""
-        file = self.root / path
-        if path in self._converted:
-            data = self._as_saved(path, data)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        folder = tempfile.TemporaryDirectory(prefix=".vibebot-", dir=file.parent)
-        draft = Path(cleanup.enter_context(folder), "draft")
-        draft.write_bytes(data)
-        if file.exists():
-            draft.chmod(file.stat().st_mode)
-        return draft
-
-    def _as_saved(self, path: str, data: bytes) -> bytes:
+    def to_save(self, path: str, data: bytes) -> bytes:
+        """Back from the stored form to the one that the file has on disk."""
+        if path not in self._converted:
+            return data
         blob = self._repository.store(data)
         data = self._repository.run("cat-file", "--filters", f"--path={path}", blob)
         # With `autocrlf=input` git strips the CRs on the way in and does not put them back.
