@@ -108,3 +108,10 @@ def test_git_variables_may_be_relative(repo, tmp_path, cwd, root):
     assert "fail-to-pass" in vibebot("review", "--quick", cwd=tmp_path / cwd, env=env).stdout
     assert vibebot("apply", cwd=tmp_path / cwd, env=env).returncode == 0
     assert repo.read(PATH) == ORDERS
+
+
+def test_no_model_goes_into_the_push_hook_and_out_again(hooked):
+    assert hooked.run("install", "--no-model").returncode == 0
+    assert hooked.read(".git/hooks/pre-push").endswith(" --pre-push --no-model\n")
+    assert hooked.run("install").returncode == 0
+    assert "--no-model" not in hooked.read(".git/hooks/pre-push")

@@ -7,6 +7,7 @@ import pytest
 from tests.model.server import HELLO, model_at, says, serving
 from vibebot.model import connection
 from vibebot.model.client import Message, Model, ModelError
+from vibebot.model.code import code_blocks, with_fences
 from vibebot.model.settings import Endpoint, ModelSettings
 
 
@@ -101,6 +102,7 @@ def test_prompt_that_cannot_fit_is_not_sent():
     [
         (["other", "llama3.1:8b", "qwen2.5-coder:7b"], "qwen2.5-coder:7b"),
         (["other", "llama3.1:8b"], "llama3.1:8b"),
+        (["other", "granite3.3:8b"], "granite3.3:8b"),
     ],
 )
 def test_default_model(installed, picked):
@@ -160,3 +162,56 @@ def test_key_is_sent_and_never_quoted(monkeypatch):
         monkeypatch.setenv("TEAM", "open-sesame")
         assert "sesame" not in str(fault(server.url, api_key_env="TEAM"))
     assert server.requests[0].headers["Authorization"] == "Bearer open-sesame"
+
+
+def completion(content, finish="stop", **message):
+    return 200, {"choices": [{"message": {"content": content, **message}, "finish_reason": finish}]}
+
+
+def test_thinking_is_turned_off_with_the_fields_that_the_server_takes():
+    refused = (400, {"error": "unknown field"})
+    with serving(refused, refused, completion("hi")) as server:
+        assert ask(f"{server.url}/v1") == "hi"
+    fields = [{"chat_template_kwargs", "reasoning_effort"} & set(body) for body in server.chats()]
+    assert list(map(len, fields)) == [2, 1, 0]
+    assert server.chats()[0]["chat_template_kwargs"] == {"enable_thinking": False}
+
+
+def test_a_model_that_thinks_anyway_is_named_as_the_cause():
+    with serving(completion("", "length", reasoning_content="Let me see")) as server:
+        assert "thinking" in str(fault(f"{server.url}/v1"))
+
+
+def test_an_error_with_status_200_is_no_model():
+    with serving(says("hi"), show=(200, {"error": "Unexpected endpoint"})) as server:
+        assert "/v1" in str(fault(server.url))
+
+
+def test_check_tells_a_name_that_the_server_does_not_list():
+    with serving(models=(200, {"data": [{"id": "a"}]})) as server:
+        with model_at(Endpoint(f"{server.url}/v1", "a")) as model:
+            assert model.check().startswith("a at ")
+        with model_at(Endpoint(f"{server.url}/v1", "b")) as model, pytest.raises(ModelError):
+            model.check()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "def f(): ...\n",
+        "def f(): ...\n```",
+        "```python\ndef f(): ...\n",
+        "So:\n```\ndef f(): ...\n```",
+    ],
+    ids=["continued", "continued and closed", "opening repeated", "opening ignored"],
+)
+def test_code_is_found_whatever_the_server_makes_of_the_opening(reply):
+    assert code_blocks(with_fences(reply)) == ["def f(): ...\n"]
+
+
+def test_the_no_model_setting_sends_nothing():
+    with serving(says("hi")) as server:
+        model = Model(ModelSettings(model="small", model_url=server.url, no_model=True))
+        with pytest.raises(ModelError, match="turned off"):
+            model.chat(HELLO, purpose="test", max_tokens=5)
+    assert not server.requests

@@ -13,11 +13,13 @@ from vibebot.report.plain import one_line
 
 HOOKS = ("pre-commit", "pre-push")
 _CALL = "exec vibebot "
+_NO_MODEL = " --no-model"
 
 
 @click.command()
 @click.argument("hooks", nargs=-1, type=click.Choice(HOOKS))
-def install(hooks: tuple[str, ...]) -> None:
+@click.option("--no-model", is_flag=True, help="The pre-push hook never asks a model.")
+def install(hooks: tuple[str, ...], no_model: bool) -> None:
     """Add plain git hooks to this repository: both, or those named.
 
     A hook that is already there is left as it is. With pre-commit, use its hook ids instead.
@@ -31,16 +33,19 @@ def install(hooks: tuple[str, ...]) -> None:
             "vibebot's hooks/ there yourself"
         )
     folder.mkdir(parents=True, exist_ok=True)
-    refusals = [refusal for name in hooks or HOOKS if (refusal := _install(folder / name))]
+    refusals = [why for name in hooks or HOOKS if (why := _install(folder / name, no_model))]
     if refusals:
         raise CannotRun("; ".join(refusals))
 
 
-def _install(hook: Path) -> str:
+def _install(hook: Path, no_model: bool) -> str:
     """Return why not, if someone else's hook is in the way."""
     template = (files("vibebot.hooks") / hook.name).read_text(encoding="utf-8")
     preamble, _, arguments = template.partition(_CALL)
-    if hook.is_symlink() or (hook.exists() and not _is_ours(hook, preamble, arguments)):
+    in_the_way = hook.is_symlink() or (hook.exists() and not _is_ours(hook, preamble, arguments))
+    if no_model and "--quick" not in arguments:  # A quick review has no model anyway.
+        arguments = f"{arguments.strip()}{_NO_MODEL}\n"
+    if in_the_way:
         return f"{hook} exists and was left alone, so add `vibebot {arguments.strip()}` to it"
     # The full path, as an editor's git does not have your virtual environment on its PATH.
     command = shlex.join([Path(sys.executable).as_posix(), "-P", "-m", "vibebot"])
@@ -51,7 +56,11 @@ def _install(hook: Path) -> str:
 
 
 def _is_ours(hook: Path, preamble: str, arguments: str) -> bool:
-    """Whether it is the template, unedited but for the path of the command."""
+    """Whether it is the template, unedited but for the path of the command and `--no-model`."""
     text = hook.read_text(encoding="utf-8", errors="replace")
-    call = text.removeprefix(preamble)
-    return call != text and call.count("\n") == 1 and call.endswith(f"vibebot {arguments}")
+    call = text.removeprefix(preamble).replace(f"{_NO_MODEL}\n", "\n")
+    return (
+        text.startswith(preamble)
+        and call.count("\n") == 1
+        and call.endswith(f"vibebot {arguments}")
+    )

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Message", "Model", "ModelError", "estimate_tokens"]
 
+_STOP_THINKING = "it spent them on thinking, so turn that off in its server, or use another model"
+
 
 def estimate_tokens(text: str) -> int:
     """On the high side for code and English. The server refuses whatever this lets through."""
@@ -55,6 +57,17 @@ class Model:
         server = self._connect()
         return f"{server.model} at {server.connection.address}"
 
+    def check(self) -> str:
+        """As `describe`, but a name that the server does not list is an error too."""
+        server = self._connect()
+        if served := server.unlisted():
+            raise ModelError(
+                "missing",
+                f"{server.connection.address} does not list {server.model}; unless that is an "
+                f"alias, name one of {', '.join(served[:5])} with --model",
+            )
+        return self.describe()
+
     def room(self, messages: Sequence[Message]) -> int:
         """How many tokens of the context `messages` leave for a reply."""
         return self._endpoint.context - sum(estimate_tokens(m.content) for m in messages)
@@ -69,6 +82,7 @@ class Model:
         temperature: float = 0,
         stop: Sequence[str] = (),
         timeout: float = math.inf,
+        opening: str = "",
     ) -> str:
         """One whole reply, or ModelError. Servers may ignore `schema`: validate what comes back."""
         server = self._connect()
@@ -79,16 +93,18 @@ class Model:
                 "raise the endpoint's context in your config",
             )
         timeout = min(timeout, self._endpoint.timeout)
-        request = Request(messages, max_tokens, temperature, schema, stop, timeout)
+        request = Request(messages, max_tokens, temperature, schema, stop, timeout, opening)
         call = Call(purpose, server.model, tuple(messages), temperature)
         started, reply = time.monotonic(), Reply()
         try:
             reply = server.chat(request)
             if not reply.finished:
+                remedy = (
+                    _STOP_THINKING if reply.thought else "a stronger model may keep to the point"
+                )
                 raise ModelError(
                     "cut-off",
-                    f"the model's reply was cut off (the limit was {max_tokens} tokens); "
-                    "a stronger model may keep to the point",
+                    f"the model's reply was cut off (the limit was {max_tokens} tokens); {remedy}",
                 )
         except ModelError as error:
             call = replace(call, outcome=error.fault)
@@ -112,6 +128,8 @@ class Model:
     def _connect(self) -> "Server":
         from vibebot.model.server import Server
 
+        if self._settings.no_model:
+            raise ModelError("refused", "the model is turned off by no-model in your config")
         if self._broken:
             raise self._broken
         try:

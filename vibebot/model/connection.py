@@ -6,6 +6,7 @@ import re
 import ssl
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TypeVar
 
 import httpx
@@ -55,10 +56,12 @@ class Connection:
             ) from None
         if status != httpx.codes.OK:
             raise self._refusal(status, _complaint(text))
-        try:
-            return schema.load(kind, json.loads(text), "reply", ignore_unknown=True)
-        except (ValueError, RecursionError, CannotRun):
-            raise self._refusal(status, _complaint(text)) from None
+        with suppress(ValueError, RecursionError, CannotRun):
+            answer = json.loads(text)
+            # LM Studio answers a path that it does not know with status 200 and an error.
+            if not (isinstance(answer, dict) and answer.get("error")):
+                return schema.load(kind, answer, "reply", ignore_unknown=True)
+        raise self._refusal(status, _complaint(text))
 
     def _exchange_when_free(
         self, path: str, body: Mapping[str, object] | None, deadline: float
@@ -107,7 +110,7 @@ class Connection:
         if httpx.codes.is_server_error(status):
             return ModelError("bad-reply", f"{said}; see the server's log")
         remedy = "check the URL, which ends in /v1 for an OpenAI-compatible server"
-        return ModelError("bad-reply", f"{said}; {remedy}")
+        return ModelError("bad-reply", f"{said}; {remedy}", status)
 
 
 def _authorization(endpoint: Endpoint) -> dict[str, str]:

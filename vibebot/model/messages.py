@@ -15,30 +15,41 @@ class Message:
 
 @dataclass(frozen=True)
 class Request:
+    """`opening` is put into the model's mouth: it goes on from there, if the server lets it."""
+
     messages: Sequence[Message]
     max_tokens: int
     temperature: float
     schema: Mapping[str, object] | None
     stop: Sequence[str]
     timeout: float
+    opening: str = ""
+
+    @property
+    def conversation(self) -> list[Message]:
+        return [*self.messages, *[Message("assistant", self.opening)] * bool(self.opening)]
 
 
 @dataclass(frozen=True)
 class Reply:
-    """`finished` is false if the model was stopped before the end of what it had to say."""
+    """`finished` is false if the model was stopped before the end of what it had to say.
+
+    `thought` is true if it spent tokens on reasoning, although it was asked not to.
+    """
 
     text: str = ""
     finished: bool = False
     prompt_tokens: int = 0
     reply_tokens: int = 0
+    thought: bool = False
 
 
 class ModelError(Exception):
     """A call gave nothing to use. The message is one line with the cause and the remedy."""
 
-    def __init__(self, fault: Fault, message: str) -> None:
+    def __init__(self, fault: Fault, message: str, status: int = 0) -> None:
         super().__init__(" ".join(message.split()))
-        self.fault = fault
+        self.fault, self.status = fault, status
 
     @property
     def fatal(self) -> bool:

@@ -6,7 +6,7 @@ from vibebot.model.connection import Connection
 from vibebot.model.messages import ModelError, Reply, Request
 from vibebot.model.settings import Endpoint
 
-DEFAULT_MODELS = ("qwen2.5-coder:7b", "llama3.1:8b")
+DEFAULT_MODELS = ("qwen2.5-coder:7b", "llama3.1:8b", "granite3.3:8b")
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def chat(connection: Connection, endpoint: Endpoint, model: str, request: Reques
         **({"format": request.schema} if request.schema else {}),
         **extra,
         "model": model,
-        "messages": [asdict(message) for message in request.messages],
+        "messages": [asdict(message) for message in request.conversation],
         "stream": False,
         "truncate": False,
         "shift": False,
@@ -86,6 +86,6 @@ def _first_installed(connection: Connection, seconds: float) -> str:
             return name
     raise ModelError(
         "missing",
-        f"Ollama at {connection.address} has neither {' nor '.join(DEFAULT_MODELS)}; "
+        f"Ollama at {connection.address} has none of {', '.join(DEFAULT_MODELS)}; "
         f"run `ollama pull {DEFAULT_MODELS[0]}`, or name an installed model with --model",
     )

@@ -21,5 +21,12 @@ class Server:
             self.connection.close()
             raise
 
+    def unlisted(self) -> list[str]:
+        """The models that the server lists, if ours is not among them. Ollama's is never so."""
+        if self._endpoint.is_ollama:
+            return []
+        served = openai.served_models(self.connection, _LOOKUP_SECONDS)
+        return [] if {self.model, f"{self.model}:latest"}.intersection(served) else served
+
     def chat(self, request: Request) -> Reply:
         return self._chat(self.connection, self._endpoint, self.model, request)

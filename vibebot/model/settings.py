@@ -43,6 +43,7 @@ class ModelSettings:
     model_url: str | None = None
     endpoint: str | None = None
     endpoints: Mapping[str, Endpoint] = field(default_factory=dict)
+    no_model: bool = False
 
     def __post_init__(self) -> None:
         if self.model_url:
