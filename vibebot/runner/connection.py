@@ -12,7 +12,7 @@ from pathlib import Path
 from vibebot import schema
 from vibebot.errors import CannotRun
 from vibebot.runner.sandbox.isolation import Confined
-from vibebot.runner.worker.wire import Event, Exit, Imports, Request, Result, Setup, encode
+from vibebot.runner.worker.wire import Call, Event, Exit, Imports, Request, Result, Setup, encode
 
 _INSIDE = Path(__file__).with_name("worker") / "__init__.py"
 _START_SECONDS = 30
@@ -40,6 +40,7 @@ class Transcript:
     """What one request brought. `silence` is the seconds between the last two signs of life."""
 
     results: dict[str, Result] = field(default_factory=dict)
+    calls: list[Call] = field(default_factory=list)
     loading: str | None = None
     answer: str = ""
     plan: tuple[str, ...] | None = None
@@ -73,6 +74,7 @@ class Worker:
             last = time.monotonic()
             if event.result:
                 seen.results.setdefault(event.result.test, event.result)
+            seen.calls += [event.call] if event.call else []
             seen.answer = event.answer or seen.answer
             seen.loading = event.loading or seen.loading
             seen.plan = seen.plan if event.plan is None else event.plan

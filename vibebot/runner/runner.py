@@ -15,7 +15,7 @@ from vibebot.runner.origins import foreign_module
 from vibebot.runner.pytest_config import PytestConfigs, folders_above
 from vibebot.runner.sandbox.isolation import UNSUPPORTED
 from vibebot.runner.settings import SandboxSettings, TestSettings
-from vibebot.runner.worker.wire import Needs, Request, Result, file_of
+from vibebot.runner.worker.wire import Call, Needs, Request, Result, file_of
 from vibebot.runner.workers import Workers
 from vibebot.scan.finding import Failure
 from vibebot.scan.source.change import Change
@@ -42,6 +42,7 @@ class Run:
 
     results: dict[str, Result] = field(default_factory=dict)
     loaded: dict[str, set[int]] = field(default_factory=dict)
+    calls: list[Call] = field(default_factory=list)
     problem: str = ""
     cut_short: bool = False
     stalled: bool = False
@@ -267,6 +268,7 @@ class Runner:
 
     def _absorb(self, seen: Transcript, results: list[Result], request: Request, run: Run) -> None:
         run.results |= {r.test: replace(r, needs=_with_shared(r.needs, seen)) for r in results}
+        run.calls += seen.calls
         for path, lines in seen.imports.loaded.items():
             run.loaded.setdefault(path, set()).update(lines)
         failed = any(result.status == "failed" for result in results)

@@ -17,7 +17,7 @@ from . import origins
 from .audit import Audit
 from .observer import Observer
 from .tracing import Tracer
-from .wire import Event, Frame, Imports, Lines, Needs, Request, Result, Setup, encode, file_of
+from .wire import Call, Event, Frame, Imports, Lines, Needs, Request, Result, Setup, encode, file_of
 
 T = TypeVar("T")
 
@@ -137,6 +137,13 @@ class Recorder:
 
     def answer(self, value: object) -> None:
         self._send(Event(answer=json.dumps(value)))
+
+    def current(self) -> str:
+        """The test that is running, or the file that is loading."""
+        return next(iter(self._unfinished), "")
+
+    def compared(self, call: Call) -> None:
+        self._send(Event(call=call))
 
     def abort(self, error: BaseException) -> None:
         """The runner itself gave up, so whatever it was working on has failed."""

@@ -89,6 +89,10 @@ def _run_tests(request: Request, recorder: Recorder) -> None:
         from .with_pytest import run
     else:
         from .with_unittest import run
+    if request.compare:
+        from .comparing import Comparer
+
+        Comparer(request.compare, recorder.copy, recorder.current, recorder.compared).watch()
     try:
         run(request, recorder)
     except BaseException as error:

@@ -37,7 +37,7 @@ class Request:
 
     `trace` holds the prefixes of the paths whose lines are recorded. `options` go to pytest.
     In place of tests, a request may run a `command`, or `call` a module with an `argument`
-    in JSON.
+    in JSON. With a plan to `compare`, the tests report each `Call` as well.
 
     Tests run in the runner's own order, or `in_order` of the targets. `watch` records their
     `Needs`. The cases of the functions in `by_position` are named `test[#0]`, `test[#1]` and so on.
@@ -60,6 +60,7 @@ class Request:
     manage: str = ""
     prefers_django: bool = False
     django_settings: str = ""
+    compare: str = ""
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,37 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Behaviour:
+    """How one call ended. It "raised" by a `raise` statement, and "crashed" in any other way.
+
+    `shown` is the result or the exception's name, and `changed` has the arguments that the call
+    altered, as it left them. `digest` covers both in full, and what was printed. `line` is where
+    an exception came from.
+    """
+
+    kind: Literal["returned", "raised", "crashed", "hung"]
+    shown: str = ""
+    digest: str = ""
+    changed: Mapping[str, str] = field(default_factory=dict, compare=False)
+    line: int = field(default=0, compare=False)
+
+
+@dataclass(frozen=True)
+class Call:
+    """One input to `function`, with each version's behaviour on it, or None where unknown.
+
+    It is `varied` unless `test` itself made this call.
+    """
+
+    test: str
+    path: str
+    function: str
+    shown: str
+    varied: bool
+    behaviours: tuple[Optional[Behaviour], ...]
+
+
+@dataclass(frozen=True)
 class Imports:
     """`loaded` has the lines that ran outside any test, `running` those of an unfinished one.
 
@@ -147,6 +179,7 @@ class Event:
     result: Optional[Result] = None
     imports: Optional[Imports] = None
     answer: Optional[str] = None
+    call: Optional[Call] = None
     exit: Optional[Exit] = None
 
 
