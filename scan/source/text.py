@@ -25,6 +25,13 @@ class Source:
         self._saved = data.decode(self.encoding)
         self.text = _LINE_END.sub("\n", self._saved) if b"\r" in data else self._saved
 
+    @classmethod
+    def of(cls, text: str) -> "Source":
+        """Text that is decoded already, so that a coding cookie in it means nothing."""
+        source = cls(b"")
+        source.data, source.text, source._saved = text.encode(), text, text
+        return source
+
     @cached_property
     def lines(self) -> list[str]:
         """Without their ends. Unlike `str.splitlines`, a form feed starts no line."""

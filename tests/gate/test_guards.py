@@ -197,3 +197,11 @@ def test_rule_may_mend_a_finding_in_a_test():
     typo = SHOP[TESTS].replace("(total(", "(totl(")
     mended = patch({TESTS: SHOP[TESTS]}, source="rule")
     assert objection(mended, change(SHOP, {TESTS: typo}), (), [replace(FINDING, path=TESTS)]) == ""
+
+
+@pytest.mark.parametrize(("docstring", "allowed"), [('On for "yes".', True), ("A flag.", False)])
+def test_a_value_that_the_docstring_quotes_is_no_special_case(docstring, allowed):
+    code = f"def is_on(text):\n    '''{docstring}'''\n    return bool(text)\n"
+    diff = change({}, {"flag.py": code, TESTS: "assert is_on('yes')\n"})
+    mended = patch({"flag.py": code.replace("bool(text)", "text == 'yes'")})
+    assert (objection(mended, diff, (), [], [FAILURE]) == "") is allowed

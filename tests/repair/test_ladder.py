@@ -36,7 +36,7 @@ def test_slip_is_blamed_on_its_line_and_the_rest_of_the_diff_survives(repo):
     assert "test_ships_free" in finding["message"] and "[False, True, True]" in finding["message"]
     assert finding["suggestion"] == suggestion["id"]
     assert (suggestion["source"], suggestion["proof"]["level"]) == ("search", "fail-to-pass")
-    assert "update the test" in suggestion["note"] and "amount > 49" in suggestion["note"]
+    assert "update the test" in suggestion["note"]
     assert mended(repo, report) == wanted
 
 

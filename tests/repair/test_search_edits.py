@@ -5,8 +5,8 @@ import pytest
 
 from tests.helpers import change
 from vibebot.repair.search.mutations import mutations
+from vibebot.repair.search.plain import plainest
 from vibebot.repair.search.restore import restoring_edits
-from vibebot.repair.search.rivals import behave_alike
 from vibebot.scan.source.text import Source
 
 FUNCTION = "LIMIT, SIZE = 1, 2\ndef f(self, a, b):\n    self.low = self.high\n    {}\n"
@@ -74,15 +74,29 @@ def test_only_single_tokens_are_restored(old, new, restored):
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "alike"),
+    ("written", "edited", "plain"),
     [
-        ("x = a > b", "x = b < a", True),
-        ("x = f(a) if a < 1 else 0", "x = 0 if a >= 1 else f(a)", True),
-        ("x = a - (b - 1)", "x = a + 1 - b", True),
-        ("x = a >= 50", "x = a > 49", False),
-        ("x = min(a)", "x = max(a)", False),
-        ("x = 1\ny = 2", "x = 2\ny = 1", False),
+        ("2 * f(x)", "1 * f(x)", "f(x)"),
+        ("n ** 2", "n ** 1", "n"),
+        ("(a + b) * 2", "(a + b) * 1", "a + b"),
+        ("c - (a + b) * 2", "c - (a + b) * 1", "c - (a + b)"),
+        ("xs[i + 1]", "xs[i + 0]", "xs[i]"),
+        ("range(n - 1)", "range(n - 1 + 1)", "range(n)"),
+        ("range(n + 1)", "range(n + 1 + 1)", "range(n + 2)"),
+        ("(n - 1) * size", "(n) * size", "n * size"),
+        ("(n) * size", "((n - 1)) * size", "(n - 1) * size"),
+        ("f(a) * 1 + b", "f(a) * 1 - b", "f(a) * 1 - b"),
+        ("a * 2.0", "a * 1.0", "a * 1.0"),
+        ("a * b", "a * a", "a * a"),
+        ("a * 2", "a * 0", None),
+        ("a - b", "a - a", None),
+        ("a < b", "b < b", None),
+        ("min(a, b)", "min(a, a)", None),
+        ("xs[a:b]", "xs[a:a]", None),
+        ("search(mid, end)", "search(end, end)", None),
     ],
 )
-def test_rivals_are_told_from_respellings(first, second, alike):
-    assert behave_alike(first, second) is alike
+def test_an_edit_is_made_plain_or_dropped(written, edited, plain):
+    code = "def search(a, b):\n    return {}\n"
+    found = plainest(Source.of(code.format(written)), code.format(edited), 2)
+    assert found == (plain and code.format(plain))

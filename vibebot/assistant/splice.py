@@ -5,9 +5,9 @@ import textwrap
 from collections.abc import Sequence
 
 from vibebot.model.code import code_blocks
-from vibebot.repair.llm.function import indent_step, parse, reindented
 from vibebot.repair.llm.imports import with_imports
 from vibebot.repair.llm.region import Region, Unusable, indent_of
+from vibebot.repair.llm.snippets import indent_step, parse, reindented
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source
 

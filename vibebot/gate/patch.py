@@ -15,6 +15,7 @@ class Patch:
 
     `kind` selects the guards: only a rename or a new test may touch the tests, for one.
     `renamed` lists the old names that must be gone. `note` is shown with the suggestion.
+    `examples` counts the distinct calls that the tests make to the patched code, if that is known.
     """
 
     title: str
@@ -24,6 +25,7 @@ class Patch:
     fixes: tuple[str, ...] = ()
     renamed: tuple[str, ...] = ()
     note: str = ""
+    examples: int = 0
 
 
 @dataclass(frozen=True)

@@ -107,7 +107,7 @@ def prove(
         if level not in _enough_for(patch, of_scan):
             wanted = "makes a failing test pass" if vouching else "is executed by a passing test"
             raise Refused(f"nothing shows that the patch {wanted}: {summary}")
-        proofs.append(Proof(level, run, summary, stack))
+        proofs.append(Proof(level, run, summary + _backing(patch.examples), stack))
     return proofs
 
 
@@ -124,6 +124,12 @@ def _level(
         iter(evidence.tally.unchecked.values()), "no passing test executes the patched code"
     )
     return "scan", f"the rescan is clean, but no test vouches for it: {why}"
+
+
+def _backing(examples: int) -> str:
+    if examples == 1:
+        return "; only one example backs it, which is weak"
+    return f"; {examples} distinct examples back it" if examples else ""
 
 
 def _enough_for(patch: Patch, mends_scan: bool) -> tuple[Level, ...]:

@@ -1,5 +1,6 @@
 """The order of repair, cheapest first: rules, then a search over single edits, then the model."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -14,6 +15,16 @@ from vibebot.scan.finding import Failure, Finding, Severity
 from vibebot.scan.registry import RULES
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.line_map import LineMap
+
+# How SQLite, PostgreSQL and MySQL say that the database lacks what the code expects.
+_STALE_SCHEMA = re.compile(
+    r"(Operational|Programming|Undefined)\w*: .*(no such (column|table)|has no column named"
+    r"|(column|relation) .* does not exist|Unknown column|Table .* doesn't exist)"
+)
+_MIGRATE = (
+    "the tests' database lacks a table or column, so a migration is missing; "
+    "write one, as with `manage.py makemigrations` or `alembic revision --autogenerate`"
+)
 
 
 class Ladder:
@@ -137,6 +148,9 @@ class Ladder:
     def _attempt(self, problem: Problem) -> bool:
         """Whether the search, or else the model, got a patch through the gate."""
         finding, settings = problem.finding, self._workspace.settings.repair
+        if any(_STALE_SCHEMA.search(failure.summary) for failure in problem.failures):
+            self._give_up(problem, _MIGRATE)
+            return False
         searchable = problem.failures and finding.rule in ("test-failure", "undefined-name")
         search = bool("search" in self._repairers and searchable and settings.search_seconds)
         model = self._workspace.open_model() if "model" in self._repairers else None
@@ -146,20 +160,25 @@ class Ladder:
         if self._attempts > settings.max_bugs:
             self._notices.append(f"Stopped looking for fixes at max-bugs = {settings.max_bugs}.")
             return False
-        reasons = []
+        reasons: list[str] = []
+        rivals: tuple[Patch, ...] = ()
         if search:
             from vibebot.repair.search import repair_by_search
 
-            reasons.append(repair_by_search(self._gate, problem, settings.search_seconds))
+            reason, rivals = repair_by_search(self._gate, problem, settings.search_seconds)
+            reasons.append(reason)
         if model and all(reasons):
             from vibebot.repair.llm import repair_by_model
 
-            guidance = self._workspace.guidance()
+            guidance, problem = self._workspace.guidance(), replace(problem, rivals=rivals)
             reasons.append(repair_by_model(self._gate, problem, model, guidance, settings))
         if all(reasons):
-            line = self._reviewed_line(finding, problem.change)
-            self._notices.append(f"No fix for {finding.path}:{line}: {'; '.join(reasons)}")
+            self._give_up(problem, "; ".join(reasons))
         return not all(reasons)
+
+    def _give_up(self, problem: Problem, reason: str) -> None:
+        line = self._reviewed_line(problem.finding, problem.change)
+        self._notices.append(f"No fix for {problem.finding.path}:{line}: {reason}")
 
     def _on_the_mended_line(self, finding: Finding, change: Change) -> Finding:
         """A fix that works is the best evidence of where the fault was."""

@@ -13,6 +13,7 @@ class Problem:
 
     Lines are those of `change`, which is the gate's with the `pending` patches on top. Those
     clear a scan error but leave tests failing, so a fix is submitted together with them.
+    `rivals` are the search's edits that pass the tests but disagree, for the model to settle.
     """
 
     finding: Finding
@@ -20,3 +21,4 @@ class Problem:
     suspects: tuple[tuple[str, int], ...]
     change: Change
     pending: tuple[Patch, ...] = ()
+    rivals: tuple[Patch, ...] = ()

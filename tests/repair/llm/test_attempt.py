@@ -29,7 +29,10 @@ def review(repo):
         with serving(*replies) as server:
             report = repo.review("--model", "scripted", "--model-url", server.url)
         assert report["model_calls"] == len(server.chats())
-        return report, [chat["messages"] for chat in server.chats()]
+        opening = {"role": "assistant", "content": "```python\n"}
+        chats = [chat["messages"] for chat in server.chats()]
+        assert all((chat[-1] == opening) != ("Find:" in chat[0]["content"]) for chat in chats)
+        return report, [[turn for turn in chat if turn != opening] for chat in chats]
 
     return run
 

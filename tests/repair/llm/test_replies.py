@@ -61,6 +61,8 @@ SAME_FIX = {
     "after the old version": fence(BARE.replace("sum", "max")) + "Now:\n" + fence(BARE),
     "before an example": fence(BARE + "\nprint(total([1]))\n") + fence("total([2])\n"),
     "with its own comments": fence(BARE.replace("    amount =", "    # Fixed!\n    amount =")),
+    "with a comment on the fix": fence(BARE.replace("sum(prices)", "sum(prices)  # not max")),
+    "with other names": fence(BARE.replace("prices", "items").replace("amount", "net")),
     "with its own docstring": fence(BARE.replace(":\n", ':\n    """Fixed."""\n')),
     "docstring out of line": fence(BARE.replace(":\n", ':\n     """Fixed."""\n')),
     "with an unused import": fence(f"import math\n\n{BARE}"),

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from vibebot.gate.guards.proposal import Proposal, nodes, references
+from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.text import Source
 
 _MUTING = re.compile(r"#.*?\b(noqa|(?:type|ty|pyright):\s*ignore|pylint:\s*disable)", re.IGNORECASE)
@@ -17,6 +18,7 @@ _BROAD = re.compile(
     r"\b((Base)?Exception"
     r"|(Name|UnboundLocal|Assertion|Attribute|Type|Import|ModuleNotFound)Error)\b"
 )
+_QUOTED = re.compile(r"""["'`]([^\s"'`]+)["'`]""")
 _ORDINARY = (0, 1, "", None)
 
 
@@ -53,8 +55,15 @@ def special_casing(proposal: Proposal) -> Iterator[str]:
             n for n in nodes(proposal.new.source(path)) if getattr(n, "lineno", 0) == int(line)
         )
         used = {v for node in there for part in _pinned(node) for v in _literals(part)} & values
+        used -= _documented(proposal.old.source(path))
         if telling := sorted(repr(value) for value in used if value not in _ORDINARY):
             yield f"{place} special-cases the test's value {telling[0]}; handle every input"
+
+
+def _documented(source: Source | None) -> set[object]:
+    """The words that a docstring quotes, other than in a doctest: those are the specification."""
+    texts = (ast.get_docstring(n) or "" for n in nodes(source) if isinstance(n, Function))
+    return {word for text in texts for word in _QUOTED.findall(text.partition(">>>")[0])}
 
 
 def _silencers(proposal: Proposal, source: Source) -> Iterator[tuple[int, str]]:

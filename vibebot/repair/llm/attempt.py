@@ -7,12 +7,13 @@ from vibebot.errors import CannotRun
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Verdict
 from vibebot.model.client import Message, Model, ModelError
-from vibebot.model.code import END_OF_CODE
+from vibebot.model.code import END_OF_CODE, START_OF_CODE, with_fences
 from vibebot.repair.llm.find_replace import with_edits
-from vibebot.repair.llm.function import shape, with_function
+from vibebot.repair.llm.function import with_function
 from vibebot.repair.llm.prompt import Prompt, build_prompt, describe_failure
 from vibebot.repair.llm.region import Region, Unusable, suspect_regions
-from vibebot.repair.llm.submit import submit_draft
+from vibebot.repair.llm.snippets import shape
+from vibebot.repair.llm.submit import Unsettled, submit_draft
 from vibebot.repair.problem import Problem
 from vibebot.settings import RepairSettings
 
@@ -43,7 +44,7 @@ def repair_by_model(
     attempt = _Attempt(gate, problem, model, guidance, settings)
     try:
         attempt.run()
-    except (_Stop, ModelError, CannotRun) as stop:
+    except (_Stop, Unsettled, ModelError, CannotRun) as stop:
         return "; ".join([str(stop), *attempt.notes])
     return ""
 
@@ -113,13 +114,14 @@ class _Attempt:
                 temperature=temperature,
                 stop=END_OF_CODE if region.name else (),
                 timeout=left,
+                opening=START_OF_CODE if region.name else "",
             )
         except ModelError as error:
             if error.fault != "cut-off":
                 raise
             self._count_repeat(str(error))
             return False
-        return self._judge(region, (*messages, Message("assistant", _closed(reply))))
+        return self._judge(region, (*messages, Message("assistant", with_fences(reply))))
 
     def _judge(self, region: Region, conversation: tuple[Message, ...]) -> bool:
         head = self._problem.change.head
@@ -153,8 +155,3 @@ class _Attempt:
     def _last_refusal(self) -> str:
         last = next(reversed(self._refused.values()), None)
         return f" (the last: {last.verdict.reason[:200]})" if last else ""
-
-
-def _closed(reply: str) -> str:
-    """The stop sequence takes the closing fence with it."""
-    return f"{reply}```" if reply.count("```") % 2 else reply

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from vibebot.model.code import code_blocks
 from vibebot.repair.llm.region import Region, Unusable, indent_of
+from vibebot.repair.llm.restyling import without_new_comments
 
 _EDIT = re.compile(r"^\W*Find:\**(.*?)^\W*Replace:\**(.*?)(?=^\W*Find:|\Z)", re.M | re.S)
 
@@ -17,7 +18,7 @@ def with_edits(region: Region, reply: str) -> str:
     lines = region.lines
     for find, replace in edits:
         lines = _edited(lines, _code(find), _code(replace))
-    return region.replaced(lines)
+    return region.replaced(without_new_comments(region.lines, lines))
 
 
 def _code(text: str) -> list[str]:

@@ -2,18 +2,15 @@
 
 import ast
 import re
-from itertools import product
 
 from vibebot.model.code import code_blocks
 from vibebot.repair.llm.imports import with_imports
 from vibebot.repair.llm.region import Region, Unusable, indent_of
-from vibebot.scan.index.nodes import Definition, Function
-from vibebot.scan.source import syntax
+from vibebot.repair.llm.restyling import with_old_layout, with_old_names, without_new_comments
+from vibebot.repair.llm.snippets import indent_step, parse, reindented
+from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.codebase import Codebase
-from vibebot.scan.source.line_map import LineMap
 
-# How many lines at each end of an edit are tried for being mere restyling.
-_RESTYLED_LINES = 8
 # Small models often indent a docstring by one space more than the statement after it.
 _DOCSTRING = re.compile(r':\n +("""(?:(?!""").)*""")\n(?=\n*( +))', re.DOTALL)
 
@@ -23,42 +20,9 @@ def with_function(codebase: Codebase, region: Region, reply: str) -> str:
     tree, draft = _find(region, reply)
     old = region.lines
     lines = reindented(draft, indent_of(old[0]), indent_step(old))
-    lines = _without_restyling(old, _with_old_heading(old, lines))
+    lines = with_old_names(old, without_new_comments(old, lines))
+    lines = with_old_layout(old, _with_old_heading(old, lines))
     return with_imports(codebase, region, region.replaced(lines), tree)
-
-
-def parse(lines: list[str]) -> ast.Module | None:
-    """Code at any indentation, with its line numbers kept."""
-    tree = syntax.parse(_as_module(lines))
-    return tree and ast.increment_lineno(tree, -1)
-
-
-def shape(lines: list[str]) -> str:
-    """The `meaning` of code at any indentation."""
-    return syntax.meaning(_as_module(lines))
-
-
-def _as_module(lines: list[str]) -> str:
-    indented = indent_of(next((line for line in lines if line.strip()), ""))
-    return "\n".join(["if 1:" if indented else "", *lines])
-
-
-def reindented(lines: list[str], margin: str, step: str) -> list[str]:
-    """A definition moved to `margin`, with `step` for a level. Strings keep their content."""
-    old_margin, old_step = indent_of(lines[0]), indent_step(lines)
-    tree = parse(lines)
-    if tree is None:
-        return lines
-    docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
-    literals = (node for node in ast.walk(tree) if isinstance(node, ast.Constant | ast.JoinedStr))
-    strings = (node for node in literals if node not in docstrings)
-    quoted = {n for node in strings for n in range(node.lineno, node.end_lineno or 0)}
-
-    def moved(line: str) -> str:
-        indent = indent_of(line).removeprefix(old_margin).replace(old_step, step)
-        return margin + indent + line.strip() if line.strip() else ""
-
-    return [line if n in quoted else moved(line) for n, line in enumerate(lines)]
 
 
 def _find(region: Region, reply: str) -> tuple[ast.Module, list[str]]:
@@ -91,17 +55,6 @@ def _functions(tree: ast.Module | None) -> list[Function]:
     return [node for node in ast.walk(tree) if isinstance(node, Function)] if tree else []
 
 
-def indent_step(lines: list[str]) -> str:
-    """What one level of indentation is in this code."""
-    tree = parse(lines)
-    found = (node for node in ast.walk(tree) if isinstance(node, Definition)) if tree else ()
-    pairs = [(lines[node.lineno - 1], lines[node.body[0].lineno - 1]) for node in found]
-    if tree is None:
-        pairs = [(lines[0], line) for line in lines[1:] if line.strip()]
-    steps = (indent_of(inner).removeprefix(indent_of(outer)) for outer, inner in pairs)
-    return next(filter(None, steps), "    ")
-
-
 def _with_old_heading(old: list[str], new: list[str]) -> list[str]:
     """Models drop and rewrite docstrings and annotations, and neither is ever the bug."""
     before, after = _functions(parse(old)), _functions(parse(new))
@@ -132,26 +85,3 @@ def _signature(node: Function) -> tuple[type, str]:
         if isinstance(argument, ast.arg):
             argument.annotation = None
     return type(node), ast.dump(node.args)
-
-
-def _without_restyling(old: list[str], new: list[str]) -> list[str]:
-    """Put the author's comments, quotes and line breaks back wherever the meaning is the same."""
-    meaning, lines = shape(new), list(new)
-    for hunk in reversed(LineMap(old, new).hunks):
-        start, stop = hunk.new.start - 1, hunk.new.stop - 1
-        was, now = old[hunk.old.start - 1 : hunk.old.stop - 1], new[start:stop]
-        ends = sorted(product(range(_RESTYLED_LINES), repeat=2), reverse=True)
-
-        def keeps_meaning(part: list[str], start: int = start, stop: int = stop) -> bool:
-            return shape([*lines[:start], *part, *lines[stop:]]) == meaning
-
-        if keeps_meaning(was):
-            lines[start:stop] = was
-            continue
-        kept, cut = next((i, j) for i, j in ends if keeps_meaning(was[:i] + now[j:]))
-        head, was, now = was[:kept], was[kept:], now[cut:]
-        tails = (
-            now[: max(len(now) - j, 0)] + was[len(was) - i :] for i, j in ends if i <= len(was)
-        )
-        lines[start:stop] = head + next(tail for tail in tails if keeps_meaning(head + tail))
-    return lines

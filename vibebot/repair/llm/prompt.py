@@ -11,8 +11,8 @@ from platformdirs import user_cache_path
 
 from vibebot.model.client import Message, Model, estimate_tokens
 from vibebot.model.code import fenced
-from vibebot.repair.llm.function import reindented
 from vibebot.repair.llm.region import Region, function_at
+from vibebot.repair.llm.snippets import reindented
 from vibebot.repair.problem import Problem
 from vibebot.scan.finding import Failure
 from vibebot.scan.index.listings import listings

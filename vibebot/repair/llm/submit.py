@@ -1,21 +1,31 @@
 """Take one draft to the gate, without the edits that it does not need."""
 
 import ast
+import builtins
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch, Verdict
-from vibebot.repair.llm.function import shape
+from vibebot.repair.challenge import Challenge
+from vibebot.repair.llm.reductions import reductions
 from vibebot.repair.llm.region import Region, Unusable
+from vibebot.repair.llm.snippets import shape
 from vibebot.repair.problem import Problem
+from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.change import Change
-from vibebot.scan.source.line_map import LineMap
 from vibebot.scan.source.text import Source
 
-# Each costs a run of the scoped tests.
-_MAX_UNDONE = 4
+# A try costs a run of the failing test, and a check a run of all the scoped tests.
+_MAX_TRIES = 40
+_MAX_CHECKS = 4
+_SECONDS_FOR_A_TRY = 1.0
+
+
+class Unsettled(Exception):
+    """The model's fix passes the tests, but sides with none of the search's rivals."""
 
 
 def submit_draft(
@@ -23,26 +33,82 @@ def submit_draft(
 ) -> Verdict:
     """`text` is the region's whole file, as the draft would have it."""
 
-    def patch(lines: list[str]) -> Patch:
+    def patch(text: str) -> Patch:
         title = f"Fix `{region.name}`" if region.name else f"Fix {region.path}"
         note = "\n".join(f"{note[0].upper()}{note[1:]}." for note in notes)
-        files = _files(problem, region, lines)
+        files = _files(problem, region, text.split("\n"))
         return Patch(title, "model", "bugfix", files, (problem.finding.id,), note=note)
 
-    old, lines = region.source.lines, text.split("\n")
-    hunks = LineMap(old, lines).hunks
-    if len(hunks) > 1:
-        verdict = gate.check(*problem.pending, patch(lines))
-        if not verdict.proof:
-            return verdict
-        for was, now in reversed(hunks[:_MAX_UNDONE]):
-            smaller = list(lines)
-            smaller[now.start - 1 : now.stop - 1] = old[was.start - 1 : was.stop - 1]
-            try:
-                lines = smaller if gate.check(*problem.pending, patch(smaller)).proof else lines
-            except Unusable:
-                continue
-    return gate.submit(*problem.pending, patch(lines))
+    verdict = gate.check(*problem.pending, patch(text))
+    if not verdict.proof:
+        return verdict
+    if problem.rivals:
+        return _settle(gate, problem, patch(text))
+    gate.progress("Reducing the model's draft")
+    steps = [patch(text), *_ever_smaller(gate, problem, region.source, text, patch)]
+    # The nearest tests led the way, so the others may refuse the last steps.
+    for smallest in dict.fromkeys([*range(len(steps))[::-1][:_MAX_CHECKS], 0]):
+        challenge = Challenge(gate.workspace.open_runner(), problem, [steps[smallest]])
+        if flaw := challenge.flaw(steps[smallest]):
+            verdict = Verdict(None, f"the tests pass, but {flaw}")
+        elif (verdict := gate.submit(*problem.pending, challenge.annotated(steps[smallest]))).proof:
+            break
+    return verdict
+
+
+def _settle(gate: Gate, problem: Problem, draft: Patch) -> Verdict:
+    """Submit the search's edit that behaves as the model's own fix does."""
+    challenge = Challenge(gate.workspace.open_runner(), problem, [draft, *problem.rivals])
+    agreeing = [rival for rival in problem.rivals if not challenge.difference(draft, rival)]
+    if (
+        not agreeing
+        or not challenge.has_inputs
+        or any(challenge.difference(agreeing[0], other) for other in agreeing)
+    ):
+        raise Unsettled("the model's own fix agrees with neither")
+    note = "Another edit passes the tests too, but the model's own fix behaves as this one does."
+    patch = challenge.annotated(agreeing[0])
+    return gate.submit(*problem.pending, replace(patch, note=f"{patch.note}\n{note}".strip()))
+
+
+def _ever_smaller(
+    gate: Gate, problem: Problem, old: Source, text: str, patch: Callable[[str], Patch]
+) -> Iterator[Patch]:
+    """Take each reduction that still mends the problem, until none does."""
+    draft, tried = patch(text), {text}
+    waiting = reductions(old, text)
+    while len(tried) <= (_MAX_TRIES if problem.failures else _MAX_CHECKS):
+        reduction = next((each for each in waiting if each.text not in tried), None)
+        if reduction is None:
+            return
+        if _unbound(reduction.text) - _unbound(text):
+            continue
+        try:
+            smaller = patch(reduction.text)
+        except Unusable:
+            continue
+        tried.add(reduction.text)
+        if _still_mends(gate, problem, smaller, draft, exactly=not reduction.goes_back):
+            text, draft, waiting = reduction.text, smaller, reductions(old, reduction.text)
+            yield smaller
+
+
+def _still_mends(gate: Gate, problem: Problem, smaller: Patch, draft: Patch, exactly: bool) -> bool:
+    if not problem.failures:
+        return not exactly and bool(gate.check(*problem.pending, smaller).proof)
+    runner = gate.workspace.open_runner()
+    if not runner.mends(problem.change.head, smaller.files, problem.failures[0]):
+        return False
+    challenge = Challenge(runner, problem, [smaller, draft], _SECONDS_FOR_A_TRY)
+    return challenge.passed and challenge.stands_for(smaller, draft, exactly)
+
+
+def _unbound(text: str) -> set[str]:
+    """The names that the file reads and does not define. For broken code, one that no file has."""
+    module = Module(Source.of(text))
+    reads = (node for node in module.nodes if isinstance(node, ast.Name))
+    free = {n.id for n in reads if module.home(n.id, n) is module.tree} - module.names.keys()
+    return free - set(dir(builtins)) if module.parses else {""}
 
 
 def _files(problem: Problem, region: Region, lines: list[str]) -> dict[str, bytes]:

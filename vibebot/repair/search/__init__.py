@@ -2,16 +2,18 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
 from vibebot.repair.problem import Problem
+from vibebot.repair.search.choice import Passing, Searched, choose
 from vibebot.repair.search.mutations import Mutation, mutations
+from vibebot.repair.search.plain import plainest
 from vibebot.repair.search.restore import RESTORING, restoring_edits
-from vibebot.repair.search.rivals import behave_alike
+from vibebot.scan.source.line_map import LineMap
 from vibebot.scan.source.text import Source
 
 _COST_OF_A_RANK = 0.1
@@ -40,33 +42,30 @@ class _Candidate:
     def files(self) -> dict[str, bytes]:
         return {self.path: self.source.encode(self.text)}
 
-    @property
-    def new_line(self) -> str:
-        return _edited_line(self.source, self.mutation)
 
-
-def repair_by_search(gate: Gate, problem: Problem, seconds: float) -> str:
-    """Return "" if the gate took an edit, and otherwise why the search stopped."""
+def repair_by_search(gate: Gate, problem: Problem, seconds: float) -> Searched:
     candidates = _candidates(problem)
     deadline, for_other_lines = time.monotonic() + seconds, math.inf
-    passing: list[_Candidate] = []
-    tried = 0
+    passing: dict[tuple[str, str], Passing] = {}
+    tried, first = 0, None
     for candidate in candidates:
         if time.monotonic() > deadline or len(passing) == _MOST_PASSING:
             break
-        if time.monotonic() > for_other_lines and candidate.place != passing[0].place:
+        if time.monotonic() > for_other_lines and candidate.place != first:
             continue
         tried += 1
         gate.progress(f"Trying single edits ({tried} of {len(candidates)})")
-        if _passes(gate, problem, candidate):
-            passing.append(candidate)
+        if _passes(gate, problem, candidate) and (plain := _plainly(problem, candidate)):
+            passing.setdefault((plain.place, plain.shown), plain)
+            first = first or candidate.place
             for_other_lines = min(for_other_lines, time.monotonic() + _RIVAL_SECONDS)
-    for rank, best in enumerate(passing):
-        if gate.submit(*problem.pending, _patch(problem, best, passing[rank + 1 :])).proof:
-            return ""
-    if tried < len(candidates) and not passing:
-        return f"the search ran out of time after {tried} of {len(candidates)} single edits"
-    return f"none of {tried} single edits passes the tests"
+    if passing:
+        return choose(gate, problem, list(passing.values()))
+    if tried < len(candidates):
+        return Searched(
+            f"the search ran out of time after {tried} of {len(candidates)} single edits"
+        )
+    return Searched(f"none of {tried} single edits passes the tests")
 
 
 def _passes(gate: Gate, problem: Problem, candidate: _Candidate) -> bool:
@@ -85,7 +84,8 @@ def _candidates(problem: Problem) -> list[_Candidate]:
     found = (candidate for path in paths for candidate in _candidates_in(problem, path))
     distinct: dict[tuple[str, int, str], _Candidate] = {}
     for candidate in sorted(found, key=lambda candidate: candidate.cost):
-        distinct.setdefault((*candidate.place, candidate.new_line), candidate)
+        line = _edited_line(candidate.source, candidate.mutation)
+        distinct.setdefault((*candidate.place, line), candidate)
     return list(distinct.values())
 
 
@@ -118,18 +118,19 @@ def _edited_line(source: Source, mutation: Mutation) -> str:
     return (source.text[start : edit.start] + edit.text + rest).strip()
 
 
-def _patch(problem: Problem, best: _Candidate, others: Sequence[_Candidate]) -> Patch:
-    notes = []
-    if best.reverts:
-        notes.append("This undoes part of your change. If you meant it, update the test instead.")
-    elif best.mutation.line not in problem.change.added_lines(best.path):
-        notes.append("This line is not part of your change, so check that the test is right.")
-    rivals = [o for o in others if o.path != best.path or not behave_alike(best.text, o.text)]
-    if rivals:
-        notes.append("Other edits also pass the nearest tests, but behave differently:")
-        notes += (f"  {rival.path}:{rival.mutation.line}: {rival.new_line}" for rival in rivals)
-    shown = " ".join(best.new_line.split())
-    title = f"Write `{shown}`" if len(shown) <= 60 else f"Correct {best.path}:{best.mutation.line}"
-    return Patch(
-        title, "search", "bugfix", best.files, (problem.finding.id,), note="\n".join(notes)
-    )
+def _plainly(problem: Problem, candidate: _Candidate) -> Passing | None:
+    """The edit as a patch, in its plainest form. None if it is absurd."""
+    source, (path, line) = candidate.source, candidate.place
+    text = candidate.text if candidate.reverts else plainest(source, candidate.text, line)
+    if text is None:
+        return None
+    lines = text.split("\n")
+    added = sorted(LineMap(source.lines, lines).added) or [line]
+    shown = " ".join(word for number in added for word in lines[number - 1].split())
+    title = f"Write `{shown}`" if len(shown) <= 60 else f"Correct {path}:{line}"
+    patch = Patch(title, "search", "bugfix", {path: source.encode(text)}, (problem.finding.id,))
+    if not candidate.reverts and line not in problem.change.added_lines(path):
+        note = "This line is not part of your change, so check that the test is right."
+        patch = replace(patch, note=note)
+    cost = RESTORING if candidate.reverts else candidate.mutation.cost
+    return Passing(patch, f"{path}:{line}", shown, cost)

@@ -1,0 +1,176 @@
+"""Real reviews of patches that pass the tests, and yet may be no fix."""
+
+import re
+import venv
+
+import pytest
+
+from tests.model.server import says, serving
+
+PATIENT = "[tool.vibebot.repair]\nsearch-seconds = 600\n"
+NO_SEARCH = "[tool.vibebot.repair]\nsearch-seconds = 0\n"
+
+
+@pytest.fixture(scope="module")
+def bare_python(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bare")
+    venv.create(folder, symlinks=True)
+    return str(folder / "bin" / "python")
+
+
+@pytest.fixture
+def review(repo, bare_python):
+    """The tests are old if there is `old` code, and otherwise come with the `new`."""
+
+    def run(new, *checks, old="", draft="", settings=PATIENT, beside=None):
+        pairs = enumerate(check.replace(" == ", ", ") for check in checks)
+        methods = "".join(f"    def test_{n}(self): self.assertEqual({c})\n" for n, c in pairs)
+        tests = {
+            "test_m.py": f"import unittest\nfrom m import f\nclass T(unittest.TestCase):\n{methods}"
+        }
+        repo.commit(
+            {"pyproject.toml": settings, **(beside or {})} | ({"m.py": old} | tests if old else {})
+        )
+        repo.stage({"m.py": new} | tests)
+        with serving(says(draft)) as server:
+            model = ("--model", "m", "--model-url", server.url) if draft else ("--no-model",)
+            return repo.review(*model, env={"VIBEBOT_PYTHON": bare_python})
+
+    return run
+
+
+def hint(report):
+    assert report["suggestions"] == []
+    return " ".join(report["notices"])
+
+
+def added(report):
+    (suggestion,) = report["suggestions"]
+    return [line.strip() for line in re.findall(r"^\+(?!\+)(.*)", suggestion["patch"], re.M)]
+
+
+def test_a_guess_from_one_example_is_only_a_hint(review):
+    report = review("def f(items, size):\n    return items // size\n", "f(45, 20) == 3")
+    assert "`return items // size + 1` passes, but is a guess from only one example" in hint(report)
+
+
+@pytest.mark.parametrize(
+    ("checks", "backing"),
+    [
+        (["f([1, 2]) == 2", "f([1, 2]) + 1 == 3"], "only one example backs it, which is weak"),
+        (["f([1, 2]) == 2", "f([5, 3]) == 5"], "2 distinct examples back it"),
+    ],
+)
+def test_a_proof_counts_its_examples(review, checks, backing):
+    (suggestion,) = review("def f(xs):\n    return min(xs)\n", *checks)["suggestions"]
+    assert suggestion["proof"]["summary"].endswith(backing)
+
+
+RIVALRY = ("def f(a, b):\n    return a * b\n", "f(4, 2) == 2", "f(9, 3) == 3")
+
+
+def test_rivals_that_disagree_give_the_input_that_tells_them_apart(review):
+    said = hint(review(*RIVALRY))
+    assert "`return a / b` and `return a // b` both pass" in said
+    assert re.search(
+        r"`f\(\d, \d\)` gives [\d.]+ with the first and gives \d with the second", said
+    )
+
+
+def test_the_model_settles_a_rivalry(review):
+    report = review(*RIVALRY, draft="def f(a, b):\n    return divmod(a, b)[0]\n")
+    assert added(report) == ["return a // b"]
+
+
+def test_a_model_that_agrees_with_no_rival_settles_nothing(review):
+    report = review(*RIVALRY, draft="def f(a, b):\n    return min(a, b)\n")
+    assert "agrees with neither" in hint(report)
+
+
+def test_an_edit_that_alters_the_callers_list_is_refused(review):
+    new = (
+        "def f(items):\n    flat = []\n    for item in items:\n"
+        "        flat.extend(item) if isinstance(item, list) else flat.append(item)\n"
+        "    return flat\n"
+    )
+    report = review(new, "f([1, [2, [3]]]) == [1, 2, 3]", "f([[4]]) == [4]")
+    assert "alters the caller's `items`" in hint(report)
+
+
+OLD_PRICE = "def f(net):\n    return net + 5\n"
+
+
+def test_a_dead_store_is_refused_and_the_new_value_shown(review):
+    new = "def f(net):\n    fee = 2\n    total = net + 5\n    total += fee\n    return total\n"
+    said = hint(review(new, "f(100) == 105", old=OLD_PRICE))
+    assert "cancels new code" in said
+    assert "update the test at test_m.py:4 instead: `f(100)` now gives 107" in said
+
+
+def test_the_old_behaviour_in_other_words_is_called_so_first(review):
+    new = "def f(price):\n    fee = 6\n    return sum([fee, price])\n"
+    (suggestion,) = review(new, "f(100) == 105", "f(0) == 5", old=OLD_PRICE)["suggestions"]
+    assert suggestion["note"].startswith("This only restores the old behaviour.")
+    assert "`f(100)` now gives 106, where the test expects that it gives 105" in suggestion["note"]
+
+
+def test_a_stale_template_is_named_and_not_the_test(review):
+    old = "def f(name):\n    return open('page.html').read().replace('buyer', name)\n"
+    beside = {"page.html": "{{ buyer }}"}
+    report = review(old.replace("buyer", "client"), "f('A') == '{{ A }}'", old=old, beside=beside)
+    note = report["suggestions"][0]["note"]
+    assert "update the template instead: page.html:1 still has `buyer`" in note
+
+
+def test_a_missing_migration_is_not_put_to_the_model(review):
+    old = (
+        "import sqlite3\ndef f():\n    db = sqlite3.connect(':memory:')\n"
+        "    db.execute('create table t (a)')\n    return list(db.execute('select a from t'))\n"
+    )
+    report = review(old.replace("select a", "select b"), "f() == []", old=old, draft="x")
+    assert "makemigrations" in hint(report) and report["model_calls"] == 0
+
+
+@pytest.mark.parametrize(
+    ("body", "why"),
+    [
+        ("return xs[0] + xs[1]", "raises IndexError"),
+        (
+            "n = i = 0\n    while i < 2: n, i = n + sum(xs[i:][:1]), i + len(xs)//2\n    return n",
+            "never ends",
+        ),
+    ],
+)
+def test_a_draft_that_breaks_on_other_inputs_is_refused(review, body, why):
+    new, draft = "def f(xs):\n    return len(xs)\n", f"def f(xs):\n    {body}\n"
+    report = review(new, "f([3, 4]) == 7", "f([1, 5]) == 6", draft=draft, settings=NO_SEARCH)
+    assert why in hint(report)
+
+
+TOTAL = "def f(prices, rate):\n    net = sum(prices)\n    return net - net * rate\n"
+EXTRAS = {
+    "comments": "    # Add them up.\n    net = sum(prices)\n    return net + net * rate  # fixed\n",
+    "check": "    if rate < 0:\n        raise ValueError(rate)\n    net = sum(prices)\n"
+    "    return net + net * rate\n",
+    "check beside the fix": "    net = sum(prices)\n    if not prices:\n        return 0\n"
+    "    return net + net * rate\n",
+    "rename": "    amount = sum(prices)\n    return amount + amount * rate\n",
+    "wrapper": "    net = sum(prices)\n    return round(net + net * rate, 2)\n",
+    "other expression": "    net = sum(prices)\n    return net + net * abs(rate)\n",
+    "branch": "    net = sum(prices)\n    if rate >= 0:\n        return net + net * rate\n"
+    "    else:\n        raise ValueError(rate)\n",
+}
+
+
+@pytest.mark.parametrize("body", EXTRAS.values(), ids=EXTRAS)
+def test_only_the_fix_survives_of_a_draft(review, body):
+    checks, draft = ("f([10, 30], 0.5) == 60", "f([4], 1) == 8"), f"def f(prices, rate):\n{body}"
+    report = review(TOTAL, *checks, draft=draft, settings=NO_SEARCH)
+    assert added(report) == ["return net + net * rate"]
+
+
+def test_a_guard_that_keeps_the_fix_from_crashing_stays(review):
+    new, checks = "def f(xs):\n    return sum(xs)\n", ("f([2, 4]) == 3", "f([5, 7]) == 6")
+    draft = "def f(xs):\n    return sum(xs) / len(xs) if xs else 0\n"
+    report = review(new, *checks, draft=draft, settings=NO_SEARCH)
+    assert added(report) == ["return sum(xs) / len(xs) if xs else 0"]

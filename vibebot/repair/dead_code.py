@@ -1,0 +1,90 @@
+"""Code that has no effect. A patch that makes the author's new lines so has only cancelled them."""
+
+import ast
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+
+from vibebot.scan.index.module import Module, read_module
+from vibebot.scan.index.nodes import BLOCKS, Function, statements
+from vibebot.scan.source.change import Change
+
+_EXITS = ast.Return | ast.Raise | ast.Break | ast.Continue
+_LOOPS = ast.For | ast.AsyncFor | ast.While
+
+
+def newly_dead(change: Change, files: Mapping[str, bytes]) -> str:
+    """What `files` leave without effect among the lines of `change` or their own, or ""."""
+    patched = change.patched(files)
+    for path in files:
+        before = Counter(what for _, what in _dead(read_module(change.head, path)))
+        after = list(_dead(read_module(patched.head, path)))
+        more = Counter(what for _, what in after) - before
+        new_lines = patched.added_lines(path)
+        for line, what in after:
+            if what in more and line in new_lines:
+                return what
+    return ""
+
+
+def _dead(module: Module) -> Iterator[tuple[int, str]]:
+    yield from _neutral_values(module)
+    for function in (node for node in module.statements if isinstance(node, Function)):
+        names = [node for node in ast.walk(function) if isinstance(node, ast.Name)]
+        reads = [name for name in names if isinstance(name.ctx, ast.Load)]
+        for parameter in ast.iter_child_nodes(function.args):
+            is_checked = isinstance(parameter, ast.arg) and parameter.arg not in ("self", "cls")
+            if is_checked and (name := getattr(parameter, "arg", "")) not in {r.id for r in reads}:
+                yield function.lineno, f"`{name}` is never used in `{function.name}`"
+        for store in (name for name in names if isinstance(name.ctx, ast.Store)):
+            own = [read for read in reads if read.id == store.id]
+            if module.home(store.id, store) is function and _is_dead_store(module, store, own):
+                yield store.lineno, f"a value of `{store.id}` is never used in `{function.name}`"
+        for block in (getattr(node, name, ()) for node in statements(function) for name in BLOCKS):
+            for first, second in pairwise(block):
+                if isinstance(first, _EXITS):
+                    yield second.lineno, f"part of `{function.name}` can never run"
+
+
+def _neutral_values(module: Module) -> Iterator[tuple[int, str]]:
+    """A 0 that is only ever added, or a 1 that is only ever a factor."""
+    for statement in module.statements:
+        match statement:
+            case ast.AugAssign(ast.Name(name), _, ast.Constant(0 | 1 as value) as operand):
+                operands: list[ast.AST] = [operand]
+            case ast.Assign([ast.Name(name) as target], ast.Constant(0 | 1 as value)):
+                operands = module.uses(name, module.home(name, target))
+                operands.remove(target)
+            case _:
+                continue
+        if operands and all(_changes_nothing(module.parent(n), n, value) for n in operands):
+            yield statement.lineno, f"`{ast.unparse(statement)}` has no effect"
+
+
+def _changes_nothing(outer: ast.AST, operand: ast.AST, value: object) -> bool:
+    if not isinstance(outer, ast.BinOp | ast.AugAssign) or getattr(outer, "target", 0) is operand:
+        return False
+    either_side, right_side = (ast.Add, ast.Sub) if value == 0 else (ast.Mult, ast.Div)
+    is_right = operand is not getattr(outer, "left", None)
+    return isinstance(outer.op, either_side) or (is_right and isinstance(outer.op, right_side))
+
+
+def _is_dead_store(module: Module, store: ast.Name, reads: list[ast.Name]) -> bool:
+    """Nothing reads the name later, or the next statement to mention it replaces the value."""
+    statement = module.parent(store)
+    if not isinstance(statement, ast.Assign | ast.AugAssign | ast.AnnAssign):
+        return False
+    around = module.ancestors(statement)
+    for read in reads:
+        if module.site(read).scope is not module.site(store).scope:  # It may be called at any time.
+            return False
+    block = next(lines for name in BLOCKS if statement in (lines := getattr(around[0], name, ())))
+    for later in block[block.index(statement) + 1 :]:
+        if any(isinstance(node, _EXITS) or node in reads for node in ast.walk(later)):
+            break
+        replaced = isinstance(later, ast.Assign) and ast.unparse(later.targets[0]) == store.id
+        if replaced and not any(isinstance(node, ast.Try) for node in around):
+            return True
+    loops = [node for node in around if isinstance(node, _LOOPS)]
+    start = module.span(loops[-1])[0] if loops else module.span(statement)[1]
+    return all(module.span(read)[0] < start for read in reads)

@@ -1,0 +1,84 @@
+"""Choose among the single edits that pass the tests, or say why none can be trusted."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from vibebot.gate.gate import Gate
+from vibebot.gate.patch import Patch
+from vibebot.repair.challenge import Challenge
+from vibebot.repair.problem import Problem
+from vibebot.repair.search.mutations import REMOTE
+from vibebot.repair.search.restore import RESTORING
+
+# An edit that is less likely than the best by this much is listed, but casts no doubt on it.
+_MARGIN = 1.5
+
+
+class Passing(NamedTuple):
+    """`shown` is the edited line, and `cost` that of its kind of edit."""
+
+    patch: Patch
+    place: str
+    shown: str
+    cost: float
+
+    @property
+    def reverts(self) -> bool:
+        return self.cost == RESTORING
+
+
+class Searched(NamedTuple):
+    """`reason` is empty if the gate took an edit. `rivals` pass the tests, but disagree."""
+
+    reason: str = ""
+    rivals: tuple[Patch, ...] = ()
+
+
+def choose(gate: Gate, problem: Problem, passing: Sequence[Passing]) -> Searched:
+    """`passing` has the likeliest first."""
+    gate.progress("Challenging the edits that pass")
+    challenge = Challenge(gate.workspace.open_runner(), problem, [each.patch for each in passing])
+    sound = [each for each in passing if not challenge.flaw(each.patch)]
+    if not sound:
+        best = passing[0]
+        why = f"`{best.shown}` passes the tests, but {challenge.flaw(best.patch)}."
+        return Searched(f"{why} {challenge.other_way(best.patch, best.reverts)}".rstrip(". "))
+
+    def refusal(edit: Passing) -> str:
+        return gate.check(*problem.pending, edit.patch).reason
+
+    while True:
+        close = [each for each in sound if each.cost < sound[0].cost + _MARGIN]
+        # Between edits that are as likely, what the base did is evidence.
+        backed = [each for each in close if each.reverts or challenge.restores(each.patch)]
+        has_evidence, best = bool(backed), (backed or sound)[0]
+        sound.remove(best)
+        others = [each for each in sound if challenge.difference(best.patch, each.patch)]
+        rivals = [
+            each for each in others if each in close and not has_evidence and not refusal(each)
+        ]
+        is_guess = not has_evidence and challenge.examples == 1 and best.cost >= REMOTE
+        if not (rivals or is_guess):
+            patch = challenge.annotated(best.patch, best.reverts)
+            patch = _listing(patch, others if challenge.has_inputs else sound)
+            if not (reason := gate.submit(*problem.pending, patch).reason):
+                return Searched()
+        elif not (reason := refusal(best)):
+            return _doubt(challenge, best, rivals)
+        if not sound:
+            return Searched(f"the gate refused `{best.shown}`: {reason}")
+
+
+def _doubt(challenge: Challenge, best: Passing, rivals: Sequence[Passing]) -> Searched:
+    if not rivals:
+        return Searched(f"`{best.shown}` passes, but is a guess from only one example; add another")
+    both = f"`{best.shown}` and `{rivals[0].shown}` both pass the tests"
+    hint = f"{both}, but {challenge.difference(best.patch, rivals[0].patch)}; add a test of that"
+    return Searched(hint, tuple(each.patch for each in (best, *rivals)))
+
+
+def _listing(patch: Patch, others: Sequence[Passing]) -> Patch:
+    heading = ["Less likely edits also pass the nearest tests:"] * bool(others)
+    lines = (patch.note, *heading, *(f"  {each.place}: {each.shown}" for each in others))
+    return replace(patch, note="\n".join(filter(None, lines)))

@@ -1,0 +1,51 @@
+"""What to tell an author whose change a patch takes back: the change may be right after all."""
+
+import keyword
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from vibebot.gate.patch import Patch
+from vibebot.repair.problem import Problem
+from vibebot.scan.source.codebase import is_test_code
+from vibebot.scan.source.line_map import LineMap
+
+_TEMPLATES = (".html", ".htm", ".jinja", ".jinja2", ".j2", ".mako", ".tmpl", ".tpl")
+_WORD = re.compile(r"[^\W\d][\w-]{2,}")
+_MOST_PLACES = 3
+
+
+def undoing_note(problem: Problem, patch: Patch, first: str, new_value: str) -> str:
+    """`first`, then the other way forward. `new_value` says what the test's call gives now."""
+    if stale := list(islice(_stale_templates(problem, patch), _MOST_PLACES)):
+        return f"{first} If you meant the change, update the template instead: {', '.join(stale)}."
+    failure = problem.failures[0]
+    lines = [line for path, line in failure.frames if path == failure.path] or [failure.line]
+    if failure.path in problem.change.changed and lines[-1] in problem.change.added_lines(
+        failure.path
+    ):
+        return f"{first} The test that asks for it is part of your change too."
+    if failure.hung or (failure.frames and not is_test_code(failure.frames[-1][0])):
+        path, line = failure.frames[-1] if failure.frames else (failure.path, failure.line)
+        return f"{first} If you meant the change, the code at {path}:{line} has to follow instead."
+    place, value = f"{failure.path}:{lines[-1]}", new_value or failure.summary
+    return f"{first} If you meant the change, update the test at {place} instead: {value}."
+
+
+def _stale_templates(problem: Problem, patch: Patch) -> Iterator[str]:
+    """Where a template still has a word that the diff took out and the patch puts back."""
+    head, patched = problem.change.head, problem.change.patched(patch.files).head
+    words: set[str] = set()
+    for path in patch.files:
+        if (before := head.source(path)) and (after := patched.source(path)):
+            lines = LineMap.between(before, after)
+            had = _WORD.findall(" ".join(map(before.line, lines.removed)))
+            words |= set(_WORD.findall(" ".join(map(after.line, lines.added)))).difference(had)
+    words -= set(keyword.kwlist)
+    templates = [p for p in head.snapshot.files if words and p.endswith(_TEMPLATES)]
+    head.load(templates)
+    for path in templates:
+        for number, line in enumerate(head.text(path).split("\n"), 1):
+            tags = " ".join(re.findall(r"\{[{%].*?[%}]\}|\$\{?\w+", line))
+            if found := words.intersection(_WORD.findall(tags)):
+                yield f"{path}:{number} still has `{min(found)}`"
