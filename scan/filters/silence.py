@@ -34,7 +34,7 @@ def has_noqa(codebase: Codebase, found: Finding, codes: tuple[str, ...] = ()) ->
 
 @lru_cache(maxsize=64)
 def _file_noqas(source: Source) -> list[re.Match[str]]:
-    return list(_FILE_NOQA.finditer(source.text))
+    return list(_FILE_NOQA.finditer(source.text)) if "noqa" in source.text.lower() else []
 
 
 def is_excused(codebase: Codebase, found: Finding) -> bool:

@@ -39,7 +39,10 @@ def read_imports(text: str) -> Iterator[Import]:
     """Every import in `text`, those inside functions and conditions too."""
     text = "\n" + text
     line = position = 0
+    last = text.rfind("import")  # Most files have nothing to find below their first lines.
     for match in _TOKEN.finditer(text):
+        if match.start() > last:
+            return
         if not match["statement"]:
             continue
         line += text.count("\n", position, match.start("statement"))

@@ -1,5 +1,6 @@
 """The command line. A command lives in the module of its name, imported only when it is called."""
 
+import atexit
 import gc
 import os
 import signal
@@ -55,6 +56,7 @@ def vibebot() -> None:
 def main() -> NoReturn:
     """The one place where a failure becomes a line of text and an exit status."""
     gc.set_threshold(100_000)  # syntax trees are many small objects, and none is garbage
+    atexit.register(gc.freeze)  # nor need they be collected on the way out
     signal.signal(signal.SIGTERM, lambda received, _: sys.exit(128 + received))
     if sys.platform != "win32":
         signal.signal(signal.SIGHUP, signal.getsignal(signal.SIGTERM))
