@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from vibebot.scan.finding import Finding
-from vibebot.scan.index.callees import conftests
+from vibebot.scan.index.callees import conftests, instance_of
 from vibebot.scan.index.classes import descendants
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import (
@@ -82,23 +82,8 @@ def _handed(
     for path in sorted(builders | {p for p in near_users if "fixture" in codebase.text(p)}):
         for site in read_module(codebase, path).walk():
             for parameter, value in _flows(codebase, path, site, wanted):
-                if (cls := _instance_of(codebase, path, site, value)) and cls in family:
-                    yield parameter, cls
-
-
-def _instance_of(codebase: Codebase, path: str, site: Site, value: ast.expr) -> Class | None:
-    match assigned_value(site, value), site.scopes():
-        case ast.Name("self"), [ast.FunctionDef(), ast.ClassDef() as owner, *_]:
-            return Class(path, owner)
-        case ast.Call() as call, _:
-            maker = define(codebase, path, call)
-            factory = maker.node(codebase) if isinstance(maker, Symbol) else None
-            if isinstance(factory, ast.FunctionDef) and not factory.decorator_list:
-                made = [n.value for n in running(factory.body) if isinstance(n, ast.Return)]
-                result = factory.returns or (made[0] if len(made) == 1 else None)
-                maker = define(codebase, maker[0], result) if result else ""
-            return as_class(codebase, maker)
-    return None
+                if (found := instance_of(codebase, path, value)) and found.cls in family:
+                    yield parameter, found.cls
 
 
 def _flows(

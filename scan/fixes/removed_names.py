@@ -1,8 +1,10 @@
 """Fixes for whatever the diff took away, wherever its absence shows."""
 
 import ast
+import re
 from functools import lru_cache
 
+from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.fix import File, Fix, rename_title
 from vibebot.scan.fixes.import_candidates import translate
 from vibebot.scan.fixes.import_editor import add_import
@@ -46,6 +48,17 @@ def follow_gone(diff: DiffMap, owner: Symbol, name: str) -> list[Fix]:
     restored = (translate(file, before, n) for n in bindings[:1] if isinstance(n, ast.alias))
     title = f"Restore the export of {name}"
     return [Fix(title, f"`{new}`", (add_import(file, new),)) for new in restored]
+
+
+def follow_abstract(diff: DiffMap, found: Finding) -> list[Fix]:
+    """An implementation follows the rename of its abstract method."""
+    path, _, name = found.owner.rpartition("::")
+    for word in re.findall(r"`(\w+)`", found.message)[1:]:
+        new = attribute(diff.head, Symbol(path, name), word)
+        old = diff.predecessor(new) if new else None
+        if new and old and old.word != word and attribute(diff.head, Symbol(path, name), old.word):
+            return [_carry_member(diff, old.word, new)]
+    return []
 
 
 def follow_module(diff: DiffMap, old: str) -> list[Fix]:

@@ -33,6 +33,14 @@ class Kept(NamedTuple):
     result: bool
 
 
+def arity(node: ast.AST) -> tuple[object, ...]:
+    """Equal for two functions that take the same calls."""
+    if not isinstance(node, Function):
+        return ()
+    names = [part.arg for part in ast.iter_child_nodes(node.args) if isinstance(part, ast.arg)]
+    return names, len(node.args.defaults), [*map(bool, node.args.kw_defaults)]
+
+
 def misfit(function: Function, call: ast.Call, bound: bool) -> str:
     """Why the call certainly raises TypeError, or "". Python supplies `self` if it is `bound`."""
     args, slots = function.args, [arg.arg for arg in positional(function)]

@@ -2,6 +2,7 @@
 
 import ast
 from enum import Enum, auto
+from functools import lru_cache
 
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import Function, dotted, is_binding, scope_names
@@ -52,14 +53,22 @@ def uses_of(module: Module, call: ast.expr) -> list[tuple[ast.expr, Use]]:
 def _reads(module: Module, target: ast.Name) -> list[tuple[ast.expr, Use]]:
     """A read that may see this assignment or another could do anything with the value."""
     home = module.home(target.id, target)
-    every = (n for n in ast.walk(home) if isinstance(n, ast.Name) and n.id == target.id)
-    reads = [n for n in every if not is_binding(n) and module.home(n.id, n) is home]
+    reads = [n for n in _names_read(home).get(target.id, ()) if module.home(n.id, n) is home]
     sources = ((read, reaching(module, read)) for read in sorted(reads, key=module.start))
     return [
         (read, use(module.site(read)) if source else Use.HANDED_ON)
         for read, source in sources
         if source in (target, None)
     ]
+
+
+@lru_cache(maxsize=64)
+def _names_read(scope: ast.AST) -> dict[str, list[ast.Name]]:
+    found: dict[str, list[ast.Name]] = {}
+    for node in ast.walk(scope):
+        if isinstance(node, ast.Name) and not is_binding(node):
+            found.setdefault(node.id, []).append(node)
+    return found
 
 
 def use(site: Site) -> Use:

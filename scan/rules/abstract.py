@@ -9,12 +9,13 @@ from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.checker.sites import site_of
 from vibebot.scan.filters import expected
 from vibebot.scan.finding import Finding
+from vibebot.scan.fixes.removed_names import follow_abstract
 from vibebot.scan.index.classes import descendants, remakers
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import Function, bindings, last_name
 from vibebot.scan.index.resolver import bases, define, lineage
 from vibebot.scan.index.results import is_abstract
-from vibebot.scan.index.symbol_changes import Changed, symbol_changes
+from vibebot.scan.index.symbol_changes import Changed, SymbolChange, symbol_changes
 from vibebot.scan.index.symbols import Class, as_class, named
 from vibebot.scan.rule import Rule
 from vibebot.scan.settings import ScanSettings
@@ -45,6 +46,7 @@ def instantiated(codebase: Codebase, module: Module, found: Diagnostic) -> Suspe
     finding = ABSTRACT_CLASS.at(found.path, *place, _message(cls, missing), last_name(call))
     family = lineage(codebase, [cls])
     members = [(kin.path, f"{kin.name}.{name}") for kin in family for name in missing]
+    finding = replace(finding, owner=f"{cls.path}::{cls.name}")
     return Suspect(finding, (*members, *((kin.path, kin.name) for kin in family)))
 
 
@@ -52,20 +54,22 @@ def left_abstract(change: Change, _: Sequence[str], __: ScanSettings) -> Iterato
     """A class that no longer can be instantiated, for which no call shows: a plugin, say."""
     head = change.head
     for (path, name), found in symbol_changes(change).items():
-        owner, _dot, member = name.rpartition(".")
-        is_opened = isinstance(found.new, ast.ClassDef) and Changed.SHAPE in found.changed
-        for changed in (
-            named(head, [path], owner or member) if is_opened or (found.gone and owner) else ()
-        ):
-            if not _unimplemented(head, changed) and not (
-                is_opened and any(map(is_abstract, changed.node.body))
-            ):
-                continue
-            for cls in (changed, *descendants(head, [changed])):
-                if (missing := _unimplemented(head, cls)) and _was_complete_leaf(change, cls):
-                    place = read_module(head, cls.path).name_start(cls.name, cls.node)
-                    at = ABSTRACT_CLASS.at(cls.path, *place, _message(cls, missing), cls.name)
-                    yield replace(at, cause=found.cause)
+        for cls in _reopened(head, path, name, found):
+            if (missing := _unimplemented(head, cls)) and _was_complete_leaf(change, cls):
+                place = read_module(head, cls.path).name_start(cls.name, cls.node)
+                at = ABSTRACT_CLASS.at(cls.path, *place, _message(cls, missing), cls.name)
+                yield replace(at, cause=found.cause, owner=f"{cls.path}::{cls.name}")
+
+
+def _reopened(codebase: Codebase, path: str, name: str, found: SymbolChange) -> list[Class]:
+    """A class that lost a member or has another header, with its heirs, if it is abstract now."""
+    owner, _, member = name.rpartition(".")
+    is_reshaped = isinstance(found.new, ast.ClassDef) and Changed.SHAPE in found.changed
+    changed = (
+        named(codebase, [path], owner or member) if is_reshaped or (found.gone and owner) else []
+    )
+    abstract = [cls for cls in changed if _unimplemented(codebase, cls)]
+    return [*abstract, *descendants(codebase, abstract)]
 
 
 def _was_complete_leaf(change: Change, cls: Class) -> bool:
@@ -123,5 +127,9 @@ def _message(cls: Class, missing: list[str]) -> str:
 
 
 ABSTRACT_CLASS = Rule(
-    "abstract-class", from_checker={Kind.ABSTRACT_INSTANCE: instantiated}, in_change=left_abstract
+    "abstract-class",
+    from_checker={Kind.ABSTRACT_INSTANCE: instantiated},
+    in_change=left_abstract,
+    fix=follow_abstract,
+    rank=5,
 )

@@ -22,7 +22,7 @@ from vibebot.scan.index.classes import (
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import Function, decorators, last_name, scope_names
 from vibebot.scan.index.resolver import define, lineage
-from vibebot.scan.index.signatures import is_known_decorator
+from vibebot.scan.index.signatures import arity, is_known_decorator
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbols import Class, Symbol, as_class, named
 from vibebot.scan.question import Question
@@ -204,13 +204,7 @@ def _has_rival(
         return any(len(heir.node.bases) > 1 for heir in heirs)
     others = [m for heir in lineage(codebase, heirs) for m in heir.members.get(method.name, ())]
     others += [] if around else [n.function for n in namesakes(codebase, caller, method.name)]
-    return any(_parameters(other) != _parameters(method) for other in others)
-
-
-def _parameters(node: object) -> list[str]:
-    arguments = ast.walk(node.args) if isinstance(node, Function) else ()
-    defaults = len(node.args.defaults) if isinstance(node, Function) else 0
-    return [*(arg.arg for arg in arguments if isinstance(arg, ast.arg)), str(defaults)]
+    return any(arity(other) != arity(method) for other in others)
 
 
 BAD_CALL = Rule(

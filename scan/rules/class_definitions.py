@@ -8,7 +8,14 @@ from vibebot.scan.filters import expected
 from vibebot.scan.fixes.fields import use_factory
 from vibebot.scan.index.kinds import kind_of
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import bindings, dataclass_options, decorators, last_name, slots
+from vibebot.scan.index.nodes import (
+    bindings,
+    dataclass_options,
+    decorators,
+    dotted,
+    last_name,
+    slots,
+)
 from vibebot.scan.index.resolver import bases, define, lineage
 from vibebot.scan.index.results import literal_kind
 from vibebot.scan.index.symbols import Class, as_class
@@ -50,16 +57,13 @@ def bad_defaults(codebase: Codebase, path: str, module: Module) -> Iterator[Susp
 
 def _bad_default(codebase: Codebase, cls: Class, statement: ast.stmt) -> str:
     match statement:
-        case ast.AnnAssign(ast.Name(name), hint, ast.expr() as value) if _is_dataclass(
-            codebase, cls
-        ):
+        case ast.AnnAssign(ast.Name(name), hint, ast.expr() as value) if cls.node.decorator_list:
             if isinstance(value, ast.Call) and last_name(value) == "field":
                 value = next((k.value for k in value.keywords if k.arg == "default"), value)
-            is_empty = isinstance(value, ast.Call) and define(codebase, cls.path, value) in [
-                f"builtins.{kind}" for kind in _MUTABLE
-            ]
             is_field = not any(word in ast.unparse(hint) for word in ("ClassVar", "InitVar"))
-            if is_field and (is_empty or literal_kind(value) in _MUTABLE):
+            is_made = isinstance(value, ast.Call) and dotted(value) in _MUTABLE
+            is_mutable = is_made or literal_kind(value) in _MUTABLE
+            if is_field and is_mutable and _is_dataclass(codebase, cls):
                 return f"the default of `{name}` is mutable, and needs a `default_factory`"
         case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name), _, ast.expr()):
             is_plain = not (cls.node.decorator_list or cls.node.keywords or cls.node.bases)

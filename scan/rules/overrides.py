@@ -14,7 +14,7 @@ from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import Function, last_name, positional
 from vibebot.scan.index.resolver import lineage
 from vibebot.scan.index.results import is_coroutine_function
-from vibebot.scan.index.signatures import kept, misfit
+from vibebot.scan.index.signatures import arity, kept, misfit
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbol_changes import Changed, symbol_changes
 from vibebot.scan.index.symbols import Class
@@ -74,18 +74,8 @@ def _uneven_methods(change: Change, paths: Sequence[str]) -> Iterator[tuple[str,
                     cls = [Class(path, node)]
                     family = [*lineage(head, cls), *(descendants(head, cls) if cause else ())]
                     others = (m for kin in family for m in kin.members.get(own.name, ()))
-                    if any(isinstance(m, Function) and _takes(m) != _takes(own) for m in others):
+                    if any((type(m), arity(m)) != (type(own), arity(own)) for m in others):
                         yield own.name, cause
-
-
-def _takes(function: Function) -> tuple[object, ...]:
-    names = [node.arg for node in ast.iter_child_nodes(function.args) if isinstance(node, ast.arg)]
-    return (
-        type(function),
-        names,
-        len(function.args.defaults),
-        [*map(bool, function.args.kw_defaults)],
-    )
 
 
 def _uses_option(codebase: Codebase, path: str, call: ast.Call) -> bool:

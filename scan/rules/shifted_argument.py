@@ -3,12 +3,13 @@
 import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from vibebot.scan.callers import Call, calls_of_changed
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.shifted import name_arguments
 from vibebot.scan.index.likeness import parameters, related
-from vibebot.scan.index.module import read_module
+from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import Function, last_name, positional
 from vibebot.scan.index.signatures import kept, misfit
 from vibebot.scan.rule import Rule
@@ -56,13 +57,15 @@ def _by_position(function: Function) -> list[object]:
 
 def _is_unchanged(change: Change, call: Call) -> bool:
     """Whether the base has a call with the same arguments in the same file."""
-    old = read_module(change.base, change.old_path(call.path) or "")
     if call.path not in change.changed:
         return True
-    calls = (
-        n for n in old.nodes if isinstance(n, ast.Call) and last_name(n) == last_name(call.node)
-    )
-    return ast.dump(call.node) in map(ast.dump, calls)
+    old = read_module(change.base, change.old_path(call.path) or "")
+    return ast.dump(call.node) in _calls_of(old, last_name(call.node))
+
+
+@lru_cache(maxsize=64)
+def _calls_of(module: Module, name: str) -> set[str]:
+    return {ast.dump(n) for n in module.nodes if isinstance(n, ast.Call) and last_name(n) == name}
 
 
 def _judge(change: Change, call: Call, argument: ast.expr, was: str, now: str) -> Finding | None:

@@ -74,6 +74,17 @@ FIXED = {
     "a renamed attribute's slot": edit(
         CART, "self.prices", "self.amounts", calling("sum(Cart(prices).prices)"), '("amounts",)'
     ),
+    "a renamed abstract method": edit(
+        "import abc\nclass Till(abc.ABC):\n    @abc.abstractmethod\n    def add(self, p): ...\n"
+        "    def total(self, prices):\n        return self.add(prices)\n",
+        "add",
+        "add_up",
+        orders(
+            f"{FROM_BILLING}\nclass Cash(Till):\n    def add(self, prices): return sum(prices)",
+            "Cash().total(prices)",
+        ),
+        "def add_up(self, prices): return",
+    ),
     "a new slot": edit(
         CART,
         "= prices\n",
