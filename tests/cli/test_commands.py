@@ -1,4 +1,6 @@
 import json
+import os
+from pathlib import Path
 
 import pytest
 
@@ -49,3 +51,9 @@ def test_demo_keeps_a_repository_whose_suggestions_apply(tmp_path):
     shop.run("apply")
     assert shop.review("--no-model")["tests"]["status"] == "passed"
     assert "not empty" in vibebot("demo", "shop", cwd=tmp_path).stderr
+
+
+def test_doctor_looks_for_no_model_if_told_so(repo):
+    assert "ok      model    turned off" in repo.commit(SHOP).run("doctor", "--no-model").stdout
+    Path(os.environ["VIBEBOT_CONFIG"]).write_text("no-model = true\n")
+    assert "ok      model    turned off" in repo.run("doctor").stdout

@@ -32,8 +32,11 @@ class _Limited(Exception):
 
 @click.command()
 @click.option("--tests", is_flag=True, help="Run the suite in the sandbox; print what it lacks.")
+@click.option("--no-model", is_flag=True, help="Do not look for a model.")
 @model_options
-def doctor(tests: bool, model: str | None, model_url: str | None, endpoint: str | None) -> None:
+def doctor(
+    no_model: bool, tests: bool, model: str | None, model_url: str | None, endpoint: str | None
+) -> None:
     """Check git, settings, test interpreter, sandbox and model.
 
     The exit status is 1 if a review could not run here or, with --tests, if the sandbox keeps
@@ -46,7 +49,7 @@ def doctor(tests: bool, model: str | None, model_url: str | None, endpoint: str 
         "settings": lambda: _settings(options),
         "python": lambda: _python(user),
         "sandbox": lambda: _sandbox(user),
-        "model": lambda: _model(user),
+        "model": lambda: "turned off" if no_model or user.model.no_model else _model(user),
     }
     advice: list[str] = []
     if tests:
@@ -134,7 +137,7 @@ def _tests(options: Options, advice: list[str]) -> str:
 
 def _model(user: UserSettings) -> str:
     with Model(user.model) as model:
-        return model.describe()
+        return model.check()
 
 
 def _checkout() -> Path | None:
