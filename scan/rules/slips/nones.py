@@ -72,12 +72,12 @@ def why_none(codebase: Codebase, version: Version, use: ast.Name) -> str | None:
         case ast.Assign([ast.Name()], ast.Call() as call):
             name = last_name(call)
             is_lookup = 0 < len(call.args) + len(call.keywords) <= _LOOKUPS.get(name, 0)
-            if is_lookup or ((callee := only_definition(codebase, name)) and none_result(callee)):
+            if is_lookup or ((callee := _only_definition(codebase, name)) and none_result(callee)):
                 return f"{quoted(call)} on line {call.lineno} can return None"
     return None
 
 
-def only_definition(codebase: Codebase, name: str) -> Function | None:
+def _only_definition(codebase: Codebase, name: str) -> Function | None:
     """The project's function of this name, if it has exactly one outside its tests."""
     head = f"def {name}("
     paths = [path for path in codebase.mentioning([head]) if not is_test_code(path)]

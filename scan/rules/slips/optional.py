@@ -1,18 +1,17 @@
 """unguarded-none: the diff dropped a test for None, or let None into code that has no test."""
 
 import ast
-import re
 from collections.abc import Iterator
 
+from vibebot.scan.callers import calls_of_changed
 from vibebot.scan.index.module import Module, read_module
-from vibebot.scan.index.nodes import Function, last_name, scope_names
+from vibebot.scan.index.nodes import Function, last_name, scope_names, statements
 from vibebot.scan.rules.slips.nones import (
     defaults,
     guards,
     is_none,
     needs_value,
     none_result,
-    only_definition,
     unguarded_use,
     why_none,
 )
@@ -23,15 +22,12 @@ from vibebot.scan.source.codebase import is_test_code
 
 
 def unguarded_none(change: Change, touched: list[Rewrite]) -> Iterator[Slip]:
-    for rewrite in touched:
-        old, new = rewrite.old.definer, rewrite.new.definer
-        if not old or not new:
-            continue
+    edits = [(r, r.old.definer, r.new.definer) for r in touched if r.old.definer and r.new.definer]
+    for rewrite, old, new in edits:
         yield from _lost_guards(change, rewrite)
         yield from _new_defaults(rewrite, old, new)
-        had_result = any(isinstance(node, ast.Return) for node in rewrite.old.statements)
-        if had_result and (result := none_result(new)) and not none_result(old):
-            yield from _careless_callers(change, rewrite, new, result)
+    if any(_lets_none_out(old, new) for _, old, new in edits):
+        yield from _careless_callers(change)
 
 
 def _lost_guards(change: Change, rewrite: Rewrite) -> Iterator[Slip]:
@@ -67,27 +63,19 @@ def _new_defaults(rewrite: Rewrite, old: Function, new: Function) -> Iterator[Sl
                 yield Slip(version.path, tests[0], name, message, cause)
 
 
-def _careless_callers(
-    change: Change, rewrite: Rewrite, function: Function, result: ast.Return
-) -> Iterator[Slip]:
-    """Calls are found by name, so it has to be one that no built-in type or other function has."""
-    name, head = function.name, change.head
-    is_common = any(hasattr(kind, name) for kind in (str, dict, list, set))
-    if is_common or function.decorator_list or not only_definition(head, name):
-        return
-    cause = rewrite.added(result, f"The diff lets `{name}` return None.")
-    called = re.compile(rf"(?<!def )\b{name}\(")
-    for path in head.mentioning([f"{name}("]):
-        if is_test_code(path) or not called.search(head.text(path)):
-            continue
-        module = read_module(head, path)
-        for call in (site.node for site in module.matching(called)):
-            if not isinstance(call, ast.Call) or last_name(call) != name:
-                continue
-            is_old = path not in change.changed or change.old_line(path, call.lineno)
-            if is_old and not isinstance(call.func, ast.Call) and (use := _use(path, module, call)):
-                message = f"`{name}` can now return None, and its result is used here with no test."
-                yield Slip(path, use, name, message, cause)
+def _lets_none_out(old: Function, new: Function) -> bool:
+    had_result = any(isinstance(node, ast.Return) for node in statements(old))
+    return had_result and not new.decorator_list and bool(none_result(new)) and not none_result(old)
+
+
+def _careless_callers(change: Change) -> Iterator[Slip]:
+    for call in calls_of_changed(change, _lets_none_out):
+        path, name = call.path, last_name(call.node)
+        is_old = path not in change.changed or change.old_line(path, call.node.lineno)
+        use = is_old and _use(path, read_module(change.head, path), call.node)
+        if use and not is_test_code(path):
+            message = f"`{name}` can now return None, and its result is used here with no test."
+            yield Slip(path, use, name, message, call.cause)
 
 
 def _use(path: str, module: Module, call: ast.Call) -> ast.AST | None:

@@ -8,7 +8,8 @@ import ast
 from collections.abc import Iterator
 from functools import lru_cache
 
-from vibebot.scan.index.nodes import Binding, Function, extent, is_binding, scope_names
+from vibebot.scan.index.nodes import Binding, Function, extent, is_binding
+from vibebot.scan.index.variables import bindings_of
 from vibebot.scan.rules.slips.conditions import is_caught, stops, subjects, tests_of, variable
 from vibebot.scan.rules.slips.paths import Loop, bound_by, doubtful_reads
 from vibebot.scan.rules.slips.rewrites import Rewrite, Version, line_of
@@ -27,19 +28,13 @@ def _slips(version: Version) -> Iterator[Slip]:
             name = read.id
             if name in reported or version.site(read).scope is not function:
                 continue
-            if version.home(name, read) is not function or _comes_from_outside(version, read):
+            every = bindings_of(version, read) if version.home(name, read) is function else []
+            if any(isinstance(node, ast.arg | ast.Nonlocal) for node in every):
                 continue
-            bindings = [n for n in scope_names(function)[name] if line_of(n) <= read.lineno]
+            bindings = [node for node in every if line_of(node) <= read.lineno]
             if bindings and not _may_be_safe(version, read, branch, bindings):
                 reported.add(name)
                 yield Slip(version.path, read, name, _message(name, branch, bindings[-1]), key=name)
-
-
-def _comes_from_outside(version: Version, read: ast.Name) -> bool:
-    """Whether it is a parameter, or an inner function can assign it."""
-    declared = (n.names for n in version.statements if isinstance(n, ast.Nonlocal))
-    first = scope_names(version.site(read).scope)[read.id][0]
-    return isinstance(first, ast.arg) or any(read.id in names for names in declared)
 
 
 def _message(name: str, branch: ast.AST, binding: ast.AST) -> str:
