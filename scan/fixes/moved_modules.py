@@ -29,6 +29,8 @@ def carry_modules(diff: DiffMap) -> tuple[Edit, ...]:
     edits = [e for file in files for e in _Mover(diff, moves, words, file).edits()]
     for found in (found for word in words for found in references(diff.haunted, word)):
         new = moves.get(found.target)
+        if new and not found.names and _relabels_app(diff, found.target, new):
+            continue
         if new and (not found.names or attribute(diff.base, Symbol(found.target), found.names[0])):
             root = root_behind(found.module, found.target)
             if found.module[0] != "." and new.startswith(root):
@@ -37,6 +39,12 @@ def carry_modules(diff: DiffMap) -> tuple[Edit, ...]:
                 file = File(diff.haunted, found.path)
                 edits.append(found.repoint(module_name(file, new, found.module[0] == ".")))
     return tuple(edits)
+
+
+def _relabels_app(diff: DiffMap, old: str, new: str) -> bool:
+    """Django names an app's tables and migrations after its folder. No edit can carry that."""
+    has_migrations = f"{stem(old)}/migrations" in diff.base.folders
+    return has_migrations and posixpath.basename(stem(old)) != posixpath.basename(stem(new))
 
 
 class _Mover:

@@ -8,7 +8,7 @@ from vibebot.scan.index.nodes import dotted, last_name
 from vibebot.scan.index.site import Site
 from vibebot.scan.source.codebase import is_test_code
 
-_SETTINGS_FILE = re.compile(r"(^|/)(\w*settings\w*|conf|\w*config)(/|\.py$)")
+_SETTINGS_FILE = re.compile(r"(^|/)(\w*settings\w*|conf|\w*config|apps(?=\.py))(/|\.py$)")
 # Where Django and its REST framework take nothing but an importable path.
 _ALWAYS_IMPORTED = re.compile(
     r"INSTALLED_APPS|MIDDLEWARE|ROOT_URLCONF|[AW]SGI_APPLICATION|AUTHENTICATION_BACKENDS"
@@ -42,6 +42,8 @@ def is_settings_file(path: str) -> bool:
 def use_of(path: str, site: Site) -> Use | None:
     """None if nothing suggests that the string at `site` is imported."""
     labels = _labels(site)
+    if labels == ["name"] and "AppConfig" in map(last_name, getattr(site.scope, "bases", ())):
+        return Use.CERTAIN
     if not labels or any(map(_NEVER_IMPORTED.search, labels)) or "/migrations/" in f"/{path}":
         return None
     is_setting = is_settings_file(path) and labels[-1].isupper()

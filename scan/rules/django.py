@@ -1,10 +1,11 @@
-"""stale-url-name, stale-template and stale-lookup: Django's names for what the diff removed."""
+"""Django's names in strings, where the diff removed the route, template, field or model."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.fix import Fix, rename_title
+from vibebot.scan.frameworks.django.labels import stale_labels
 from vibebot.scan.frameworks.django.lookups import stale_lookups
 from vibebot.scan.frameworks.django.templates import stale_templates
 from vibebot.scan.frameworks.django.urls import stale_url_names
@@ -41,3 +42,4 @@ def _rule(name: str, find: Callable[[Change], Iterable[StaleName]]) -> Rule:
 STALE_URL_NAME = _rule("stale-url-name", stale_url_names)
 STALE_TEMPLATE = _rule("stale-template", stale_templates)
 STALE_LOOKUP = _rule("stale-lookup", stale_lookups)
+STALE_MODEL = _rule("stale-model", stale_labels)

@@ -43,6 +43,11 @@ CASES = {
             "a.py": "template_name = 'base.html'\n",
         },
     ),
+    "a model": (
+        ("Book", "Volume"),
+        {"shop/models.py": MODEL},
+        {"settings.py": "SHELF_MODEL = 'shop.Book'\n", "a.py": "from shop.models import Book\n"},
+    ),
     "a field": (
         ("title", "name"),
         {"shop/models.py": MODEL},
@@ -83,3 +88,16 @@ def test_a_field_that_moved_to_another_model_is_not_taken_for_renamed(repo):
     )
     assert [found["rule"] for found in report["findings"]] == ["stale-lookup"]
     assert report["suggestions"] == []
+
+
+@pytest.mark.parametrize("has_migrations", [False, True])
+def test_an_app_is_renamed_only_if_it_has_no_migrations(repo, has_migrations):
+    config = "from django.apps import AppConfig\nclass Config(AppConfig):\n    name = 'blog'\n"
+    app = {"blog/__init__.py": "", "blog/apps.py": config, "blog/hooks.py": HOOKS}
+    app |= {"blog/migrations/0001_initial.py": "STEPS = []\n"} if has_migrations else {}
+    repo.commit(app | {"settings.py": "INSTALLED_APPS = ['blog']\n"}).git("mv", "blog", "news")
+    report = repo.review("--quick")
+    errors = {found["path"] for found in report["findings"] if found["severity"] == "error"}
+    assert errors == {"news/apps.py", "settings.py"}
+    patches = "".join(suggestion["patch"] for suggestion in report["suggestions"])
+    assert patches.count("'news'") == (0 if has_migrations else 2)
