@@ -80,10 +80,17 @@ def is_injected_builtin(codebase: Codebase, name: str) -> bool:
 @lru_cache(maxsize=4096)
 def is_in_use(codebase: Codebase, name: str) -> bool:
     """Whether the project defines, stores or quotes this name anywhere."""
+    quoted = re.compile(rf"""{re.escape(name)}["'](?<=["']{re.escape(name)}.)""")
+    texts = map(codebase.text, codebase.mentioning([name]))
+    return is_defined(codebase, name) or any(map(quoted.search, texts))
+
+
+@lru_cache(maxsize=4096)
+def is_defined(codebase: Codebase, name: str) -> bool:
+    """Whether anything defines or stores it. The pattern starts with plain text, for speed."""
     word = re.escape(name)
-    given = re.compile(
-        rf"""(?:def|class) +{word}\b|\b{word} *(?::(?!$)|=(?!=))|["']{word}["']""", re.M
-    )
+    headers = rf"\b(?<=def {word})|\b(?<=class {word})"
+    given = re.compile(rf"{word}(?<!\w{word})(?:{headers}| *:(?!$)| *=(?!=))", re.MULTILINE)
     return any(given.search(codebase.text(path)) for path in codebase.mentioning([name]))
 
 

@@ -11,6 +11,8 @@ from vibebot.scan.index.resolver import bases, define, lineage, parents
 from vibebot.scan.index.symbols import Class, Symbol, as_class
 from vibebot.scan.source.codebase import Codebase
 
+# Past this many, one search for a keyword is cheaper than one for the name of each class.
+MANY_CLASSES = 40
 # Bases and decorators that add no attribute, or none that ty does not know of.
 _PLAIN_BASES = re.compile(r"builtins\.\w+|abc\.ABC|typing(_extensions)?\.\w+|enum\.\w+")
 _PLAIN_DECORATORS = ("dataclass", "final", "total_ordering", "unique", "runtime_checkable")
@@ -42,7 +44,8 @@ def _descendants(codebase: Codebase, classes: frozenset[Class]) -> list[Class]:
     layer = set(classes)
     while layer:
         names = {cls.name for cls in layer}
-        files = (p for p in codebase.mentioning(names) if _base_words(codebase.text(p)) & names)
+        likely = codebase.mentioning(["class"] if len(names) > MANY_CLASSES else names)
+        files = (p for p in likely if _base_words(codebase.text(p)) & names)
         near = (Class(path, node) for path in files for node in read_module(codebase, path).classes)
         layer = {c for c in near if c not in found and not layer.isdisjoint(parents(codebase, c))}
         found |= dict.fromkeys(sorted(layer, key=lambda cls: (cls.path, cls.node.lineno)))

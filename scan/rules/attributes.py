@@ -12,10 +12,11 @@ from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.checker.export import reached
 from vibebot.scan.checker.sites import attribute_site
 from vibebot.scan.filters import expected
-from vibebot.scan.filters.dynamic_names import Store, is_in_use, stores
+from vibebot.scan.filters.dynamic_names import Store, is_defined, is_in_use, stores
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes import attributes as fixes
 from vibebot.scan.index.classes import (
+    MANY_CLASSES,
     descendants,
     has_foreign_base,
     is_pydantic_model,
@@ -144,10 +145,8 @@ def _may_be_mistyped(codebase: Codebase, at: Finding, site: Site, receiver: ast.
     is_remade = any(any(remakers(cls)) for cls in lineage(codebase, around))
     if is_remade and dotted(receiver).startswith("self."):
         return True
-    defined = re.compile(rf"(?:def|class) {at.name}\b|\b{at.name} *[:=]")
-    return any(hasattr(kind, at.name) for kind in (str, int, list, dict, set)) or any(
-        defined.search(codebase.text(path)) for path in codebase.mentioning([at.name])
-    )
+    is_builtin = any(hasattr(kind, at.name) for kind in (str, int, list, dict, set))
+    return is_builtin or is_defined(codebase, at.name)
 
 
 def _missing_from(
@@ -217,6 +216,7 @@ def _own_stores(codebase: Codebase, family: list[Class], name: str) -> Iterator[
 
 def _stores_on_others(codebase: Codebase, words: Collection[str]) -> Iterator[Store]:
     """By computed names, in the files that have one of `words`."""
+    words = ("setattr", "__dict__", "vars(") if len(words) > MANY_CLASSES else words
     codebase.mentioning(words)
     return (store for word in sorted(words) for store in _stores_near(codebase, word, ""))
 

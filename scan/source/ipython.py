@@ -16,7 +16,7 @@ SPARK_BUILTINS = re.compile(r"spark|sc|sql|sqlContext|table|udf|displayHTML|\w+u
 _ANY_VALUE = 'eval("")'
 _MASKED = re.compile(r"^[ \t]*(.*?)  # IPython:(.*)$", re.MULTILINE)
 _CELL_MARK = re.compile(r"^# ?(%%|In\[[ \d]*\]|<codecell>|COMMAND -----)", re.MULTILINE)
-_TIMED = re.compile(r"([ \t]*)(%time +)(?!-)(.+)")
+_TIMED = re.compile(r"([ \t]*)(%time(?:it)? +(?:-[nrp] ?\d+ +|-[oqct] +)*)(?![- ])(.+)")
 _MAGIC = re.compile(
     r"""(?P<indent>[ \t]*)(?:
         (?P<target>[\w.,()\[\]'" ]+=\ *)[%!]

@@ -51,6 +51,7 @@ CASES = {
     "magics": (notebook(*MAGICS), []),
     "a typo after magics": (notebook(*MAGICS, "print(totl)"), [("undefined-name", "totl")]),
     "a typo under %time": (notebook("%time print(totl)"), [("undefined-name", "totl")]),
+    "a typo under %timeit": (notebook("%timeit -n 9 -r3 totl()"), [("undefined-name", "totl")]),
     "cells out of order": (notebook("print(x)", "x = 1"), [("use-before-assignment", "x")]),
     "names from %run": (notebook("%run setup.ipynb", "print(frame)"), []),
     "names from %%capture": (notebook("%%capture shown\nprint(1)", "shown.show()"), []),
