@@ -1,6 +1,6 @@
 """Put some files of one version to ty and to the rules, and gather what looks broken."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,12 +36,13 @@ def gather(
     workdir: Path,
     is_wanted: Callable[[Diagnostic], bool],
     minor: int | None = None,
+    shown: Mapping[str, str] = {},
 ) -> Gathered:
     """`paths` are Python files and manifests. Raises CheckerError."""
     codebase.load(paths)
     by_path: dict[str, list[Diagnostic]] = {p: [] for p in sorted(paths) if codebase.source(p)}
     code = [path for path in by_path if not path.endswith((".toml", ".cfg"))]
-    diagnostics, crashing = diagnose(codebase, code, workdir, minor)
+    diagnostics, crashing = diagnose(codebase, code, workdir, minor, shown)
     for found in filter(is_wanted, diagnostics):
         by_path[found.path].append(found)
     suspects: list[Suspect] = []

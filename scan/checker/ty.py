@@ -6,7 +6,7 @@ import posixpath
 import re
 import subprocess
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
@@ -42,11 +42,16 @@ class _CrashError(CheckerError):
 
 
 def diagnose(
-    codebase: Codebase, paths: Collection[str], workdir: Path, minor: int | None = None
+    codebase: Codebase,
+    paths: Collection[str],
+    workdir: Path,
+    minor: int | None = None,
+    shown: Mapping[str, str] = {},
 ) -> tuple[list[Diagnostic], set[str]]:
     """What ty says about these readable files, and the files that crash it.
 
-    They are read as Python 3.`minor`, or else each as its `python_minor`.
+    They are read as Python 3.`minor`, or else each as its `python_minor`. `shown` has texts that
+    ty gets in place of the real ones.
     """
     groups: dict[tuple[tuple[str, ...], int, Environment | None], list[str]] = {}
     for path in sorted(paths):
@@ -58,7 +63,7 @@ def diagnose(
     for setup, files in groups.items():
         check = partial(_check, codebase, *setup, workdir.resolve() / "checker")
         texts = {path: codebase.text(path) for path in reached(codebase, files)}
-        texts = {path: text for path, text in texts.items() if codebase.source(path)}
+        texts = {p: shown.get(p, text) for p, text in texts.items() if codebase.source(p)}
         try:
             diagnostics += check(texts, files)
         except _CrashError:

@@ -88,6 +88,8 @@ def _on_instance(codebase: Codebase, at: Finding, site: Site, found: Diagnostic)
     assert isinstance(site.node, ast.Attribute)
     receiver, kinds = site.node.value, found.receivers
     is_value = evidence.VALUE_TYPES.issuperset(kinds)
+    if len(kinds) > 1 and not is_value:
+        return None  # Stubs give a union of classes where the true type is hard to spell.
     is_whole = found.kind is Kind.NO_ATTRIBUTE
     question = evidence.about_kind(codebase, at.path, kinds[0], at.name)
     is_trusted = codebase.project_of(at.path).is_type_checked and is_declared(site, receiver)
