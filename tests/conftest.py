@@ -27,6 +27,7 @@ def isolated_environment(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("VIBEBOT_CONFIG", str(home / "config.toml"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
+    monkeypatch.setenv("VIBEBOT_CACHE", str(home / "cache/vibebot"))
     monkeypatch.setenv("OLLAMA_HOST", "127.0.0.1:0")
 
 

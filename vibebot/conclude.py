@@ -19,6 +19,18 @@ if TYPE_CHECKING:
 MAX_EXCERPT = 500
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C ended a review. `report` has what was found, and the fixes that were proven."""
+
+    def __init__(
+        self, workspace: Workspace, checked: Checked, accepted: Sequence["Proven"] = ()
+    ) -> None:
+        workspace.repository.close()  # Its readers got the signal too, and will start anew.
+        report = build_report(workspace, checked, accepted)
+        stopped = types.Skipped(".", "the review was interrupted; run it again to finish")
+        self.report = replace(report, skipped=(stopped, *report.skipped))
+
+
 def build_report(
     workspace: Workspace, checked: Checked, accepted: Sequence["Proven"] = (), answer: str = ""
 ) -> types.Report:
@@ -36,7 +48,7 @@ def build_report(
     differing = {delta.path for delta in workspace.target.bases[0].deltas(workspace.target.head)}
     return types.Report(
         schema=types.SCHEMA,
-        findings=tuple(_finding(workspace, finding, fixed_by) for finding in ordered),
+        findings=report_findings(workspace, ordered, fixed_by),
         suggestions=suggestions,
         tests=_tests(workspace, checked),
         skipped=tuple(
@@ -50,6 +62,12 @@ def build_report(
         next_move=next_move([finding for finding in ordered if finding.id not in fixed_by]),
         answer=answer,
     )
+
+
+def report_findings(
+    workspace: Workspace, findings: Sequence[Finding], fixed_by: Mapping[str, str] = {}
+) -> tuple[types.Finding, ...]:
+    return tuple(_finding(workspace, f, fixed_by) for f in findings if workspace.in_scope(f.path))
 
 
 def _suggest(workspace: Workspace, accepted: Sequence["Proven"]) -> tuple[types.Suggestion, ...]:
@@ -122,4 +140,7 @@ def _tests(workspace: Workspace, checked: Checked) -> types.Tests:
         tuple(outcome.flaky),
         dict(outcome.selected),
         dict(outcome.unchecked),
+        outcome.spared,
+        outcome.changed_lines,
+        outcome.executed_lines,
     )

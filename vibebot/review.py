@@ -1,13 +1,15 @@
 """The review: check the diff, repair what it broke, and report."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from vibebot.checks import SCANS, STATIC, Check, Checked, run_checks
+from vibebot.checks import SCANS, STATIC, Check, Checked
 from vibebot.checks.migrations import check_migrations
-from vibebot.checks.tests import blame_failures, run_tests
-from vibebot.conclude import build_report
+from vibebot.checks.tests import blame_failures, run_tests, unblamed
+from vibebot.checks.unexecuted import note_unexecuted_lines
+from vibebot.checks.weakened import find_weakened_tests
+from vibebot.conclude import Interrupted, build_report, report_findings
 from vibebot.repair import Repairer, is_slip
 from vibebot.report.types import Report
 from vibebot.scan.registry import RULES
@@ -23,7 +25,7 @@ class Mode:
     repairers: tuple[Repairer, ...]
 
 
-TESTS = (check_migrations, run_tests, blame_failures)
+TESTS = (check_migrations, run_tests, blame_failures, find_weakened_tests, note_unexecuted_lines)
 MODES: dict[ModeName, Mode] = {
     "scan-only": Mode(STATIC, ()),
     "quick": Mode(SCANS, ("rules",)),
@@ -33,11 +35,29 @@ MODES: dict[ModeName, Mode] = {
 
 
 def review(options: Options) -> Report:
+    """Raises Interrupted, with what was found, on Ctrl-C."""
     mode = MODES[options.mode]
     with open_workspace(options) as workspace:
-        checked = run_checks(workspace, workspace.change, mode.checks)
+        checked = _check(workspace, mode.checks)
         checked, fixes = repair(workspace, checked, mode.repairers)
         return build_report(workspace, checked, fixes)
+
+
+def _check(workspace: Workspace, checks: Sequence[Check]) -> Checked:
+    checked = certain = Checked(workspace.change)
+    try:
+        for check in checks:
+            checked = check(workspace, checked)
+            # Until the last scan is done, importing may still refute a finding with a question.
+            is_open = check in SCANS[:-1]
+            settled = tuple(f for f in checked.findings if not (is_open and f.question))
+            certain = replace(checked, findings=settled + unblamed(workspace, checked))
+            if workspace.options.found:
+                serious = [found for found in certain.findings if found.severity != "note"]
+                workspace.options.found(report_findings(workspace, serious))
+    except KeyboardInterrupt:
+        raise Interrupted(workspace, certain) from None
+    return checked
 
 
 def repair(
@@ -55,4 +75,7 @@ def repair(
     from vibebot.repair.ladder import Ladder
 
     gate = Gate(workspace, checked)
-    return Ladder(gate, checked, repairers).climb(), gate.accepted
+    try:
+        return Ladder(gate, checked, repairers).climb(), gate.accepted
+    except KeyboardInterrupt:
+        raise Interrupted(workspace, checked, gate.accepted) from None

@@ -1,7 +1,7 @@
 """What a command works on: the change, the settings, and the processes that it has started."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from vibebot.errors import CannotRun
 from vibebot.git.repository import Repository, open_repository
 from vibebot.git.target import STAGED, Comparison, Side, Target, resolve
 from vibebot.git.tree import Tree
+from vibebot.report.types import Finding
 from vibebot.scan.finding import Skipped
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.checkout import Checkout
@@ -38,6 +39,7 @@ class Options:
     """`scope` is as typed, so relative to `cwd`.
 
     `left_out` narrows it. It is given a path from the root, and whether the change touches it.
+    `found` is told the findings that are certain so far, and `tested` how many tests are done.
     """
 
     comparison: Comparison = STAGED
@@ -54,6 +56,8 @@ class Options:
     endpoint: str | None = None
     record: Path | None = None
     progress: Callable[[str], None] = lambda message: None
+    found: Callable[[Sequence[Finding]], None] | None = None
+    tested: Callable[[int, int], None] = lambda done, planned: None
 
 
 @dataclass
@@ -74,6 +78,10 @@ class Workspace:
     cleanup: ExitStack
     runner: "Runner | None" = None
     model: "Model | None" = None
+
+    @property
+    def checkout(self) -> Path | None:
+        return self.runner.workers.top if self.runner else self.repository.root
 
     def progress(self, message: str) -> None:
         self.options.progress(message)
@@ -96,6 +104,9 @@ class Workspace:
             sandbox = with_flags(user_settings(), self.options).sandbox
             checkout, tests = self.repository.root, self.settings.tests
             runner = Runner(self.change, checkout, self.workdir, tests, sandbox)
+            runner.workers.tested = self.options.tested
+            if self.options.mode == "quick":
+                runner.budget = tests.quick_seconds
             self.runner = self.cleanup.enter_context(closing(runner))
         return self.runner
 

@@ -4,3 +4,5 @@ from vibebot.scan.rule import Rule
 
 TEST_FAILURE = Rule("test-failure")
 MISSING_MIGRATION = Rule("missing-migration", repair="none")
+WEAKENED_TEST = Rule("weakened-test", "warning", repair="none")
+UNEXECUTED_LINES = Rule("unexecuted-lines", "note", repair="none")

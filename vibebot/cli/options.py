@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import click
 
 from vibebot.cli.progress import Progress
+from vibebot.conclude import Interrupted
 from vibebot.report.types import SEVERITIES, Report
 from vibebot.workspace import ModeName, Options
 
@@ -114,13 +115,22 @@ def report_options(command: Callable[..., None]) -> Callable[..., None]:
             "scan-only" if scan_only else "quick" if quick else "no-model" if no_model else "full"
         )
         progress = Progress(rewrite=sys.stderr.isatty() and _colour() is None)
-        options = Options(mode=mode, progress=progress, **_take(Options, values))
+        options = Options(
+            mode=mode,
+            progress=progress,
+            found=progress.found,
+            tested=progress.tested,
+            **_take(Options, values),
+        )
         output = Output(**_take(Output, values))
         for file in (output.output, options.record):
             if file and not file.parent.is_dir():
                 raise click.BadParameter(f"the folder of {file} does not exist.")
         try:
             command(options=options, output=output, **values)
+        except Interrupted as interrupted:
+            show(interrupted.report, options, output)
+            sys.exit(130)
         finally:
             progress.clear()
 

@@ -3,40 +3,79 @@
 import shutil
 import sys
 import threading
+import time
+from collections.abc import Sequence
 
 from vibebot.report.plain import one_line
+from vibebot.report.types import Finding
 
-_CLEAR_LINE = "\r\x1b[K"
+_CLEAR_BELOW, _UP = "\r\x1b[J", "\x1b[A"
+# With wrapping off, a row of wide characters still takes one line, and so can be erased.
+_NO_WRAP, _WRAP = "\x1b[?7l", "\x1b[?7h"
+_REDRAW_SECONDS = 0.2
+_ROWS_FOR_ONE = 3
 
 
 class Progress:
-    """A terminal gets one line that is rewritten; a log gets a line for each slow step."""
+    """A terminal gets the findings so far and a status line, which the report then replaces.
+
+    A log gets a line for each slow step.
+    """
 
     def __init__(self, *, rewrite: bool) -> None:
         self._rewrite = rewrite
         self._timer: threading.Timer | None = None
-        self._on_screen = False
+        self._lock = threading.Lock()
+        self._status, self._found = "", list[str]()
+        self._rows, self._drawn_at = 0, 0.0
 
     def __call__(self, message: str) -> None:
         self._cancel()
-        delay = 0 if self._on_screen else 0.4 if self._rewrite else 3
-        self._timer = threading.Timer(delay, self._show, [one_line(f"vibebot: {message}...")])
+        self._status = one_line(f"vibebot: {message}...")
+        delay = 0 if self._rows else 0.4 if self._rewrite else 3
+        self._timer = threading.Timer(delay, self._draw)
         self._timer.daemon = True
         self._timer.start()
 
+    def found(self, findings: Sequence[Finding]) -> None:
+        """All that is certain by now."""
+        lines = [one_line(f"{f.path}:{f.line}: {f.severity}: {f.message}") for f in findings]
+        new, self._found = [line for line in lines if line not in self._found], lines
+        if new and self._rewrite:
+            self._draw()
+        elif new and sys.stderr.isatty():  # a terminal on which nothing may be erased
+            print(*new, sep="\n", file=sys.stderr, flush=True)
+
+    def tested(self, done: int, planned: int) -> None:
+        if self._rows and time.monotonic() - self._drawn_at > _REDRAW_SECONDS:
+            self._draw(f" {done}/{planned}")
+
     def clear(self) -> None:
         self._cancel()
-        if self._on_screen:
-            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
-            self._on_screen = False
+        if self._rows:
+            print(self._erasing(), end="", file=sys.stderr, flush=True)
+        self._rows, self._found = 0, []
 
     def _cancel(self) -> None:
         if self._timer:
             self._timer.cancel()
             self._timer.join()
 
-    def _show(self, text: str) -> None:
-        self._on_screen = self._rewrite
-        width = shutil.get_terminal_size().columns - 1
-        line = f"{_CLEAR_LINE}{text[:width]}" if self._rewrite else f"{text}\n"
-        print(line, end="", file=sys.stderr, flush=True)
+    def _erasing(self) -> str:
+        return _UP * (self._rows - 1) + _CLEAR_BELOW
+
+    def _draw(self, count: str = "") -> None:
+        if not self._rewrite:
+            print(self._status, file=sys.stderr, flush=True)
+            return
+        columns, height = shutil.get_terminal_size()
+        width = max(columns - 1, 20)
+        cuts = range(0, _ROWS_FOR_ONE * width, width)
+        rows = [line[n : n + width] for line in self._found for n in cuts if line[n:]]
+        if len(rows) > height - 2:  # What has scrolled off the screen cannot be erased.
+            rows[max(height - 3, 1) :] = ["and more"]
+        rows.append(self._status[: width - len(count)] + count)
+        with self._lock:
+            text = self._erasing() + _NO_WRAP + "\n".join(rows) + _WRAP
+            self._rows, self._drawn_at = len(rows), time.monotonic()
+            print(text, end="", file=sys.stderr, flush=True)

@@ -35,7 +35,8 @@ class Evidence:
     def gather(self, runner: Runner, files: Sequence[str]) -> None:
         """Raises Refused at the first batch that speaks against the patches."""
         traced = tuple({path for witness in self.witnesses for path in witness.lines})
-        for batches in reruns.passes(runner, self.patched.head, files, traced):
+        request = Request((), runner.tests.timeout, trace=traced)
+        for batches in reruns.passes(runner, self.patched.head, files, request):
             self.tally = Tally()
             for batch in batches:
                 if batch.run.problem:

@@ -167,4 +167,5 @@ def _tests(tests: Tests) -> str:
         "skipped": "Tests were not run",
         "inconclusive": "The tests gave no verdict",
     }[tests.status]
+    outcome += f"; they {tests.share}" if tests.share and tests.status == "passed" else ""
     return f"{outcome} ({prose(tests.reason)})." if tests.reason else f"{outcome}."

@@ -78,6 +78,8 @@ def _remarks(report: Report, verbose: bool) -> Iterator[str]:
     if verbose:
         for path, why in report.tests.selected.items():
             yield one_line(f"Selected {path}: {why}")
+        if report.tests.spared:
+            yield f"Left out: {count(report.tests.spared, 'test')} that the change does not reach"
         if report.tests.isolation:
             yield one_line(f"Isolation: {report.tests.isolation}")
     shown = report.skipped if verbose else report.skipped[:SHOWN_SKIPS]
@@ -136,8 +138,9 @@ def _tests(tests: Tests) -> str:
     if tests.status == "skipped" and isolation:
         return f"; tests ran only to try a fix{isolation}"
     old = f"; {one_line(tests.reason)}" if tests.reason else ""
+    share = f"; they {tests.share}" if tests.share else ""
     return {
-        "passed": f"; {count(tests.run, 'scoped test')} ran and none broke{isolation}{old}",
+        "passed": f"; {count(tests.run, 'scoped test')} ran and none broke{isolation}{share}{old}",
         "failed": f"; {count(tests.run, 'scoped test')} ran and the change breaks some{isolation}",
         "none": f"; no test ran{reason}",
         "skipped": f"; tests not run{reason}",

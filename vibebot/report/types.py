@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from vibebot.report.plain import count
+
 SCHEMA = 1
 
 Severity = Literal["error", "warning", "note"]
@@ -63,7 +65,9 @@ class Suggestion:
 class Tests:
     """The scoped tests on the diff itself. `selected` says why each file was picked.
 
-    `unchecked` says, for each test or test file that gave no verdict, why not.
+    `unchecked` says, for each test or test file that gave no verdict, why not. `spared` tests
+    were left out, as they do not execute the change. Tests ran `executed_lines` of the
+    `changed_lines` in functions.
     """
 
     status: Literal["passed", "failed", "none", "skipped", "inconclusive"]
@@ -73,6 +77,17 @@ class Tests:
     flaky: tuple[str, ...] = ()
     selected: dict[str, str] = field(default_factory=dict)
     unchecked: dict[str, str] = field(default_factory=dict)
+    spared: int = 0
+    changed_lines: int = 0
+    executed_lines: int = 0
+
+    @property
+    def share(self) -> str:
+        """Empty where no line of a function changed."""
+        if not self.changed_lines:
+            return ""
+        lines = f"{self.executed_lines} of {count(self.changed_lines, 'changed line')}"
+        return f"executed {lines} ({100 * self.executed_lines // self.changed_lines}%)"
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import json
 import os
 import select
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -57,7 +57,8 @@ class Worker:
     def close(self) -> None:
         self._confined.close()
 
-    def ask(self, request: Request) -> Transcript:
+    def ask(self, request: Request, tested: Callable[[int, int], None]) -> Transcript:
+        """`tested` is told how many tests are done, and of how many."""
         assert self._confined.process.stdin
         data, self._unsent = self._unsent + encode(request), b""
         with suppress(BrokenPipeError):
@@ -74,6 +75,7 @@ class Worker:
             last = time.monotonic()
             if event.result:
                 seen.results.setdefault(event.result.test, event.result)
+                tested(len(seen.results), max(len(seen.results), len(seen.plan or ())))
             seen.calls += [event.call] if event.call else []
             seen.answer = event.answer or seen.answer
             seen.loading = event.loading or seen.loading

@@ -9,7 +9,7 @@ from vibebot.runner.environment_failures import excuse, reason_for_skip
 from vibebot.runner.obstacles import Obstacle
 from vibebot.runner.reruns import UNTRIED, Batch, Failing
 from vibebot.runner.runner import Runner, as_failure
-from vibebot.runner.worker.wire import EXPECTED_FAILURE, Request, Result, file_of
+from vibebot.runner.worker.wire import EXPECTED_FAILURE, Request, Result, Sharing, file_of
 from vibebot.scan.finding import Failure
 from vibebot.scan.source.change import Change
 
@@ -23,7 +23,8 @@ _FEWEST_TESTS = 50
 class Outcome:
     """`selected` says why each test file was picked; `unrun` are those left after a failure.
 
-    `unchecked` says, by test or file, why it gave no verdict.
+    `unchecked` says, by test or file, why it gave no verdict. `spared` counts the tests that were
+    left out by their traces. Of the `changed_lines` in functions, tests ran `executed_lines`.
     """
 
     status: Status
@@ -35,6 +36,10 @@ class Outcome:
     failures: tuple[Failure, ...] = ()
     unrun: tuple[str, ...] = ()
     unchecked: Mapping[str, str] = field(default_factory=dict)
+    tally: "Tally" = field(default_factory=lambda: Tally(), compare=False, repr=False)
+    spared: int = 0
+    changed_lines: int = 0
+    executed_lines: int = 0
 
 
 @dataclass
@@ -53,8 +58,10 @@ class Tally:
     unchecked: dict[str, str] = field(default_factory=dict)
     set_aside: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    sharing: list[Sharing | None] = field(default_factory=list)
 
     def add(self, runner: Runner, change: Change, batch: Batch) -> None:
+        self.sharing += [None] if batch.run.problem else batch.run.sharing
         if batch.run.problem:
             self.problems.append(batch.run.problem)
             return
@@ -94,12 +101,19 @@ class Tally:
         return tuple(as_failure(each.result, each.loaded) for each in self.broken)
 
 
+UNREACHED = Outcome("none", 0, "no test reaches this change")
+
+
 def is_failed(result: Result | None) -> bool:
     return result is not None and result is not UNTRIED and result.status == "failed"
 
 
-def examine(runner: Runner, change: Change, selected: Mapping[str, str]) -> Outcome:
-    for batches in reruns.passes(runner, change.head, list(selected)):
+def examine(
+    runner: Runner, change: Change, selected: Mapping[str, str], request: Request | None = None
+) -> Outcome:
+    """`request` says what to trace, and which tests to leave out."""
+    request = request or Request((), runner.tests.timeout)
+    for batches in reruns.passes(runner, change.head, list(selected), request):
         tally = Tally()
         for batch in batches:
             tally.add(runner, change, batch)
@@ -126,6 +140,7 @@ def examine(runner: Runner, change: Change, selected: Mapping[str, str]) -> Outc
         tally.failures(),
         unrun,
         tally.unchecked,
+        tally,
     )
 
 

@@ -46,19 +46,18 @@ class Batch:
 
 
 def passes(
-    runner: Runner, codebase: Codebase, files: Sequence[str], trace: tuple[str, ...] = ()
+    runner: Runner, codebase: Codebase, files: Sequence[str], request: Request
 ) -> Iterator[Iterator[Batch]]:
     """The last pass runs each suite in one process and its own order, as state may leak.
 
     Before many files, a short pass over the first few may bring bad news sooner. If it does not,
     it counts for nothing.
     """
-    request = Request(tuple(files), runner.tests.timeout, trace=trace)
     if runner.tests.command:
         groups = [[file] for file in files]
     else:
         groups = list(runner.suites(codebase, files).values())
-        if len(files) > _MANY_FILES:
+        if len(files) > _MANY_FILES and not request.skip:
             yield _preview(
                 runner, codebase, replace(request, targets=tuple(files[:_PREVIEWED_FILES]))
             )
@@ -78,7 +77,7 @@ def recall(
 
     if unknown := [test for test in tests if test not in known and not of_its_file(test)]:
         targets = context.targets or tuple(unknown)
-        run = runner.run(codebase, replace(context, targets=targets, trace=(), watch=True))
+        run = runner.run(codebase, replace(_untraced(context), targets=targets, watch=True))
         for test in unknown:
             untried = run.problem or (run.cut_short and not run.fate(test))
             known[test] = UNTRIED if untried else run.fate(test)
@@ -157,7 +156,9 @@ def _confirm(
     """Repeat the failed tests, and correct their results in `run` to match."""
     alone = Request((), min(session.timeout, _STALL_SECONDS) if run.stalled else session.timeout)
     first = [run.results.pop(test) for test in tests]
-    failing = _repeat(runner, codebase, alone, session, first)
+    # What failed under a slow tracer has to fail without one too.
+    is_slowed = any(sharing.slowed for sharing in run.sharing if sharing)
+    failing = _repeat(runner, codebase, alone, session, first, 1 + is_slowed)
     first = [_renamed(runner, result) for result in first]
     # A test that fails only after others counts too.
     others = [result for result in first if result.test not in failing and not result.hung]
@@ -191,12 +192,13 @@ def _repeat(
     failed: list[Result],
     rounds: int = 1,
 ) -> dict[str, Failing]:
-    """Those that fail again in each of the rounds."""
+    """Those that fail again in each of the rounds. Only the last one is traced."""
     if not failed:
         return {}
     failed = [_renamed(runner, result) for result in failed]
     tests = tuple(result.test for result in sorted(failed, key=lambda result: result.hung))
-    request = replace(context, targets=context.targets or tests, trace=EVERYTHING, watch=True)
+    trace = () if rounds > 1 else EVERYTHING
+    request = replace(_untraced(context), targets=context.targets or tests, trace=trace, watch=True)
     run = _run_again(runner, codebase, replace(request, in_order=not context.targets), failed)
     unfinished = run.cut_short or run.problem
     gone = [r for r in failed if r.position not in ("", r.test) and not run.of(r.test)]
@@ -232,6 +234,10 @@ def _run_again(runner: Runner, codebase: Codebase, request: Request, failed: lis
 
 def _kind(failure: Result) -> str:
     return failure.summary.partition(":")[0]
+
+
+def _untraced(request: Request) -> Request:
+    return replace(request, trace=(), record=False, edited=())
 
 
 def _renamed(runner: Runner, result: Result) -> Result:

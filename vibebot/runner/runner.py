@@ -1,6 +1,7 @@
 """Runs tests and other requests on any version of the project, in one sandboxed copy."""
 
 import json
+import math
 import shlex
 import time
 from collections.abc import Mapping, Sequence
@@ -15,7 +16,7 @@ from vibebot.runner.origins import foreign_module
 from vibebot.runner.pytest_config import PytestConfigs, folders_above
 from vibebot.runner.sandbox.isolation import UNSUPPORTED
 from vibebot.runner.settings import SandboxSettings, TestSettings
-from vibebot.runner.worker.wire import Call, Needs, Request, Result, file_of
+from vibebot.runner.worker.wire import Call, Needs, Request, Result, Sharing, file_of
 from vibebot.runner.workers import Workers
 from vibebot.scan.finding import Failure
 from vibebot.scan.source.change import Change
@@ -37,7 +38,8 @@ class NoAnswer(Exception):
 class Run:
     """`problem` says why nothing can be concluded. `cut_short` means that tests were left.
 
-    `stalled` is set where one test took nearly all of the time allowed.
+    `stalled` is set where one test took nearly all of the time allowed. `sharing` has an entry
+    for each process, which is None unless that recorded footprints to its end.
     """
 
     results: dict[str, Result] = field(default_factory=dict)
@@ -46,6 +48,7 @@ class Run:
     problem: str = ""
     cut_short: bool = False
     stalled: bool = False
+    sharing: list[Sharing | None] = field(default_factory=list)
 
     def of(self, test: str) -> Result | None:
         """A test shares the fate of a file that could not be loaded."""
@@ -80,7 +83,8 @@ class Trial:
 class Runner:
     """`checkout` is the user's working tree, which is never written to.
 
-    It supplies the interpreter, ignored modules and submodules.
+    It supplies the interpreter, ignored modules and submodules. `budget` is the seconds that
+    are left for all runs of tests together.
     """
 
     def __init__(
@@ -94,6 +98,7 @@ class Runner:
         self.change, self.tests = change, tests
         self.workers = Workers(change, checkout, workdir, sandbox)
         self.by_position: set[str] = set()
+        self.budget = math.inf
         self._known: dict[Codebase, dict[str, Result | None]] = {}
         self._traced: dict[tuple[Codebase, str], list[Result]] = {}
         self._patience: dict[str, float] = {}
@@ -223,7 +228,7 @@ class Runner:
                     prefers_django=suite.prefers_django,
                     by_position=tuple(self.by_position),
                 )
-                self._run_part(part, run, suite.python, warm)
+                self._run_in_budget(part, run, suite.python, warm)
                 if run.cut_short:
                     break
         except WorkerLost as error:
@@ -238,6 +243,20 @@ class Runner:
         options = () if configs.of(path).patterns else ("-o", "python_files=test*.py *_test.py")
         django = configs.manage_script(path), configs.prefers_django(path)
         return Suite(python, max(home, sharing[-1], key=len), options, *django)
+
+    def _run_in_budget(self, request: Request, run: Run, python: Path, warm: bool) -> None:
+        start = time.monotonic()
+        if self.budget > 0:
+            limited = replace(request, timeout=min(request.timeout, self.budget))
+            self._run_part(limited, run, python, warm)
+        self.budget -= time.monotonic() - start
+        if self.budget <= 0:
+            failed = [r.test for r in run.results.values() if r.status == "failed" and not r.hung]
+            run.cut_short = True
+            run.problem = (
+                f"the tests took over the {self.tests.quick_seconds:g} s that --quick allows"
+                + (f", and {failed[0]} had failed by then" if failed else "")
+            )
 
     def _run_part(self, request: Request, run: Run, python: Path, warm: bool) -> None:
         """A process that dies takes only its current test with it: a new one runs the rest."""
@@ -273,6 +292,7 @@ class Runner:
             run.loaded.setdefault(path, set()).update(lines)
         failed = any(result.status == "failed" for result in results)
         run.cut_short = seen.exit.timed_out or (failed and request.fail_fast)
+        run.sharing.append(seen.imports.sharing)
         run.stalled = seen.silence > 0.9 * request.timeout
         outside = seen.imports.outside
         run.problem = run.problem or foreign_module(outside, self.change, self.workers.roots)

@@ -70,6 +70,10 @@ def all_tests(codebase: Codebase) -> list[str]:
     return list(filter(PytestConfigs(codebase).holds_tests, codebase.modules))
 
 
+def has_tests(codebase: Codebase) -> bool:
+    return any(map(is_test_file, codebase.modules))
+
+
 def changed_paths(change: Change) -> set[str]:
     """Links and submodules too, which are no files."""
     old, new = change.base.snapshot, change.head.snapshot

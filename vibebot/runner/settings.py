@@ -12,7 +12,11 @@ Mechanism = Literal["bubblewrap", "landlock", "sandbox-exec", "audit-hook"]
 
 @dataclass(frozen=True)
 class TestSettings:
-    """`[tool.vibebot.tests]`. In `command`, the word `{tests}` stands for the selected files."""
+    """`[tool.vibebot.tests]`. In `command`, the word `{tests}` stands for the selected files.
+
+    `cache` allows tests to be left out by their traces. `quick_seconds` is the time for all the
+    proofs of a `--quick` review.
+    """
 
     __test__ = False
 
@@ -20,10 +24,14 @@ class TestSettings:
     timeout: float = 120
     # The folder of the pyproject.toml, where `command` runs.
     home: str = field(default="", metadata={"derived": True})
+    cache: bool = True
+    quick_seconds: float = 10
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout <= 86_400:
             raise ValueError("timeout must be above 0 and at most 86400 seconds")
+        if self.quick_seconds < 0:
+            raise ValueError("quick-seconds must be at least 0")
         shlex.split(self.command)
 
     @property

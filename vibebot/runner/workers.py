@@ -1,7 +1,7 @@
 """The copy of the project, and the sandboxed Python processes that work in it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from functools import cache
 from pathlib import Path
@@ -57,6 +57,7 @@ class Workers:
         self.copy = str(self._scratch.root)
         self.temp = self._cleanup.enter_context(private_workdir(_short_folder()))
         self.shown: Codebase | None = None
+        self.tested: Callable[[int, int], None] = lambda done, planned: None
         self._running: dict[tuple[Path, Preload], Worker] = {}
         self._libraries: dict[Path, dict[str, None]] = {}
 
@@ -98,7 +99,7 @@ class Workers:
                 used = filter(_is_safe_to_preload, libraries if preload == "warm" else ())
                 modules = () if preload == "bare" else (*_RUNNERS, *used)
                 self._running[key] = self._start(python, modules)
-            seen = self._running[key].ask(request)
+            seen = self._running[key].ask(request, self.tested)
         except (WorkerLost, OSError) as error:
             if lost := self._running.pop(key, None):
                 lost.close()

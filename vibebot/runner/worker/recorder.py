@@ -15,8 +15,8 @@ from typing import Literal, Optional, TypeVar
 
 from . import origins
 from .audit import Audit
+from .footprints import Footprints
 from .observer import Observer
-from .tracing import Tracer
 from .wire import Call, Event, Frame, Imports, Lines, Needs, Request, Result, Setup, encode, file_of
 
 T = TypeVar("T")
@@ -41,8 +41,7 @@ class Recorder:
         self._pid, self._events = os.getpid(), events
         self._unfinished: list[str] = self.files
         self._loaded: dict[str, set[int]] = {}
-        self._tracer = Tracer(setup.copy, tuple(request.trace))
-        self._tracer.take()
+        self._tracer = Footprints(setup.copy, request)
         # faulthandler prints the stack even from a loop in C, where no Python handler would run.
         signal.signal(STACK_SIGNAL, self._stop)
         faulthandler.register(STACK_SIGNAL, sink, all_threads=False, chain=True)
@@ -75,7 +74,7 @@ class Recorder:
         """The requested ones among the (id, test) pairs."""
         places = {target: n for n, target in reversed(list(enumerate(self._request.targets)))}
         skip = set(self._request.skip)
-        ranked = [(places.get(id, places.get(file_of(id))), id, test) for id, test in found]
+        ranked = [(_rank(id, places), id, test) for id, test in found]
         wanted = [(n, id, test) for n, id, test in ranked if n is not None and id not in skip]
         if self._request.in_order:
             wanted.sort(key=lambda entry: entry[0])
@@ -88,7 +87,7 @@ class Recorder:
     def start(self, test: str) -> None:
         self._unfinished = [test]
         self._observer.start_test()
-        self._keep_loaded()
+        self._keep_loaded(self._tracer.before_test())
 
     def finish(
         self, test: str, status: Literal["passed", "skipped"], why: str = "", printed: str = ""
@@ -117,7 +116,8 @@ class Recorder:
         self.report(result, self._library_errors(error))
 
     def report(self, result: Result, errors: str = "") -> None:
-        executed = self._tracer.take() if "::" in result.test else self._keep_loaded()
+        is_test = "::" in result.test
+        executed, footprint = self._tracer.after_test() if is_test else (self._all_loaded(), "")
         needs, chance = self._observer.take(errors, result.output)
         if result.status == "failed" and not (needs.refused or needs.ports or needs.files):
             # A shared fixture fails once, and its error is raised again for every later test.
@@ -129,6 +129,7 @@ class Recorder:
             result,
             output=result.output if result.status == "failed" else "",
             executed=executed,
+            footprint=footprint,
             needs=needs,
             used_chance=chance,
             position=self._positions.get(result.test, ""),
@@ -151,20 +152,23 @@ class Recorder:
             self.fail(test, 1, error)
 
     def close(self, running: Optional[Lines] = None) -> None:
-        loaded = self._keep_loaded()
-        sys.settrace(None)
+        loaded, sharing = self._all_loaded(), self._tracer.close()
         outside = origins.outside(self._setup)
         if self._audit.strayed:
             outside[""] = self._audit.strayed
-        self._send(Event(imports=Imports(loaded, running or {}, outside, self._observer.take()[0])))
+        needs = self._observer.take()[0]
+        self._send(Event(imports=Imports(loaded, running or {}, outside, needs, sharing)))
 
     def _stop(self, *_: object) -> None:
-        self.close(self._tracer.take())
+        self.close(self._tracer.after_test()[0])
         os._exit(1)
 
-    def _keep_loaded(self) -> Lines:
-        for path, lines in self._tracer.take().items():
+    def _keep_loaded(self, ran: Lines) -> None:
+        for path, lines in ran.items():
             self._loaded.setdefault(path, set()).update(lines)
+
+    def _all_loaded(self) -> Lines:
+        self._keep_loaded(self._tracer.outside_tests())
         return {path: tuple(lines) for path, lines in self._loaded.items()}
 
     def _library_errors(self, error: BaseException) -> str:
@@ -192,6 +196,12 @@ class Recorder:
 
 
 _getpid, _write = os.getpid, os.write
+
+
+def _rank(test: str, targets: "dict[str, int]") -> Optional[int]:
+    """A target is a test, a function with all its cases, or a file."""
+    names = (test, test.partition("[")[0], file_of(test))
+    return next((targets[name] for name in names if name in targets), None)
 
 
 def _missing_module(error: BaseException) -> str:

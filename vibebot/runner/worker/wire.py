@@ -42,6 +42,9 @@ class Request:
     Tests run in the runner's own order, or `in_order` of the targets. `watch` records their
     `Needs`. The cases of the functions in `by_position` are named `test[#0]`, `test[#1]` and so on.
     `manage` is Django's manage.py, which runs the tests if it is preferred or there is no pytest.
+
+    `record` asks for each test's footprint. The lines and callers of the `edited` functions,
+    each given as "path:first line", are recorded too.
     """
 
     targets: tuple[str, ...]
@@ -61,6 +64,8 @@ class Request:
     prefers_django: bool = False
     django_settings: str = ""
     compare: str = ""
+    record: bool = False
+    edited: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -112,6 +117,22 @@ class Result:
     position: str = ""
     hung: bool = False
     count: int = 1
+    footprint: str = ""
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """What the tests of one run had in common.
+
+    `footprint` is of what ran outside them, and `lasting` names the variables that they left
+    changed. `reason` says how an edited function may act on a test that never calls it.
+    `slowed` means that the tracer was one that a test can notice.
+    """
+
+    footprint: str
+    lasting: tuple[str, ...]
+    reason: str
+    slowed: bool
 
 
 @dataclass(frozen=True)
@@ -156,6 +177,7 @@ class Imports:
     running: Lines = field(default_factory=dict)
     outside: Mapping[str, str] = field(default_factory=dict)
     needs: Needs = field(default_factory=Needs)
+    sharing: Optional[Sharing] = None
 
 
 @dataclass(frozen=True)

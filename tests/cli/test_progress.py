@@ -1,0 +1,64 @@
+"""Bad news comes first, survives Ctrl-C, and does not wait for a slow suite."""
+
+import os
+import pty
+import signal
+import subprocess
+import sys
+
+from tests.helpers import SHOP, TYPO
+from vibebot.cli.progress import Progress
+from vibebot.report.types import Finding
+
+SLOW_TEST = """\
+import time, unittest
+import shop.orders
+
+
+class Slow(unittest.TestCase):
+    def test_slow(self):
+        time.sleep(600)
+"""
+SLOW_SHOP = SHOP | {"tests/test_slow.py": SLOW_TEST}
+
+
+def test_a_finding_shows_while_the_tests_run_and_ctrl_c_keeps_it(repo):
+    repo.commit(SLOW_SHOP).stage({"shop/orders.py": TYPO})
+    screen, terminal = pty.openpty()
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", "vibebot", "review", "--no-model"],
+        cwd=repo.path,
+        env=os.environ | {"TERM": "xterm", "NO_COLOR": ""},
+        stdout=subprocess.PIPE,
+        stderr=terminal,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        os.close(terminal)
+        shown = b""
+        while b"Running the tests" not in shown:
+            shown += os.read(screen, 4096)
+        os.killpg(process.pid, signal.SIGINT)
+        report = process.stdout.read().decode()
+    os.close(screen)
+    assert b"shop/orders.py:3: error: " in shown
+    assert (process.returncode, report.count("[undefined-name]")) == (130, 1)
+    assert "interrupted" in report.splitlines()[-1]
+
+
+def test_a_quick_proof_that_runs_out_of_time_says_so(repo):
+    settings = {"pyproject.toml": "[tool.vibebot.tests]\nquick-seconds = 1\n"}
+    repo.commit(SLOW_SHOP | settings).stage({"shop/orders.py": TYPO})
+    (suggestion,) = repo.review("--quick")["suggestions"]
+    assert suggestion["proof"]["level"] == "scan"
+    assert "the tests took over the 1 s that --quick allows" in suggestion["proof"]["summary"]
+
+
+def test_early_findings_stay_text_and_are_erased_row_for_row(capsys, monkeypatch):
+    monkeypatch.setenv("LINES", "10")
+    progress = Progress(rewrite=True)
+    progress.found([Finding("id", "rule", "error", "a.py", n, 1, "\x1b[2J\n") for n in range(30)])
+    drawn = capsys.readouterr().err
+    progress.clear()
+    assert "\x1b[2J" not in drawn
+    assert capsys.readouterr().err.count("\x1b[A") == drawn.count("\n") == 8

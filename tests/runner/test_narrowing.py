@@ -1,0 +1,266 @@
+"""With a warm cache fewer tests run, and the verdict stays that of the whole suite."""
+
+import os
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+from tests.helpers import Repo
+from vibebot.runner import trace_cache
+from vibebot.runner.outline import MODULE, differing, outline
+from vibebot.scan.source.text import Source
+
+LIB = """\
+def double(n):
+    return n * 2
+
+
+def triple(n):
+    return n * 3
+"""
+TESTS = """\
+import lib
+
+
+def test_double():
+    assert lib.double(2) == 4
+
+
+def test_triple():
+    assert lib.triple(2) == 6
+"""
+PROJECT = {"lib.py": LIB, "test_lib.py": TESTS}
+HARMLESS, FAULT = LIB.replace("n * 2", "n + n"), LIB.replace("n * 2", "n * 4")
+
+
+@pytest.fixture
+def review(run_tests, python_with_pytest, tmp_path):
+    """Reviews of one checkout, which so share a cache."""
+    checkout = Repo.init(tmp_path / "checkout").path
+
+    def outcome(before, edits, python=python_with_pytest):
+        return run_tests(before, edits, checkout=checkout, python=python)
+
+    return outcome
+
+
+@pytest.fixture
+def warmed(review):
+    def outcome(files, old, new):
+        """After a review of all of `files`, one of an edit to lib.py."""
+        assert review({}, files).status == "passed"
+        return review(files, {"lib.py": files["lib.py"].replace(old, new)})
+
+    return outcome
+
+
+def failed(outcome):
+    return [failure.test.partition("::")[2] for failure in outcome.failures]
+
+
+@pytest.mark.slow
+def test_a_body_edit_runs_the_tests_that_enter_it(review):
+    assert review(PROJECT, {"lib.py": HARMLESS}).run == 2
+    for _ in range(2):  # The tests of the diff run even where they have passed on this very tree.
+        again = review(PROJECT, {"lib.py": HARMLESS})
+        assert (again.status, again.run, again.spared) == ("passed", 1, 1)
+    assert failed(review(PROJECT, {"lib.py": FAULT})) == ["test_double"]
+    assert review(PROJECT, {"lib.py": LIB + "LIMIT = 1\n"}).run == 2
+
+
+@pytest.mark.slow
+def test_an_edit_that_was_never_reviewed_renews_the_traces(review):
+    tests = {"test_lib.py": TESTS.replace("triple(2) == 6", "triple(3) == 9")}
+    review({}, PROJECT | tests)
+    pulled = LIB.replace("n * 3", "double(n) + n")
+    fault = pulled.replace("n * 2", "4 if n == 2 else 0")
+    assert failed(review({"lib.py": pulled} | tests, {"lib.py": fault})) == ["test_triple"]
+
+
+# In each case only the first test calls `rate`, and only the second one notices its fault.
+SHARED = {
+    "import": ("VALUE = rate()\nget = lambda: VALUE", ""),
+    "lru_cache": ("import functools\n@functools.lru_cache\ndef get():\n    return rate()", ""),
+    "global": (
+        "_v = None\ndef get():\n    global _v\n    _v = _v or rate()\n    return _v",
+        "",
+    ),
+    "dictionary": (
+        "_seen = {}\ndef get():\n    if not _seen:\n        _seen[1] = rate()\n    return _seen[1]",
+        "",
+    ),
+    "singleton": (
+        "class Box:\n    held = 0\n    def get(self):\n"
+        "        self.held = self.held or rate()\n        return self.held\nget = Box().get",
+        "",
+    ),
+    "closure": (
+        "def make():\n    held = []\n    def get():\n"
+        "        held or held.append(rate())\n        return held[0]\n    return get\nget = make()",
+        "",
+    ),
+    "fixture": ("", "@pytest.fixture(scope='session')\ndef value():\n    return lib.rate()"),
+    "late import": ("def get():\n    import late\n    return late.VALUE", ""),
+    "process": (
+        "import subprocess, sys\ndef get():\n    rate() if 'first' in __import__('os').environ"
+        "['PYTEST_CURRENT_TEST'] else 0\n    code = 'import lib; print(lib.rate())'\n"
+        "    return int(subprocess.check_output([sys.executable, '-c', code]))",
+        "",
+    ),
+    "another tracer": (
+        "import sys\ndef get():\n    old = sys.gettrace()\n    sys.settrace(None)\n"
+        "    value = rate()\n    sys.settrace(old)\n    return value",
+        "",
+    ),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", SHARED)
+def test_a_result_that_other_tests_share_is_followed(warmed, case):
+    code, fixture = SHARED[case]
+    fixture = fixture or "@pytest.fixture\ndef value():\n    return lib.get()"
+    tests = (
+        "def test_first(value):\n    assert value\ndef test_second(value):\n    assert value == 5"
+    )
+    files = {
+        "lib.py": f"def rate():\n    return 5\n{code}\n",
+        "late.py": "import lib\nVALUE = lib.rate()\n",
+        "test_lib.py": f"import lib, pytest\n{fixture}\n{tests}\n",
+    }
+    outcome = warmed(files, "return 5", "return 6")
+    assert failed(outcome) == ["test_second"]
+    was_widened = "; the edited code runs" in outcome.selected["test_lib.py"]
+    assert was_widened == (case not in ("import", "process", "another tracer"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "leak", ["options = DEFAULTS", "options = {}; __import__('os').environ['RATE'] = '9'"]
+)
+def test_state_that_the_edit_leaks_is_followed(warmed, leak):
+    lib = """\
+        import os
+        DEFAULTS = {"rate": 5}
+        def configure():
+            options = dict(DEFAULTS)
+            options["rate"] = 9
+            return options
+        def rate():
+            return int(os.environ.get("RATE", DEFAULTS["rate"]))
+    """
+    files = {
+        "lib.py": dedent(lib),
+        "test_a.py": "import lib\ndef test_configure():\n    assert lib.configure()['rate'] == 9\n",
+        "test_b.py": "import lib\ndef test_rate():\n    assert lib.rate() == 5\n",
+    }
+    assert failed(warmed(files, "options = dict(DEFAULTS)", leak)) == ["test_rate"]
+
+
+@pytest.mark.slow
+def test_a_test_that_needs_an_earlier_one_gets_it(warmed):
+    tests = "import lib\nseen = []\ndef test_a():\n    seen.append(2)\n"
+    tests += "def test_b():\n    assert lib.double(*seen) == 4\n"
+    assert failed(warmed({"lib.py": LIB, "test_lib.py": tests}, "n * 2", "n * 4")) == ["test_b"]
+
+
+@pytest.mark.slow
+def test_a_file_that_no_code_names_selects_the_test_that_opened_it(review):
+    reads = "def test_notes():\n    assert open('no' + 'tes' + chr(46) + 'md').read() == 'a'\n"
+    files = {"notes.md": "a", "test_notes.py": reads}
+    review({}, files)
+    assert failed(review(files, {"notes.md": "b"})) == ["test_notes"]
+
+
+@pytest.mark.slow
+def test_a_function_that_no_test_enters_must_still_compile(warmed):
+    files = PROJECT | {"lib.py": LIB + "def unused():\n    return 0\n"}
+    assert warmed(files, "return 0", "nonlocal gone").status == "failed"
+
+
+@pytest.mark.slow
+def test_unittest_and_its_class_set_up(review, bare_python):
+    tests = """\
+        import lib, unittest
+        class A(unittest.TestCase):
+            @classmethod
+            def setUpClass(cls):
+                cls.value = lib.triple(2)
+            def test_double(self):
+                assert lib.double(2) == 4
+            def test_value(self):
+                assert self.value == 6
+    """
+    files = {"lib.py": LIB, "test_lib.py": tests}
+    review({}, files, bare_python)
+    assert review(files, {"lib.py": HARMLESS}, bare_python).run == 1
+    fault = {"lib.py": LIB.replace("n * 3", "n")}
+    assert failed(review(files, fault, bare_python)) == ["A::test_value"]
+
+
+@pytest.mark.slow
+def test_a_damaged_cache_or_another_environment_runs_all(review, monkeypatch):
+    review({}, PROJECT)
+    (file,) = Path(os.environ["VIBEBOT_CACHE"]).glob("*/*")
+    file.write_bytes(file.read_bytes()[:-3])
+    assert [review(PROJECT, {"lib.py": HARMLESS}).run for _ in range(2)] == [2, 1]
+    monkeypatch.setenv("LANG", "de_DE.UTF-8")
+    assert review(PROJECT, {"lib.py": HARMLESS}).run == 2
+
+
+@pytest.mark.slow
+def test_a_test_that_notices_the_tracer_blocks_nothing(review):
+    tests = TESTS + "def test_plain():\n    assert __import__('sys').gettrace() is None\n"
+    assert review(PROJECT | {"test_lib.py": tests}, {"lib.py": HARMLESS}).status == "passed"
+
+
+def test_the_cache_is_bounded_and_private(tmp_path):
+    for number in range(60):
+        trace_cache.save(tmp_path / str(number), trace_cache.Traces({"a": str(number)}))
+    files = list(Path(os.environ["VIBEBOT_CACHE"]).glob("*/*"))
+    assert len(files) == 50
+    assert {file.stat().st_mode & 0o077 for file in files} == {0}
+
+
+OUTLINED = '''\
+class A:
+    def f(self, n=1):
+        """Doc."""
+        # Why.
+        def inner():
+            return 2
+        return inner
+
+    @property
+    def p(self):
+        return 3
+
+    @p.setter
+    def p(self, value):
+        yield 4
+
+def short(): return 5
+'''
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "parts"),
+    [
+        ("return inner", "\n        return inner()", {"A.f"}),
+        ("Why", "How", {"A.f"}),
+        ("return 2", "return 0", {"A.f.inner"}),
+        ("inner():", "inner(n):", {"A.f"}),
+        ("yield 4", "yield 0", {"A.p'"}),
+        ("yield 4", "return 4", {"A.p'", MODULE}),
+        ("n=1", "n=2", {MODULE}),
+        ("Doc", "Text", {MODULE}),
+        ("@property", "@cached_property", {MODULE}),
+        ("return 5", "return 0", {MODULE}),
+        ("return 3", "return (", {MODULE}),
+        ("\n", "\r\n", set()),
+    ],
+)
+def test_which_parts_an_edit_touches(old, new, parts):
+    before, after = (outline(Source(t.encode())) for t in (OUTLINED, OUTLINED.replace(old, new)))
+    assert differing(before, after) == parts

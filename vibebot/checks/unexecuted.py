@@ -1,0 +1,103 @@
+"""Note the changed lines that no test executed."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+
+from vibebot.checks import Checked
+from vibebot.checks.tests import is_wanted
+from vibebot.git.target import Side
+from vibebot.scan.filters.silence import has_noqa, is_sample
+from vibebot.scan.finding import Finding, with_ids
+from vibebot.scan.index.nodes import BLOCKS, Definition, Function, decorators, extent
+from vibebot.scan.rules.run_time import UNEXECUTED_LINES
+from vibebot.scan.source.text import Source
+from vibebot.workspace import Workspace
+
+_NO_COVER = re.compile(r"#\s*pragma:?\s*no\s*cover", re.IGNORECASE)
+_MOST_RANGES = 5
+
+
+def note_unexecuted_lines(workspace: Workspace, checked: Checked) -> Checked:
+    """Only where the tests ran to their end: after a failure, much is left unexecuted."""
+    change, outcome = checked.change, checked.tests
+    if outcome is None:
+        return checked
+    if (
+        outcome.status not in ("passed", "none")
+        or workspace.options.comparison.base is Side.NOTHING
+    ):
+        return checked
+    from vibebot.runner.outline import edited_functions
+    from vibebot.runner.selection import has_tests
+
+    results = outcome.tally.results.values()
+    if not (results or has_tests(change.head)):
+        return checked
+    untraced = any(not result.footprint and result.status == "passed" for result in results)
+    found, total, missed = [], 0, 0
+    for path, edited in groupby(edited_functions(change), key=lambda entry: entry[0]):
+        source = change.head.source(path)
+        if (
+            source is None
+            or not is_wanted(workspace, UNEXECUTED_LINES, path)
+            or is_sample(change.head, path)
+        ):
+            continue
+        ran = outcome.tally.loaded.get(path, set()).union(
+            *(r.executed.get(path, ()) for r in results)
+        )
+        for _, name, function in edited:
+            steps = [
+                (step, change.added_lines(path).intersection(step))
+                for step in _steps(function, source)
+            ]
+            lines = sorted({n for step, added in steps if ran.isdisjoint(step) for n in added})
+            total += len({line for _, added in steps for line in added})
+            missed += len(lines)
+            if lines:
+                found.append(_note(path, source, name, lines, untraced))
+    notes = with_ids((note for note in found if not has_noqa(change.head, note)), lambda _: None)
+    tests = replace(outcome, changed_lines=total, executed_lines=total - missed)
+    return replace(checked, findings=(*checked.findings, *notes), tests=tests)
+
+
+def _steps(function: Function, source: Source) -> Iterator[list[int]]:
+    """The lines of each of its own statements that does something; of a block, the header's."""
+    is_stub = {"overload", "abstractmethod"}.intersection(decorators(function))
+    waiting: list[ast.AST] = [] if is_stub else [function]
+    for node in waiting:
+        inner = [child for block in BLOCKS for child in getattr(node, block, ())]
+        lines = extent(node.pattern if isinstance(node, ast.match_case) else node)
+        if inner and not isinstance(node, ast.match_case):
+            below = inner[0].pattern if isinstance(inner[0], ast.match_case) else inner[0]
+            lines = range(lines.start, max(extent(below).start, lines.start + 1))
+        if any(_NO_COVER.search(source.line(line)) for line in lines):
+            continue
+        if node is function or not isinstance(node, Definition):
+            waiting += inner
+        if node is not function and not _does_nothing(node):
+            yield [line for line in lines if source.line(line).strip()[:1] not in ("", "#")]
+
+
+def _does_nothing(node: ast.AST) -> bool:
+    """Python may make no instruction of these, and then never reports their line."""
+    match node:
+        case ast.Expr(ast.Constant()) | ast.AnnAssign(value=None):
+            return True
+        case ast.While(ast.Constant()) | ast.If(ast.Constant()):
+            return True
+    silent = ast.Pass | ast.Global | ast.Nonlocal | ast.Try | ast.ExceptHandler | ast.match_case
+    return isinstance(node, silent)
+
+
+def _note(path: str, source: Source, name: str, lines: list[int], untraced: bool) -> Finding:
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(lines), key=lambda p: p[1] - p[0])]
+    shown = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs]
+    listed = ", ".join([*shown[:_MOST_RANGES], *(["..."] if shown[_MOST_RANGES:] else [])])
+    message = f"no test executes changed line{'s' if lines[1:] else ''} {listed} of {name}"
+    message += ", unless in a child process" if untraced else ""
+    text = source.line(lines[0])
+    return UNEXECUTED_LINES.at(path, lines[0], len(text) - len(text.lstrip()) + 1, message, name)

@@ -1,0 +1,213 @@
+"""Of the tests that imports lead to, run only those that execute the edit, where that is safe."""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from posixpath import dirname
+
+from vibebot.runner import trace_cache
+from vibebot.runner.outcome import UNREACHED, Outcome, Tally, examine
+from vibebot.runner.outline import (
+    MODULE,
+    Outline,
+    differing,
+    edited_functions,
+    is_outlined,
+    outline,
+    part_at,
+)
+from vibebot.runner.runner import Runner
+from vibebot.runner.selection import select_tests
+from vibebot.runner.trace_cache import ANYTHING, Traces
+from vibebot.runner.worker.wire import Request, file_of
+from vibebot.scan.index.nodes import extent
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.environment import Environment
+from vibebot.scan.source.snapshot import Snapshot
+
+_NOWHERE = "/"
+_OF_ONE_RUN = {"HOME", "TMPDIR", "GIT_CEILING_DIRECTORIES"}
+
+
+def examine_narrowly(
+    runner: Runner, change: Change, paths: Collection[str], selected: Mapping[str, str]
+) -> Outcome:
+    """`selected` are the test files that imports lead to from `paths`, the changed files."""
+    if runner.tests.command:
+        return examine(runner, change, selected) if selected else UNREACHED
+    edited = {f"{path}:{extent(node).start}" for path, _, node in edited_functions(change)}
+    request = Request((), runner.tests.timeout, record=True, edited=tuple(edited))
+    checkout = runner.workers.top if runner.tests.cache else None
+    history = _History(runner, change, trace_cache.load(checkout) if checkout else Traces())
+    everything = {**history.forget_affected(paths), **selected}
+    if not everything:
+        return UNREACHED
+    outcome, spared = None, history.spared(everything)
+    if spared:
+        files = {file: why for file, why in everything.items() if history.has_to_run(file)}
+        skip = tuple(test for test in spared if file_of(test) in files)
+        narrow = replace(request, skip=skip, edited=tuple(edited | history.edited_lines()))
+        outcome = replace(examine(runner, change, files, narrow), spared=len(spared))
+        if outcome.status != "failed" and (doubt := history.doubt(outcome.tally)):
+            everything = {file: f"{why}; {doubt}" for file, why in everything.items()}
+            history.forget(everything)
+            outcome = None
+    outcome = outcome or examine(runner, change, everything, request)
+    # After a failure the traces stay those of the last good tree, which the next edit is nearer.
+    if checkout and outcome.status != "failed" and history.remember(outcome):
+        trace_cache.save(checkout, history.traces)
+    return outcome
+
+
+class _History:
+    """Brings `traces` up to the head of the change."""
+
+    def __init__(self, runner: Runner, change: Change, traces: Traces) -> None:
+        self.traces, self._runner, self._change = traces, runner, change
+        self._edited: set[str] = set()
+        self._passed = {t for tests in traces.tests.values() for t in tests if tests[t] is not None}
+        self._environment = cache(self._environment_digest)
+
+    def forget_affected(self, paths: Collection[str]) -> dict[str, str]:
+        """Forget the tests that the diff can affect, or whatever else changed since they ran.
+
+        Returns the files in which one is known to touch the diff, even if no import shows it.
+        """
+        traces, change, now = self.traces, self._change, _versions(self._change.head.snapshot)
+        stale = {path for path, _ in traces.versions.items() ^ now.items()}
+        vanished = stale - now.keys() - change.base.snapshot.files.keys()
+        data = [path for path in {*paths, *stale} if not path.endswith(".py")]
+        if vanished or not traces.tests or traces.shared & traces.bits(data):
+            self.traces = Traces(now)
+            return {}
+        unsure: set[str] = set()
+        reached = {p: self._bits(p, outline(change.base.source(p)), unsure) for p in sorted(paths)}
+        affected = ANYTHING
+        for path in stale:
+            affected |= self._bits(path, traces.outlines.pop(path, {}), unsure)
+        found: dict[str, str] = {}
+        for path, bits in reached.items():
+            files = self._forget_touching(bits)
+            # Even an edit that no test executes can keep its module from loading.
+            if not (files or path in unsure or self._forget_touching(traces.bits_in(path), 1)):
+                unsure.add(path)
+            found |= {file: f"uses {path} when it runs" for file in files if file in now}
+        self._forget_touching(affected)
+        self.forget(select_tests(change, unsure, self._runner.tests))
+        self.forget(f for f, was in [*traces.environments.items()] if was != self._digest_for(f))
+        self.forget(stale)
+        traces.versions = now
+        if not traces.tests:
+            self.traces = Traces(now)
+        return found
+
+    def forget(self, files: Iterable[str]) -> None:
+        for file in files:
+            self.traces.tests.pop(file, None)
+            self.traces.environments.pop(file, None)
+
+    def spared(self, files: Iterable[str]) -> list[str]:
+        tests = (item for file in files for item in self.traces.tests.get(file, {}).items())
+        return [test for test, bits in tests if bits is not None]
+
+    def has_to_run(self, file: str) -> bool:
+        return file not in self.traces.tests or None in self.traces.tests[file].values()
+
+    def edited_lines(self) -> set[str]:
+        places = (place.partition("::") for place in self._edited)
+        parts = ((path, self._outline(path).get(name)) for path, _, name in places)
+        return {f"{path}:{part.first}" for path, part in parts if part}
+
+    def doubt(self, tally: Tally) -> str:
+        """Why a test that was spared might have failed, going by what the others did."""
+        known, edited = set(self.traces.lasting), self.traces.bits(self._edited)
+        for sharing in tally.sharing:
+            if sharing is None:
+                return "the run of fewer tests did not finish"
+            if sharing.reason or edited & self._footprint(self._place)(sharing.footprint):
+                if len(self._edited) == 1:
+                    self.traces.shared |= edited
+                return f"the edited code {sharing.reason or 'runs outside any test'}"
+            if new := set(sharing.lasting) - known:
+                self.traces.lasting += new
+                return f"a test leaves {min(new)} changed"
+        if unsettled := self._passed & {*tally.old, *tally.unchecked, *tally.flaky}:
+            return f"{min(unsettled)} needs the tests before it"
+        has_passed = any(result.status == "passed" for result in tally.results.values())
+        return "" if has_passed else "none of the tests that execute the edit passed"
+
+    def remember(self, outcome: Outcome) -> bool:
+        """False if the run left too little to go by."""
+        tally, traces = outcome.tally, self.traces
+        footprint = self._footprint(cache(self._place))
+        for sharing in tally.sharing:
+            if sharing is None:
+                return False
+            traces.shared |= footprint(sharing.footprint)
+            traces.lasting = sorted({*traces.lasting, *sharing.lasting})
+        for file in outcome.selected:
+            traces.tests[file] = {
+                test: bits for test, bits in traces.tests.get(file, {}).items() if bits is not None
+            }
+            traces.environments[file] = self._digest_for(file)
+        unsettled = {*tally.unchecked, *tally.flaky}
+        for test, result in tally.results.items():
+            is_good = result.status != "failed" and "::" in test and test not in unsettled
+            bits = footprint(result.footprint) if result.footprint else ANYTHING
+            traces.tests.setdefault(file_of(test), {})[test] = bits if is_good else None
+        return True
+
+    def _bits(self, path: str, old: Outline, unsure: set[str]) -> int:
+        """The places that an edit to `path` touches. It is `unsure` unless they tell all."""
+        traces = self.traces
+        names = differing(old, self._new_outline(path)) if is_outlined(path) else {MODULE}
+        places = {f"{path}::{name}" for name in names}
+        if MODULE in names or not names or traces.shared & traces.bits([path, *places]):
+            unsure.add(path)
+            return traces.bits([path]) | traces.bits_in(path)
+        self._edited |= places
+        return traces.bits([path, *places])
+
+    def _forget_touching(self, bits: int, most: int | None = None) -> set[str]:
+        tests = self.traces.tests
+        found = [(f, t) for f in tests for t, own in tests[f].items() if own and own & bits][:most]
+        for file, test in found:
+            tests[file][test] = None
+        return {file for file, _ in found}
+
+    def _footprint(self, place: Callable[[str], str]) -> Callable[[str], int]:
+        return lambda text: self.traces.bits(map(place, filter(None, text.split("\n"))))
+
+    def _place(self, row: str) -> str:
+        """Files that are no part of the tree, such as those that tests write, share one place."""
+        path, _, line = row.rpartition(":")
+        if path not in self.traces.versions:
+            return _NOWHERE
+        return f"{path}::{part_at(self._outline(path), int(line))}" if line.isdecimal() else path
+
+    def _outline(self, path: str) -> Outline:
+        if path not in self.traces.outlines and is_outlined(path):
+            self.traces.outlines[path] = self._new_outline(path)
+        return self.traces.outlines.get(path, {})
+
+    def _new_outline(self, path: str) -> Outline:
+        return outline(self._change.head.source(path))
+
+    def _digest_for(self, file: str) -> str:
+        return self._environment(self._runner.workers.interpreter(dirname(file)).path)
+
+    def _environment_digest(self, python: Path) -> str:
+        """Of what is installed, and of what the sandbox lets through."""
+        workers = self._runner.workers
+        installed = Environment(python, "").site_packages
+        names = sorted(entry.name for folder in installed for entry in folder.glob("*-info"))
+        variables = workers.environment(python)
+        steady = sorted((name, variables[name]) for name in variables.keys() - _OF_ONE_RUN)
+        facts = (python, python.resolve(), names, steady, workers.allowed, workers.isolation)
+        return hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
+
+
+def _versions(snapshot: Snapshot) -> dict[str, str]:
+    return {**snapshot.files, **snapshot.links, **snapshot.submodules}
