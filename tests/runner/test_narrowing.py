@@ -1,14 +1,17 @@
 """With a warm cache fewer tests run, and the verdict stays that of the whole suite."""
 
 import os
+import sys
 from pathlib import Path
 from textwrap import dedent
+from types import ModuleType
 
 import pytest
 
 from tests.helpers import Repo
 from vibebot.runner import trace_cache
 from vibebot.runner.outline import MODULE, differing, outline
+from vibebot.runner.worker.lasting import LastingState
 from vibebot.scan.source.text import Source
 
 LIB = """\
@@ -82,22 +85,9 @@ def test_an_edit_that_was_never_reviewed_renews_the_traces(review):
 SHARED = {
     "import": ("VALUE = rate()\nget = lambda: VALUE", ""),
     "lru_cache": ("import functools\n@functools.lru_cache\ndef get():\n    return rate()", ""),
-    "global": (
-        "_v = None\ndef get():\n    global _v\n    _v = _v or rate()\n    return _v",
-        "",
-    ),
-    "dictionary": (
-        "_seen = {}\ndef get():\n    if not _seen:\n        _seen[1] = rate()\n    return _seen[1]",
-        "",
-    ),
     "singleton": (
         "class Box:\n    held = 0\n    def get(self):\n"
         "        self.held = self.held or rate()\n        return self.held\nget = Box().get",
-        "",
-    ),
-    "closure": (
-        "def make():\n    held = []\n    def get():\n"
-        "        held or held.append(rate())\n        return held[0]\n    return get\nget = make()",
         "",
     ),
     "fixture": ("", "@pytest.fixture(scope='session')\ndef value():\n    return lib.rate()"),
@@ -213,6 +203,55 @@ def test_a_damaged_cache_or_another_environment_runs_all(review, monkeypatch):
 def test_a_test_that_notices_the_tracer_blocks_nothing(review):
     tests = TESTS + "def test_plain():\n    assert __import__('sys').gettrace() is None\n"
     assert review(PROJECT | {"test_lib.py": tests}, {"lib.py": HARMLESS}).status == "passed"
+
+
+STATEFUL = """\
+import functools
+count, seen, nested = 0, {}, {"a": [0]}
+class Box:
+    total = 0
+    def put(self):
+        self.held = 1
+    @property
+    def __class__(self):
+        raise AssertionError
+class Slim:
+    __slots__ = ("slot",)
+def remember(value, kept=[]):
+    kept.append(value)
+def make():
+    cell = []
+    return lambda: cell.append(1)
+cached = functools.lru_cache(abs)
+put, slim, boxes, closure = Box().put, Slim(), {"a": Box()}, make()
+"""
+
+
+@pytest.mark.parametrize(
+    ("action", "changed"),
+    [
+        ("Box().put(); dict(seen)[1] = 2", []),
+        ("count += 1", ["count"]),
+        ("seen[1] = 2", ["seen"]),
+        ("nested['a'][0] = 1", ["nested"]),
+        ("Box.total = 1", ["Box.total"]),
+        ("put()", ["put.self.held"]),
+        ("slim.slot = 1", ["slim.slot"]),
+        ("boxes['a'].put()", ["boxes.0.held"]),
+        ("remember(1)", ["remember"]),
+        ("closure()", ["closure.cell"]),
+        ("cached(1)", ["cached"]),
+    ],
+)
+def test_which_state_outlives_a_test(monkeypatch, action, changed):
+    module = ModuleType("shop")
+    module.__file__ = "/copy/shop.py"
+    exec(STATEFUL, vars(module))
+    monkeypatch.setitem(sys.modules, "shop", module)
+    state = LastingState("/copy/")
+    state.note_new_modules()
+    exec(action, vars(module))
+    assert state.changed() == [f"shop.{name}" for name in changed]
 
 
 def test_the_cache_is_bounded_and_private(tmp_path):

@@ -9,13 +9,14 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from types import FunctionType, ModuleType
+from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 _DEPTH = 3
 _MOST_ITEMS = 200
-_PLAIN = (str, bytes, int, float, bool, type(None))
-_SEQUENCES = (list, tuple, set, frozenset, deque)
+# By `id`, since a metaclass may define what is equal.
+_PLAIN = frozenset(map(id, (str, bytes, int, float, bool, type(None))))
+_CONTAINERS = (dict, list, tuple, set, deque)
 _CACHED: Any = type(functools.lru_cache(len))
 
 
@@ -33,21 +34,54 @@ class LastingState:
             return
         if not self._modules_seen:
             self._first.update(_of_process())
-        loaded = dict(sys.modules)
-        for name in loaded.keys() - self._modules_seen - self._modules.keys():
+        loaded, known = dict(sys.modules), set(self._modules)
+        for name in loaded.keys() - self._modules_seen - known:
             file = _attributes(loaded[name]).get("__file__")
             if type(file) is str and file.startswith(self._top):
                 self._modules[name] = loaded[name]
-                self._first.update(_of_module(name, loaded[name]))
+        for name in self._modules.keys() - known:
+            self._first.update(self._of_module(name))
         self._modules_seen = set(loaded)
 
     def changed(self) -> "list[str]":
         """Dotted names whose values differ from when their module was first seen."""
         now = dict(_of_process()) if self._modules_seen else {}
-        for name, module in self._modules.items():
-            now.update(_of_module(name, module))
+        for name in self._modules:
+            now.update(self._of_module(name))
         names = now.keys() | self._first.keys()
         return sorted(name for name in names if now.get(name) != self._first.get(name))
+
+    def _of_module(self, module: str) -> "Iterator[tuple[str, object]]":
+        for key, value in _attributes(self._modules[module]).items():
+            is_imported = issubclass(type(value), type) and _home(value) != module
+            if str(key)[:2] != "__" and not is_imported:
+                yield from self._marks(f"{module}.{key}", value, _DEPTH)
+
+    def _marks(self, name: str, value: Any, depth: int) -> "Iterator[tuple[str, object]]":
+        """Those of a value and of the variables inside it."""
+        kind = type(value)
+        if kind is property or kind is classmethod or kind is staticmethod:
+            value = value.fget if kind is property else value.__func__
+        yield name, _mark(value, 2)
+        if depth and id(kind) not in _PLAIN:
+            for key, part in self._inside(value, is_global=depth == _DEPTH):
+                if type(key) is str and key[:2] != "__":
+                    yield from self._marks(f"{name}.{key}", part, depth - 1)
+
+    def _inside(self, value: Any, is_global: bool) -> "Iterator[tuple[str, object]]":
+        """A class, or a library's object, is looked into only where a module holds it."""
+        kind = type(value)
+        if kind is MethodType:
+            yield "self", value.__self__
+        elif kind is FunctionType:
+            yield from (*_cells(value), *_attributes(value).items())
+        elif _home(kind) in self._modules and not issubclass(kind, type):
+            yield from (*_attributes(value).items(), *_slots(value))
+        elif is_global and not issubclass(kind, ModuleType):
+            yield from _attributes(value).items()
+        for number, item in enumerate(_items(value)[1]):
+            if _home(type(item)) in self._modules:
+                yield str(number), item
 
 
 def _of_process() -> "Iterator[tuple[str, object]]":
@@ -58,49 +92,56 @@ def _of_process() -> "Iterator[tuple[str, object]]":
         yield "os.chdir", os.getcwd()
 
 
-def _of_module(name: str, module: ModuleType) -> "Iterator[tuple[str, object]]":
-    for key, value in list(_attributes(module).items()):
-        if key[:2] != "__" and not issubclass(type(value), ModuleType):
-            yield from _marks(f"{name}.{key}", value, name, _DEPTH)
-
-
-def _marks(name: str, value: Any, home: str, depth: int) -> "Iterator[tuple[str, object]]":
-    """For a value and the variables inside it, something that differs once they have changed."""
-    kind = type(value)
-    yield name, value.cache_info().currsize if kind is _CACHED else _mark(value, 2)
-    inner: dict[str, Any] = {}
-    if kind is FunctionType:
-        yield name, (id(value), _mark(value.__defaults__, 2))
-        for variable, cell in zip(value.__code__.co_freevars, value.__closure__ or ()):
-            with suppress(ValueError):
-                inner[variable] = cell.cell_contents
-    elif kind in (classmethod, staticmethod, property):
-        yield from _marks(name, value.fget if kind is property else value.__func__, home, depth)
-    elif issubclass(kind, type) and _attributes(value).get("__module__") != home:
-        return
-    if depth and not issubclass(kind, ModuleType):
-        for key, part in (*inner.items(), *list(_attributes(value).items())):
-            if type(key) is str and key[:2] != "__":
-                yield from _marks(f"{name}.{key}", part, home, depth - 1)
-
-
 def _mark(value: Any, depth: int) -> object:
+    """Something that differs once the value, or what it contains, has changed."""
     kind = type(value)
-    if kind in _PLAIN:
+    if id(kind) in _PLAIN:
         return value if value == value else "nan"
-    for container in (dict, *_SEQUENCES) if depth else ():
-        if issubclass(kind, container):
-            base: Any = container
-            items = base.values(value) if container is dict else base.__iter__(value)
-            first = list(islice(items, _MOST_ITEMS))
-            return base.__len__(value), [_mark(item, depth - 1) for item in first]
-    return id(value)
+    if kind is _CACHED:
+        return value.cache_info().currsize
+    if kind is FunctionType:
+        return id(value), _mark(value.__defaults__, depth)
+    size, items = _items(value) if depth else (-1, [])
+    return (size, [_mark(item, depth - 1) for item in items]) if size >= 0 else id(value)
+
+
+def _items(value: Any) -> "tuple[int, list[object]]":
+    """A container's size and first items. The size of anything else is -1."""
+    base: Any = next((kind for kind in _CONTAINERS if issubclass(type(value), kind)), None)
+    if base is None:
+        return -1, []
+    items = base.values(value) if base is dict else base.__iter__(value)
+    with suppress(RuntimeError):  # A thread is changing it.
+        return base.__len__(value), list(islice(items, _MOST_ITEMS))
+    return -1, []
+
+
+def _cells(function: FunctionType) -> "Iterator[tuple[str, object]]":
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
+        with suppress(ValueError):
+            yield name, cell.cell_contents
+
+
+def _slots(value: Any) -> "Iterator[tuple[str, object]]":
+    for owner in type.__getattribute__(type(value), "__mro__"):
+        for name, slot in _attributes(owner).items():
+            if type(slot) is MemberDescriptorType:
+                with suppress(AttributeError):
+                    yield name, slot.__get__(value)
+
+
+def _home(kind: type) -> str:
+    """The name of a class's module."""
+    with suppress(AttributeError):
+        name = type.__dict__["__module__"].__get__(kind)
+        return name if type(name) is str else ""
+    return ""
 
 
 def _attributes(value: Any) -> Any:
     try:
         owner: Any = type if issubclass(type(value), type) else object
-        if isinstance(getattr(type(value), "__dict__", {}).get("__dict__"), property):
+        if isinstance(vars(type(value)).get("__dict__"), property):  # a proxy
             return {}
         return dict(owner.__getattribute__(value, "__dict__"))
     except Exception:
