@@ -112,9 +112,10 @@ def stale_lookups(change: Change) -> Iterator[StaleName]:
     paths = [p for p in sorted(change.head.snapshot.search(words)) if not is_migration(p)]
     change.head.load(paths)
     known, diff = symbol_changes(change) if paths else {}, DiffMap(change)
-    for path in paths:
+    named = re.compile(rf"""(?:{"|".join(words)})(?:_id)?(?:__\w+)?(?:["']| *=(?!=))""")
+    for path in (path for path in paths if named.search(change.head.text(path))):
         module = read_module(change.head, path)
-        for lookup in _lookups(now, path, words):
+        for lookup in _lookups(now, path, named):
             spelled = spelling(path, module, lookup.node)
             if not spelled or is_expected(module.site(lookup.node), ("FieldError", "TypeError")):
                 continue
@@ -200,9 +201,9 @@ def _is_supplied(models: Models, model: Class, name: str, hosts: tuple[Class, ..
     return False
 
 
-def _lookups(models: Models, path: str, words: set[str]) -> Iterator[_Lookup]:
+def _lookups(models: Models, path: str, named: re.Pattern[str]) -> Iterator[_Lookup]:
     module = read_module(models.codebase, path)
-    for site in module.matching(re.compile("|".join(map(re.escape, words)))):
+    for site in module.matching(named):
         if isinstance(site.node, ast.Call):
             yield from _in_call(models, path, site.node)
         elif isinstance(site.node, ast.ClassDef):
