@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from vibebot.scan.fixes.fix import File, files_with
+from vibebot.scan.frameworks.django.models import is_migration
 from vibebot.scan.index.classes import ancestry
 from vibebot.scan.index.nodes import last_name
 from vibebot.scan.index.references import Access, accesses, references
@@ -29,7 +30,7 @@ class MemberCarry:
         self.codebase, self.cls, self.old, self.new = codebase, cls, old, new
         self._unsure: set[tuple[str, int]] = set()
         self._inferred: set[tuple[str, int]] = set()
-        self._files = files_with(codebase, [old])
+        self._files = [file for file in files_with(codebase, [old]) if not is_migration(file.path)]
 
     def in_family(self, cls: Symbol | None) -> bool:
         return cls is not None and self.cls in ancestry(self.codebase, cls)

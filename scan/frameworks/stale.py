@@ -9,6 +9,7 @@ from vibebot.scan.filters.expected import is_expected
 from vibebot.scan.finding import Cause
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.site import Site
+from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 
@@ -17,6 +18,7 @@ class StaleName(NamedTuple):
     """`name` is spelled at index `start` of the file's text. `successor` is what to put there.
 
     It is not `certain` if something that we cannot read, such as a library, may supply the name.
+    `field` is the model's field that it named, which code also reads as an attribute.
     """
 
     path: str
@@ -26,6 +28,7 @@ class StaleName(NamedTuple):
     cause: Cause
     successor: str = ""
     certain: bool = True
+    field: Symbol | None = None
 
 
 class Spelling(NamedTuple):

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from vibebot.scan.finding import Finding
-from vibebot.scan.fixes.fix import Fix, rename_title
+from vibebot.scan.fixes.fix import Fix
+from vibebot.scan.fixes.stale_names import carry_stale
 from vibebot.scan.frameworks.django.labels import stale_labels
 from vibebot.scan.frameworks.django.lookups import stale_lookups
 from vibebot.scan.frameworks.django.templates import stale_templates
@@ -14,7 +15,6 @@ from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.rule import Rule
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
-from vibebot.scan.source.edits import Edit
 
 
 def _rule(name: str, find: Callable[[Change], Iterable[StaleName]]) -> Rule:
@@ -29,11 +29,8 @@ def _rule(name: str, find: Callable[[Change], Iterable[StaleName]]) -> Rule:
 
     def fix(diff: DiffMap, found: Finding) -> list[Fix]:
         same = [s for s in find(diff.change) if s.cause == found.cause and s.successor]
-        edits = tuple(Edit(s.path, s.start, s.start + len(s.name), s.successor) for s in same)
-        first = (s for s in same if s.name == found.name)
-        return [Fix(rename_title(s.name, s.successor), s.successor, edits, s.name) for s in first][
-            :1
-        ]
+        first = next((stale for stale in same if stale.name == found.name), None)
+        return [carry_stale(diff, first, same)] if first else []
 
     rule = Rule(name, in_change=detect, fix=fix, repair="none")
     return rule

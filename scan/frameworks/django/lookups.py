@@ -96,12 +96,12 @@ _USER_FIELDS = [
 
 
 class _Lookup(NamedTuple):
-    """`node` spells a path such as `author__name` that starts at `model`.
+    """`node` spells a path such as `author__name` that starts at `model`, if that is known.
 
     Where `hosts` are given, an attribute of one of them will do as well as a field.
     """
 
-    model: Class
+    model: Class | None
     node: ast.AST
     hosts: tuple[Class, ...] = ()
 
@@ -120,7 +120,9 @@ def stale_lookups(change: Change) -> Iterator[StaleName]:
             if not spelled or is_expected(module.site(lookup.node), ("FieldError", "TypeError")):
                 continue
             model, start, name = _first_unknown(now, lookup.model, spelled.text)
-            field = _former_field(change, was, model, name) if name else None
+            if not (model and name):
+                continue
+            field = _former_field(change, was, model, name)
             hosts = (model,) if lookup.hosts and model != lookup.model else lookup.hosts
             if field and not _is_supplied(now, model, name, hosts):
                 old = field.owner.symbol(change.base).child(field.name)
@@ -137,7 +139,7 @@ def stale_lookups(change: Change) -> Iterator[StaleName]:
                 certain = all(_PLAIN_BASES.match(b) or _USER_BASES.match(b) for b in libraries)
                 message = f"`{model.name}` has no field `{name}`."
                 at = spelled.start + start
-                yield StaleName(path, at, name, message, cause, successor, certain)
+                yield StaleName(path, at, name, message, cause, successor, certain, old)
 
 
 def _heir(diff: DiffMap, old: Symbol, fields: Container[str]) -> str:
@@ -171,14 +173,16 @@ def _former_field(change: Change, was: Models, model: Class, name: str) -> Field
     return fields.get(name) or fields.get(name.removesuffix("_id"))
 
 
-def _first_unknown(models: Models, model: Class, text: str) -> tuple[Class, int, str]:
+def _first_unknown(models: Models, model: Class | None, text: str) -> tuple[Class | None, int, str]:
     """Follow relations to the first part that its model lacks: that model, its index, and it."""
     for part in re.finditer(r"(?<![^\W_])[^\W_]+(?:_[^\W_]+)*", text):
         if related := models.related(model, part[0]):
             model = related
-        else:
+        elif model:
             is_known = {part[0], part[0].removesuffix("_id")} & models.fields(model).keys()
             return model, part.start(), "" if is_known else part[0]
+        else:
+            break
     return model, 0, ""
 
 
@@ -223,8 +227,9 @@ def _in_call(models: Models, path: str, call: ast.Call) -> Iterator[_Lookup]:
         *_EXPRESSIONS,
     ):
         owner = call.func.value
-        if not models.named(path, owner) and (model := models.queried(path, owner)):
-            hosts = (model,) if name in ("create", "prefetch_related") else ()
+        if not models.named(path, owner):
+            model = models.queried(path, owner)
+            hosts = (model,) if model and name in ("create", "prefetch_related") else ()
             yield from (_Lookup(model, node, hosts) for node in _named_fields(call, name))
 
 

@@ -88,12 +88,19 @@ class Models:
                     found[name] = Field(kin, name, value)
         return found
 
-    def related(self, model: Class, name: str) -> Class | None:
-        """The model that a lookup reaches through `name`, in either direction."""
+    def related(self, model: Class | None, name: str) -> Class | None:
+        """The model that a lookup reaches through `name`, in either direction.
+
+        From an unknown `model` it is known only if all the relations of that name agree.
+        """
+        backward = [f for f in self._relations if name == _back_name(f, "related_query_name", "")]
+        if model is None:
+            ends = {self._target(f) for f in self._relations if f.name == name}
+            ends |= {field.owner for field in backward}
+            return ends.pop() if len(ends) == 1 else None
         if field := self.fields(model).get(name):
             return self._target(field)
         kin = lineage(self.codebase, [model])
-        backward = (f for f in self._relations if name == _back_name(f, "related_query_name", ""))
         return next((f.owner for f in backward if self._target(f) in kin), None)
 
     def is_accessor(self, name: str) -> bool:

@@ -101,3 +101,15 @@ def test_an_app_is_renamed_only_if_it_has_no_migrations(repo, has_migrations):
     assert errors == {"news/apps.py", "settings.py"}
     patches = "".join(suggestion["patch"] for suggestion in report["suggestions"])
     assert patches.count("'news'") == (0 if has_migrations else 2)
+
+
+def test_a_field_is_carried_to_attributes_and_what_is_left_is_listed(repo):
+    use = "def show(book):\n    return book.long_title\n"
+    query = "from shop.models import Book\nBook.objects.filter(long_title='a')\n"
+    files = {"a.py": use + query, "shop/migrations/0002.py": use, "shop/__init__.py": ""}
+    files |= {"templates/a.html": "{{ book.long_title }}"}
+    repo.commit(files | {"shop/models.py": MODEL.replace("title", "long_title")})
+    [fix] = repo.stage({"shop/models.py": MODEL}).review("--quick")["suggestions"]
+    assert "+    return book.title" in fix["patch"]
+    assert "migrations" not in fix["patch"]
+    assert "Check long_title at templates/a.html:1:" in fix["note"]
