@@ -131,6 +131,11 @@ def test_ignored_file_blocks_no_commit_and_can_be_allowed(in_repo, code, file):
     assert in_repo(SHOP, {PATH: code + ORDERS}, Allowed(files=(file,))).status == "passed"
 
 
+def test_variable_that_a_plugin_would_load_blocks_no_commit(in_repo):
+    outcome = in_repo(SHOP, {PATH: 'import os\nassert os.getenv("SHOP_KEY")\n' + ORDERS})
+    assert (outcome.status, "SHOP_KEY is set in .env" in outcome.reason) == ("inconclusive", True)
+
+
 def test_ignored_file_that_the_base_does_without_is_no_excuse(in_repo):
     reads = LOAD + 'os.getenv("SHOP_KEY")\n'
     assert in_repo(SHOP | {PATH: reads + ORDERS}, {PATH: reads + WRONG}).status == "failed"

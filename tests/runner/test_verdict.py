@@ -39,6 +39,7 @@ ON_PYTEST = {
         "failed",
     ),
     "misspelt import": (SHOP, {PATH: "import jsno\n" + ORDERS}, "failed"),
+    "misspelt import in a new test": (SHOP, {NEW: "import unittes\n"}, "failed"),
     "new dependency that is not installed yet": (
         SHOP,
         {PATH: "import bs5\n" + ORDERS} | needing("beautifulsoup5"),
@@ -175,6 +176,14 @@ def test_each_project_runs_in_its_own_environment(run_tests, repo):
     assert (outcome.status, outcome.run) == ("passed", 2), outcome
 
 
+def test_command_of_a_project_runs_in_its_environment(repo):
+    venv.create(repo.path / "api/.venv", symlinks=True)
+    settings = "[tool.vibebot.tests]\ncommand = 'python -m unittest'\n"
+    repo.commit({".gitignore": ".venv\n", "api/pyproject.toml": settings})
+    repo.stage({"api/test_it.py": case("assert sys.prefix.endswith('api/.venv')")})
+    assert repo.review("--no-model")["tests"]["status"] == "passed"
+
+
 def test_pyenv_follows_a_version_file_that_git_ignores(run_tests, repo, tmp_path, monkeypatch):
     root = Repo(tmp_path / "pyenv").write({"shims/python3": "#!/bin/sh\nexit 1\n"}).path
     (root / "shims/python3").chmod(0o755)
@@ -194,6 +203,6 @@ def test_inconclusive_run_says_so_in_every_format_and_fails_only_on_request(repo
     assert (plain.returncode, "No problems" in plain.stdout) == (0, False)
     assert "absent is not installed" in plain.stdout.splitlines()[-1]
     assert "absent is not installed" in Path(saved).read_text()
-    for form in ("markdown", "sarif", "github"):
+    for form in ("markdown", "sarif", "github", "gitlab"):
         done = repo.run("review", "--no-model", "--fail-on-inconclusive", "--format", form, env=env)
         assert (done.returncode, "absent is not installed" in done.stdout) == (1, True), form

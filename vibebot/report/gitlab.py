@@ -20,6 +20,10 @@ def code_quality(report: Report) -> list[Json]:
         text = f"Not checked: {skipped.reason}"
         id = hashlib.sha256(ascii((skipped.path, text)).encode()).hexdigest()[:12]
         issues.append(_issue(id, "not-checked", "note", text, skipped.path, 1))
+    if report.tests.status == "inconclusive":
+        path = next(iter(report.tests.unchecked or report.tests.selected), ".").partition("::")[0]
+        text = f"The tests gave no verdict: {report.tests.reason}"
+        issues.append(_issue("tests-inconclusive", "not-checked", "note", text, path, 1))
     return issues
 
 

@@ -139,6 +139,8 @@ def _tests(tests: Tests) -> str:
         return f"; tests ran only to try a fix{isolation}"
     old = f"; {one_line(tests.reason)}" if tests.reason else ""
     share = f"; they {tests.share}" if tests.share else ""
+    if tests.status == "failed" and not tests.run:
+        return f"; the change keeps the tests from running{isolation}"
     return {
         "passed": f"; {count(tests.run, 'scoped test')} ran and none broke{isolation}{share}{old}",
         "failed": f"; {count(tests.run, 'scoped test')} ran and the change breaks some{isolation}",

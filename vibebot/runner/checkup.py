@@ -24,7 +24,7 @@ class Checkup:
 
 def check_up(runner: Runner) -> Checkup:
     codebase, found = runner.change.head, Checkup()
-    files = ["pyproject.toml"] if runner.tests.runs_everything else all_tests(codebase)
+    files = [runner.tests.manifest] if runner.tests.runs_everything else all_tests(codebase)
     for group in runner.suites(codebase, files).values():
         run = runner.run(
             codebase, Request(tuple(group), runner.tests.timeout * _PATIENCE, watch=True)

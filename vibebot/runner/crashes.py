@@ -10,7 +10,7 @@ _PYTHON_FRAME = r'File "{copy}/([^"]+)", line (\d+)'
 _PYTEST_FRAME = r"^([\w./-]+\.py):(\d+): "
 _MISSING = re.compile(r"No module named '?([\w.]+)")
 _ERROR_LINE = re.compile(
-    r"^(?:E +)?(\w*(?:Error|Exception)\b.*|assert .*|.*error: .*)", re.MULTILINE
+    r"^(?:E +)?(\w*(?:Error|Exception)\b.*|assert .*|.*(?:error|ERROR): .*)", re.MULTILINE
 )
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _NOT_FOUND = 127

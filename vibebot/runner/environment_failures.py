@@ -70,12 +70,9 @@ def _not_installed(runner: Runner, result: Result, before: Result | None) -> Obs
     python = runner.workers.interpreter(dirname(file))
     installed = Environment(python.path, python.origin).distributions
     lacking = _declared(change.head, file) - installed.keys()
-    if before is None or before.status != "passed":
-        imports = [f"import {package}", f"from {package} "]
-        was_needed = package == "pytest" or (package and change.base.snapshot.search(imports))
-        excused = bool(before or was_needed or python.is_shared)
-    else:
-        excused = False
+    worked = before is not None and before.status == "passed"
+    was_needed = before is not None or package == "pytest" or _is_imported(change.base, package)
+    excused = not worked and (was_needed or python.is_shared)
     word = normalised(package) or "pytest-"
     alike = any(word in name for name in lacking) and bool(package or before is None)
     if not (excused or alike or lacking - _declared(change.base, file)):
@@ -83,6 +80,12 @@ def _not_installed(runner: Runner, result: Result, before: Result | None) -> Obs
     what = f"a pytest plugin ({plugin[0]})" if plugin and not package else result.missing
     remedy = "install it, or set VIBEBOT_PYTHON to the project's Python"
     return Obstacle(f"{what} is not installed for {python.path}; {remedy}")
+
+
+def _is_imported(codebase: Codebase, package: str) -> bool:
+    paths = codebase.snapshot.search([f"import {package}", f"from {package}"]) if package else ()
+    modules = (module for path in paths for module, _, _ in codebase.imports(path))
+    return any(module.partition(".")[0] == package for module in modules)
 
 
 def _declared(codebase: Codebase, path: str) -> set[str]:

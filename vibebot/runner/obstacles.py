@@ -102,13 +102,12 @@ def _servers(runner: Runner, result: Result) -> Iterator[Obstacle]:
 def _variables(runner: Runner, result: Result) -> Iterator[Obstacle]:
     """The project's own look-ups are seen. A library's show only in its error."""
     needs, workers = result.needs, runner.workers
-    sought = (*needs.files, *needs.early_files)
 
     def is_wanted(name: str) -> bool:
         return name in needs.variables or is_named(Obstacle("", name), result)
 
-    for path in _withheld(runner, sought if sought or not needs.spawned else None):
-        if workers.top and ".env" in basename(path):
+    for path in workers.left_out(runner.change.head):
+        if workers.top and _matches(basename(path), ".env .env.* *.env .flaskenv"):
             with suppress(OSError):
                 text = (workers.top / path).read_text(errors="replace")
                 for name in filter(is_wanted, _ASSIGNMENT.findall(text)):
@@ -143,13 +142,13 @@ def _absent(path: str, subject: str) -> Obstacle:
     return Obstacle(reason, subject, "files", path)
 
 
-def _withheld(runner: Runner, sought: tuple[str, ...] | None) -> list[str]:
-    """Those of the paths that the checkout has and the copy lacks; for None, all such entries."""
+def _withheld(runner: Runner, sought: tuple[str, ...]) -> list[str]:
+    """Those of the paths that the checkout has and the copy lacks."""
     top = runner.workers.top
-    left_out = runner.workers.left_out(runner.change.head) if top and sought != () else []
+    if not (top and sought):
+        return []
+    left_out = runner.workers.left_out(runner.change.head)
     left_out = [path for path in left_out if not _matches(basename(path), _BY_PRODUCTS)]
-    if sought is None or top is None:
-        return left_out
     tops = tuple(f"{path}/" for path in left_out)
     submodules = tuple(f"{path}/" for path in runner.change.head.snapshot.submodules)
     inside = (path for path in sorted(sought) if f"{path}/".startswith(tops))

@@ -76,7 +76,11 @@ class Tally:
             test, before = each.result.test, on_base[each.result.test]
             is_old = is_failed(before) or any(is_failed(parent[test]) for parent in merged)
             obstacle = excuse(runner, each.result, before)
-            if is_old and "::" not in test:
+            if is_old and each.result.hung:
+                obstacle = obstacle or Obstacle(
+                    "it runs out of time, as before; raise --test-timeout"
+                )
+            elif is_old and "::" not in test:
                 obstacle = obstacle or Obstacle(
                     f"it fails to load, as before: {each.result.summary}"
                 )

@@ -12,7 +12,7 @@ from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_file
 
 _MANY_FILES, _PREVIEWED_FILES, _PREVIEW_SECONDS = 12, 2, 5
-_CONFIRMED_AT_ONCE = 25
+_CONFIRMED_FIRST, _GROWTH = 25, 5
 _MAX_INTERRUPTIONS = 3
 _STALL_SECONDS = 10
 _ROUNDS_FOR_CHANCE = 4
@@ -139,10 +139,11 @@ def _session(runner: Runner, codebase: Codebase, request: Request) -> Iterator[B
 
 
 def _confirmed(runner: Runner, codebase: Codebase, session: Request, run: Run) -> Iterator[Batch]:
-    """A few at a time, so that a caller who has its answer pays for no more."""
+    """A few at first, so that a caller who has its answer pays for no more."""
     failed = [test for test, result in run.results.items() if result.status == "failed"]
+    size = _CONFIRMED_FIRST
     while True:
-        taken, failed = failed[:_CONFIRMED_AT_ONCE], failed[_CONFIRMED_AT_ONCE:]
+        taken, failed, size = failed[:size], failed[size:], size * _GROWTH
         batch = _confirm(runner, codebase, session, run, taken)
         runner.known(codebase).update(run.results)
         yield batch

@@ -37,7 +37,7 @@ def select_tests(change: Change, paths: Collection[str], tests: TestSettings) ->
     if not paths:
         return {}
     if tests.runs_everything:
-        return {"pyproject.toml": "sets the test command"}
+        return {tests.manifest: "sets the test command"}
     codebase, configs = change.head, PytestConfigs(change.head)
     codebase.load(path for path in codebase.modules if "test" in path)
     if len(paths) > _MOST_FOLLOWED:

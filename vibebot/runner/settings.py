@@ -1,6 +1,7 @@
 """How the tests are run, and what they may do."""
 
 import os
+import posixpath
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -33,6 +34,11 @@ class TestSettings:
         if self.quick_seconds < 0:
             raise ValueError("quick-seconds must be at least 0")
         shlex.split(self.command)
+
+    @property
+    def manifest(self) -> str:
+        """It stands in for the test files of a command that runs them all."""
+        return posixpath.join(self.home, "pyproject.toml")
 
     @property
     def runs_everything(self) -> bool:
