@@ -7,7 +7,7 @@ from pathlib import Path
 from vibebot.errors import CannotRun
 from vibebot.forge.pull import PullRequest
 from vibebot.git.remote import open_scratch
-from vibebot.git.repository import open_repository
+from vibebot.git.repository import GitError, open_repository
 from vibebot.git.suggestions import Stack, branch_for, last_suggestions, push, read_suggestion
 from vibebot.git.target import Comparison, resolve
 from vibebot.report.types import Report
@@ -36,7 +36,11 @@ def take_suggestions(pull: PullRequest, tip: str) -> int:
         scratch.fetch(ref, depth + 1)
         if scratch.repository.resolve(f"{tip}~{depth}") != pull.head:
             raise CannotRun("the fixes were not made for the newest commit")
-        scratch.fast_forward(pull.details.head.ref, pull.head, tip)
+        try:
+            scratch.fast_forward(pull.details.head.ref, pull.head, tip)
+        except GitError as error:
+            reasons = "the branch has just moved, is protected, or the token may not push to it"
+            raise CannotRun(f"{reasons} ({error})") from None
     return depth
 
 
