@@ -51,8 +51,18 @@ def is_meant_to_work(module: Module, site: Site, errors: tuple[str, ...]) -> boo
     """Whether this runs, with no mock in its place and nobody waiting for one of `errors`."""
     return not (
         is_for_type_checkers(module, site)
+        or _is_switched_off(site)
         or is_expected(site, errors)
         or (isinstance(site.node, ast.Call) and is_patched(module, site))
+    )
+
+
+def _is_switched_off(site: Site) -> bool:
+    """Under `if False:`, or in the `else` of `if True:`."""
+    return any(
+        child in (outer.orelse if outer.test.value else outer.body)
+        for outer, child in site.steps()
+        if isinstance(outer, ast.If) and isinstance(outer.test, ast.Constant)
     )
 
 
