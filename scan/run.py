@@ -16,6 +16,8 @@ from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 
+_WEAKER = ("possibly-unbound", "unguarded-none")
+
 
 def scan(change: Change, settings: ScanSettings, workdir: Path) -> ScanResult:
     """Errors, then warnings with those on the layout last, then notes.
@@ -29,8 +31,11 @@ def scan(change: Change, settings: ScanSettings, workdir: Path) -> ScanResult:
     findings = [found for found in findings if not _is_silenced(change.head, found, settings)]
     raising = {found.path for found in findings if found.rule == "circular-import"}
     findings = [f for f in findings if f.rule != "import-cycle" or f.path not in raising]
-    errors = {_place(found)[:3] for found in findings if found.severity == "error"}
-    findings = [f for f in findings if f.rule != "possibly-unbound" or _place(f)[:3] not in errors]
+    # A warning adds nothing where an error about the same name already stands.
+    errors = {(f.path, f.line, f.name) for f in findings if f.severity == "error" and f.name}
+    findings = [
+        f for f in findings if f.rule not in _WEAKER or (f.path, f.line, f.name) not in errors
+    ]
     order = {_place(found): n for n, found in enumerate(sorted(findings, key=_urgency))}
     named = sorted(with_ids(findings, change.head.source), key=lambda found: order[_place(found)])
     sure, doubts = (tuple(f for f in named if f.is_doubt == side) for side in (False, True))

@@ -8,7 +8,7 @@ from vibebot.scan.fixes.calls import keyword_edits
 from vibebot.scan.fixes.fix import File, Fix
 from vibebot.scan.index.nodes import last_name, positional
 from vibebot.scan.index.renames import DiffMap
-from vibebot.scan.index.signatures import misfit
+from vibebot.scan.index.signatures import call_problem
 
 
 def name_arguments(diff: DiffMap, found: Finding) -> list[Fix]:
@@ -23,7 +23,7 @@ def name_arguments(diff: DiffMap, found: Finding) -> list[Fix]:
     keep = next((n for n, was in enumerate(before) if [was] != after[n : n + 1]), 0)
     names = before[keep : len(call.node.args)]
     keywords = [*(ast.keyword(name, call.node) for name in names), *call.node.keywords]
-    if new.args.kwarg or misfit(
+    if new.args.kwarg or call_problem(
         new, ast.Call(call.node.func, call.node.args[:keep], keywords), bound
     ):
         return []

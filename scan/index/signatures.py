@@ -41,7 +41,7 @@ def arity(node: ast.AST) -> tuple[object, ...]:
     return names, len(node.args.defaults), [*map(bool, node.args.kw_defaults)]
 
 
-def misfit(function: Function, call: ast.Call, bound: bool) -> str:
+def call_problem(function: Function, call: ast.Call, bound: bool) -> str:
     """Why the call certainly raises TypeError, or "". Python supplies `self` if it is `bound`."""
     args, slots = function.args, [arg.arg for arg in positional(function)]
     given = bound + sum(not isinstance(argument, ast.Starred) for argument in call.args)

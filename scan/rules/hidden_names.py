@@ -11,7 +11,7 @@ from vibebot.scan.index.kinds import BUILT_IN, is_plain_class, kind_of
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import Binding, Function, last_name
 from vibebot.scan.index.resolver import follow
-from vibebot.scan.index.signatures import misfit
+from vibebot.scan.index.signatures import call_problem
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbols import Class
 from vibebot.scan.index.variables import bindings_of
@@ -81,7 +81,7 @@ def refuses_call(codebase: Codebase, module: Module, found: Diagnostic) -> Suspe
 
 def _misfit(node: ast.AST | None, call: ast.Call) -> str:
     is_bare = isinstance(node, Function) and not node.decorator_list
-    return misfit(node, call, bound=False) if isinstance(node, Function) and is_bare else ""
+    return call_problem(node, call, bound=False) if isinstance(node, Function) and is_bare else ""
 
 
 def _rebinding(module: Module, name: ast.Name) -> Binding | None:

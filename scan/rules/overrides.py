@@ -14,7 +14,7 @@ from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import Function, last_name, positional
 from vibebot.scan.index.resolver import lineage
 from vibebot.scan.index.results import is_coroutine_function
-from vibebot.scan.index.signatures import arity, kept, misfit
+from vibebot.scan.index.signatures import arity, call_problem, kept
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbol_changes import Changed, symbol_changes
 from vibebot.scan.index.symbols import Class
@@ -104,14 +104,14 @@ def _misfits(
     is_method = isinstance(call.func, ast.Attribute) and not isinstance(receiver, ast.Call)
     owner = instance_of(codebase, path, receiver) if is_method and receiver else None
     declared = owner and method(codebase, owner.cls, name)
-    if not owner or not declared or misfit(declared.function, call, declared.bound):
+    if not owner or not declared or call_problem(declared.function, call, declared.bound):
         return
     for heir in owner.classes(codebase)[1:]:
         override = method(codebase, heir, name)
         if override is None or override.function not in heir.node.body:
             continue
         keeps = kept(codebase, override.path, override.function)
-        problem = misfit(override.function, call, override.bound) if keeps.arguments else ""
+        problem = call_problem(override.function, call, override.bound) if keeps.arguments else ""
         if not problem and keeps.result:
             problem = _async_mismatch(
                 codebase, read_module(codebase, path), call, declared, override

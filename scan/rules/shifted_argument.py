@@ -11,7 +11,7 @@ from vibebot.scan.fixes.shifted import name_arguments
 from vibebot.scan.index.likeness import parameters, related
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import Function, last_name, positional
-from vibebot.scan.index.signatures import kept, misfit
+from vibebot.scan.index.signatures import call_problem, kept
 from vibebot.scan.rule import Rule
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
@@ -22,8 +22,8 @@ def shifted_arguments(change: Change, _: Sequence[str], __: ScanSettings) -> Ite
         path, new, bound = call.callees[0]
         if (
             call.old is None
-            or misfit(new, call.node, bound)  # that is a bad-call
-            or misfit(call.old, call.node, bound)
+            or call_problem(new, call.node, bound)  # that is a bad-call
+            or call_problem(call.old, call.node, bound)
             or not kept(change.head, path, new).arguments
             or not _is_unchanged(change, call)
         ):

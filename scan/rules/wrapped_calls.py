@@ -13,7 +13,7 @@ from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.calls import bad_call
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Function, decorators, last_name
-from vibebot.scan.index.signatures import is_known_decorator, kept, misfit
+from vibebot.scan.index.signatures import call_problem, is_known_decorator, kept
 from vibebot.scan.rule import Rule
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
@@ -26,12 +26,12 @@ _DECORATED = re.compile(
 def bad_wrapped_calls(change: Change, paths: Sequence[str], _: ScanSettings) -> Iterator[Finding]:
     head = change.head
     for call in (*calls_of_changed(change, _matters), *new_calls(change, paths, _DECORATED)):
-        problems = [misfit(function, call.node, bound) for _, function, bound in call.callees]
+        problems = [call_problem(function, call.node, bound) for _, function, bound in call.callees]
         path, function, bound = call.callees[0]
         if (
             all(problems)
             and _is_wrapped(function)
-            and not (call.old and misfit(call.old, call.node, bound))
+            and not (call.old and call_problem(call.old, call.node, bound))
             and kept(head, path, function).arguments
         ):
             name = last_name(call.node)
