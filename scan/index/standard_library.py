@@ -1,5 +1,6 @@
 """What ty cannot tell about the standard library's history. Versions are minors of Python 3."""
 
+import re
 import sys
 
 
@@ -47,6 +48,14 @@ REMOVED_MODULES = _by_name(
             ossaudiodev pipes sndhdr spwd sunau telnetlib uu xdrlib
         """,
     }
+)
+# Words of the better-known removed names. Text with none of them is not worth a run of ty.
+MAY_BE_REMOVED = re.compile(
+    rf"(?:import|from|,) +(?:{'|'.join(REMOVED_MODULES)})\b"
+    r"|\bcoroutine\b|argspec|\bl[dn]*gettext|wrap_socket|match_hostname|RAND_pseudo|SafeConfig"
+    r"|readfp|Equals\(|Regexp|assert_\(|ContainsSubset|fail(?:If|Unless)|makeSuite|ImpImporter"
+    r"|(?:find|get)_loader|find_module|resetlocale|locale\.format\(|[Cc]hild_?[Ww]atcher|URLopener"
+    r"|\bast\.(?:Num|Str|Bytes|NameConstant|Ellipsis)|link_to|sqlite3\.version|\btix\b"
 )
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
 from vibebot.scan.checker.ty import CheckerError, python_minor
 from vibebot.scan.filters import expected
@@ -13,7 +14,7 @@ from vibebot.scan.finding import Finding
 from vibebot.scan.index.load_time_imports import loaded_files
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Function, extent
-from vibebot.scan.index.standard_library import REMOVED_MODULES
+from vibebot.scan.index.standard_library import MAY_BE_REMOVED, REMOVED_MODULES
 from vibebot.scan.manifest_cause import with_manifest_cause
 from vibebot.scan.rule import Rule
 from vibebot.scan.rules.versions.features import Feature, lacking
@@ -27,9 +28,6 @@ _FOR_ONE_VERSION = re.compile(r"(?:py|python|_)_?3_?\d\d?(?!\d)|pep_?\d{3}", re.
 _CAUGHT = {"ImportError": expected.IMPORT_ERRORS}
 # A project that names no version is held only to what Python 3.11 had already removed.
 _UNDECLARED = Version(11, "like every later one")
-_REMOVED_BY_311 = re.compile(
-    r"\bcoroutine\b|argspec|binhex|\bl[dn]*gettext|import (parser|symbol)\b"
-)
 
 
 def unsupported(change: Change, paths: Sequence[str], settings: ScanSettings) -> Iterator[Finding]:
@@ -50,62 +48,73 @@ def unsupported(change: Change, paths: Sequence[str], settings: ScanSettings) ->
 
 
 def _newly_bound(change: Change) -> Iterator[str]:
-    """The modules of each project whose diff changes the Python that it declares or pins."""
+    """The modules that the diff may have broken by changing the Python of their project."""
     head, base = change.head, change.base
-    if any(not path.endswith(".py") or path.endswith("setup.py") for path in change.changed):
-        for root, new in head.projects.items():
-            old = base.projects.get(root)
-            was = (old.oldest_python, old.pinned_python) if old else ()
-            if any(was) and was != (new.oldest_python, new.pinned_python):
-                yield from (path for path in head.modules if head.project_of(path) is new)
+    is_only_code = all(p.endswith(".py") and "setup" not in p for p in change.changed)
+    for root in () if is_only_code else sorted(head.projects.keys() & base.projects.keys()):
+        old, new = base.projects[root], head.projects[root]
+        was, now = (old.oldest_python, old.pinned_python), (new.oldest_python, new.pinned_python)
+        if any(was) and was != now:
+            paths = [path for path in head.modules if head.project_of(path) is new]
+            head.load(paths)
+            yield from (p for p in paths if _is_lowered(change, p) or _may_be_removed(head, p))
+
+
+def _is_lowered(change: Change, path: str) -> bool:
+    was = known_versions(change.base, change.old_path(path) or path)
+    now = known_versions(change.head, path)
+    return bool(was and now) and now[0].minor < was[0].minor
+
+
+def _may_be_removed(codebase: Codebase, path: str) -> bool:
+    return MAY_BE_REMOVED.search(codebase.text(path)) is not None
 
 
 def _introduced(change: Change, paths: list[str], version: Version) -> list[Feature]:
     """Not what the same file had, what moved, nor anything in a file that could not be loaded."""
     head, base = change.head, change.base
-    head.load(paths)
-    texts = {path: _edited_part(change, path, version) for path in paths}
-    if version is _UNDECLARED:
-        texts = {path: text for path, text in texts.items() if _REMOVED_BY_311.search(text)}
+    # Whatever is too new shows on the oldest version already.
+    paths = [
+        p for p in paths if [version] == known_versions(head, p)[:1] or _may_be_removed(head, p)
+    ]
+    texts = {path: _edited_part(change, path) for path in paths}
     found = [f for f in lacking(head, texts, version.minor) if _is_reached(head, f, version)]
     if not found:
         return []
-    lines = {head.text(f.path).split("\n")[f.line - 1].strip() for f in found}
+    lines = {_code(head, feature) for feature in found}
     sources = (p for p in (*change.changed.values(), *change.deleted) if p and p.endswith(".py"))
     olds = {p for p in sources if any(line in base.text(p) for line in lines)}
     olds.update(old for f in found if (old := change.old_path(f.path)))
-    held = {p: base.text(p) for p in sorted(olds) if _had_to_run(base, p, version)}
-    before = [f for f in lacking(base, held, version.minor) if _is_reached(base, f, version)]
-    known = {(f.path, f.what) for f in before}
-    moved = {base.text(f.path).split("\n")[f.line - 1].strip() for f in before}
+    before = [
+        feature
+        for feature in lacking(base, {p: base.text(p) for p in sorted(olds)}, version.minor)
+        if _is_reached(base, feature, version) and _was_fault(base, feature, version)
+    ]
+    known, moved = {(f.path, f.what) for f in before}, {_code(base, f) for f in before}
     unloadable = {f.path for f in before if f.error == "SyntaxError"}
     return [
         f
         for f in found
         if (old := change.old_path(f.path)) not in unloadable
         and (old, f.what) not in known
-        and head.text(f.path).split("\n")[f.line - 1].strip() not in moved
+        and _code(head, f) not in moved
     ]
 
 
-def _edited_part(change: Change, path: str, version: Version) -> str:
+def _code(codebase: Codebase, feature: Feature) -> str:
+    return read_module(codebase, feature.path).source.line(feature.line).strip()
+
+
+def _edited_part(change: Change, path: str) -> str:
     """The file without the bodies of untouched functions, where ty spends most of its time."""
-    module, old = read_module(change.head, path), change.old_path(path)
-    if not (old and _had_to_run(change.base, old, version)):
+    module = read_module(change.head, path)
+    if path not in change.changed or _is_lowered(change, path):
         return module.text
     lines = list(module.source.lines)
     edited = {line for hunk in change.hunks(path) for line in (hunk.new.start - 1, *hunk.new)}
-    members = (
-        m
-        for node in module.tree.body
-        for m in (node.body if type(node) is ast.ClassDef else [node])
-    )
-    for node in members:
-        if (
-            isinstance(node, Function)
-            and node.name != "__init__"
-            and edited.isdisjoint(extent(node))
-        ):
+    members = (m for cls in module.tree.body if isinstance(cls, ast.ClassDef) for m in cls.body)
+    for node in (node for node in (*module.tree.body, *members) if isinstance(node, Function)):
+        if node.name != "__init__" and edited.isdisjoint(extent(node)):
             first, stop = extent(node.body[0]).start, extent(node).stop
             indent = lines[first - 1][: node.body[0].col_offset]
             if indent.isspace():
@@ -113,10 +122,10 @@ def _edited_part(change: Change, path: str, version: Version) -> str:
     return "\n".join(lines)
 
 
-def _had_to_run(base: Codebase, path: str, version: Version) -> bool:
-    """Whether the base was meant for this version too. If not, its faults on it are new."""
-    minors = [known.minor for known in known_versions(base, path)]
-    return not minors or min(minors) <= version.minor <= max(minors)
+def _was_fault(base: Codebase, feature: Feature, version: Version) -> bool:
+    """Whether the base was meant for a version that lacks it too."""
+    minors = [known.minor for known in known_versions(base, feature.path)] or [version.minor]
+    return max(minors) >= version.minor if feature.is_removed else min(minors) <= version.minor
 
 
 def _is_reached(codebase: Codebase, feature: Feature, version: Version) -> bool:
@@ -155,6 +164,7 @@ def _is_backported(codebase: Codebase, feature: Feature) -> bool:
     return any(top in name.split("-") for name in names)
 
 
+@lru_cache(maxsize=64)
 def _is_imported_under_guard(codebase: Codebase, path: str) -> bool:
     """Whether the module is imported, but only where an old Python would not get to it."""
     sites = [
