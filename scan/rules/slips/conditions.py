@@ -75,9 +75,3 @@ def can_follow(module: Module, first: ast.AST, later: ast.AST) -> bool:
             if is_left and (node in its or stops(block[-1])):
                 return False
     return True
-
-
-def is_caught(module: Module, node: ast.AST, *errors: str) -> bool:
-    """Whether a `try` around a node names one of these errors."""
-    handlers = (h for outer in module.ancestors(node) for h in getattr(outer, "handlers", ()))
-    return any(last_name(n) in errors for h in handlers if h.type for n in ast.walk(h.type))

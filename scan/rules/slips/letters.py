@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
-from vibebot.scan.rules.slips.literals import strings
+from vibebot.scan.rules.slips.literals import string_literals
 from vibebot.scan.rules.slips.rewrites import Rewrite
 from vibebot.scan.rules.slips.slip import Slip, quoted, respelling, slip_rule
 from vibebot.scan.rules.slips.steps import Step
@@ -32,7 +32,7 @@ def lost_letter(change: Change, touched: list[Rewrite]) -> Iterator[Slip]:
 
 def _words(steps: Iterable[Step]) -> dict[str, ast.Constant]:
     """The long words of the strings that have no spaces, and so are meant for a program."""
-    texts = strings(steps).items()
+    texts = string_literals(steps).items()
     return {w: node for text, node in texts if " " not in text for w in _LONG_WORD.findall(text)}
 
 

@@ -13,7 +13,7 @@ _PIECE = re.compile(
 )
 
 
-def strings(steps: Iterable[Step]) -> dict[str, ast.Constant]:
+def string_literals(steps: Iterable[Step]) -> dict[str, ast.Constant]:
     """By their text, leaving out docstrings."""
     used = (step for step in steps if step.shape != (ast.Expr, ast.Constant))
     constants = (part for step in used for part in step.parts if isinstance(part, ast.Constant))

@@ -3,13 +3,16 @@
 import ast
 from collections.abc import Iterator
 
+from vibebot.scan.filters.expected import is_expected
+from vibebot.scan.index import uses
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import Function, last_name, positional, running
-from vibebot.scan.rules.slips.conditions import is_caught, tests_of, variable
+from vibebot.scan.rules.slips.conditions import tests_of, variable
 from vibebot.scan.rules.slips.rewrites import Version, line_of
 from vibebot.scan.rules.slips.slip import quoted
 from vibebot.scan.source.codebase import Codebase, is_test_code
 
+_ERRORS = ("TypeError", "AttributeError")
 # Calls that answer None for "not found", with the most arguments that leave it so.
 _LOOKUPS = {"get": 1, "getenv": 1, "which": 1, "match": 3, "search": 3, "fullmatch": 3}
 
@@ -35,9 +38,9 @@ def guards(version: Version) -> Iterator[tuple[str, ast.expr]]:
 
 def unguarded_use(version: Version, name: str) -> ast.Name | None:
     """The first use that None would break, if no condition anywhere looks at the variable."""
-    uses = [node for node in version.step_of if isinstance(node, ast.Name) and node.id == name]
-    unsafe = [use for use in uses if needs_value(version, use)]
-    for use in set(uses).difference(unsafe):
+    reads = [node for node in version.step_of if isinstance(node, ast.Name) and node.id == name]
+    unsafe = [use for use in reads if needs_value(version, use)]
+    for use in set(reads).difference(unsafe):
         if any(child in tests_of(outer) for outer, child in version.site(use).steps()):
             return None
     return min(unsafe, key=line_of, default=None)
@@ -45,22 +48,8 @@ def unguarded_use(version: Version, name: str) -> ast.Name | None:
 
 def needs_value(module: Module, node: ast.AST) -> bool:
     """Whether None in this place raises an error, which nothing around it expects."""
-    match outer := module.parent(node):
-        case (
-            ast.Attribute(value)
-            | ast.Subscript(value)
-            | ast.Starred(value)
-            | ast.For(iter=value)
-            | ast.comprehension(iter=value)
-            | ast.Assign([ast.Tuple()], value)
-            | ast.Compare(_, [ast.In() | ast.NotIn()], [value])
-            | ast.Call(ast.Name("len" | "list" | "set" | "sorted" | "int"), [value])
-            | ast.Call(value)
-        ):
-            raises = value is node
-        case _:
-            raises = isinstance(outer, ast.BinOp) and not isinstance(outer.op, ast.Mod)
-    return raises and not is_caught(module, node, "TypeError", "AttributeError")
+    site = module.site(node)
+    return uses.use(site) is uses.Use.OPERATED_ON and not is_expected(site, _ERRORS)
 
 
 def why_none(codebase: Codebase, version: Version, use: ast.Name) -> str | None:

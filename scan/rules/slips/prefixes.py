@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from vibebot.scan.fixes.fix import Fix
 from vibebot.scan.index.nodes import is_binding, last_name
-from vibebot.scan.rules.slips.literals import pieces, strings
+from vibebot.scan.rules.slips.literals import pieces, string_literals
 from vibebot.scan.rules.slips.rewrites import Rewrite, Version
 from vibebot.scan.rules.slips.slip import Slip, insertion, introduced, slip_rule
 from vibebot.scan.source.change import Change
@@ -26,11 +26,11 @@ def lost_prefix(change: Change, touched: list[Rewrite]) -> Iterator[Slip]:
 def _swallowed_backslashes(rewrite: Rewrite) -> Iterator[Slip]:
     r"""`"\\right"` became `"\right"`, as happens on the way to a raw string."""
     version = rewrite.new
-    for text, node in strings(version.steps).items():
+    for text, node in string_literals(version.steps).items():
         if not (escape := _SWALLOWED.search(text)):
             continue
-        old, raw = strings(rewrite.old.steps), text.translate(_ESCAPES)
-        if raw in old and text not in old and raw not in strings(version.steps):
+        old, raw = string_literals(rewrite.old.steps), text.translate(_ESCAPES)
+        if raw in old and text not in old and raw not in string_literals(version.steps):
             written = escape[0].translate(_ESCAPES)
             message = f"With no `r` prefix, `{written}` in this string is a control character."
             cause = rewrite.removed(old[raw], "Before the diff, it was a backslash and a letter.")
@@ -42,7 +42,7 @@ def _swallowed_backslashes(rewrite: Rewrite) -> Iterator[Slip]:
 
 
 def _unfilled_fields(version: Version) -> Iterator[Slip]:
-    for text, node in strings(version.steps).items():
+    for text, node in string_literals(version.steps).items():
         names = _FIELD.findall(text)
         if not names or not all(version.visible(name, node) for name in names):
             continue

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import last_name
+from vibebot.scan.index.variables import assigned
 from vibebot.scan.rules.slips.conditions import variable
 from vibebot.scan.rules.slips.rewrites import Rewrite, line_of
 from vibebot.scan.rules.slips.slip import Slip, slip_rule
@@ -74,10 +75,8 @@ def _text(module: Module, node: ast.AST, depth: int) -> str | None:
             return text
         case ast.FormattedValue(value):
             return _text(module, value, depth)
-        case ast.Name(name) if depth and len(bindings := module.visible(name, node)) == 1:
-            assignment = module.parent(bindings[0])
-            if isinstance(assignment, ast.Assign):
-                return _text(module, assignment.value, depth - 1)
+        case ast.Name() if depth:
+            return _text(module, assigned(module, node), depth - 1)
         case ast.BinOp(op=ast.Add()) | ast.JoinedStr():
             children = (n for n in ast.iter_child_nodes(node) if isinstance(n, ast.expr))
             pieces = [_text(module, child, depth) for child in children]

@@ -8,13 +8,16 @@ import ast
 from collections.abc import Iterator
 from functools import lru_cache
 
+from vibebot.scan.filters.expected import is_expected
 from vibebot.scan.index.nodes import Binding, Function, extent, is_binding
 from vibebot.scan.index.variables import bindings_of
-from vibebot.scan.rules.slips.conditions import is_caught, stops, subjects, tests_of, variable
+from vibebot.scan.rules.slips.conditions import stops, subjects, tests_of, variable
 from vibebot.scan.rules.slips.paths import Loop, bound_by, doubtful_reads
 from vibebot.scan.rules.slips.rewrites import Rewrite, Version, line_of
 from vibebot.scan.rules.slips.slip import Slip, introduced, quoted, slip_rule
 from vibebot.scan.source.change import Change
+
+_ERRORS = ("NameError", "UnboundLocalError")
 
 
 def possibly_unbound(change: Change, touched: list[Rewrite]) -> Iterator[Slip]:
@@ -48,7 +51,7 @@ def _message(name: str, branch: ast.AST, binding: ast.AST) -> str:
 def _may_be_safe(
     version: Version, read: ast.Name, branch: ast.AST, bindings: list[Binding]
 ) -> bool:
-    if is_caught(version, read, "NameError", "UnboundLocalError") or _runs_first(version, branch):
+    if is_expected(version.site(read), _ERRORS) or _runs_first(version, branch):
         return True
     around = {*version.ancestors(read)}
     choices = {n for b in bindings for n in version.ancestors(b) if n not in around} | {branch}
