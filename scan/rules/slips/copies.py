@@ -9,7 +9,7 @@ from itertools import pairwise
 from vibebot.scan.index.nodes import last_name
 from vibebot.scan.rules.slips.conditions import variable
 from vibebot.scan.rules.slips.rewrites import Rewrite, Version
-from vibebot.scan.rules.slips.slip import Slip, introduced, quoted, respelling, slip_rule
+from vibebot.scan.rules.slips.slip import Slip, introduced, quoted, slip_rule
 from vibebot.scan.rules.slips.steps import Step, words_of
 from vibebot.scan.source.change import Change
 
@@ -33,13 +33,18 @@ def _old_variables(version: Version) -> Iterator[Slip]:
         for (old, new), count in facing.items():
             left = [part for part in copy.parts if isinstance(part, ast.Name) and part.id == old]
             is_clear = [pair for pair in facing if old in pair or new in pair] == [(old, new)]
-            if left and count >= 2 and is_clear and new not in copy.words:
+            if left and count >= 2 and is_clear and not _needs_both(steps, copy, old, new):
                 message = (
                     f"This is a copy of line {steps[first].node.lineno} and still has `{old}`, "
                     f"where the lines around it have `{new}`."
                 )
-                fix = respelling(version, left, old, new)
-                yield Slip(version.path, left[0], old, message, fix=fix, key=(copy.words, new))
+                yield Slip(version.path, left[0], old, message, key=(copy.words, new))
+
+
+def _needs_both(steps: list[Step], copy: Step, old: str, new: str) -> bool:
+    """Whether the copy has both variables, or one is made from the other: `key = hash(item)`."""
+    makers = (step for step in steps if step.words[:2] == ("<Assign>", new))
+    return new in copy.words or any(old in step.words for step in makers)
 
 
 def _facing(steps: list[Step], first: int, second: int) -> Counter[tuple[str, str]]:

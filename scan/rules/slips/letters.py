@@ -4,9 +4,10 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
+from vibebot.scan.fixes.fix import File, Fix, typo_title
 from vibebot.scan.rules.slips.literals import string_literals
 from vibebot.scan.rules.slips.rewrites import Rewrite
-from vibebot.scan.rules.slips.slip import Slip, quoted, respelling, slip_rule
+from vibebot.scan.rules.slips.slip import Slip, quoted, slip_rule
 from vibebot.scan.rules.slips.steps import Step
 from vibebot.scan.source.change import Change
 
@@ -26,7 +27,8 @@ def lost_letter(change: Change, touched: list[Rewrite]) -> Iterator[Slip]:
             if is_rewritten and _is_unique(change, typo):
                 message = f"`{typo}` was `{word}` before this code was rewritten."
                 cause = rewrite.removed(old[word], f"The diff removed {quoted(old[word])}.")
-                fix = respelling(rewrite.new, [node], typo, word)
+                edits = File(change.head, rewrite.file.path).respell([node], typo, word)
+                fix = Fix(typo_title(typo, word), word, edits) if edits else None
                 yield Slip(rewrite.file.path, node, typo, message, cause, fix)
 
 

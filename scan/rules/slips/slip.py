@@ -101,9 +101,3 @@ def quoted(node: ast.AST) -> str:
 
 def insertion(version: Version, title: str, text: str, *offsets: int) -> Fix:
     return Fix(title, text, tuple(Edit(version.path, at, at, text) for at in offsets))
-
-
-def respelling(version: Version, nodes: Iterable[ast.AST], old: str, new: str) -> Fix | None:
-    starts = (at for node in nodes for at in version.offsets(old, node))
-    edits = tuple(Edit(version.path, at, at + len(old), new) for at in starts)
-    return Fix(f"Use {new} in place of {old}", new, edits) if edits else None
