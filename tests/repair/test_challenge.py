@@ -97,6 +97,16 @@ def test_an_edit_that_alters_the_callers_list_is_refused(review):
     assert "alters the caller's `items`" in hint(report)
 
 
+def test_an_edit_that_hangs_where_its_rival_does_not_is_never_offered(review):
+    new = (
+        "def f(n, flags):\n    row = list(flags)\n    lo, hi = 0, n\n    while lo < hi:\n"
+        "        mid = (lo + hi) // 2\n        if row[mid]:\n            hi = mid\n"
+        "        else:\n            lo = hi + 1\n    return lo\n"
+    )
+    report = review(new, "f(4, [0, 0, 0, 1]) == 3", "f(2, [1, 1]) == 0")
+    assert "lo = mid + 1" in (added(report) if report["suggestions"] else hint(report))
+
+
 OLD_PRICE = "def f(net):\n    return net + 5\n"
 
 

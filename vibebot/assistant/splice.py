@@ -22,8 +22,7 @@ def drafted(reply: str) -> Source:
         for block in blocks
         if block.strip() and "\0" not in block and parse(block.split("\n"))
     ]
-    # The empty lines keep a comment in the draft from being read as a coding cookie.
-    source = Source("\n".join(["\n", *valid]).encode())
+    source = Source.of("\n".join(valid))
     if not valid or source.tree is None:
         raise Unusable("the reply has no valid Python" if reply else "the reply was cut off")
     return source

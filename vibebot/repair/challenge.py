@@ -69,10 +69,13 @@ class Challenge:
         return True
 
     def difference(self, patch: Patch, rival: Patch) -> str:
-        """An input that tells the two apart, with what each makes of it. "" if none does."""
+        """An input that tells the two apart, with what each makes of it. "" if none does.
+
+        That `rival` crashes on an input casts no doubt on `patch`, so it does not count.
+        """
         a, b = self._patches.index(patch), self._patches.index(rival)
         for call, first, second in self._differing(a, b):
-            if not (_fails(first) or _fails(second)):
+            if not _fails(second):
                 one, other = _contrast(first, second)
                 return f"`{call.shown}` {one} with the first and {other} with the second"
         return ""

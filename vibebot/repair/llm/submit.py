@@ -59,7 +59,7 @@ def submit_draft(
 def _settle(gate: Gate, problem: Problem, draft: Patch) -> Verdict:
     """Submit the search's edit that behaves as the model's own fix does."""
     challenge = Challenge(gate.workspace.open_runner(), problem, [draft, *problem.rivals])
-    agreeing = [rival for rival in problem.rivals if not challenge.difference(draft, rival)]
+    agreeing = [rival for rival in problem.rivals if not challenge.difference(rival, draft)]
     if (
         not agreeing
         or not challenge.has_inputs
