@@ -11,11 +11,10 @@ import re
 import socket
 from collections.abc import Iterator
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from pathlib import Path
-from posixpath import basename
 from typing import NamedTuple
 
+from vibebot.runner.pytest_config import matches
 from vibebot.runner.runner import Runner
 from vibebot.runner.worker.wire import Result
 
@@ -27,6 +26,8 @@ _ASSIGNMENT = re.compile(r"^\s*(?:export\s+)?(\w+)\s*=", re.MULTILINE)
 _OF_THE_TERMINAL = """
     *TERM* *COLOR* COLUMNS LINES SHELL EDITOR VISUAL PAGER LESS *DISPLAY PWD XDG_* GIT_*
 """
+_ACCESS = "access"  # One subject for all refusals, whose paths and ports differ from run to run.
+_DOTENV_FILES = ".env .env.* *.env .flaskenv"
 _SLIPS = ("AssertionError", "assert ", "NameError", "AttributeError", "ImportError", "TypeError")
 _BY_PRODUCTS = ".*_cache .hypothesis .coverage* .venv venv .tox .nox"
 
@@ -72,11 +73,7 @@ def is_named(obstacle: Obstacle, result: Result) -> bool:
         return False
     if obstacle.setting in ("ports", "sockets") and "onnect" in said:
         return True
-    return (
-        "vibebot's sandbox" in said
-        if obstacle.subject == "access"
-        else _has(said, obstacle.subject)
-    )
+    return _has(said, "vibebot's sandbox" if obstacle.subject == _ACCESS else obstacle.subject)
 
 
 def _servers(runner: Runner, result: Result) -> Iterator[Obstacle]:
@@ -103,24 +100,23 @@ def _variables(runner: Runner, result: Result) -> Iterator[Obstacle]:
     """The project's own look-ups are seen. A library's show only in its error."""
     needs, workers = result.needs, runner.workers
 
+    passed = workers.environment(Path())
+
     def is_wanted(name: str) -> bool:
-        return name in needs.variables or is_named(Obstacle("", name), result)
+        is_sought = name in needs.variables or is_named(Obstacle("", name), result)
+        return is_sought and name not in passed
 
     for path in workers.left_out(runner.change.head):
-        if workers.top and _matches(basename(path), ".env .env.* *.env .flaskenv"):
+        if workers.top and matches(path, _DOTENV_FILES):
             with suppress(OSError):
                 text = (workers.top / path).read_text(errors="replace")
                 for name in filter(is_wanted, _ASSIGNMENT.findall(text)):
                     reason = f"{name} is set in {path}, which git ignores, so it is not in the copy"
                     yield Obstacle(reason, name, "files", path)
-    passed = workers.environment(Path())
-    for name in sorted(os.environ.keys() - passed.keys()):
-        is_quoted = f"'{name}'" in result.summary or name in needs.variables
-        if (
-            (is_quoted or "_" in name[1:])
-            and is_wanted(name)
-            and not _matches(name, _OF_THE_TERMINAL)
-        ):
+    for name in filter(is_wanted, sorted(os.environ)):
+        # A short name, such as HOST, may stand in an error by chance.
+        is_meant = name in needs.variables or f"'{name}'" in result.summary or "_" in name[1:]
+        if is_meant and not matches(name, _OF_THE_TERMINAL):
             yield Obstacle(f"the sandbox withholds the variable {name}", name, "pass-env", name)
 
 
@@ -128,10 +124,8 @@ def _files(runner: Runner, result: Result) -> Iterator[Obstacle]:
     needs, module = result.needs, result.missing.replace(".", "/")
     for path in runner.workers.left_out(runner.change.head) if module or needs.spawned else ():
         is_module = module and f"/{path.removesuffix('.py')}".endswith(f"/{module}")
-        named = "No such file" in result.summary and re.search(
-            rf"['/]{re.escape(path)}['/]", result.summary
-        )
-        if is_module or named:
+        is_quoted = re.search(rf"No such file.*['/]{re.escape(path)}['/]", result.summary)
+        if is_module or is_quoted:
             yield _absent(path, result.missing or path)
     for path in _withheld(runner, (*needs.files, *needs.early_files)):
         yield _absent(path, path)
@@ -148,7 +142,7 @@ def _withheld(runner: Runner, sought: tuple[str, ...]) -> list[str]:
     if not (top and sought):
         return []
     left_out = runner.workers.left_out(runner.change.head)
-    left_out = [path for path in left_out if not _matches(basename(path), _BY_PRODUCTS)]
+    left_out = [path for path in left_out if not matches(path, _BY_PRODUCTS)]
     tops = tuple(f"{path}/" for path in left_out)
     submodules = tuple(f"{path}/" for path in runner.change.head.snapshot.submodules)
     inside = (path for path in sorted(sought) if f"{path}/".startswith(tops))
@@ -159,7 +153,7 @@ def _refusals(runner: Runner, result: Result) -> Iterator[Obstacle]:
     needs, workers = result.needs, runner.workers
     if needs.refused:
         setting = "network" if needs.refused.startswith(("connecting", "looking up")) else ""
-        yield Obstacle(f"the sandbox does not allow {needs.refused}", "access", setting)
+        yield Obstacle(f"the sandbox does not allow {needs.refused}", _ACCESS, setting)
     if needs.spawned and workers.top and "fatal: not a git repository" in needs.errors:
         yield Obstacle("the sandbox's copy is not a git repository", "not a git repository")
     denials = (line for line in needs.errors.splitlines() if _DENIED.search(line))
@@ -167,7 +161,7 @@ def _refusals(runner: Runner, result: Result) -> Iterator[Obstacle]:
         is_own = path.startswith((workers.copy, str(workers.temp), "/bin/", "/usr/"))
         place = path if os.path.exists(path) else os.path.dirname(path)
         if workers.isolation.mechanism != "audit-hook" and not is_own and os.access(place, os.W_OK):
-            yield Obstacle(f"the sandbox does not allow the use of {path}", "access")
+            yield Obstacle(f"the sandbox does not allow the use of {path}", _ACCESS)
 
 
 def _is_taken(port: int) -> bool:
@@ -188,7 +182,3 @@ def _has(text: str, word: str) -> bool:
     """pydantic-settings shows a variable such as APP_KEY in lower case."""
     flags = re.IGNORECASE if "validation error" in text else 0
     return bool(word and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text, flags))
-
-
-def _matches(name: str, patterns: str) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns.split())

@@ -126,6 +126,11 @@ def folders_above(path: str) -> list[str]:
     return ["/".join(parts[:depth]) for depth in reversed(range(len(parts)))]
 
 
+def matches(path: str, patterns: str) -> bool:
+    """Whether the last part of `path` fits one of the shell patterns, which spaces separate."""
+    return any(fnmatchcase(posixpath.basename(path), pattern) for pattern in patterns.split())
+
+
 def _config(folder: str, options: object) -> PytestConfig:
     def words(key: str) -> list[str]:
         return [word.strip("\"'") for word in " ".join(strings(lookup(options, key))).split()]

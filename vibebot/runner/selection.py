@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Collection, Iterator
-from fnmatch import fnmatchcase
 from itertools import islice
 from posixpath import basename, dirname
 from typing import NamedTuple
 
-from vibebot.runner.pytest_config import PytestConfigs
+from vibebot.runner.pytest_config import PytestConfigs, matches
 from vibebot.runner.reach import Reach
 from vibebot.runner.settings import TestSettings
 from vibebot.scan.index.import_graph import layers
@@ -121,7 +120,7 @@ def _set_up_by(
 
 
 def _is_config(path: str) -> bool:
-    listed = dirname(path).endswith("requirements") or _matches(path, _CONFIG)
+    listed = dirname(path).endswith("requirements") or matches(path, _CONFIG)
     return listed and not is_test_code(path)
 
 
@@ -130,7 +129,7 @@ def _may_be_read(path: str, change: Change) -> bool:
     if path.endswith((".py", ".pyi")) or change.head.is_python(path):
         return False
     in_package = any(f"{top}__init__.py" in change.head.snapshot.files for top in _folders(path))
-    is_aside = path.startswith(("doc/", "docs/", ".")) or _matches(path, _INERT)
+    is_aside = path.startswith(("doc/", "docs/", ".")) or matches(path, _INERT)
     return in_package or is_test_code(path) or not is_aside
 
 
@@ -172,7 +171,3 @@ def _edited_definitions(change: Change, path: str) -> Iterator[str]:
             line = next((n for n in hunk.new if source.line(n).strip()), hunk.new.start - 1)
             own = re.findall(r"^\s*(?:async def|def|class) (\w+)", source.line(line))
             yield from (n.lstrip("_") for n in (*own, *source.enclosing(line)) if n[:2] != "__")
-
-
-def _matches(path: str, patterns: str) -> bool:
-    return any(fnmatchcase(basename(path), pattern) for pattern in patterns.split())
