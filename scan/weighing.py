@@ -10,7 +10,7 @@ from vibebot.scan.filters.dynamic_names import is_in_use
 from vibebot.scan.filters.silence import is_excused, may_be_sample
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.module import read_module
-from vibebot.scan.index.nodes import Function
+from vibebot.scan.index.nodes import Function, extent
 from vibebot.scan.index.symbol_changes import Changed, SymbolChange
 from vibebot.scan.registry import RULES
 from vibebot.scan.rules.imports import is_replaced
@@ -97,7 +97,7 @@ class Weigher:
         function = next(functions, None)
         return function is None or any(
             hunk.new.start <= (function.end_lineno or line) and hunk.new.stop > function.lineno
-            for hunk in self.change.hunks(path)
+            for hunk in self.change.line_map(path).touching(extent(function), "new")
         )
 
     def was_unparseable(self, suspect: Suspect) -> bool:

@@ -87,7 +87,9 @@ def removal(change: Change, old: str, line: int, message: str) -> Cause:
 
 
 def replaced_files(change: Change) -> list[str]:
-    """The base's `.py` files that the diff edits, moves or deletes."""
-    paths = sorted(p for p in (*change.changed.values(), *change.deleted) if p and p[-3:] == ".py")
+    """The base's `.py` files that the diff edits, moves or deletes, but does not leave broken."""
+    edited = {old: new for new, old in change.changed.items() if old and old.endswith(".py")}
+    sound = (old for old, new in edited.items() if read_module(change.head, new).parses)
+    paths = sorted((*sound, *(path for path in change.deleted if path.endswith(".py"))))
     change.base.load(paths)
     return paths

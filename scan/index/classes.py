@@ -78,6 +78,7 @@ def is_pydantic_model(codebase: Codebase, family: Iterable[Class]) -> bool:
     return {define(codebase, cls.path, base) for cls, base in foreign} == {"pydantic.BaseModel"}
 
 
+@lru_cache(maxsize=1024)
 def is_rebuilt(cls: Class) -> bool:
     """Whether code adds or replaces members as the class, or a subclass, is being made."""
     hooks = cls.members.get("__init_subclass__", ())

@@ -250,9 +250,9 @@ def _add_starred(codebase: Codebase, path: str, module: Module, entries: dict[st
 def _cause(change: Change, path: str, lines: range, message: str) -> Cause:
     """The first place where the diff touches these lines of the old file."""
     hunks = change.hunks(path)
-    touching = (h for h in hunks if h.old.start <= lines[-1] + 1 and h.old.stop >= lines[0])
-    inside = (h for h in hunks if h.old.start <= lines[-1] and h.old.stop > lines[0])
-    hunk = next(inside, None) or next(touching, None)
+    touching = change.line_map(path).touching(lines, "old")
+    inside = (h for h in touching if h.old.start <= lines[-1] and h.old.stop > lines[0])
+    hunk = next(inside, None) or next(iter(touching), None)
     if hunk is None:
         return Cause(path, hunks[0].new.start if hunks else 1, message)
     offset = max(lines[0] - hunk.old.start, 0)

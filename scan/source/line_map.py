@@ -1,6 +1,6 @@
 """Which lines of one version of a file are which lines of another."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -76,6 +76,12 @@ class LineMap:
         old, new = self._last_hunk(line, "old")
         moved = line - old.stop + new.stop
         return new if line in old else range(moved, moved + 1)
+
+    def touching(self, lines: range, side: str) -> list[Hunk]:
+        """The hunks that overlap or adjoin these lines of the "old" or the "new" version."""
+        first = bisect_left(self.hunks, lines.start, key=lambda hunk: getattr(hunk, side).stop)
+        stop = bisect_right(self.hunks, lines.stop, key=lambda hunk: getattr(hunk, side).start)
+        return self.hunks[first:stop]
 
     def _last_hunk(self, line: int, side: str) -> Hunk:
         """The last that starts at or above `line`, or an empty one at the top of the file."""

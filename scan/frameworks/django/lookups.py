@@ -155,12 +155,8 @@ def _heir(diff: DiffMap, old: Symbol, fields: Container[str]) -> str:
 
 def _removed_fields(change: Change, was: Models, now: Models) -> Iterator[str]:
     for old in replaced_files(change):
-        if "models" in change.base.text(old) and _FIELD.search(change.base.text(old)):
+        if not is_migration(old) and _FIELD.search(change.base.text(old)):
             path = change.renamed.get(old, old)
-            if is_migration(old) or (
-                path in change.changed and not read_module(change.head, path).parses
-            ):
-                continue
             classes = (Class(old, node) for node in read_module(change.base, old).classes)
             for model in filter(was.is_model, classes):
                 heir = as_class(change.head, Symbol(path, model.name))

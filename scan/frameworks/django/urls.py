@@ -103,8 +103,8 @@ def _may_be_generated(change: Change, route: _Route) -> bool:
     """Whether the diff also brings in routes whose names we cannot read."""
     head = change.head
     for path in filter(head.is_python, change.changed):
-        text, lines = head.text(path), change.line_map(path).added
-        added = "\n".join(text.split("\n")[line - 1] for line in lines) if "django" in text else ""
+        lines = change.line_map(path).added if "django" in head.text(path) else set()
+        added = "\n".join(map(read_module(head, path).source.line, lines))
         foreign = (name for name in _INCLUDE.findall(added) if not head.resolve(name, path))
         is_router = ".register(" in added and "-" in (route.name or "")
         if is_router or any(foreign) or re.search(r"\.(get_)?urls\b(?![\"'. ])", added):
