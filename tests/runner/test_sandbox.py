@@ -167,3 +167,31 @@ def test_macos_profile_quotes_paths():
     profile = "\n".join(seatbelt_profile(Isolation("sandbox-exec", "audited"), walls))
     assert r'(subpath "/tmp/a \"b\"")' in profile
     assert '(deny file-read* (subpath "/keys"))' in profile
+
+
+def walls_for(python, files, workspace_of, repo):
+    workers = workspace_of(SHOP, files, checkout=repo.commit(SHOP).path).runner.workers
+    return workers._walls(python, workers.environment(python))
+
+
+def test_a_manifest_cannot_uncover_credentials_by_a_path_through_them(
+    workspace_of, repo, tmp_path, monkeypatch
+):
+    keys = tmp_path / "home" / ".ssh"
+    keys.mkdir(parents=True)
+    monkeypatch.setenv("HOME", str(keys.parent))
+    walls = walls_for(keys / "../venv/bin/python", {}, workspace_of, repo)
+    assert str(keys.resolve()) in walls.hidden
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_a_committed_pth_file_opens_no_folder(workspace_of, repo, tmp_path, is_committed):
+    linked = tmp_path / "linked"
+    linked.mkdir()
+    files = {
+        "env/pyvenv.cfg": "version = 3.12.0\n",
+        "env/lib/python3.12/site-packages/a.pth": f"{linked}\n",
+    }
+    python = repo.commit({"a.txt": ""}).write(files).path / "env/bin/python"
+    walls = walls_for(python, files if is_committed else {}, workspace_of, repo)
+    assert (str(linked) in walls.needed) != is_committed

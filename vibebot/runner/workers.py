@@ -43,6 +43,7 @@ class Workers:
     ) -> None:
         self.isolation = sandbox.available_isolation(settings)
         self.top, self.allowed = checkout, settings.allowed_for(checkout)
+        self._committed = change.head.snapshot.files
         self.roots = import_roots(change)
         self.names = top_level_names(change, self.roots)
         self.interpreter = cache(self._find_interpreter)
@@ -153,11 +154,14 @@ class Workers:
 
     def _walls(self, python: Path, env: dict[str, str]) -> sandbox.Walls:
         secrets = [*credential_stores(), *(self._checkout.secrets() if self._checkout else ())]
-        secrets = [path for path in secrets if not python.is_relative_to(path)]  # a venv named .env
+        # A venv may be named .env. A manifest can spell the path, so `.ssh/..` must not count.
+        plain = Path(os.path.normpath(python))
+        secrets = [path for path in secrets if not plain.is_relative_to(path)]
         installed = Environment(python, "")
         prefixes = (installed.prefix, python.resolve().parent.parent, Path(env["PYTHONUSERBASE"]))
         needed = [prefix for prefix in prefixes if any(prefix.glob("lib*/py*"))]
-        needed += [Path(__file__).with_name("worker"), *installed.linked_folders]
+        needed += [Path(__file__).with_name("worker")]
+        needed += [] if self._has_committed_links(installed) else installed.linked_folders
         needed += [self._checkout.root] if self._checkout else []
         for name in ("PYTHONPATH", "LD_LIBRARY_PATH"):
             needed += map(Path, filter(os.path.isabs, env.get(name, "").split(os.pathsep)))
@@ -167,6 +171,15 @@ class Workers:
             needed=list(map(str, needed)),
             programs=env["PATH"].split(os.pathsep),
             sockets=[path for path in self.allowed.sockets if Path(path).is_socket()],
+        )
+
+    def _has_committed_links(self, installed: Environment) -> bool:
+        """A `.pth` file that comes with the code under review must open no folder to it."""
+        files = (file.resolve() for site in installed.site_packages for file in site.glob("*.pth"))
+        return any(
+            file.relative_to(self.top).as_posix() in self._committed
+            for file in files
+            if self.top and file.is_relative_to(self.top)
         )
 
 
