@@ -23,6 +23,10 @@ def test_all_is_well_in_one_line():
     assert text() == "No problems in 1 file; 2 scoped tests ran and none broke.\n"
 
 
+def test_failed_tests_with_no_finding_in_scope_are_not_called_no_problems():
+    assert text(tests=types.Tests("failed", 2)).startswith("No findings in 1 file; 2 scoped tests")
+
+
 def test_one_cause_with_forty_effects_is_one_group():
     cause = types.Cause("b.py", 3, "renamed here")
     shown = text(findings=tuple(replace(FINDING, id=str(n), cause=cause) for n in range(40)))

@@ -99,18 +99,14 @@ def _remarks(report: Report, verbose: bool) -> Iterator[str]:
 def _closing(report: Report) -> Iterator[str]:
     tally = Counter[str](finding.severity for finding in report.findings)
     found = [count(tally[severity], severity) for severity in _SEVERITY_COLOURS if tally[severity]]
-    verdict = ", ".join(found) or ("No findings" if report.is_inconclusive else "No problems")
+    # Tests can fail with no finding to show, if the cause lies out of scope or in an excluded file.
+    is_open = report.is_inconclusive or report.tests.status == "failed"
+    verdict = ", ".join(found) or ("No findings" if is_open else "No problems")
     files = f" in {count(report.files_changed, 'file')}" if report.files_changed else ""
     if not (found or files or report.suggestions or report.notices):
         yield "Nothing to review: no file differs."
         return
-    colour = (
-        "red"
-        if tally["error"]
-        else "yellow"
-        if tally["warning"] or report.is_inconclusive
-        else "green"
-    )
+    colour = "red" if tally["error"] else "yellow" if tally["warning"] or is_open else "green"
     if found or files:
         summary = style(verdict + ("" if found else files), fg=colour, bold=True)
         yield f"{summary}{_unchecked(report.skipped)}{_tests(report.tests)}."
