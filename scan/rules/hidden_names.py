@@ -9,7 +9,7 @@ from vibebot.scan.filters import expected
 from vibebot.scan.fixes.hidden_names import drop_local_import
 from vibebot.scan.index.kinds import BUILT_IN, is_plain_class, kind_of
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import Binding, Function, last_name
+from vibebot.scan.index.nodes import Binding, Function, last_name, running
 from vibebot.scan.index.resolver import follow
 from vibebot.scan.index.signatures import call_problem
 from vibebot.scan.index.site import Site
@@ -98,7 +98,15 @@ def _rebinding(module: Module, name: ast.Name) -> Binding | None:
     if isinstance(last, ast.alias):  # `import os` and `import os.path` bind the same thing
         now = module.imported(last)
         imports = {old for old in imports if old != now and (old.module or now.module)}
-    return last if imports and (site.scopes() or site.line > last.lineno) else None
+    is_later = not _may_run_before(module, site, last) if site.scopes() else site.line > last.lineno
+    return last if imports and is_later else None
+
+
+def _may_run_before(module: Module, use: Site, binding: Binding) -> bool:
+    """Whether the module calls the function around `use` while the import still has the name."""
+    names = {getattr(scope, "name", None) for scope in use.scopes()}
+    above = (node for node in module.tree.body if node.lineno <= binding.lineno)
+    return any(isinstance(n, ast.Call) and last_name(n) in names for n in running(above))
 
 
 def _rebound(

@@ -75,8 +75,8 @@ def _judge(change: Change, call: Call, argument: ast.expr, was: str, now: str) -
     is_default = ast.unparse(argument) == after[now] == after.get(was, after[now])
     if is_default or (word and word != was and related(word, now)):
         return None
-    # Parameters that only swapped places may have been put in the order that callers used.
-    is_sure = before.keys() != after.keys() or (bool(word) and related(word, was))
+    # As many parameters as before may have been renamed, or put in the order that callers used.
+    is_sure = len(before) != len(after) or (bool(word) and related(word, was))
     name = last_name(call.node)
     message = f"This argument of `{name}` was for `{was}`, and now goes to `{now}`."
     place = read_module(change.head, call.path).last_name_start(call.node.func)

@@ -14,6 +14,7 @@ from vibebot.scan.index.callees import Callee, give_result, result_makers, subje
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import Function, last_name
 from vibebot.scan.index.results import is_generator, length, returned, yielded
+from vibebot.scan.index.site import Site
 from vibebot.scan.index.uses import uses_of
 from vibebot.scan.index.variables import assigned
 from vibebot.scan.rule import Rule
@@ -130,12 +131,20 @@ def _misfit(module: Module, path: str, value: ast.expr, lengths: set[int | None]
             fits, problem = index < known[-1], f"is asked for index {index}"
         case _:
             return None
-    if fits or not expected.is_meant_to_work(module, module.site(value), _ERRORS):
+    site = module.site(value)
+    if fits or _is_measured(site) or not expected.is_meant_to_work(module, site, _ERRORS):
         return None
     at = value.value if isinstance(value, ast.Await) else value
     at = at.func if isinstance(at, ast.Call) else at
     message = f"A tuple of {' or '.join(map(str, known))} values {problem}."
     return BAD_UNPACKING.at(path, *module.last_name_start(at), message, last_name(at))
+
+
+def _is_measured(site: Site) -> bool:
+    """Whether a condition on its length decides if this runs."""
+    around = (n.test for n in site.parents if isinstance(n, ast.If | ast.IfExp))
+    tests = (*around, *expected.earlier_tests(site))
+    return any(f"len({ast.unparse(site.node)})" in ast.unparse(test) for test in tests)
 
 
 BAD_UNPACKING = Rule(
