@@ -116,6 +116,11 @@ def test_nothing_is_declared_behind_a_lock_or_by_guess(review):
     assert fixed(change, found) == []
 
 
+def test_a_short_name_with_another_letter_may_be_another_library(review):
+    _, found = review("import cupy\nimport jsno\n")
+    assert [(f.name, f.severity) for f in found] == [("cupy", "warning"), ("jsno", "error")]
+
+
 def test_misspelt_module_is_corrected_with_its_uses(review):
     change, (found,) = review("import jsno.decoder\njsno.loads('jsno')\n")
     assert fixed(change, found) == [{"shop/a.py": b"import json.decoder\njson.loads('jsno')\n"}]

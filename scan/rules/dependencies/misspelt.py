@@ -23,7 +23,9 @@ def misspelt_imports(change: Change, paths: Sequence[str], _: ScanSettings) -> I
         if meant := meant_by(change, use):
             message = f"There is no module `{use.top}`; `{meant[0]}` is one slip away."
             found = MISSPELT_IMPORT.at(use.path, use.line, use.column, message, use.top)
-            is_sure = supply_of(change.head, use.path).is_missing_here(use.top)
+            # Short names are crowded: `cupy` is no slip for `copy`, even where it is not installed.
+            is_rival = len(use.top) == len(meant[0]) <= 4
+            is_sure = not is_rival and supply_of(change.head, use.path).is_missing_here(use.top)
             yield (
                 found
                 if is_sure or _is_no_name(use.top, meant[0])
