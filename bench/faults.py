@@ -60,6 +60,7 @@ def found(findings):
 gc.set_threshold(100_000)
 seconds = float(sys.argv[1])
 report = review(Options(mode="no-model", dry_run=True, found=found, test_timeout=seconds))
+print(*{why.partition("; ")[2] for why in report.tests.selected.values()})
 print(report.tests.status, report.tests.run)
 """
 _FAILED = re.compile(r"^(?:FAILED|ERROR:?|FAIL:) (\S+)", re.MULTILINE)
@@ -135,8 +136,9 @@ class Bench:
     def review(self, cache: str) -> Row:
         command = [sys.executable, "-P", "-c", REVIEW, str(self.timeout)]
         _, output, seconds = self.run(command, VIBEBOT_CACHE=str(self.state / cache))
-        verdict, _, run = output.strip().rpartition("\n")[2].rpartition(" ")
-        return {"verdict": verdict or "crashed", "run": run, "cpu": seconds}
+        *_, widened, last = ["", "", *output.splitlines()]
+        verdict, _, run = last.rpartition(" ")
+        return {"verdict": verdict or "crashed", "run": run, "cpu": seconds, "widened": widened}
 
     def fresh(self, like: str = "") -> str:
         shutil.rmtree(self.state / "now", ignore_errors=True)
