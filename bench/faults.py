@@ -241,6 +241,7 @@ def summary(rows: list[Row]) -> Iterator[str]:
 @click.option("--timeout", default=60.0, help="Seconds for one run of the tests.")
 @click.option("--seed", default=0)
 def main(checkout: Path, results: Path, packages: tuple[str, ...], **options: Any) -> None:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # The project's own command may use its caches.
     if sys.platform == "linux":
         import ctypes
 

@@ -64,12 +64,14 @@ def failed(outcome):
 
 @pytest.mark.slow
 def test_a_body_edit_runs_the_tests_that_enter_it(review):
-    assert review(PROJECT, {"lib.py": HARMLESS}).run == 2
-    for _ in range(2):  # The tests of the diff run even where they have passed on this very tree.
-        again = review(PROJECT, {"lib.py": HARMLESS})
-        assert (again.status, again.run, again.spared) == ("passed", 1, 1)
-    assert failed(review(PROJECT, {"lib.py": FAULT})) == ["test_double"]
-    assert review(PROJECT, {"lib.py": LIB + "LIMIT = 1\n"}).run == 2
+    skipped = "import pytest\n@pytest.mark.skip\ndef test_never():\n    pass\n"
+    files = PROJECT | {"test_lib.py": TESTS + skipped}
+    assert review(files, {"lib.py": HARMLESS}).run == 2
+    # The tests of the diff run again, although they have just passed on this very tree.
+    again = review(files, {"lib.py": HARMLESS})
+    assert (again.status, again.run, again.spared) == ("passed", 1, 2)
+    assert failed(review(files, {"lib.py": FAULT})) == ["test_double"]
+    assert review(files, {"lib.py": LIB + "LIMIT = 1\n"}).run == 2
 
 
 @pytest.mark.slow
@@ -222,7 +224,7 @@ def remember(value, kept=[]):
 def make():
     cell = []
     return lambda: cell.append(1)
-cached = functools.lru_cache(abs)
+cached = functools.lru_cache(lambda n: n)
 put, slim, boxes, closure = Box().put, Slim(), {"a": Box()}, make()
 """
 

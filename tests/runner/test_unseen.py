@@ -68,6 +68,14 @@ def test_a_test_deleted_with_its_subject_neither_warns_nor_hides_another(check):
     assert (found.severity, found.name, found.line) == ("warning", "test_shop.py::test_bulk", 8)
 
 
+@pytest.mark.slow
+def test_a_test_deleted_with_its_option_does_not_warn(check):
+    option = "def run(flag):\n    return 1 if flag == '--dry-run' else 2\n"
+    test = "import shop\ndef test_dry():\n    assert shop.run('--dry-run') == 1\n"
+    edits = {"shop.py": "def run(flag):\n    return 2\n", "test_shop.py": None}
+    assert not check({"shop.py": option, "test_shop.py": test}, edits, find_weakened_tests).findings
+
+
 @pytest.mark.parametrize(
     ("old", "new", "looser"),
     [

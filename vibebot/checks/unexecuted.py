@@ -8,7 +8,6 @@ from itertools import groupby
 
 from vibebot.checks import Checked
 from vibebot.checks.tests import is_wanted
-from vibebot.git.target import Side
 from vibebot.scan.filters.silence import has_noqa, is_sample
 from vibebot.scan.finding import Finding, with_ids
 from vibebot.scan.index.nodes import BLOCKS, Definition, Function, decorators, extent
@@ -23,12 +22,7 @@ _MOST_RANGES = 5
 def note_unexecuted_lines(workspace: Workspace, checked: Checked) -> Checked:
     """Only where the tests ran to their end: after a failure, much is left unexecuted."""
     change, outcome = checked.change, checked.tests
-    if outcome is None:
-        return checked
-    if (
-        outcome.status not in ("passed", "none")
-        or workspace.options.comparison.base is Side.NOTHING
-    ):
+    if not (outcome and outcome.status in ("passed", "none") and change.base.snapshot.files):
         return checked
     from vibebot.runner.outline import edited_functions
     from vibebot.runner.selection import has_tests

@@ -26,6 +26,7 @@ _SUBJECT_GONE = re.compile(
     r"(Import|ModuleNotFound|Name)Error|AttributeError: (?!'NoneType')|TypeError: .*argument"
     r"|KeyError|.*NoReverseMatch|fixture '"
 )
+_WORD = re.compile(r"[^\W\d][\w-]{2,}")
 _LONGEST_QUOTE = 100
 
 
@@ -179,6 +180,8 @@ def _judge(change: Change, edited: _Edited, failure: Result) -> Finding | None:
     elif _SUBJECT_GONE.match(failure.summary):
         return None
     elif new is None:
+        if _inputs(old) & _removed_words(change):  # such as an option that is no more
+            return None
         what = f"is deleted, and {was} fails"
     elif failing is None or failing.text in {assertion.text for assertion in assertions(new)}:
         if not _has_lost_cases(old, new):
@@ -195,6 +198,21 @@ def _judge(change: Change, edited: _Edited, failure: Result) -> Finding | None:
     return WEAKENED_TEST.at(
         edited.path, line, len(text) - len(text.lstrip()) + 1, message, edited.test
     )
+
+
+def _inputs(test: Function) -> set[str]:
+    """The words in what a test calls, and not in what it expects."""
+    checks = {assertion.node for assertion in assertions(test)}
+    calls = (n for n in ast.walk(test) if isinstance(n, ast.Call) and n not in checks)
+    return {word for call in calls for word in _WORD.findall(ast.unparse(call))}
+
+
+def _removed_words(change: Change) -> set[str]:
+    """Those that the changed code had, and now lacks."""
+    paths = [p for p in (*change.changed, *change.deleted) if not is_test_code(p)]
+    old = (change.base.text(change.old_path(path) or "") for path in paths if path[-3:] == ".py")
+    new = (change.head.text(path) for path in paths if path[-3:] == ".py")
+    return set(_WORD.findall("\n".join(old))) - set(_WORD.findall("\n".join(new)))
 
 
 def _line_of_gap(change: Change, edited: _Edited) -> int:

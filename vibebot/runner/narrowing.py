@@ -37,7 +37,8 @@ def examine_narrowly(
     """`selected` are the test files that imports lead to from `paths`, the changed files."""
     if runner.tests.command:
         return examine(runner, change, selected) if selected else UNREACHED
-    edited = {f"{path}:{extent(node).start}" for path, _, node in edited_functions(change)}
+    functions = edited_functions(change) if change.base.snapshot.files else ()
+    edited = {f"{path}:{extent(node).start}" for path, _, node in functions}
     request = Request((), runner.tests.timeout, record=True, edited=tuple(edited))
     checkout = runner.workers.top if runner.tests.cache else None
     history = _History(runner, change, trace_cache.load(checkout) if checkout else Traces())
@@ -48,7 +49,9 @@ def examine_narrowly(
     if spared:
         files = {file: why for file, why in everything.items() if history.has_to_run(file)}
         skip = tuple(test for test in spared if file_of(test) in files)
-        narrow = replace(request, skip=skip, edited=tuple(edited | history.edited_lines()))
+        narrow = replace(
+            request, skip=skip, edited=tuple(edited | history.edited_lines()), narrowed=True
+        )
         outcome = replace(examine(runner, change, files, narrow), spared=len(spared))
         if outcome.status != "failed" and (doubt := history.doubt(outcome.tally)):
             everything = {file: f"{why}; {doubt}" for file, why in everything.items()}

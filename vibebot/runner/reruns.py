@@ -57,7 +57,7 @@ def passes(
         groups = [[file] for file in files]
     else:
         groups = list(runner.suites(codebase, files).values())
-        if len(files) > _MANY_FILES and not request.skip:
+        if len(files) > _MANY_FILES and not request.narrowed:
             yield _preview(
                 runner, codebase, replace(request, targets=tuple(files[:_PREVIEWED_FILES]))
             )

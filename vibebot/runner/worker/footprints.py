@@ -5,6 +5,7 @@
 import os
 import resource
 import sys
+from contextlib import suppress
 from types import CodeType, FrameType
 from typing import Any, Optional
 
@@ -13,8 +14,12 @@ from .tracing import Tracer
 from .wire import Lines, Request, Sharing
 
 _SPAWNING = frozenset(("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "os.forkpty"))
+# Keeps a footprint from being empty where a test touched nothing, as a skipped one does.
+_KNOWN = ":"
 _STARTS_A_TEST = ("pytest_runtestloop", "run_cases")
 _CALLS_FOLLOWED, _THEN_ONE_IN = 50, 97
+# A test may replace these.
+_normpath, _join, _getcwd, _fsdecode = os.path.normpath, os.path.join, os.getcwd, os.fsdecode
 
 
 class Footprints:
@@ -57,7 +62,7 @@ class Footprints:
             return lines, ""
         opened, self._opened, self._in_test = self._opened, set(), False
         is_known = entered is not None and not self._used_a_process()
-        return lines, "\n".join({*(entered or ()), *opened}) if is_known else ""
+        return lines, "\n".join({_KNOWN, *(entered or ()), *opened}) if is_known else ""
 
     def close(self) -> Optional[Sharing]:
         self._tracer.stop()
@@ -74,9 +79,7 @@ class Footprints:
     def _on_edited(self, frame: FrameType) -> None:
         """Note who calls it, for the first calls of each test and a sample of the rest."""
         calls = self._followed[id(frame.f_code)] = self._followed.get(id(frame.f_code), 0) + 1
-        if not (self._records and self._in_test) or (
-            calls > _CALLS_FOLLOWED and calls % _THEN_ONE_IN
-        ):
+        if not self._in_test or (calls > _CALLS_FOLLOWED and calls % _THEN_ONE_IN):
             return
         self._state.note_new_modules()
         self._edited[id(frame.f_code)] = frame.f_code
@@ -92,12 +95,15 @@ class Footprints:
 
     def _on_audit(self, event: str, args: Any) -> None:
         if event == "open" and isinstance(args[0], (str, bytes, os.PathLike)):
-            path = os.path.abspath(os.fsdecode(args[0]))
-            is_ours = path.startswith(self._top) and "__pycache__" not in path
-            if is_ours and not sys._getframe(1).f_code.co_filename.startswith("<frozen importlib"):
-                self._opened.add(f"{path[len(self._top) :]}:")
+            with suppress(OSError, ValueError):
+                self._on_open(_normpath(_join(_getcwd(), _fsdecode(args[0]))), sys._getframe(1))
         elif event in _SPAWNING:
             self._spawned = True
+
+    def _on_open(self, path: str, opener: FrameType) -> None:
+        is_ours = path.startswith(self._top) and "__pycache__" not in path
+        if is_ours and not opener.f_code.co_filename.startswith("<frozen importlib"):
+            self._opened.add(f"{path[len(self._top) :]}:")
 
     def _used_a_process(self) -> bool:
         """One that is still running, as a server or a pool is, may serve any later test."""

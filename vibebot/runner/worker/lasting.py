@@ -53,9 +53,15 @@ class LastingState:
 
     def _of_module(self, module: str) -> "Iterator[tuple[str, object]]":
         for key, value in _attributes(self._modules[module]).items():
-            is_imported = issubclass(type(value), type) and _home(value) != module
-            if str(key)[:2] != "__" and not is_imported:
+            if str(key)[:2] != "__" and not self._belongs_elsewhere(value, module):
                 yield from self._marks(f"{module}.{key}", value, _DEPTH)
+
+    def _belongs_elsewhere(self, value: Any, module: str) -> bool:
+        """As a module does, an imported class, or the cached function of a library."""
+        kind = type(value)
+        if kind is _CACHED:
+            return value.__module__ not in self._modules
+        return issubclass(kind, ModuleType) or (issubclass(kind, type) and _home(value) != module)
 
     def _marks(self, name: str, value: Any, depth: int) -> "Iterator[tuple[str, object]]":
         """Those of a value and of the variables inside it."""
@@ -77,7 +83,7 @@ class LastingState:
             yield from (*_cells(value), *_attributes(value).items())
         elif _home(kind) in self._modules and not issubclass(kind, type):
             yield from (*_attributes(value).items(), *_slots(value))
-        elif is_global and not issubclass(kind, ModuleType):
+        elif is_global:
             yield from _attributes(value).items()
         for number, item in enumerate(_items(value)[1]):
             if _home(type(item)) in self._modules:

@@ -22,12 +22,12 @@ class _Code:
 
 
 class Tracer:
-    """`on_edited` is given the frame of each call of a function in `request.edited`."""
+    """`on_edited` is given the frame of each call of an edited function, in a narrowed run."""
 
     def __init__(self, copy: str, request: Request, on_edited: Callable[[FrameType], None]) -> None:
         self._top, self._prefixes = copy + os.sep, tuple(request.trace)
         self._records, self._edited = request.record, frozenset(request.edited)
-        self._on_edited = on_edited
+        self._on_edited, self._followed = on_edited, self._edited if request.narrowed else ()
         self._paths: dict[str, str] = {}
         self._lines: dict[str, set[int]] = {}
         # By `id`: equal functions of two files are equal code objects, and slow to hash.
@@ -104,7 +104,7 @@ class Tracer:
                 return _monitoring.DISABLE
             _monitoring.set_local_events(self._tool, code, _monitoring.events.LINE)
         self._entered.add(known)
-        if known.place not in self._edited:
+        if known.place not in self._followed:
             return _monitoring.DISABLE
         self._on_edited(sys._getframe(1))
         return None
@@ -141,7 +141,7 @@ class Tracer:
                 self._foreign.add(file)
             return None
         self._entered.add(known)
-        if known.place in self._edited:
+        if known.place in self._followed:
             self._on_edited(frame)
         if known.lines is None:
             return None

@@ -43,8 +43,8 @@ class Request:
     `Needs`. The cases of the functions in `by_position` are named `test[#0]`, `test[#1]` and so on.
     `manage` is Django's manage.py, which runs the tests if it is preferred or there is no pytest.
 
-    `record` asks for each test's footprint. The lines and callers of the `edited` functions,
-    each given as "path:first line", are recorded too.
+    `record` asks for each test's footprint. The lines of the `edited` functions, each given as
+    "path:first line", are recorded too, and so are their callers if the run is `narrowed`.
     """
 
     targets: tuple[str, ...]
@@ -66,6 +66,7 @@ class Request:
     compare: str = ""
     record: bool = False
     edited: tuple[str, ...] = ()
+    narrowed: bool = False
 
 
 @dataclass(frozen=True)
