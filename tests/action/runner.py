@@ -1,4 +1,4 @@
-"""Runs a composite action's own shell steps, as an Actions runner would."""
+"""Runs a composite action's own shell steps, as an Actions runner would, and lists the others."""
 
 import json
 import os
@@ -15,11 +15,13 @@ class Run:
     log: str = ""
     environments: dict = field(default_factory=dict, repr=False)
     outputs: dict = field(default_factory=dict)
+    used: list = field(default_factory=list)
 
 
 def run_action(folder, *, workspace, temp, event, token, env, inputs, skip=()):
     action = yaml.safe_load((folder / "action.yml").read_text())
-    context = {"github": {"event": event, "token": token}, "steps": {}, "inputs": {}}
+    github = {"event": event, "event_name": next(iter(event)), "token": token}
+    context = {"github": github, "steps": {}, "inputs": {}}
 
     def value(path):
         found = context
@@ -52,6 +54,9 @@ def run_action(folder, *, workspace, temp, event, token, env, inputs, skip=()):
     run = Run()
     for step in action["runs"]["steps"]:
         if run.status or step["name"] in skip or ("if" in step and not holds(step["if"])):
+            continue
+        if "uses" in step:
+            run.used.append(step["uses"].partition("@")[0])
             continue
         assert step["shell"] == "bash" and "${{" not in step["run"]
         (temp / "output").write_text("")

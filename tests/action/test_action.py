@@ -103,6 +103,14 @@ def test_from_a_shallow_clone_to_the_comment(repo, github, checkout, act, tmp_pa
     assert pins and all(pin in locked for pin in pins)
 
 
+def test_only_a_pull_requests_own_run_keeps_a_cache(github, act, tmp_path):
+    assert act(post="false").used == ["actions/cache/restore", "actions/cache/save"]
+    assert (tmp_path / "temp/vibebot-cache").is_dir()
+    sides = {"base": github.base, "head": github.head}
+    after_a_comment = act(event={"issue_comment": {}}, post="false", **sides)
+    assert "Review" in after_a_comment.environments and not after_a_comment.used
+
+
 def test_a_fork_is_reviewed_by_one_workflow_and_posted_by_another(github, act, tmp_path):
     assert act(post="false", fail_on="never").status == 0
     assert github.writes == []

@@ -114,6 +114,17 @@ runs:
         done
         echo "up=true" >> "$GITHUB_OUTPUT"
 
+    # What a pull_request run saves, only that pull request can read. After a comment the run
+    # belongs to the default branch, so it gets no cache, and nor does a merge queue's last check.
+    - name: Restore the traces of the tests
+      if: github.event_name == 'pull_request'
+      continue-on-error: true
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ runner.temp }}/vibebot-cache
+        key: vibebot-${{ github.job }}-${{ github.event.pull_request.number }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: vibebot-${{ github.job }}-${{ github.event.pull_request.number }}-
+
     - name: Review
       id: review
       shell: bash
@@ -128,6 +139,8 @@ runs:
       run: |
         # This step runs the pull request's code. The workflow may have set these for all steps.
         unset GITHUB_TOKEN GH_TOKEN "${!ACTIONS_@}"
+        export VIBEBOT_CACHE="$RUNNER_TEMP/vibebot-cache"
+        mkdir -p "$VIBEBOT_CACHE"
         options=(--settings-from base --require-sandbox --fail-on "$FAIL_ON")
         [[ $MODEL_UP == true ]] || options+=(--no-model)
         [[ $INCONCLUSIVE_FAILS != true ]] || options+=(--fail-on-inconclusive)
@@ -139,6 +152,14 @@ runs:
         printf '\n::%s::\n' "$resume"
         ((status <= 1)) || exit "$status"
         echo "status=$status" >> "$GITHUB_OUTPUT"
+
+    - name: Save the traces of the tests
+      if: github.event_name == 'pull_request'
+      continue-on-error: true
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/vibebot-cache
+        key: vibebot-${{ github.job }}-${{ github.event.pull_request.number }}-${{ github.run_id }}-${{ github.run_attempt }}
 
     - name: Post
       if: inputs.post == 'true'
