@@ -2,9 +2,10 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 
 from vibebot.checks import Checked
 from vibebot.checks.tests import is_wanted
@@ -31,28 +32,20 @@ def note_unexecuted_lines(workspace: Workspace, checked: Checked) -> Checked:
     if not (results or has_tests(change.head)):
         return checked
     untraced = any(not result.footprint and result.status == "passed" for result in results)
-    found, total, missed = [], 0, 0
-    for path, edited in groupby(edited_functions(change), key=lambda entry: entry[0]):
+    ran = defaultdict[str, set[int]](set)
+    for executed in (outcome.tally.loaded, *(result.executed for result in results)):
+        for path in executed:
+            ran[path].update(executed[path])
+    found, total, missed = list[Finding](), 0, 0
+    for path, name, function in edited_functions(change):
         source = change.head.source(path)
-        if (
-            source is None
-            or not is_wanted(workspace, UNEXECUTED_LINES, path)
-            or is_sample(change.head, path)
-        ):
-            continue
-        ran = outcome.tally.loaded.get(path, set()).union(
-            *(r.executed.get(path, ()) for r in results)
-        )
-        for _, name, function in edited:
-            steps = [
-                (step, change.added_lines(path).intersection(step))
-                for step in _steps(function, source)
-            ]
-            lines = sorted({n for step, added in steps if ran.isdisjoint(step) for n in added})
-            total += len({line for _, added in steps for line in added})
-            missed += len(lines)
-            if lines:
-                found.append(_note(path, source, name, lines, untraced))
+        is_wanted_here = is_wanted(workspace, UNEXECUTED_LINES, path)
+        if source and is_wanted_here and not is_sample(change.head, path):
+            steps, added = list(_steps(function, source)), change.added_lines(path)
+            unrun = (step for step in steps if ran[path].isdisjoint(step))
+            lines = sorted(added.intersection(chain(*unrun)))
+            total, missed = total + len(added.intersection(chain(*steps))), missed + len(lines)
+            found += [_note(path, source, name, lines, untraced)] if lines else []
     notes = with_ids((note for note in found if not has_noqa(change.head, note)), lambda _: None)
     tests = replace(outcome, changed_lines=total, executed_lines=total - missed)
     return replace(checked, findings=(*checked.findings, *notes), tests=tests)
