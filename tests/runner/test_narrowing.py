@@ -166,9 +166,11 @@ def test_a_file_that_no_code_names_selects_the_test_that_opened_it(review):
 
 
 @pytest.mark.slow
-def test_a_function_that_no_test_enters_must_still_compile(warmed):
-    files = PROJECT | {"lib.py": LIB + "def unused():\n    return 0\n"}
-    assert warmed(files, "return 0", "nonlocal gone").status == "failed"
+def test_a_function_that_no_test_enters_may_run_in_another_form(warmed):
+    lib = LIB + "def limit():\n    return 7\ndef compiled():\n    return limit.__code__.co_consts\n"
+    tests = TESTS + "def test_limit():\n    assert 7 in lib.compiled()\n"
+    files = {"lib.py": lib, "test_lib.py": tests}
+    assert failed(warmed(files, "return 7", "return 8")) == ["test_limit"]
 
 
 @pytest.mark.slow

@@ -1,9 +1,10 @@
 """Of the tests that imports lead to, run only those that execute the edit, where that is safe."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 from pathlib import Path
 from posixpath import dirname
 
@@ -70,8 +71,9 @@ class _History:
     def __init__(self, runner: Runner, change: Change, traces: Traces) -> None:
         self.traces, self._runner, self._change = traces, runner, change
         self._edited: set[str] = set()
-        self._passed = {t for tests in traces.tests.values() for t in tests if tests[t] is not None}
-        self._environment = cache(self._environment_digest)
+        known = {t: bits for tests in traces.tests.values() for t, bits in tests.items() if bits}
+        self._passed, self._entered = set(known), reduce(or_, known.values(), 0)
+        self._environment, self._place = cache(self._environment_digest), cache(self._find_place)
 
     def forget_affected(self, paths: Collection[str]) -> dict[str, str]:
         """Forget the tests that the diff can affect, or whatever else changed since they ran.
@@ -93,9 +95,6 @@ class _History:
         found: dict[str, str] = {}
         for path, bits in reached.items():
             files = self._forget_touching(bits)
-            # Even an edit that no test executes can keep its module from loading.
-            if not (files or path in unsure or self._forget_touching(traces.bits_in(path), 1)):
-                unsure.add(path)
             found |= {file: f"uses {path} when it runs" for file in files if file in now}
         self._forget_touching(affected)
         self.forget(select_tests(change, unsure, self._runner.tests))
@@ -129,7 +128,7 @@ class _History:
         for sharing in tally.sharing:
             if sharing is None:
                 return "the run of fewer tests did not finish"
-            if sharing.reason or edited & self._footprint(self._place)(sharing.footprint):
+            if sharing.reason or edited & self._footprint(sharing.footprint):
                 if len(self._edited) == 1:
                     self.traces.shared |= edited
                 return f"the edited code {sharing.reason or 'runs outside any test'}"
@@ -144,11 +143,10 @@ class _History:
     def remember(self, outcome: Outcome) -> bool:
         """False if the run left too little to go by."""
         tally, traces = outcome.tally, self.traces
-        footprint = self._footprint(cache(self._place))
         for sharing in tally.sharing:
             if sharing is None:
                 return False
-            traces.shared |= footprint(sharing.footprint)
+            traces.shared |= self._footprint(sharing.footprint)
             traces.lasting = sorted({*traces.lasting, *sharing.lasting})
         for file in outcome.selected:
             traces.tests[file] = {
@@ -158,7 +156,7 @@ class _History:
         unsettled = {*tally.unchecked, *tally.flaky}
         for test, result in tally.results.items():
             is_good = result.status != "failed" and "::" in test and test not in unsettled
-            bits = footprint(result.footprint) if result.footprint else ANYTHING
+            bits = self._footprint(result.footprint) if result.footprint else ANYTHING
             traces.tests.setdefault(file_of(test), {})[test] = bits if is_good else None
         return True
 
@@ -167,23 +165,26 @@ class _History:
         traces = self.traces
         names = differing(old, self._new_outline(path)) if is_outlined(path) else {MODULE}
         places = {f"{path}::{name}" for name in names}
-        if MODULE in names or not names or traces.shared & traces.bits([path, *places]):
+        # What no test enters may run in a form that is not traced, as after Numba compiled it.
+        is_untraced = traces.bits(f"{path}::{name}" for name in names & old.keys()) & ~self._entered
+        is_shared = traces.shared & traces.bits([path, *places])
+        if MODULE in names or not names or is_untraced or is_shared:
             unsure.add(path)
             return traces.bits([path]) | traces.bits_in(path)
         self._edited |= places
         return traces.bits([path, *places])
 
-    def _forget_touching(self, bits: int, most: int | None = None) -> set[str]:
+    def _forget_touching(self, bits: int) -> set[str]:
         tests = self.traces.tests
-        found = [(f, t) for f in tests for t, own in tests[f].items() if own and own & bits][:most]
+        found = [(f, t) for f in tests for t, own in tests[f].items() if own and own & bits]
         for file, test in found:
             tests[file][test] = None
         return {file for file, _ in found}
 
-    def _footprint(self, place: Callable[[str], str]) -> Callable[[str], int]:
-        return lambda text: self.traces.bits(map(place, filter(None, text.split("\n"))))
+    def _footprint(self, text: str) -> int:
+        return self.traces.bits(map(self._place, text.split("\n")))
 
-    def _place(self, row: str) -> str:
+    def _find_place(self, row: str) -> str:
         """Files that are no part of the tree, such as those that tests write, share one place."""
         path, _, line = row.rpartition(":")
         if path not in self.traces.versions:
