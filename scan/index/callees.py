@@ -20,6 +20,8 @@ from vibebot.scan.index.variables import bindings_of, reaching
 from vibebot.scan.source.codebase import Codebase, is_test_file
 
 _MAX_STEPS = 6
+_MOST_FILES = 100
+_MOST_READ = 20
 _INTERCEPTORS = frozenset(["__getattribute__", "__init_subclass__", "__new__"])
 
 
@@ -31,6 +33,19 @@ class Instance(NamedTuple):
 
     def classes(self, codebase: Codebase) -> list[Class]:
         return [self.cls, *([] if self.exact else descendants(codebase, [self.cls]))]
+
+    def suppliers(self, codebase: Codebase, name: str) -> list[Class]:
+        """Its `classes`; of a base that is used everywhere, those that may redefine `name`.
+
+        Empty if there are too many of those to read.
+        """
+        if self.exact or len(codebase.mentioning([self.cls.name])) <= _MOST_FILES:
+            return self.classes(codebase)
+        paths = codebase.mentioning([f"def {name}(", f"{name} =", f"{name}:"])
+        if len(paths) > _MOST_READ:
+            return []
+        near = (Class(path, node) for path in paths for node in read_module(codebase, path).classes)
+        return [self.cls, *(cls for cls in near if self.cls in lineage(codebase, [cls])[1:])]
 
 
 class Callee(NamedTuple):
@@ -69,7 +84,8 @@ def callees(codebase: Codebase, path: str, call: ast.Call) -> list[Callee]:
     if dotted(getattr(func, "value", func)) == "super":
         every = [method(codebase, owner.cls, last_name(func), inherited=True)]
     else:
-        every = [method(codebase, cls, last_name(func)) for cls in owner.classes(codebase)]
+        name = last_name(func)
+        every = [method(codebase, cls, name) for cls in owner.suppliers(codebase, name)]
     return [] if None in every else list(dict.fromkeys(filter(None, every)))
 
 
@@ -147,7 +163,7 @@ def sources(
     elif isinstance(node, ast.Attribute):
         owner = instance_of(codebase, path, node.value, steps + 1)
         is_own = owner and any(node.attr in kin.members for kin in lineage(codebase, [owner.cls]))
-        family = lineage(codebase, owner.classes(codebase)) if owner and is_own else []
+        family = lineage(codebase, owner.suppliers(codebase, node.attr) if owner and is_own else [])
         found = [
             (kin.path, binding) for kin in family for binding in kin.members.get(node.attr, ())
         ]
