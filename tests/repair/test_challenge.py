@@ -104,7 +104,8 @@ def test_an_edit_that_hangs_where_its_rival_does_not_is_never_offered(review):
         "        else:\n            lo = hi + 1\n    return lo\n"
     )
     report = review(new, "f(4, [0, 0, 0, 1]) == 3", "f(2, [1, 1]) == 0")
-    assert "lo = mid + 1" in (added(report) if report["suggestions"] else hint(report))
+    # `lo = hi - 1` passes too, and is the likeliest edit. These two always give the same result.
+    assert added(report) in (["lo = mid + 1"], ["lo = lo + 1"])
 
 
 OLD_PRICE = "def f(net):\n    return net + 5\n"
