@@ -236,6 +236,7 @@ put, slim, boxes, closure = Box().put, Slim(), {"a": Box()}, make()
     [
         ("Box().put(); dict(seen)[1] = 2", []),
         ("count += 1", ["count"]),
+        ("count = Box(); count.put()", ["count"]),
         ("seen[1] = 2", ["seen"]),
         ("nested['a'][0] = 1", ["nested"]),
         ("Box.total = 1", ["Box.total"]),

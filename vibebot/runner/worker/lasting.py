@@ -49,7 +49,10 @@ class LastingState:
         for name in self._modules:
             now.update(self._of_module(name))
         names = now.keys() | self._first.keys()
-        return sorted(name for name in names if now.get(name) != self._first.get(name))
+        changed = {name for name in names if now.get(name) != self._first.get(name)}
+        # The variable that holds a new object stands for all of the object's attributes.
+        inside_new = {n for n in changed - self._first.keys() if n.rpartition(".")[0] in changed}
+        return sorted(changed - inside_new)
 
     def _of_module(self, module: str) -> "Iterator[tuple[str, object]]":
         for key, value in _attributes(self._modules[module]).items():
