@@ -38,7 +38,8 @@ def bad_library_call(codebase: Codebase, module: Module, found: Diagnostic) -> S
         if not is_exact and dotted(receiver) != "super" and _is_defined(codebase, call):
             return None  # The object may be one of the project's, with a method of its own.
         question = evidence.about_kind(codebase, found.path, *found.method)
-        sure = is_exact
+        # An annotation may name an interface, whose methods are not the ones that get called.
+        question, sure = question._replace(needed=not is_exact), is_exact
     else:
         return None
     question = question._replace(arguments=arguments_of(call), proves="crash")
