@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.checker.ty import diagnose
+from vibebot.scan.failures import contained
 from vibebot.scan.index.module import read_module
 from vibebot.scan.registry import RULES
 from vibebot.scan.rules.conflicts import conflicts_in_code
@@ -13,8 +14,6 @@ from vibebot.scan.rules.syntax import syntax_error
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.project import is_manifest
 from vibebot.scan.suspect import Suspect
-
-TOO_DEEP = "not checked, because some of this code is nested too deeply"
 
 # Two rules may share a judge, which then runs once.
 _JUDGES = {
@@ -48,10 +47,8 @@ def gather(
     suspects: list[Suspect] = []
     unchecked = dict.fromkeys(crashing, "not checked, because it crashes ty")
     for path, own in by_path.items():
-        try:
+        with contained(unchecked, path):
             suspects += _in_file(codebase, path, own)
-        except RecursionError:
-            unchecked[path] = TOO_DEEP
     return Gathered(list(dict.fromkeys(suspects)), unchecked)
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from vibebot.scan.breaks import CodeScan
 from vibebot.scan.checker.ty import CheckerError
+from vibebot.scan.failures import contained
 from vibebot.scan.filters.silence import has_noqa, is_sample
 from vibebot.scan.finding import SEVERITIES, Finding, ScanResult, Skipped, with_ids
-from vibebot.scan.gather import TOO_DEEP
 from vibebot.scan.index.module import read_module
 from vibebot.scan.registry import RULES
 from vibebot.scan.rule import Rule
@@ -59,24 +59,29 @@ def _against_base(
 ) -> tuple[list[Finding], list[Skipped]]:
     head = change.head
     code = CodeScan(change, settings, workdir)
-    try:
-        findings, unchecked = code.findings(), code.unchecked
-    except CheckerError as error:
-        findings, unchecked = [], dict.fromkeys(code.paths, f"not checked, because {error}")
-    except RecursionError:
-        findings, unchecked = [], dict.fromkeys(code.paths, TOO_DEEP)
+    findings: list[Finding] = []
+    failed: dict[str, str] = {}  # "." stands for the change as a whole
+    with contained(failed, "."):
+        try:
+            findings = code.findings()
+        except CheckerError as error:
+            code.unchecked = dict.fromkeys(code.paths, f"not checked, because {error}")
     # A rule with both kinds of detector may find one break twice.
     seen = set(map(_place, findings))
-    for found in detect_in_change(change, RULES.values(), settings):
-        findings += [] if _place(found) in seen else [found]
-        seen.add(_place(found))
+    detecting = {r.in_change: r for r in RULES.values() if r.in_change and settings.enabled(r.name)}
+    for rule in detecting.values():
+        with contained(failed, "."):
+            for found in detect_in_change(change, [rule], settings):
+                findings += [] if _place(found) in seen else [found]
+                seen.add(_place(found))
     unparsed = {f.path for f in findings if f.rule in ("syntax-error", "conflict-marker")}
     configs = (p for p in change.changed if is_config(p) and not settings.excluded(p))
     reasons = {
-        path: _why_unread(head, path) or unchecked.get(path)
+        path: _why_unread(head, path) or code.unchecked.get(path)
         for path in {*code.paths, *configs} - unparsed
     }
-    return findings, [Skipped(path, reason) for path, reason in sorted(reasons.items()) if reason]
+    listed = sorted({**reasons, **failed}.items())
+    return findings, [Skipped(path, reason) for path, reason in listed if reason]
 
 
 def _why_unread(codebase: Codebase, path: str) -> str | None:

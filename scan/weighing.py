@@ -72,7 +72,7 @@ class Weigher:
         Such a doubt is not worth the time that importing takes.
         """
         base, use = self.change.base, re.compile(rf"\.{re.escape(found.name)}\b")
-        if not RULES[found.rule].inferred:
+        if not RULES[found.rule].inferred or (found.question and found.question.arguments):
             return False
         if use.search(base.text(self.change.old_path(found.path) or "")):
             return True

@@ -52,7 +52,9 @@ def build_report(
         suggestions=suggestions,
         tests=_tests(workspace, checked),
         skipped=tuple(
-            types.Skipped(s.path, s.reason) for s in skipped if workspace.in_scope(s.path)
+            types.Skipped(s.path, s.reason)
+            for s in skipped
+            if s.path == "." or workspace.in_scope(s.path)
         ),
         model_calls=workspace.model.calls if workspace.model else 0,
         base=workspace.target.base_commit,

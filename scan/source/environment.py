@@ -144,7 +144,9 @@ def contradictions(project: "Project", installed: Distribution) -> Iterator[str]
     # One file may name a distribution several times, each for other platforms or Pythons.
     allowed: dict[str, list[str]] = {}
     for wanted in (*project.locked, *project.dependencies):
-        is_for_docs = wanted.manifest.startswith((project.path("doc") + "/", project.path("docs") + "/"))
+        is_for_docs = wanted.manifest.startswith(
+            (project.path("doc") + "/", project.path("docs") + "/")
+        )
         if wanted.name == installed.name and installed.version and not is_for_docs:
             allowed.setdefault(wanted.manifest, []).append(wanted.versions)
     for file, ranges in allowed.items():

@@ -81,7 +81,9 @@ def act(github, checkout, tmp_path):
 @needs_package_index
 def test_from_a_shallow_clone_to_the_comment(repo, github, checkout, act, tmp_path):
     source = tmp_path / "action"
-    litter = shutil.ignore_patterns(".git", ".*venv", "*cache*", "build", "*.egg-info", "tests")
+    litter = shutil.ignore_patterns(
+        ".git", ".*venv", "__pycache__", ".*_cache", "build", "*.egg-info", "tests"
+    )
     shutil.copytree(ROOT, source, symlinks=True, ignore=litter)
     checkout.write({"venv.py": "raise SystemExit('the project was imported')\n"})
 

@@ -101,6 +101,7 @@ def test_submodule_is_there_at_the_recorded_commit(repo, site, tmp_path):
     repo.commit(SHOP | {"test_it.py": test}).stage({PATH: HARMLESS})
     library.commit({"rates.py": "RATE = 2\n"})
     repo.git("-C", "vendor", "pull")
-    assert (outcome_of(repo)["status"], outcome_of(repo)["run"]) == ("passed", 3)
+    outcome = outcome_of(repo)
+    assert (outcome["status"], outcome["run"]) == ("passed", 3)
     repo.git("add", "vendor")
     assert outcome_of(repo)["status"] == "failed"

@@ -3,6 +3,8 @@ import pytest
 from tests.helpers import ORDERS, TYPO, change
 from vibebot.scan.checker import ty
 from vibebot.scan.finding import Cause
+from vibebot.scan.registry import RULES
+from vibebot.scan.rule import Rule
 from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.codebase import MAX_FILE_BYTES
@@ -124,6 +126,13 @@ def test_a_file_that_never_parsed_is_listed(run):
 def test_deep_nesting_is_reported_or_listed(run, text):
     result = run({"a.py": "x = 1"}, {"a.py": text})
     assert places(result) or result.skipped
+
+
+def test_a_rule_that_fails_costs_only_its_own_verdict(run, monkeypatch):
+    monkeypatch.setitem(RULES, "faulty", Rule("faulty", in_change=lambda *_: 1 / 0))
+    result = run({"a.py": ORDERS}, {"a.py": TYPO})
+    assert places(result) == [("a.py", 3, 12)]
+    assert "ZeroDivisionError" in result.skipped[0].reason
 
 
 def test_a_file_that_crashes_the_checker_costs_only_itself(run):

@@ -14,7 +14,7 @@ def rescan(
     """The findings that are left in `result`, the scans of the patched tree. Raises Refused."""
     touched = {path for patch in patches for path in patch.files}
     for skipped in result.skipped:
-        if skipped.path in touched:
+        if skipped.path in touched or skipped.path == ".":
             raise Refused(f"{skipped.path} could not be scanned: {skipped.reason}")
     ids = {finding for patch in patches for finding in patch.fixes}
     promised = {_kind(found) for found in before if found.id in ids}
