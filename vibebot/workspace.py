@@ -145,6 +145,8 @@ def open_workspace(options: Options) -> Iterator[Workspace]:
         change = _change(target, Checkout(repository.root, named_python(), repository.is_untracked))
         scope = frozenset(_from_root(typed, repository, target) for typed in options.scope)
         sides = [change.base] if options.settings_from == "base" else [change.head, change.base]
+        if options.mode in ("no-model", "full"):  # A bad option is refused on a clean diff too.
+            with_flags(user_settings(), options)
         settings, unread = project_settings(sides, change.changed)
         if timeout := options.test_timeout:
             settings = replace(settings, tests=replace(settings.tests, timeout=timeout))
