@@ -21,7 +21,7 @@ from .wire import Behaviour, Call
 _MOST_CALLS = 1000
 _MOST_EXAMPLES = 20
 _MOST_COMPARED = 8
-_MOST_VARIATIONS = 40
+_LEAST_VARIATIONS, _MOST_VARIATIONS = 4, 40
 # CPU time after which a call counts as endless: at least this, or so many times the test's.
 _LEAST_SECONDS, _SLOWDOWN, _MOST_SECONDS = 0.15, 20, 2.0
 _STARRED = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
@@ -105,8 +105,12 @@ class Comparer:
         usable = own is not None and own.kind != "hung"
         report(None, self._behaviours(code, arguments, None, limit) if usable else [])
         constants = [each for each in code.co_consts if type(each) in (int, float, str)]
-        for variation in variations(arguments, constants)[: _MOST_VARIATIONS * usable]:
-            if _spent() - start > self._seconds / 2:  # later calls get their share
+        # Later calls get their share: the one that the test fails on often comes last.
+        share = self._seconds / min(4, _MOST_COMPARED + 1 - len(self._examples))
+        for tried, variation in enumerate(
+            variations(arguments, constants)[: _MOST_VARIATIONS * usable]
+        ):
+            if tried >= _LEAST_VARIATIONS and _spent() - start > share:
                 break
             if behaviours := self._behaviours(code, arguments, variation, limit):
                 report(variation, behaviours)
