@@ -6,7 +6,8 @@ ty names one member of a union as if it were the whole type. This tells the two 
 import ast
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from vibebot.scan.index.callees import (
     Callee,
@@ -53,6 +54,7 @@ _METHODS = (
 _MANAGERS = {"contextmanager": "context manager", "asynccontextmanager": "async context manager"}
 
 
+@lru_cache(maxsize=4096)
 def kind_of(codebase: Codebase, path: str, node: ast.AST, steps: int = 0) -> str:
     """As in `results`, or "function", "class", "module", or the name of an instance's class."""
     if steps > _MAX_STEPS:
@@ -105,8 +107,14 @@ def is_plain_class(codebase: Codebase, cls: Class) -> bool:
     )
 
 
-def _one(kinds: set[str]) -> str:
-    return kinds.pop() if len(kinds) == 1 else ""
+def _one(kinds: Iterable[str]) -> str:
+    """The kind that all are of. It stops at the first doubt, as each may be a long search."""
+    agreed = ""
+    for kind in kinds:
+        if not kind or agreed not in ("", kind):
+            return ""
+        agreed = kind
+    return agreed
 
 
 def _named(codebase: Codebase, path: str, node: ast.Name | ast.Attribute, steps: int) -> str:
@@ -117,7 +125,7 @@ def _named(codebase: Codebase, path: str, node: ast.Name | ast.Attribute, steps:
         is_replaced = isinstance(meaning, Symbol) and "sys.modules" in codebase.text(meaning.path)
         return "" if is_replaced else "module"
     found = [s for s in sources(codebase, path, node) if not isinstance(s[1], ast.AugAssign)]
-    return _one({_bound(codebase, file, statement, steps) for file, statement in found})
+    return _one(_bound(codebase, file, statement, steps) for file, statement in found)
 
 
 def _bound(codebase: Codebase, path: str, binding: ast.AST, steps: int) -> str:
@@ -174,7 +182,7 @@ def _called(codebase: Codebase, path: str, call: ast.Call, steps: int) -> str:
                 {gives for on, names, gives in _METHODS if on == owner and names.fullmatch(name)}
             )
     makers = result_makers(codebase, path, call)
-    return _one({_result(codebase, found.path, found.function, steps) for found in makers})
+    return _one(_result(codebase, found.path, found.function, steps) for found in makers)
 
 
 def _result(codebase: Codebase, path: str, function: Function, steps: int) -> str:
@@ -183,6 +191,6 @@ def _result(codebase: Codebase, path: str, function: Function, steps: int) -> st
         return "async generator" if is_async else "generator"
     if is_async:
         return "coroutine"
-    kinds = {kind_of(codebase, path, value, steps) for value in returned(function)}
+    kinds = (kind_of(codebase, path, value, steps) for value in returned(function))
     hinted = hinted_kind(codebase, path, function.returns)
-    return _one({kind or hinted for kind in kinds})
+    return _one(kind or hinted for kind in kinds)

@@ -34,6 +34,7 @@ _CANNOT = {
 _STRICT_BUILTINS = ("builtins.len", "builtins.range", "builtins.enumerate", "builtins.abs")
 _PLAIN_MODULES = ("asyncio", "threading", "time", "datetime", "os", "math", "random", "uuid")
 _OF_NUMBERS = re.compile(r"(list|set|List|Set)\[(int|float)\]")
+_CONTAINERS = frozenset(["list", "tuple", "dict", "set", "frozenset", "dict view"])
 _ERRORS = ("TypeError", "AttributeError")
 
 
@@ -52,6 +53,8 @@ def bad_operation(codebase: Codebase, module: Module, found: Diagnostic) -> Susp
         and " | " in ast.unparse(site.node)
     ):
         return None  # a union of types, which depends on the version of Python
+    if found.kind is Kind.BAD_OPERATOR and _may_be_about_items(site.node, kinds):
+        return None
     at = bare(nodes[0]) if isinstance(nodes[0], ast.Call) else nodes[0]
     assert isinstance(at, ast.expr)
     name = last_name(at) if isinstance(at, ast.Name | ast.Attribute) else ""
@@ -90,6 +93,18 @@ def _at_fault(codebase: Codebase, module: Module, found: Diagnostic, site: Site)
         case Kind.BAD_ASSIGNMENT | Kind.WRONG_ARGUMENT, _, _:
             return []
     return operands(module, found)
+
+
+def _may_be_about_items(node: ast.AST, kinds: list[str]) -> bool:
+    """ty also objects if the items of two containers differ in type, and Python does not."""
+    match node:
+        case ast.AugAssign() if kinds[0] in ("list", "dict", "set"):
+            return kinds[-1] not in ("int", "float", "bool", "None")
+        case ast.Compare(ops=[ast.In() | ast.NotIn()]):
+            return kinds[-1] in _CONTAINERS
+        case ast.BinOp(op=ast.Add()):
+            return kinds[0] == kinds[-1] and kinds[0] in ("list", "tuple")
+    return len(kinds) > 1 and _CONTAINERS.issuperset(kinds)
 
 
 def _from_stdlib(codebase: Codebase, module: Module, found: Diagnostic, node: ast.expr) -> str:
