@@ -4,11 +4,13 @@ CHECKOUT is a clean, throwaway clone, installed in editable mode. Edits go under
 PACKAGES. vibebot gets each as a diff while the installed code stays correct, so a fault is caught
 only if the tests really import the copy. It runs once with no trace cache, and once with that
 of the unedited tree; so does pytest-testmon. Times are CPU seconds, child processes included.
+It needs Linux.
 
 Each edit adds a row to RESULTS. A second call goes on where the first stopped.
 """
 
 import ast
+import ctypes
 import json
 import os
 import random
@@ -20,7 +22,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -114,15 +116,21 @@ class Bench:
                 stderr=output,
                 start_new_session=True,
             )
-            status: int | None = None
-            try:
-                status = process.wait(self.timeout * 3)
-            except subprocess.TimeoutExpired:
+            deadline, sandboxed = time.monotonic() + self.timeout * 3, dict[int, float]()
+            while (status := process.poll()) is None and time.monotonic() < deadline:
+                for space, seconds in _sandboxes(process.pid).items():
+                    sandboxed[space] = max(seconds, sandboxed.get(space, 0))
+                time.sleep(0.05)
+            if status is None:
                 os.killpg(process.pid, 9)
                 process.wait()
             _reap_orphans()
             output.seek(0)
-            return status, output.read(), round(sum(os.times()[2:4]) - before, 2)
+            return (
+                status,
+                output.read(),
+                round(sum(os.times()[2:4]) - before + sum(sandboxed.values()), 2),
+            )
 
     def own(self, *extra: str, **env: str) -> tuple[set[str], float]:
         """What fails under the project's own command."""
@@ -206,6 +214,24 @@ def _rewrite(file: Path, data: bytes) -> None:
         compiled.unlink()
 
 
+def _tree(pid: int) -> list[int]:
+    found = [pid]
+    for parent in found:
+        with suppress(OSError):
+            found += map(int, Path(f"/proc/{parent}/task/{parent}/children").read_text().split())
+    return found
+
+
+def _sandboxes(pid: int) -> dict[int, float]:
+    """CPU seconds so far, for each PID namespace below `pid`. Linux drops them when it ends."""
+    seconds, ours = Counter[int](), os.stat("/proc/self/ns/pid").st_ino
+    for each in _tree(pid):
+        with suppress(OSError):
+            fields = Path(f"/proc/{each}/stat").read_text().rpartition(")")[2].split()
+            seconds[os.stat(f"/proc/{each}/ns/pid").st_ino] += sum(map(int, fields[11:15]))
+    return {space: n / os.sysconf("SC_CLK_TCK") for space, n in seconds.items() if space != ours}
+
+
 def _reap_orphans() -> None:
     """A sandbox's processes outlive their parent for a moment. Their time counts once reaped."""
     while True:
@@ -242,10 +268,7 @@ def summary(rows: list[Row]) -> Iterator[str]:
 @click.option("--seed", default=0)
 def main(checkout: Path, results: Path, packages: tuple[str, ...], **options: Any) -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # The project's own command may use its caches.
-    if sys.platform == "linux":
-        import ctypes
-
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     with open_workspace(_unedited(checkout)) as workspace:
         project, folders = workspace.change.head, tuple(f"{name}/" for name in packages)
         paths = (p for p in project.modules if p.startswith(folders) and not is_test_code(p))
