@@ -137,7 +137,7 @@ FIXED = {
     "misspelt enum member": case(STATUS, [], "Status.HLED.value"),
     "misspelt keyword": case(CHARGE, [], "charge(3, curency='USD')"),
     "misspelt field": case(LINE, [], "Line(prise=3).price"),
-    "misspelt keyword of a method": case(CART, [], "Cart(prices).total(fees=0)"),
+    "misspelt keyword of a method": case(CART, [], "Cart(prices).total(feee=0)"),
     "keyword": case(CHARGE, ["currency", "unit"], "charge(3, currency='USD')", "unit='USD'"),
     "keyword for the one missing argument": case(CHARGE, [], "charge(net_amount=3)"),
     "keyword passed to super": case(
