@@ -25,6 +25,8 @@ def rescan(
     for found in result.findings:
         if found.path in moved and found.rule in ("god-module", "untested-module"):
             continue  # What a split moves is no larger and no less tested than it was.
+        if found.rule == "removed-export" and all(patch.source == "rule" for patch in patches):
+            continue  # A fix by rule only carries through the author's own rename or removal.
         allowed[_kind(found)] -= 1
         if allowed[_kind(found)] < 0 and (found.severity == "error" or found.path not in unseen):
             what = "is still there" if _kind(found) in promised else "is new with this patch"

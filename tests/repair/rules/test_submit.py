@@ -73,3 +73,12 @@ def test_the_fix_of_a_slip_is_not_suggested_if_it_breaks_a_test(repo):
     report = review(repo, {"shop/tax.py": slipped})
     assert [found["rule"] for found in report["findings"]] == ["dropped-value"]
     assert titles(report) == []
+
+
+def test_a_rename_is_carried_through_a_packages_export(repo):
+    package = {"shop/__init__.py": "from .billing import calc_total\n"}
+    billing = "def calc_total(prices):\n    return sum(prices)\n"
+    repo.commit(package | {"shop/billing.py": billing})
+    repo.stage({"shop/billing.py": billing.replace("calc_", "order_")})
+    (suggestion,) = repo.review("--quick")["suggestions"]
+    assert "+from .billing import order_total" in suggestion["patch"]
