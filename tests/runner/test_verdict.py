@@ -110,7 +110,9 @@ def test_test_that_needs_an_earlier_one_on_the_base_too_is_not_taken_for_old(run
     ("value", "shown"), [("str(uuid.uuid4())", "#0"), ("__file__", "test_m.py")]
 )
 def test_id_is_the_same_in_every_run(run_tests, python_with_pytest, value, shown):
-    marked = f"import pytest, uuid\n@pytest.mark.parametrize('key', [{value}])\ndef test_add(key)"
+    # As an id and not a value, which pytest would leave out of the id if the path were long.
+    mark = f"@pytest.mark.parametrize('key', [1], ids=[{value}])"
+    marked = f"import pytest, uuid\n{mark}\ndef test_add(key)"
     files = {"m.py": ADD, "test_m.py": CHECK.replace("def test_add()", marked)}
     outcome = run_tests(files, {"m.py": SUBTRACT}, python=python_with_pytest)
     assert [failure.test for failure in outcome.failures] == [f"test_m.py::test_add[{shown}]"]
