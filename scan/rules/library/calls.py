@@ -33,7 +33,7 @@ def bad_library_call(codebase: Codebase, module: Module, found: Diagnostic) -> S
     elif found.signature and found.method[1:] == (getattr(call.func, "attr", ""),):
         receiver = getattr(call.func, "value", call.func)
         is_exact = found.method[0] in evidence.VALUE_TYPES and evidence.is_made_here(
-            codebase, found.path, site, receiver
+            codebase, found.path, receiver
         )
         if not is_exact and dotted(receiver) != "super" and _is_defined(codebase, call):
             return None  # The object may be one of the project's, with a method of its own.

@@ -5,11 +5,11 @@ import re
 import sys
 from dataclasses import replace
 
-from vibebot.scan.checker.annotations import assigned_value
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.resolver import define
 from vibebot.scan.index.site import Site
+from vibebot.scan.index.variables import assigned
 from vibebot.scan.question import Question
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
@@ -108,10 +108,10 @@ def about_kind(codebase: Codebase, path: str, cls: str, name: str) -> Question:
     return Question(("builtins", *sorted(modules)), (cls, name), "kind")
 
 
-def is_made_here(codebase: Codebase, path: str, site: Site, value: ast.expr) -> bool:
+def is_made_here(codebase: Codebase, path: str, value: ast.expr) -> bool:
     """Whether a value comes from literals and the standard library alone, and no annotation."""
     for _ in range(20):
-        value = assigned_value(site, value)
+        value = assigned(read_module(codebase, path), value)
         if isinstance(value, _LITERAL | _COMPREHENSION):
             return True
         if isinstance(value, ast.Call) and (name := outside_name(codebase, path, value.func)):

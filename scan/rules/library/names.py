@@ -3,7 +3,7 @@
 import ast
 from dataclasses import replace
 
-from vibebot.scan.checker.annotations import assigned_value, is_declared
+from vibebot.scan.checker.annotations import is_declared
 from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.checker.sites import attribute_site, import_site
 from vibebot.scan.filters import expected
@@ -11,10 +11,11 @@ from vibebot.scan.filters.dynamic_names import is_in_use, stores
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.libraries import nearest_name
 from vibebot.scan.index.import_graph import reached
-from vibebot.scan.index.module import Module
+from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import origin
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbols import named
+from vibebot.scan.index.variables import assigned
 from vibebot.scan.question import Proves, Question
 from vibebot.scan.rule import Rule
 from vibebot.scan.rules.library import evidence
@@ -94,11 +95,7 @@ def _on_instance(codebase: Codebase, at: Finding, site: Site, found: Diagnostic)
     question = evidence.about_kind(codebase, at.path, kinds[0], at.name)
     is_trusted = codebase.project_of(at.path).is_type_checked and is_declared(site, receiver)
     is_called = getattr(site.parents[0], "func", None) is site.node
-    if (
-        is_value
-        and is_whole
-        and (is_trusted or evidence.is_made_here(codebase, at.path, site, receiver))
-    ):
+    if is_value and is_whole and (is_trusted or evidence.is_made_here(codebase, at.path, receiver)):
         suspect = evidence.suspect(codebase, at, question._replace(proves="crash"), sure=True)
     elif is_in_use(codebase, at.name):
         return None
@@ -107,7 +104,7 @@ def _on_instance(codebase: Codebase, at: Finding, site: Site, found: Diagnostic)
             return None
         suspect = evidence.suspect(codebase, at, question, sure=False)
     else:
-        made = assigned_value(site, receiver)
+        made = assigned(read_module(codebase, at.path), receiver)
         is_exact = isinstance(made, ast.Call) and (
             evidence.outside_name(codebase, at.path, made.func)[-1:] == kinds
         )
