@@ -1,6 +1,7 @@
 """The scan: every rule, on what a change introduced."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 
 from vibebot.scan.breaks import CodeScan
@@ -43,15 +44,19 @@ def scan(change: Change, settings: ScanSettings, workdir: Path) -> ScanResult:
 
 
 def detect_in_change(
-    change: Change, rules: Iterable[Rule], settings: ScanSettings
+    change: Change,
+    rules: Iterable[Rule],
+    settings: ScanSettings,
+    failed: dict[str, str] | None = None,
 ) -> Iterator[Finding]:
-    """Run the detectors that see both versions."""
+    """Run the detectors that see both versions. Given `failed`, one that fails is noted there."""
     paths = sorted(p for p in change.changed if p.endswith(".py") and not settings.excluded(p))
     change.head.load(paths)
     change.base.load(filter(None, map(change.old_path, paths)))
     detectors = (rule.in_change for rule in rules if rule.in_change and settings.enabled(rule.name))
     for detect in dict.fromkeys(detectors):  # Rules may share one.
-        yield from detect(change, paths, settings)
+        with nullcontext() if failed is None else contained(failed, "."):
+            yield from detect(change, paths, settings)
 
 
 def _against_base(
@@ -68,12 +73,9 @@ def _against_base(
             code.unchecked = dict.fromkeys(code.paths, f"not checked, because {error}")
     # A rule with both kinds of detector may find one break twice.
     seen = set(map(_place, findings))
-    detecting = {r.in_change: r for r in RULES.values() if r.in_change and settings.enabled(r.name)}
-    for rule in detecting.values():
-        with contained(failed, "."):
-            for found in detect_in_change(change, [rule], settings):
-                findings += [] if _place(found) in seen else [found]
-                seen.add(_place(found))
+    for found in detect_in_change(change, RULES.values(), settings, failed):
+        findings += [] if _place(found) in seen else [found]
+        seen.add(_place(found))
     unparsed = {f.path for f in findings if f.rule in ("syntax-error", "conflict-marker")}
     configs = (p for p in change.changed if is_config(p) and not settings.excluded(p))
     reasons = {
