@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from vibebot.assistant.advice import advice
 from vibebot.assistant.destination import Destination
 from vibebot.assistant.drafter import Drafter
+from vibebot.assistant.examples import check_examples
 from vibebot.assistant.locate import Locator
 from vibebot.assistant.placement import likely_files
 from vibebot.assistant.result import NotDone, TaskResult
@@ -112,6 +113,7 @@ class _Attempt:
         for _ in range(self._drafter.drafts):
             try:
                 unit = self._draft_function()
+                check_examples(self._workspace, self._task.text, {unit.path: unit.source.data})
                 tests = tests or self._draft_tests(unit)
                 return self._submit(unit, tests)
             except Unusable as error:

@@ -6,8 +6,8 @@ from importlib import import_module
 
 from vibebot.assistant.locate import Ask, Locator, nobody_to_ask
 from vibebot.assistant.mend import mend
-from vibebot.assistant.result import NotDone, TaskResult
-from vibebot.assistant.route import Task, route
+from vibebot.assistant.result import Confirm, NotDone, TaskResult
+from vibebot.assistant.route import Task, UnknownWording, route
 from vibebot.checks import Checked
 from vibebot.conclude import build_report
 from vibebot.errors import CannotRun
@@ -19,15 +19,28 @@ from vibebot.scan.source.codebase import is_test_code
 from vibebot.workspace import Options, Workspace, open_workspace
 
 _MODULES = {"tests": "write_tests", "add": "add_function", "edit": "loop"}
-_SCANNING = ("review", "fix", "tidy")
+_SCANNING = ("review", "fix", "tidy", "issue")
 _WRITTEN_BY_A_MODEL = ("tests", "add", "edit")
 
 
-def do(typed: str, options: Options, ask: Ask = nobody_to_ask) -> Report:
-    task = route(typed)
+def do(
+    typed: str, options: Options, ask: Ask = nobody_to_ask, confirm: Confirm | None = None
+) -> Report:
+    """Without `confirm`, nothing is ever written to a forge."""
+    try:
+        task = route(typed)
+    except UnknownWording:
+        if options.mode != "full" or not typed.strip():
+            raise
+        return _do_as_chosen(typed, options, ask)
+    return perform(task, options, ask)
+
+
+def perform(task: Task, options: Options, ask: Ask = nobody_to_ask) -> Report:
+    """A task on the files. An issue that rules and search do not settle becomes an edit."""
     options = _options_for(task, options)
     with open_workspace(replace(options, comparison=UNCHANGED_DISK)) as workspace:
-        locator = Locator(workspace, task.text, ask)
+        locator = Locator(workspace, task.text, ask, task.quoted)
         if task.kind not in _SCANNING:
             gate = Gate(workspace, unchanged := Checked(workspace.change))
             try:
@@ -36,15 +49,32 @@ def do(typed: str, options: Options, ask: Ask = nobody_to_ask) -> Report:
                 result = TaskResult("not-done", str(reason))
             return _report(workspace, result, unchanged, gate.accepted)
         paths = _to_scan(task, locator)
-        scope = (
-            tuple(str(workspace.repository.checkout() / path) for path in paths) or options.scope
-        )
+        named = locator.definitions() if task.kind == "fix" else []
+        scope = tuple(str(workspace.repository.checkout() / path) for path in paths)
     comparison = WORKTREE if task.is_about_the_diff else EVERYTHING_ON_DISK
-    with open_workspace(replace(options, comparison=comparison, scope=scope)) as workspace:
-        result, checked, fixes = mend(workspace, task)
+    scanning = replace(options, comparison=comparison, scope=scope or options.scope)
+    with open_workspace(scanning) as workspace:
+        result, checked, fixes = mend(workspace, task, named)
         if paths != locator.paths:
-            checked = replace(checked, notices=(f"Looked at {paths[0]}.", *checked.notices))
-        return _report(workspace, result, checked, fixes)
+            checked = replace(checked, notices=(f"Looked at {', '.join(paths)}.", *checked.notices))
+        if task.kind != "issue" or result.state == "done" or options.mode != "full":
+            return _report(workspace, result, checked, fixes)
+    return perform(replace(task, kind="edit"), options, ask)
+
+
+def _do_as_chosen(typed: str, options: Options, ask: Ask) -> Report:
+    from vibebot.assistant.choose import choose
+
+    task = choose(typed, options)
+    names = f" {task.old} to {task.new}" if task.old else ""
+    choice = f'The model took this for the task "{task.kind}{names}"'
+    options.progress(choice)
+    try:
+        report = perform(task, options, ask)
+    except CannotRun as error:
+        raise CannotRun(f"{error} ({choice}.)") from None
+    notices = (f"{choice}.", *report.notices)
+    return replace(report, notices=notices, model_calls=report.model_calls + 1)
 
 
 def _to_scan(task: Task, locator: Locator) -> list[str]:
@@ -52,13 +82,15 @@ def _to_scan(task: Task, locator: Locator) -> list[str]:
     if locator.paths or task.is_about_the_diff:
         return locator.paths
     inferred = [path for path in locator.files() if not is_test_code(path)]
+    if task.kind == "issue":
+        return inferred
     return [locator.one_file("Which file?", inferred)] if inferred or task.kind == "tidy" else []
 
 
 def _options_for(task: Task, options: Options) -> Options:
     if task.kind in _WRITTEN_BY_A_MODEL and options.mode != "full":
         raise CannotRun(f"this task needs a model; leave out --{options.mode}")
-    if task.kind in ("rename", "split") and options.mode == "scan-only":
+    if task.kind in ("rename", "split", "package") and options.mode == "scan-only":
         raise CannotRun(f"a {task.kind} is proven by running tests; leave out --scan-only")
     if task.kind == "tidy" and options.mode == "full":
         return replace(options, mode="no-model")

@@ -35,10 +35,12 @@ def nobody_to_ask(question: str, choices: Sequence[str]) -> str:
 
 
 class Locator:
-    def __init__(self, workspace: Workspace, text: str, ask: Ask) -> None:
+    """The `quoted` text of an issue adds to `names`, and so can only point within `modules`."""
+
+    def __init__(self, workspace: Workspace, text: str, ask: Ask, quoted: str = "") -> None:
         self._workspace = workspace
         self._codebase = workspace.change.head
-        self._text = text
+        self._text, self._quoted = text, quoted
         self.ask = ask
 
     @cached_property
@@ -57,8 +59,9 @@ class Locator:
     @cached_property
     def names(self) -> tuple[list[str], list[str]]:
         """The words that are written as code, and the plain ones, which may be names too."""
-        code, plain = [], []
-        for match in _NAME.finditer(PATH.sub(" ", self._text)):
+        code = [self._codebase.module_name(path) for path in self.modules if path in self._quoted]
+        plain = []
+        for match in _NAME.finditer(PATH.sub(" ", f"{self._text}\n{self._quoted}")):
             if match["tick"] or match["call"] or _CODE_LIKE.search(match["name"]):
                 code.append(match["name"])
             elif match.start() and not _ENGLISH.fullmatch(match["name"]):

@@ -1,10 +1,13 @@
 """How a task ends. Every word of it comes from the gate and the diff, none from the model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 State = Literal["done", "unconfirmed", "not-done"]
+
+# Shows what would be written to a forge, and returns whether to go ahead.
+Confirm = Callable[[str], bool]
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,27 @@
 """Decide from its words alone what kind of task was typed."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from vibebot.errors import CannotRun
 
 MAX_TASK_LENGTH = 2000
 
-Kind = Literal["fix", "review", "tidy", "rename", "split", "tests", "add", "question", "edit"]
+Kind = (
+    Literal["fix", "review", "tidy", "rename", "split", "tests", "add", "question", "edit"]
+    | Literal["package", "issue", "open", "merge"]
+)
+FORMS = (
+    "review FILE",
+    "fix FILE",
+    "rename OLD to NEW",
+    "split FILE",
+    "write tests for NAME",
+    "add a function NAME(ARGUMENTS) that ...",
+    "make NAME ...",
+    "what does NAME return?",
+)
 
 PATH = re.compile(
     r"""(?<!\w)(["'`])(?P<quoted>[^"'`]+\.pyi?)\1"""
@@ -80,15 +93,27 @@ _RENAME = re.compile(
 )
 
 
+class UnknownWording(CannotRun):
+    def __init__(self, aside: str = "") -> None:
+        forms = ", ".join(f'"{form}"' for form in FORMS)
+        super().__init__(
+            f"cannot tell what the task asks for{aside and f' ({aside})'}; try {forms}"
+        )
+
+
 @dataclass(frozen=True)
 class Task:
-    """`old` and `new` are the names of a rename, and `place` the module or class it is in."""
+    """`old` and `new` are the names of a rename, and `place` the module or class it is in.
+
+    `quoted` is the text of an issue. Anyone may have written it, so it is never routed.
+    """
 
     kind: Kind
     text: str
     old: str = ""
     new: str = ""
     place: str = ""
+    quoted: str = ""
 
     @property
     def is_about_the_diff(self) -> bool:
@@ -97,12 +122,15 @@ class Task:
         )
 
 
-def route(typed: str) -> Task:
+def route(typed: str, guess: Task | None = None) -> Task:
+    """`guess` stands in if no pattern fits."""
     if len(typed) > MAX_TASK_LENGTH:
         raise CannotRun(f"the task is longer than {MAX_TASK_LENGTH} characters; shorten it")
     text = " ".join(typed.encode(errors="replace").decode().replace("\u2019", "'").split())
     text = _COURTESY.sub("", text)
-    kind = _kind(_masked(text.lower()))
+    kind = _kind(_masked(text.lower()), guess.kind if guess else None)
+    if guess:
+        return replace(guess, kind=kind, text=text)
     return _rename(text) if kind == "rename" else Task(kind, text)
 
 
@@ -111,18 +139,15 @@ def _masked(text: str) -> str:
     return re.sub(r"^[Ii]n FILE[,:]? (.*?)[.!?]*$", r"\1 in FILE", PATH.sub("FILE", text))
 
 
-def _kind(words: str) -> Kind:
-    kind = next((kind for kind, pattern in _ROUTES if re.match(pattern, words)), None)
+def _kind(words: str, guess: Kind | None) -> Kind:
+    kind = next((kind for kind, pattern in _ROUTES if re.match(pattern, words)), guess)
     if kind != "tidy" and _SAME_BEHAVIOUR.match(words):
         raise CannotRun(
             "a model's edit is proven by a test that fails without it, and this edit changes no "
             "behaviour; of such edits, ask only for a rename or a split"
         )
     if kind is None:
-        raise CannotRun(
-            'cannot tell what the task asks for; try "fix FILE", "rename OLD to NEW", '
-            '"write tests for NAME" or a question'
-        )
+        raise UnknownWording
     if kind == "question" or _HANDS_OFF.search(words):
         return "review" if kind in ("fix", "tidy", "review") else "question"
     second = _SECOND_TASK.search(words)

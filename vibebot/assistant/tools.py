@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import islice
 
+from vibebot.assistant.drafted_tests import DraftedTest
 from vibebot.assistant.excerpt import excerpt, in_context
 from vibebot.assistant.project_map import outline
 from vibebot.assistant.quote import quote
@@ -100,7 +101,11 @@ class Tools:
 
 
 def _merged(source: Source, new: Listing) -> str:
-    """A method may come without its class."""
+    """A method may come without its class, and a plain test joins a file of unittest's as one."""
+    if "TestCase" in source.text and re.match(r"def test\w*\(\)", new.text):
+        assert isinstance(new.node, Function)
+        method = DraftedTest(new.name, (), (tuple(new.node.body),)).text(as_method=True)
+        new = listings_in(Source.of(method), new.path)[0]
     old = listings_in(source, new.path)
     same = [each for each in old if each.name == new.name]
     is_method = isinstance(new.node, Function) and own_name(new.node) in ("self", "cls")

@@ -7,17 +7,20 @@ from functools import partial
 import click
 
 from vibebot.assistant import do as flow
-from vibebot.assistant.locate import nobody_to_ask
+from vibebot.assistant.locate import Ask, nobody_to_ask
+from vibebot.assistant.result import Confirm
 from vibebot.cli.options import Output, report_options, show
 from vibebot.cli.progress import Progress
-from vibebot.report.plain import one_line
+from vibebot.errors import CannotRun
+from vibebot.report.plain import one_line, printable
 from vibebot.workspace import Options
 
 
 @click.command()
 @click.argument("task", nargs=-1, required=True, metavar='"TASK"')
+@click.option("--yes", is_flag=True, help="Write to the forge without asking.")
 @report_options
-def do(task: tuple[str, ...], options: Options, output: Output) -> None:
+def do(task: tuple[str, ...], yes: bool, options: Options, output: Output) -> None:
     """Do a typed task on the files on disk, and suggest the result.
 
     \b
@@ -31,18 +34,38 @@ def do(task: tuple[str, ...], options: Options, output: Output) -> None:
 
     Only `vibebot apply` changes files. A task that is not done exits with 1.
     """
-    at_a_terminal = sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-    report = flow.do(
-        " ".join(task), options, partial(_ask, options) if at_a_terminal else nobody_to_ask
-    )
+    report = flow.do(" ".join(task), options, asker(options), confirmer(options, yes))
     show(report, options, output)
     undone = report.task == "not-done" and output.fail_on != "never"
     sys.exit(int(undone or output.fails(report)))
 
 
-def _ask(options: Options, question: str, choices: Sequence[str]) -> str:
+def asker(options: Options) -> Ask:
+    return partial(_ask, options) if _at_a_terminal() else nobody_to_ask
+
+
+def confirmer(options: Options, yes: bool) -> Confirm:
+    def confirm(plan: str) -> bool:
+        _clear(options)
+        click.echo(printable(plan), err=True)
+        if not (yes or _at_a_terminal()):
+            raise CannotRun("nothing was written, as there is no terminal to ask at; pass --yes")
+        return yes or click.confirm("Go ahead?", err=True)
+
+    return confirm
+
+
+def _at_a_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def _clear(options: Options) -> None:
     if isinstance(options.progress, Progress):
         options.progress.clear()
+
+
+def _ask(options: Options, question: str, choices: Sequence[str]) -> str:
+    _clear(options)
     numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
     for number, choice in numbered.items():
         click.echo(one_line(f"  {number}. {choice}"), err=True)

@@ -10,7 +10,8 @@ from functools import partial
 from importlib.resources import files
 
 from vibebot import schema
-from vibebot.assistant.do import do
+from vibebot.assistant.do import do, perform
+from vibebot.assistant.route import Task
 from vibebot.errors import CannotRun
 from vibebot.eval.playground import Playground
 from vibebot.eval.suite import Case, Score
@@ -36,17 +37,24 @@ class TaskCase:
     Afterwards exactly the files of `changes` differ, every test passes, and the expression
     `holds`. There is a test named after the function `tests`, and a mutant makes a test fail.
     The report `says` each of these texts, and has no other error. Or it ends in a `refusal`.
+    The model's sentence `matches` a pattern. An `issue` is the text that a forge would give.
+
+    The cases of a `group` share a row, and need a model. One that is `unseen` was written after
+    the prompts were last changed; whoever changes a prompt clears the mark.
     """
 
     name: str
     task: str
-    needs_model: bool = False
+    group: str = ""
+    unseen: bool = False
+    issue: str = ""
     fault: tuple[str, ...] = ("", "")
     changes: tuple[str, ...] = ()
     holds: str = "True"
     tests: str = ""
     mutants: tuple[tuple[str, ...], ...] = ()
     says: tuple[str, ...] = ()
+    matches: str = ""
     refusal: str = ""
 
 
@@ -65,20 +73,29 @@ def cases() -> list[Case]:
             _edited(suite.files, case.fault),
             {},
             partial(_attempt, case),
-            case.needs_model,
+            bool(case.group),
         )
         for case in suite.cases
     ]
 
 
 def _attempt(case: TaskCase, space: Playground) -> list[Score]:
-    method, before, started = f"tasks: {case.name}", _on_disk(space), time.monotonic()
-    options = space.options if case.needs_model else replace(space.options, mode="no-model")
+    method = f"tasks: {case.group or case.name}{', unseen' * case.unseen}"
+    before, started = _on_disk(space), time.monotonic()
+    options = space.options if case.group else replace(space.options, mode="no-model")
     try:
-        report = do(case.task, options)
+        issue = Task("issue", case.task, quoted=case.issue)
+        report = perform(issue, options) if case.issue else do(case.task, options)
     except CannotRun as error:
-        right = str(error) == case.refusal and _on_disk(space) == before
-        return [Score(method, bool(case.refusal), right, time.monotonic() - started)]
+        right = bool(case.refusal) and str(error).startswith(case.refusal)
+        return [
+            Score(
+                method,
+                bool(case.refusal),
+                right and _on_disk(space) == before,
+                time.monotonic() - started,
+            )
+        ]
     seconds = time.monotonic() - started
     space.apply(report)
     right = not case.refusal and _says(case, report) and _left_right(case, space, before)
@@ -88,7 +105,9 @@ def _attempt(case: TaskCase, space: Playground) -> list[Score]:
 def _says(case: TaskCase, report: Report) -> bool:
     unfixed = (f for f in report.findings if f.severity == "error" and not f.suggestion)
     errors = {f"{found.path}:{found.line}: {found.rule}" for found in unfixed}
-    said = "\n".join([report.answer, *errors])
+    said = "\n".join([report.answer, *report.notices, *errors])
+    if not re.search(case.matches, report.answer.partition("\n")[0], re.IGNORECASE):
+        return False
     return errors <= set(case.says) and all(text in said for text in case.says)
 
 
