@@ -59,23 +59,27 @@ class TaskCase:
 
 
 @dataclass(frozen=True)
-class _Suite:
+class Suite:
     files: Mapping[str, str]
     cases: tuple[TaskCase, ...]
 
 
-def cases() -> list[Case]:
+def suite() -> Suite:
     text = files(__package__).joinpath("tasks.toml").read_text(encoding="utf-8")
-    suite = schema.load(_Suite, tomllib.loads(text), "tasks.toml")
+    return schema.load(Suite, tomllib.loads(text), "tasks.toml")
+
+
+def cases() -> list[Case]:
+    bundled = suite()
     return [
         Case(
             case.name,
-            _edited(suite.files, case.fault),
+            _edited(bundled.files, case.fault),
             {},
             partial(_attempt, case),
             bool(case.group),
         )
-        for case in suite.cases
+        for case in bundled.cases
     ]
 
 
