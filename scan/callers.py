@@ -18,9 +18,9 @@ from vibebot.scan.index.symbol_changes import symbol_changes
 from vibebot.scan.index.symbols import defining
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.text_search import words_before
 
 _CALLED = re.compile(r"\b(?<!def )(\w++)\(")
-_RENAMED = re.compile(r"\b(\w++) as (\w+)")
 _CRASHES = ("TypeError", "AttributeError", "RuntimeWarning")
 
 Found = tuple[str, Site, ast.Call]
@@ -74,9 +74,10 @@ def written_calls(change: Change, paths: Collection[str], names: Container[str])
     moved = _removed_lines(change)
     for path in paths:
         module, added = read_module(change.head, path), change.line_map(path).added
-        lines = (line for line in _lines_calling(module, names) if line in added)
-        written = (line for line in lines if module.source.line(line).strip() not in moved)
-        yield from _calls_on(path, module, set(written), names)
+        texts = ((n, module.source.line(n).strip()) for n in added)
+        written = ((n, _CALLED.findall(text)) for n, text in texts if text not in moved)
+        lines = {n for n, called in written if any(name in names for name in called)}
+        yield from _calls_on(path, module, lines, names)
 
 
 def calls_named(
@@ -85,16 +86,18 @@ def calls_named(
     """The calls of anything with one of these names, or that was imported under another."""
     for path in paths:
         text = codebase.text(path)
-        wanted = {*names, *(new for old, new in _RENAMED.findall(text) if old in names)}
-        if not wanted.isdisjoint(_CALLED.findall(text)):
-            module = read_module(codebase, path)
-            yield from _calls_on(path, module, set(_lines_calling(module, wanted)), wanted)
-
-
-def _lines_calling(module: Module, names: Container[str]) -> Iterator[int]:
-    return (
-        module.source.line_at(m.start()) for m in _CALLED.finditer(module.text) if m[1] in names
-    )
+        aliases = (
+            alias
+            for name in words_before(text, " as ")
+            if name in names
+            for alias in re.findall(rf"{name}(?<!\w{name}) as (\w+)", text)
+        )
+        if wanted := words_before(text, "(") & {*names, *aliases}:
+            call = re.compile(rf"(?:{'|'.join(wanted)})\(")
+            starts = [m.start() for m in call.finditer(text) if _CALLED.match(text, m.start())]
+            if starts:
+                module = read_module(codebase, path)
+                yield from _calls_on(path, module, set(map(module.source.line_at, starts)), wanted)
 
 
 def _calls_on(path: str, module: Module, lines: set[int], names: Container[str]) -> Iterator[Found]:

@@ -36,7 +36,8 @@ def _through_parameters(
     typed = Codebase(Overlay(files, head.snapshot), like=head)
 
     def is_about_member(found: Diagnostic) -> bool:
-        return not (found.is_about_attribute and members.isdisjoint(found.names))
+        # A class that lost its bases takes other arguments, so then only attributes count.
+        return not (members.isdisjoint(found.names) if found.is_about_attribute else also)
 
     suspects, _ = gather(typed, {*files, *also}, workdir, is_about_member)
     for suspect in filter(None, map(weigher.weigh, suspects)):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Set
 from dataclasses import replace
 
-from vibebot.scan.checker.diagnostic import Diagnostic
+from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.filters.dynamic_names import is_in_use
 from vibebot.scan.filters.silence import is_excused, may_be_sample
 from vibebot.scan.finding import Finding
@@ -21,6 +21,12 @@ from vibebot.scan.suspect import Subject, Suspect
 # An attribute that the project knows, and that ty misses in more places than this, is made at run
 # time, as Django makes `objects`. Judging every use of one would take most of a large scan.
 _MOST_ASKED = 30
+# With no interface altered, these can be the diff's doing only in code that it touches.
+_INFERRED = (
+    {*Kind}
+    - {Kind.SYNTAX}
+    - {kind for r in RULES.values() if not r.inferred for kind in r.from_checker}
+)
 
 
 class Weigher:
@@ -34,6 +40,12 @@ class Weigher:
     def may_be_new(self, found: Diagnostic) -> bool:
         """A quick test of whether a diagnostic of the head is worth a rule's time."""
         head = self.change.head
+        if (
+            found.kind in _INFERRED
+            and not self.altered
+            and not self._is_touched(found.path, found.line)
+        ):
+            return False
         if found.has_coroutine or may_concern(head, found, self._by_name.keys()):
             return True
         if not self._is_touched(found.path, found.line) or self._is_as_before(found):

@@ -8,11 +8,13 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TypeGuard
 
+from vibebot.scan.callers import calls_named
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.callees import conftests, instance_of
 from vibebot.scan.index.classes import descendants
-from vibebot.scan.index.module import read_module
+from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import (
     Function,
     decorators,
@@ -21,6 +23,7 @@ from vibebot.scan.index.nodes import (
     scope_names,
 )
 from vibebot.scan.index.resolver import define
+from vibebot.scan.index.results import returned, yielded
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbols import Class, Symbol, as_class
 from vibebot.scan.source.codebase import Codebase, is_test_code
@@ -34,8 +37,8 @@ def annotated(codebase: Codebase, classes: list[Class], members: set[str]) -> di
     use = re.compile(rf"\.(?:{'|'.join(members)})\b")
     users = [path for path in codebase.mentioning(members) if use.search(codebase.text(path))]
     given: dict[str, dict[ast.arg, Class]] = {}
-    for (path, parameter), cls in _handed(codebase, family, users) if users else ():
-        if path in users and parameter.annotation is None:
+    for (path, parameter), cls in _handed(codebase, family, users, use) if users else ():
+        if parameter.annotation is None:
             given.setdefault(path, {})[parameter] = cls
     return {path: _rewritten(codebase, path, parameters) for path, parameters in given.items()}
 
@@ -72,34 +75,35 @@ def _meaning(codebase: Codebase, path: str, value: ast.expr) -> Symbol | str:
 
 
 def _handed(
-    codebase: Codebase, family: set[Class], users: list[str]
+    codebase: Codebase, family: set[Class], users: list[str], use: re.Pattern[str]
 ) -> Iterator[tuple[Parameter, Class]]:
+    def class_of(path: str, value: ast.expr) -> Class | None:
+        found = instance_of(codebase, path, value)
+        return found.cls if found and found.cls in family else None
+
     names = {cls.name for cls in family}
     built = re.compile(rf"\b(?:{'|'.join(names)})[(:]")
     builders = {path for path in codebase.mentioning(names) if built.search(codebase.text(path))}
     near_users = {file for path in users for file in (path, *conftests(codebase, path))}
-    wanted = frozenset(users)
-    for path in sorted(builders | {p for p in near_users if "fixture" in codebase.text(p)}):
-        for site in read_module(codebase, path).walk():
-            for parameter, value in _flows(codebase, path, site, wanted):
-                if (found := instance_of(codebase, path, value)) and found.cls in family:
-                    yield parameter, found.cls
+    with_fixtures = {p for p in builders | near_users if "fixture" in codebase.text(p)}
+    takers = {name for path in users for name in _takers(read_module(codebase, path), use)}
+    for path, _, call in calls_named(codebase, sorted(builders | with_fixtures), takers):
+        callee = define(codebase, path, call.func)
+        if isinstance(callee, Symbol) and callee.path in users:
+            for parameter, value in _bound(codebase, callee, call):
+                if parameter.annotation is None and (cls := class_of(path, value)):
+                    yield (callee.path, parameter), cls
+    for path in sorted(with_fixtures):
+        for fixture in filter(_is_fixture, read_module(codebase, path).statements):
+            for value in (*returned(fixture), *yielded(fixture)):
+                if cls := class_of(path, value):
+                    yield from ((p, cls) for p in _requesting(codebase, path, fixture.name, users))
 
 
-def _flows(
-    codebase: Codebase, path: str, site: Site, users: frozenset[str]
-) -> Iterator[tuple[Parameter, ast.expr]]:
-    """The parameters in `users` that this node hands a value to."""
-    match site.node:
-        case ast.Call(function, arguments, keywords) if arguments or keywords:
-            callee = define(codebase, path, function)
-            if isinstance(callee, Symbol) and callee.path in users:
-                for parameter, value in _bound(codebase, callee, site.node):
-                    yield (callee.path, parameter), value
-        case ast.Return(ast.expr() as value) | ast.Yield(ast.expr() as value):
-            scope = site.scope
-            if isinstance(scope, Function) and _is_fixture(scope):
-                yield from ((p, value) for p in _requesting(codebase, path, scope.name, users))
+def _takers(module: Module, use: re.Pattern[str]) -> Iterator[str]:
+    """The functions around a use, and the classes, which may store what they are given."""
+    yield from (cls.name for cls in module.classes)
+    yield from (site.node.name for site in module.matching(use) if isinstance(site.node, Function))
 
 
 def _bound(
@@ -115,21 +119,19 @@ def _bound(
         yield from ((by_name[k.arg], k.value) for k in call.keywords if k.arg in by_name)
 
 
-def _requesting(
-    codebase: Codebase, home: str, name: str, users: frozenset[str]
-) -> Iterator[Parameter]:
+def _requesting(codebase: Codebase, home: str, name: str, users: list[str]) -> Iterator[Parameter]:
     """The parameters that pytest fills from a fixture, where nothing nearer has that name."""
     given = re.compile(rf"""def {name}\(|["'][\w, ]*\b{name}\b[\w, ]*["']\s*,\s*[\[(]""")
-    for path in filter(is_test_code, users):
+    for path in (path for path in users if is_test_code(path) and name in codebase.text(path)):
         places = (p for p in (path, *conftests(codebase, path)) if given.search(codebase.text(p)))
         is_ours = next(places, None) == home and len(given.findall(codebase.text(home))) == 1
         for node in read_module(codebase, path).statements if is_ours else ():
-            if isinstance(node, Function) and (node.name.startswith("test") or _is_fixture(node)):
+            if _is_fixture(node) or (isinstance(node, Function) and node.name.startswith("test")):
                 yield from ((path, arg) for arg in node.args.args if arg.arg == name)
 
 
-def _is_fixture(function: Function) -> bool:
-    return "fixture" in decorators(function)
+def _is_fixture(node: ast.AST) -> TypeGuard[Function]:
+    return isinstance(node, Function) and "fixture" in decorators(node)
 
 
 def _rewritten(codebase: Codebase, path: str, parameters: dict[ast.arg, Class]) -> bytes:

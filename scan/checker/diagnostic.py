@@ -177,8 +177,15 @@ class Diagnostic(NamedTuple):
     @property
     def owner(self) -> str:
         """The bare name of the class whose attribute cannot be set, or "self"."""
+        if " is not assignable to " in self.message:  # It can be, to a value of another type.
+            return ""
         match = re.search(r"(?:of type|on type|defined in|`:) `([^`]*)`", self.message)
         return _class_name(match[1].removesuffix(" | Unknown")) if match else ""
+
+    @property
+    def first_operand(self) -> str:
+        """The bare name of its class, where an operator is not supported."""
+        return _class_name(next(iter(self.message.split("`")[3:]), ""))
 
     @property
     def lacks_on_last(self) -> bool:

@@ -31,6 +31,7 @@ _SETS = re.compile(r"setattr_*\(|__dict__|\bvars\(")
 Store = tuple[str, Site, str]
 
 
+@lru_cache(maxsize=1024)
 def may_be_built(codebase: Codebase, stem: str) -> bool:
     """Whether the absent module at `stem`, a path with no suffix, may be compiled or generated."""
     files, name = codebase.snapshot.files, posixpath.basename(stem)
@@ -49,10 +50,15 @@ def may_be_redirected(codebase: Codebase, package: str, importer: str, name: str
     """Whether a package above, or the importer, registers modules of its own making."""
     folders = [package[: slash.end()] for slash in re.finditer("/", package)]
     near = [package, importer, *(f"{folder}__init__.py" for folder in folders)]
-    if any(_REDIRECTS.search(codebase.text(p)) or extends_path(codebase, p) for p in near):
+    if any(_redirects(codebase, path) for path in near):
         return True
     entry = re.compile(rf"sys\.modules\S*[\[(].*\b{re.escape(name)}['\"]")
     return any(entry.search(codebase.text(path)) for path in codebase.mentioning([name]))
+
+
+@lru_cache(maxsize=1024)
+def _redirects(codebase: Codebase, path: str) -> bool:
+    return _REDIRECTS.search(codebase.text(path)) is not None or extends_path(codebase, path)
 
 
 def extends_path(codebase: Codebase, package: str) -> bool:

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from itertools import takewhile
 
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import TYPING_FLAGS, Function, decorators, last_name
+from vibebot.scan.index.nodes import TYPING_FLAGS, Function, decorators, last_name, unparsed
 from vibebot.scan.index.site import Site
 
 IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
@@ -71,7 +71,7 @@ def is_patched(module: Module, call: Site) -> bool:
     if "patch" not in module.text and "setattr" not in module.text:
         return False
     target = re.compile(rf"(patch[.\w]*|setattr)\(.*[.']({last_name(call.node)}|__init__)'")
-    return any(target.search(ast.unparse(scope)) for scope in call.scopes()[:1])
+    return any(target.search(unparsed(scope)) for scope in call.scopes()[:1])
 
 
 def is_asked_for(module: Module, name: str) -> bool:

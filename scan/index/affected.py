@@ -144,10 +144,12 @@ def _sources(codebase: Codebase, path: str, name: str) -> Iterator[str]:
 
 def _passed_on(codebase: Codebase, path: str, name: str) -> Iterator[Subject]:
     """The names under which a file offers `name` in turn: its own, an alias's or a subclass's."""
-    alias = rf"\b{name} +as +(\w+)|^(\w+) *= *(?:[\w.]+\.)?{name}$"
-    pattern = rf"{alias}|^class (\w+)[^(:\n]*\([^:]*\b{name}\b"
-    for match in re.finditer(pattern, codebase.text(path), re.MULTILINE):
-        yield path, match[match.lastindex or 0]
+    for pattern in (  # Each starts with plain text, which is found many times faster.
+        rf"{name}(?<!\w{name}) +as +(\w+)",
+        rf"\n(\w+) *= *(?:[\w.]+\.)?{name}$",
+        rf"\nclass (\w+)[^(:\n]*\([^:]*\b{name}\b",
+    ):
+        yield from ((path, new) for new in re.findall(pattern, f"\n{codebase.text(path)}", re.M))
     if any(found.name == name for found in codebase.imports(path)):
         yield path, name
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
@@ -10,6 +11,7 @@ from vibebot.scan.index.nodes import last_name
 from vibebot.scan.index.resolver import bases, define, lineage, parents
 from vibebot.scan.index.symbols import Class, Symbol, as_class
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.text_search import words_before
 
 # Past this many, one search for a keyword is cheaper than one for the name of each class.
 MANY_CLASSES = 40
@@ -18,7 +20,6 @@ _PLAIN_BASES = re.compile(r"builtins\.\w+|abc\.ABC|typing(_extensions)?\.\w+|enu
 _PLAIN_DECORATORS = ("dataclass", "final", "total_ordering", "unique", "runtime_checkable")
 _REBUILDS = re.compile(r"\b(setattr|dataclass|locals|vars)\(|\bcls\.\w+ = (lambda|\w+$)", re.M)
 _HEADER = re.compile(r"class\s+\w+(?:\[.*\])?\s*\(([^:]*)")
-_RENAMED = re.compile(r"\b(\w+) +as\b")
 
 
 def ancestry(codebase: Codebase, symbol: Symbol) -> list[Symbol]:
@@ -38,25 +39,54 @@ def descendants(codebase: Codebase, classes: Iterable[Class]) -> list[Class]:
     return _descendants(codebase, frozenset(classes))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _descendants(codebase: Codebase, classes: frozenset[Class]) -> list[Class]:
     found: dict[Class, None] = {}
-    layer = set(classes)
+    layer = list(classes)
     while layer:
-        names = {cls.name for cls in layer}
-        likely = codebase.mentioning(["class"] if len(names) > MANY_CLASSES else names)
-        files = (p for p in likely if _base_words(codebase.text(p)) & names)
-        near = (Class(path, node) for path in files for node in read_module(codebase, path).classes)
-        layer = {c for c in near if c not in found and not layer.isdisjoint(parents(codebase, c))}
-        found |= dict.fromkeys(sorted(layer, key=lambda cls: (cls.path, cls.node.lineno)))
+        heirs = _hierarchy(codebase).children(layer) - found.keys()
+        layer = sorted(heirs, key=lambda cls: (cls.path, cls.node.lineno))
+        found |= dict.fromkeys(layer)
     return list(found)
 
 
-@lru_cache(maxsize=8192)
-def _base_words(text: str) -> frozenset[str]:
+class _Hierarchy:
+    """Who inherits straight from whom. A file is searched once, and parsed only if it is likely."""
+
+    def __init__(self, codebase: Codebase) -> None:
+        self._codebase = codebase
+        self._asked: set[str] = set()
+        self._searched: set[str] = set()
+        self._parsed: set[str] = set()
+        self._files: dict[str, list[str]] = defaultdict(list)
+        self._children: dict[Class, list[Class]] = defaultdict(list)
+
+    def children(self, classes: list[Class]) -> set[Class]:
+        codebase, names = self._codebase, {cls.name for cls in classes}
+        if len(self._asked) <= MANY_CLASSES:
+            self._asked |= names
+            self._search(["class"] if len(self._asked) > MANY_CLASSES else names)
+        for path in {path for name in names for path in self._files[name]} - self._parsed:
+            self._parsed.add(path)
+            for heir in (Class(path, node) for node in read_module(codebase, path).classes):
+                for parent in parents(codebase, heir):
+                    self._children[parent].append(heir)
+        return {heir for cls in classes for heir in self._children[cls]}
+
+    def _search(self, words: Iterable[str]) -> None:
+        for path in set(self._codebase.mentioning(words)) - self._searched:
+            self._searched.add(path)
+            for word in _base_words(self._codebase.text(path)):
+                self._files[word].append(path)
+
+
+_hierarchy = lru_cache(maxsize=8)(_Hierarchy)
+
+
+def _base_words(text: str) -> set[str]:
     """The names that a file may inherit from, found without parsing it."""
     headers = " ".join(_HEADER.findall(text))
-    return frozenset([*re.findall(r"\w+", headers), *_RENAMED.findall(text)] if headers else [])
+    return {*re.findall(r"\w+", headers), *words_before(text, " as ")} if headers else set()
 
 
 def has_foreign_base(codebase: Codebase, cls: Class) -> bool:

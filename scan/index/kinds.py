@@ -26,6 +26,7 @@ from vibebot.scan.index.nodes import (
     decorators,
     last_name,
     positional,
+    unparsed,
 )
 from vibebot.scan.index.resolver import define, lineage
 from vibebot.scan.index.results import is_generator, is_stub, literal_kind, returned
@@ -151,7 +152,7 @@ def _parameter(codebase: Codebase, path: str, parameter: ast.arg) -> str:
         return ""
     is_single = parameter in (*positional(function), *function.args.kwonlyargs)
     asks = re.compile(rf"\b(isinstance|callable|hasattr|type|is_?\w+)\({parameter.arg}\b")
-    is_doubted = asks.search(ast.unparse(function)) is not None
+    is_doubted = asks.search(unparsed(function)) is not None
     return hinted_kind(codebase, path, parameter.annotation) if is_single and not is_doubted else ""
 
 

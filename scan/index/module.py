@@ -7,8 +7,8 @@ import ast
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from vibebot.scan.index.nodes import (
@@ -19,6 +19,7 @@ from vibebot.scan.index.nodes import (
     Definition,
     Function,
     bindings,
+    children,
     class_members,
     decorators,
     extent,
@@ -33,6 +34,7 @@ from vibebot.scan.index.unseen_names import MAYBE_DYNAMIC, holds_names, writes_n
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source
 
+_SIGNS = (ast.expr_context, ast.operator, ast.cmpop)
 _DEFERRED = re.compile(r"\s*(type|lazy) +\w")
 
 
@@ -41,7 +43,7 @@ def read_module(codebase: Codebase, path: str) -> "Module":
     return _read(codebase.source(path))
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=8192)
 def _read(source: Source | None) -> "Module":
     return Module(source)
 
@@ -55,6 +57,7 @@ class Module:
         self.parses = source is not None and source.tree is not None
         self.tree = self.source.tree or ast.Module([], [])
         self._sites: dict[ast.AST, Site] = {}
+        self.definition = cache(self._definition)
 
     # What the file defines.
 
@@ -114,7 +117,7 @@ class Module:
         found = ((name, node) for name in names if (node := self.definition(name)))
         return dict(sorted(found, key=lambda pair: (_position(pair[1]), pair[0])))
 
-    def definition(self, name: str) -> ast.stmt | None:
+    def _definition(self, name: str) -> ast.stmt | None:
         """The first statement that defines a dotted name. An import or an overload does not."""
         own = [self.statement(n) for n in self.defined(name) if not isinstance(n, ast.alias)]
         return min(own, key=lambda n: ("overload" in decorators(n), _position(n)), default=None)
@@ -209,15 +212,13 @@ class Module:
         """The outermost function whose body holds `node`."""
         return next((s for s in self.site(node).scopes()[::-1] if isinstance(s, Function)), None)
 
-    def walk(
-        self, children: Callable[[ast.AST], Iterable[ast.AST]] = ast.iter_child_nodes
-    ) -> Iterator[Site]:
+    def walk(self, inside: Callable[[ast.AST], Iterable[ast.AST]] = children) -> Iterator[Site]:
         """Outermost first."""
         waiting = [Site(self.tree, ())]
         for site in waiting:
             yield site
             parents = (site.node, *site.parents)
-            waiting += [Site(child, parents) for child in children(site.node)]
+            waiting += [Site(child, parents) for child in inside(site.node)]
 
     def on_line(self, line: int) -> Iterator[Site]:
         return self.on_lines([line])
@@ -303,23 +304,26 @@ def _members(scope: ast.AST) -> Bindings:
 
 def _children_on(node: ast.AST, lines: list[int]) -> Iterator[ast.AST]:
     """Those that span one of the sorted `lines`. Some kinds of node have no position."""
-    for field, value in ast.iter_fields(node):
-        children: Sequence[object] = value if isinstance(value, list) else [value]
-        if field in BLOCKS and field != "cases" and isinstance(value, list):
+    for field in node._fields:
+        value = getattr(node, field, None)
+        if type(value) is not list:
+            value = [value]
+        elif field in BLOCKS and field != "cases":
             first = bisect_left(value, lines[0], key=lambda statement: statement.end_lineno)
             stop = bisect_left(value, lines[-1] + 1, key=lambda statement: extent(statement).start)
-            children = value[first:stop]
-        for child in children:
+            value = value[first:stop]
+        for child in value:
             if isinstance(child, ast.AST) and _spans(child, lines):
                 yield child
 
 
 def _spans(node: ast.AST, lines: list[int]) -> bool:
-    if not hasattr(node, "lineno"):
-        return not isinstance(node, ast.expr_context | ast.operator | ast.cmpop)
-    covered = extent(node)
-    index = bisect_left(lines, covered.start)
-    return index < len(lines) and lines[index] in covered
+    last: int | None = getattr(node, "end_lineno", None)
+    if last is None:
+        return not isinstance(node, _SIGNS)
+    first = extent(node).start if isinstance(node, Definition) else node.lineno  # type: ignore[attr-defined]
+    index = bisect_left(lines, first)
+    return index < len(lines) and lines[index] <= last
 
 
 def _position(node: ast.AST) -> tuple[int, int]:

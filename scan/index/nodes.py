@@ -14,6 +14,9 @@ Bindings = dict[str, list[Binding]]
 TYPING_FLAGS = ("TYPE_CHECKING", "MYPY")
 BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 
+# For nodes that are large, and asked about again and again.
+unparsed = lru_cache(maxsize=8192)(ast.unparse)
+
 
 def dotted(node: ast.AST) -> str:
     """`a.b` for that expression, called or subscripted too; "" for any other."""
@@ -94,6 +97,27 @@ def statements(node: ast.AST) -> list[ast.AST]:
     return found
 
 
+def children(node: ast.AST) -> list[ast.AST]:
+    """As `ast.iter_child_nodes`, without the `Load` or `Store` of every name, and twice as fast."""
+    found = []
+    for field in node._fields:
+        value = getattr(node, field, None)
+        if type(value) is list:
+            found += [item for item in value if isinstance(item, ast.AST)]
+        elif field != "ctx" and isinstance(value, ast.AST):
+            found.append(value)
+    return found
+
+
+def own_statements(scope: ast.AST) -> list[ast.AST]:
+    """The statements at any depth that run in this scope, and not in one inside it."""
+    found = [scope]
+    for outer in found:
+        for block in BLOCKS if outer is scope or not isinstance(outer, Definition) else ():
+            found += getattr(outer, block, ())
+    return found[1:]
+
+
 def running(body: Iterable[ast.AST], *, typing: bool = False) -> Iterator[ast.AST]:
     """The nodes of one scope in order, without inner scopes.
 
@@ -108,7 +132,7 @@ def running(body: Iterable[ast.AST], *, typing: bool = False) -> Iterator[ast.AS
         elif isinstance(node, ast.comprehension):
             waiting += [*node.ifs, node.iter]
         elif not isinstance(node, Scope):
-            waiting += list(ast.iter_child_nodes(node))[::-1]
+            waiting += children(node)[::-1]
 
 
 def bindings(body: Iterable[ast.AST], *, typing: bool = False) -> Bindings:
@@ -132,7 +156,7 @@ def scope_names(scope: ast.AST) -> Bindings:
     parameters = ast.iter_child_nodes(scope.args) if hasattr(scope, "args") else ()
     body = [scope.body] if isinstance(scope, ast.Lambda) else getattr(scope, "body", [])
     found = bindings([*(arg for arg in parameters if isinstance(arg, ast.arg)), *body], typing=True)
-    for node in running(body) if not isinstance(scope, ast.Module) else ():
+    for node in own_statements(scope) if isinstance(scope, Definition) else ():
         if isinstance(node, ast.Global | ast.Nonlocal):
             for name in node.names:
                 found.setdefault(name, []).insert(0, node)
@@ -146,9 +170,9 @@ def class_members(node: ast.ClassDef) -> Bindings:
     for method in [m for found in members.values() for m in found if isinstance(m, Function)]:
         owners = (own_name(method), "self")
         for inner in statements(method):
-            if isinstance(inner, ast.Assign | ast.AnnAssign | ast.For | ast.With | ast.AsyncWith):
-                for name in _stored_on(owners, inner):
-                    members.setdefault(name, []).append(inner)
+            for stored in stored_attributes(inner):
+                if getattr(stored.value, "id", None) in owners and isinstance(inner, ast.stmt):
+                    members.setdefault(stored.attr, []).append(inner)
     return members
 
 
@@ -179,10 +203,17 @@ def slots(node: ast.ClassDef) -> list[str] | None:
     return None
 
 
-def _stored_on(owners: tuple[str, ...], statement: ast.stmt) -> Iterator[str]:
-    parts = (part for part in ast.iter_child_nodes(statement) if not isinstance(part, ast.stmt))
-    for part in parts:
-        for node in ast.walk(part) if part is not getattr(statement, "value", None) else ():
-            match node:
-                case ast.Attribute(ast.Name(owner), name, ast.Store()) if owner in owners:
-                    yield name
+def stored_attributes(statement: ast.AST) -> Iterator[ast.Attribute]:
+    """Those that this very statement assigns, and not the statements inside it."""
+    waiting: list[ast.AST | None] = []
+    match statement:
+        case ast.Assign(targets):
+            waiting += targets
+        case ast.AnnAssign(target) | ast.For(target):
+            waiting.append(target)
+        case ast.With(items) | ast.AsyncWith(items):
+            waiting += (item.optional_vars for item in items)
+    for node in waiting:
+        if isinstance(node, ast.Attribute):
+            yield node
+        waiting += [node.value] if isinstance(node, ast.Starred) else getattr(node, "elts", ())

@@ -10,7 +10,9 @@ from functools import lru_cache
 from vibebot.scan.index.nodes import (
     Function,
     decorators,
+    extent,
     own_name,
+    own_statements,
     running,
     scope_names,
     statements,
@@ -46,13 +48,13 @@ def length(node: ast.AST) -> int | None:
 @lru_cache(maxsize=4096)
 def returned(function: Function) -> list[ast.expr]:
     """The expressions that it can return, apart from None. A variable stands for its one value."""
-    nodes = list(running(function.body))
+    nodes = sorted(own_statements(function), key=lambda node: extent(node).start)
     waiting = [node.value for node in nodes if isinstance(node, ast.Return) and node.value]
     values = {n.targets[0]: n.value for n in nodes if isinstance(n, ast.Assign)}
     is_shared = any(isinstance(node, ast.Nonlocal) for node in statements(function))
     found = []
     for value in waiting:
-        match value, scope_names(function).get(getattr(value, "id", "")):
+        match value, isinstance(value, ast.Name) and scope_names(function).get(value.id):
             case ast.IfExp(_, first, second), _:
                 waiting += [first, second]
             case _, [ast.Name() as target] if target in values and not is_shared:
@@ -62,6 +64,7 @@ def returned(function: Function) -> list[ast.expr]:
     return found
 
 
+@lru_cache(maxsize=4096)
 def yielded(function: Function) -> list[ast.expr]:
     """The values; a bare `yield` or a `yield from` stands for itself."""
     nodes = [n for n in running(function.body) if isinstance(n, ast.Yield | ast.YieldFrom)]

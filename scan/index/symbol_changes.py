@@ -37,9 +37,8 @@ class Changed(Flag):
     GONE = auto()
     SHAPE = auto()
     ASYNC = auto()
-    ANNOTATIONS = auto()
-    BASES = auto()
-    BODY = auto()
+    # Any edit to the text of a function.
+    TEXT = auto()
     # It returns another kind of thing, such as None for a list, or a tuple of another length.
     RESULT = auto()
 
@@ -119,7 +118,7 @@ def _differences(change: Change, path: str, old: str) -> Iterator[tuple[str, Sym
             fate = "was changed" if name in after else _GONE
             lines = (
                 extent(entry.node)
-                if entry.node and changed in Changed.BODY | Changed.RESULT
+                if entry.node and changed in Changed.TEXT | Changed.RESULT
                 else entry.lines
             )
             cause = _cause(change, path, lines, f"`{name}` {fate}")
@@ -134,26 +133,13 @@ def _differences(change: Change, path: str, old: str) -> Iterator[tuple[str, Sym
 
 def _compare(old: _Entry, new: _Entry) -> Changed:
     changed = Changed.SHAPE if old.shape != new.shape else Changed(0)
-    if old.text != new.text or not old.text:
-        was, now = _aspects(old.node), _aspects(new.node)
-        for aspect in was.keys() & now.keys():
-            changed |= aspect if was[aspect] != now[aspect] else Changed(0)
+    if old.text != new.text and isinstance(old.node, Function) and isinstance(new.node, Function):
+        changed |= Changed.TEXT
+        if type(old.node) is not type(new.node):
+            changed |= Changed.ASYNC
+        if result_summary(old.node) != result_summary(new.node):
+            changed |= Changed.RESULT
     return changed
-
-
-def _aspects(node: Binding | None) -> dict[Changed, object]:
-    """In a form that comments and layout do not change."""
-    if isinstance(node, ast.ClassDef):
-        return {Changed.BASES: [*map(ast.dump, node.bases)]}
-    if not isinstance(node, Function):
-        return {}
-    hints = (getattr(part, "annotation", None) for part in ast.iter_child_nodes(node.args))
-    return {
-        Changed.ASYNC: type(node),
-        Changed.ANNOTATIONS: [ast.dump(hint) for hint in (*hints, node.returns) if hint],
-        Changed.RESULT: result_summary(node),
-        Changed.BODY: [*map(ast.dump, node.body[ast.get_docstring(node) is not None :])],
-    }
 
 
 def _entries(module: Module) -> dict[str, _Entry]:

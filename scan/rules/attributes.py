@@ -24,7 +24,7 @@ from vibebot.scan.index.classes import (
     remakers,
 )
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import dotted
+from vibebot.scan.index.nodes import dotted, unparsed
 from vibebot.scan.index.resolver import define, lineage
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbols import Class, named
@@ -34,7 +34,6 @@ from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.suspect import Suspect, about_class, unconfirmed
 
 _ABSTRACT = re.compile(r"Mix[iI]n|Base|Abstract|Protocol")
-_code = lru_cache(maxsize=8192)(ast.unparse)
 
 
 def missing_attribute(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect | None:
@@ -192,7 +191,7 @@ def _openings(codebase: Codebase, at: Finding, family: list[Class]) -> Iterator[
     names = {cls.name for cls in family}
     by_name = _stores_near(codebase, at.name, at.name)
     for path, site, owner in (*by_name, *_stores_on_others(codebase, names)):
-        if owner.rpartition(".")[2] in names or at.name in _code(site.node):
+        if owner.rpartition(".")[2] in names or at.name in unparsed(site.node):
             yield path, site.line
 
 
@@ -203,7 +202,7 @@ def _is_filled_blindly(codebase: Codebase, at: Finding, family: list[Class]) -> 
     return (
         any(_own_stores(codebase, family, ""))
         or any(not _is_own(site, owner) for _, site, owner in stores(codebase, near, ""))
-        or any(name in around for around in map(_code, further) for name in names)
+        or any(name in around for around in map(unparsed, further) for name in names)
     )
 
 

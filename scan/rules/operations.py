@@ -47,13 +47,7 @@ def bad_operation(codebase: Codebase, module: Module, found: Diagnostic) -> Susp
     is_another_rules = "coroutine" in kinds or ("None" in kinds) != found.is_about_none
     if not all(kinds) or is_another_rules or not expected.is_meant_to_work(module, site, _ERRORS):
         return None
-    if (
-        found.kind is Kind.BAD_OPERATOR
-        and {"class", "None"} & {*kinds}
-        and " | " in ast.unparse(site.node)
-    ):
-        return None  # a union of types, which depends on the version of Python
-    if found.kind is Kind.BAD_OPERATOR and _may_be_about_items(site.node, kinds):
+    if found.kind is Kind.BAD_OPERATOR and _may_support(found, site.node, kinds):
         return None
     at = bare(nodes[0]) if isinstance(nodes[0], ast.Call) else nodes[0]
     assert isinstance(at, ast.expr)
@@ -95,8 +89,13 @@ def _at_fault(codebase: Codebase, module: Module, found: Diagnostic, site: Site)
     return operands(module, found)
 
 
-def _may_be_about_items(node: ast.AST, kinds: list[str]) -> bool:
-    """ty also objects if the items of two containers differ in type, and Python does not."""
+def _may_support(found: Diagnostic, node: ast.AST, kinds: list[str]) -> bool:
+    """Whether ty objects to something other than the operator on values of these kinds."""
+    if {"class", "None"} & {*kinds} and " | " in ast.unparse(node):
+        return True  # a union of types, which depends on the version of Python
+    if kinds[0][0].isupper() and kinds[0] not in ("None", found.first_operand):
+        return True  # An earlier `|=` has left ty with a class other than the one we see.
+    # ty also objects if the items of two containers differ in type, and Python does not.
     match node:
         case ast.AugAssign() if kinds[0] in ("list", "dict", "set"):
             return kinds[-1] not in ("int", "float", "bool", "None")

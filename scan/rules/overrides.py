@@ -106,7 +106,7 @@ def _misfits(
     declared = owner and method(codebase, owner.cls, name)
     if not owner or not declared or call_problem(declared.function, call, declared.bound):
         return
-    for heir in owner.classes(codebase)[1:]:
+    for heir in (cls for cls in owner.classes(codebase)[1:] if name in cls.members):
         override = method(codebase, heir, name)
         if override is None or override.function not in heir.node.body:
             continue

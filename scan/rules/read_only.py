@@ -32,12 +32,14 @@ def read_only(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect 
     owner = instance_of(codebase, found.path, node.value) or _named_by_ty(codebase, found)
     if owner is None or not expected.is_meant_to_work(module, site, _ERRORS):
         return None
-    reasons = [_why_not(codebase, cls, node.attr) for cls in owner.classes(codebase)]
-    is_read_too = isinstance(site.parents[0], ast.AugAssign) and found.kind is Kind.NO_ATTRIBUTE
-    if not all(reasons) or is_read_too:
-        return None
     cls, name = owner.cls, node.attr
-    message = f"`{cls.name}.{name}` cannot be assigned: {reasons[0]}."
+    reason = _why_not(codebase, cls, name)
+    is_read_too = isinstance(site.parents[0], ast.AugAssign) and found.kind is Kind.NO_ATTRIBUTE
+    if not reason or is_read_too:
+        return None
+    if not all(_why_not(codebase, heir, name) for heir in owner.classes(codebase)[1:]):
+        return None
+    message = f"`{cls.name}.{name}` cannot be assigned: {reason}."
     finding = READ_ONLY.at(found.path, *module.last_name_start(node), message, name)
     family = lineage(codebase, [cls])
     subjects = tuple((kin.path, kin.name + end) for end in (f".{name}", "") for kin in family)

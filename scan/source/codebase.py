@@ -178,9 +178,8 @@ class Codebase:
 
     def sibling(self, module: str, script: str) -> str | None:
         """What a script gets from its own folder by a bare name, though that has `__init__.py`."""
-        found = self._first_file(
-            module, [f"{script.rpartition('/')[0]}/{module.replace('.', '/')}"]
-        )
+        stem = f"{script.rpartition('/')[0]}/{module.replace('.', '/')}"
+        found = self._first_file(module, [stem])
         return found if found and self._may_mean_sibling(module, script) else None
 
     def stems(self, module: str, importer: str = "") -> Iterator[str]:

@@ -9,6 +9,16 @@ _WORD = re.compile(r"\w+")
 _PLAIN_SEARCHES = 60
 
 
+def words_before(text: str, mark: str) -> set[str]:
+    """Sought in the reversed text: a pattern that starts with plain text is many times faster.
+
+    >>> words_before("import json as j", " as ")
+    {'json'}
+    """
+    found = re.findall(rf"{re.escape(mark[::-1])} *(\w+)", text[::-1])
+    return {word[::-1] for word in set(found)}
+
+
 class TextSearch:
     def __init__(self, texts: Mapping[str, str]) -> None:
         self._texts = texts

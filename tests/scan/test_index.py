@@ -67,13 +67,12 @@ def test_a_mesh_of_star_imports_is_followed_once():
 @pytest.mark.parametrize(
     ("old", "new", "changed"),
     [
-        ("def f(a): return 1", "def f(a):\n    'Doc.'\n    return 1  # one", None),
-        ("def f(a): return 1", "def f(a): return 2", Changed.BODY),
-        ("def f(a): return 1", "async def f(a): return 1", Changed.ASYNC),
-        ("def f(a): return 1", "def f(a: int): return 1", Changed.ANNOTATIONS),
-        ("def f(a): return 1", "def f(a, b): return 1", Changed.SHAPE),
-        ("def f(a): return 1", "def f(a): return 1, 2", Changed.BODY | Changed.RESULT),
-        ("class f(int): ...", "class f(str): ...", Changed.SHAPE | Changed.BASES),
+        ("def f(a): return 1", "# One.\ndef f(a): return 1", None),
+        ("def f(a): return 1", "def f(a: int): return 2", Changed.TEXT),
+        ("def f(a): return 1", "async def f(a): return 1", Changed.TEXT | Changed.ASYNC),
+        ("def f(a): return 1", "def f(a, b): return 1", Changed.TEXT | Changed.SHAPE),
+        ("def f(a): return 1", "def f(a): return 1, 2", Changed.TEXT | Changed.RESULT),
+        ("class f(int): ...", "class f(str): ...", Changed.SHAPE),
         ("def f(a): return 1", "g = 1", Changed.GONE),
     ],
 )

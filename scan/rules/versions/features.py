@@ -96,7 +96,7 @@ def _feature(codebase: Codebase, path: str, found: Diagnostic) -> Feature | None
                 or codebase.resolve(top, path)
             ):
                 return None
-        case Kind.NO_ATTRIBUTE, _:
+        case Kind.NO_ATTRIBUTE, _ if not found.is_about_none:
             name = found.names[-1]
             full = f"{found.module}.{name}".lstrip(".")
             line, column = found.end[0], found.end[1] - len(name)

@@ -7,13 +7,14 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
+from vibebot.scan.checker.focus import edited_part
 from vibebot.scan.checker.ty import CheckerError, python_minor
 from vibebot.scan.filters import expected
 from vibebot.scan.filters.silence import is_excused, may_be_sample
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.load_time_imports import loaded_files
 from vibebot.scan.index.module import read_module
-from vibebot.scan.index.nodes import Function, extent
+from vibebot.scan.index.nodes import Function
 from vibebot.scan.index.standard_library import MAY_BE_REMOVED, REMOVED_MODULES
 from vibebot.scan.manifest_cause import with_manifest_cause
 from vibebot.scan.rule import Rule
@@ -77,7 +78,8 @@ def _introduced(change: Change, paths: list[str], version: Version) -> list[Feat
     paths = [
         p for p in paths if [version] == known_versions(head, p)[:1] or _may_be_removed(head, p)
     ]
-    texts = {path: _edited_part(change, path) for path in paths}
+    whole = {path for path in paths if path not in change.changed or _is_lowered(change, path)}
+    texts = {p: head.text(p) if p in whole else edited_part(change, p) for p in paths}
     found = [f for f in lacking(head, texts, version.minor) if _is_reached(head, f, version)]
     if not found:
         return []
@@ -103,23 +105,6 @@ def _introduced(change: Change, paths: list[str], version: Version) -> list[Feat
 
 def _code(codebase: Codebase, feature: Feature) -> str:
     return read_module(codebase, feature.path).source.line(feature.line).strip()
-
-
-def _edited_part(change: Change, path: str) -> str:
-    """The file without the bodies of untouched functions, where ty spends most of its time."""
-    module = read_module(change.head, path)
-    if path not in change.changed or _is_lowered(change, path):
-        return module.text
-    lines = list(module.source.lines)
-    edited = {line for hunk in change.hunks(path) for line in (hunk.new.start - 1, *hunk.new)}
-    members = (m for cls in module.tree.body if isinstance(cls, ast.ClassDef) for m in cls.body)
-    for node in (node for node in (*module.tree.body, *members) if isinstance(node, Function)):
-        if node.name != "__init__" and edited.isdisjoint(extent(node)):
-            first, stop = extent(node.body[0]).start, extent(node).stop
-            indent = lines[first - 1][: node.body[0].col_offset]
-            if indent.isspace():
-                lines[first - 1 : stop - 1] = [f"{indent}raise", *[""] * (stop - first - 1)]
-    return "\n".join(lines)
 
 
 def _was_fault(base: Codebase, feature: Feature, version: Version) -> bool:
