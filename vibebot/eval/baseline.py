@@ -6,21 +6,21 @@ import sys
 import time
 from functools import partial
 
+from vibebot.errors import CannotRun
 from vibebot.eval.cases import MODULE, VISIBLE, Bug, all_bugs
 from vibebot.eval.playground import Playground
 from vibebot.eval.suite import Case, Score
-from vibebot.model.client import Message, ModelError
-from vibebot.model.code import END_OF_CODE, code_blocks
-from vibebot.workspace import open_workspace
+from vibebot.model.client import Message, ModelError, estimate_tokens
+from vibebot.model.code import END_OF_CODE, code_blocks, fenced
+from vibebot.workspace import Workspace, open_workspace
 
 _PROMPT = """\
-A test fails. Fix the bug, and reply with the whole corrected file in one code block.
+A test fails. Fix the bug, and reply with the whole corrected {what} in one code block.
 
-```python
-{code}```
+{code}
 
 {failure}"""
-_REPLY_TOKENS = 400
+_PROSE_TOKENS = 300
 
 
 def cases() -> list[Case]:
@@ -30,20 +30,27 @@ def cases() -> list[Case]:
     ]
 
 
+def ask_plainly(workspace: Workspace, what: str, code: str, failure: str) -> str:
+    """The first code in the model's reply. `what` says whether `code` is a file or a function."""
+    model = workspace.open_model()
+    assert model
+    prompt = Message("user", _PROMPT.format(what=what, code=fenced(code), failure=failure))
+    limit = estimate_tokens(code) + _PROSE_TOKENS
+    try:
+        reply = model.chat([prompt], purpose="baseline", max_tokens=limit, stop=END_OF_CODE)
+    except ModelError as error:
+        if error.fatal:
+            raise CannotRun(str(error)) from None
+        return ""
+    return code_blocks(reply)[0]
+
+
 def _attempt(bug: Bug, space: Playground) -> list[Score]:
-    prompt = Message("user", _PROMPT.format(code=bug.buggy, failure=_first_failure(space)))
+    failure = _first_failure(space)
     with open_workspace(space.options) as workspace:
-        model = workspace.open_model()
-        assert model
         started = time.monotonic()
-        try:
-            reply = model.chat(
-                [prompt], purpose="baseline", max_tokens=_REPLY_TOKENS, stop=END_OF_CODE
-            )
-        except ModelError:
-            reply = ""
+        space.write({MODULE: ask_plainly(workspace, "file", bug.buggy, failure)})
         seconds = time.monotonic() - started
-    space.write({MODULE: code_blocks(reply)[0]})
     passed = space.passes({VISIBLE: bug.edits[VISIBLE]})
     return [Score("bugs: bare prompt", passed, passed and space.passes(bug.all_tests), seconds, 1)]
 

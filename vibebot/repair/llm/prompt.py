@@ -16,6 +16,7 @@ from vibebot.repair.llm.snippets import reindented
 from vibebot.repair.problem import Problem
 from vibebot.scan.finding import Failure
 from vibebot.scan.index.listings import listings
+from vibebot.scan.index.nodes import extent
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source
 
@@ -49,9 +50,9 @@ def build_prompt(problem: Problem, region: Region, model: Model, guidance: str) 
     if len(guidance) > MAX_GUIDANCE:
         guidance = guidance[:MAX_GUIDANCE].rpartition("\n")[0] + "\n[...]"
         notes.append(f"the model saw {MAX_GUIDANCE} characters of the project's instructions")
-    code = "\n".join(reindented(region.lines, "", "    ") if region.name else region.lines)
+    purpose, code = _without_docstring(region) if region.name else ("", "\n".join(region.lines))
     parts = {
-        "function": fenced(code),
+        "function": (purpose and f"Its documentation says:\n{purpose}\n\n") + fenced(code),
         "failure": _trouble(problem, notes),
         "old": _block(_old_lines(problem, region), _MAX_OLD_LINES),
         "signatures": _block(_signatures(problem.change.head, region), _MAX_SIGNATURES),
@@ -69,6 +70,18 @@ def build_prompt(problem: Problem, region: Region, model: Model, guidance: str) 
         dropped = spare.pop(0)
         parts[dropped] = ""
         notes.append(f"the {_OPTIONAL[dropped]} did not fit in the model's context")
+
+
+def _without_docstring(region: Region) -> tuple[str, str]:
+    """A long docstring, and the function without it: a model would write it all out again."""
+    lines = reindented(region.lines, "", "    ")
+    code = Source.of("\n".join(lines))
+    node = function_at(code, 1)
+    text = (node and ast.get_docstring(node)) or ""
+    if not node or text.count("\n") < 2 or len(node.body) == 1:
+        return "", code.text
+    span = extent(node.body[0])
+    return text, "\n".join([*lines[: span.start - 1], *lines[span.stop - 1 :]])
 
 
 def describe_failure(codebase: Codebase, failure: Failure, notes: list[str]) -> str:
