@@ -33,7 +33,8 @@ class Failure:
     `test` is the runner's id, `summary` one line with the expected and actual values where there
     are any, and `frames` the traceback's (path, line) inside the project, outermost first.
     `executed` holds the project's lines that the test ran, and `loaded` those that ran before it,
-    on import. Where a test file cannot be imported, `test` is its path.
+    on import. Where a test file cannot be imported, `test` is its path. `parameters` are those
+    of a parametrised test, as assignments.
     """
 
     test: str
@@ -45,6 +46,7 @@ class Failure:
     executed: Mapping[str, frozenset[int]] = field(default_factory=dict)
     loaded: Mapping[str, frozenset[int]] = field(default_factory=dict)
     hung: bool = False
+    parameters: str = ""
 
 
 @dataclass(frozen=True)

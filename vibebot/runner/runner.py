@@ -315,4 +315,5 @@ def as_failure(result: Result, loaded: dict[str, set[int]]) -> Failure:
         executed={path: frozenset(lines) for path, lines in result.executed.items()},
         loaded={path: frozenset(lines) for path, lines in loaded.items()},
         hung=result.hung,
+        parameters=result.parameters,
     )

@@ -24,6 +24,7 @@ MAX_GUIDANCE = 2000
 MAX_OUTPUT = 600
 _MAX_TEST_LINES = 12
 _MAX_OLD_LINES = 20
+_MAX_DOCSTRING = 500
 _MAX_SIGNATURES = 8
 _MAX_SIGNATURE = 200
 _EDIT_TOKENS = 400
@@ -32,6 +33,7 @@ _PREAMBLE_TOKENS = 220
 # What a runner leaves of a long value, or a summary so long that it was cut.
 _SHORTENED = re.compile(r"\.\.\.|\d chars\]|^.{280}")
 _PROSE = re.compile(r"""#[^\n]*|(["']{3}).*?\1|(["'])[^\n]*?\2""", re.DOTALL)
+_BUILT_IN_METHODS = {name for kind in (str, list, dict, set) for name in dir(kind)}
 # Left out in this order until the prompt fits.
 _OPTIONAL = {"guidance": "project's instructions", "signatures": "signatures", "old": "old code"}
 
@@ -73,7 +75,7 @@ def build_prompt(problem: Problem, region: Region, model: Model, guidance: str) 
 
 
 def _without_docstring(region: Region) -> tuple[str, str]:
-    """A long docstring, and the function without it: a model would write it all out again."""
+    """The start of a long docstring, and the function without it: a model would write it again."""
     lines = reindented(region.lines, "", "    ")
     code = Source.of("\n".join(lines))
     node = function_at(code, 1)
@@ -81,7 +83,8 @@ def _without_docstring(region: Region) -> tuple[str, str]:
     if not node or text.count("\n") < 2 or len(node.body) == 1:
         return "", code.text
     span = extent(node.body[0])
-    return text, "\n".join([*lines[: span.start - 1], *lines[span.stop - 1 :]])
+    start = text[:_MAX_DOCSTRING].rpartition("\n\n")[0] if len(text) > _MAX_DOCSTRING else text
+    return start, "\n".join([*lines[: span.start - 1], *lines[span.stop - 1 :]])
 
 
 def describe_failure(codebase: Codebase, failure: Failure, notes: list[str]) -> str:
@@ -93,7 +96,7 @@ def describe_failure(codebase: Codebase, failure: Failure, notes: list[str]) -> 
     source = codebase.source(failure.path)
     lines = [line for path, line in failure.frames if path == failure.path] or [failure.line]
     test = _test_code(source, lines[0]) if source else ""
-    return f"This test fails:\n{test or failure.test}\n{said}"
+    return f"This test fails:\n{failure.parameters}{test or failure.test}\n{said}"
 
 
 def _message(failure: Failure) -> str:
@@ -153,7 +156,8 @@ def _signatures(codebase: Codebase, region: Region) -> Iterator[str]:
             elif each.owner or isinstance(each.node, ast.ClassDef):
                 continue
             used_as = each.owner if each.word == "__init__" else each.word
-            if used_as in words and len(text) <= _MAX_SIGNATURE:
+            is_guess = each.owner and used_as in _BUILT_IN_METHODS
+            if used_as in words and len(text) <= _MAX_SIGNATURE and not is_guess:
                 yield text
 
 

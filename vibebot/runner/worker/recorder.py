@@ -94,7 +94,9 @@ class Recorder:
     ) -> None:
         self.report(Result(test, status, summary=why[:300], output=printed[-_TEXT_KEPT:]))
 
-    def fail(self, test: str, line: int, error: BaseException, printed: str = "") -> None:
+    def fail(
+        self, test: str, line: int, error: BaseException, printed: str = "", parameters: str = ""
+    ) -> None:
         if isinstance(error, CalledProcessError) and error.stderr:
             printed += os.fsdecode(error.stderr)
         frames = list(self._frames(error))[-_FRAMES_KEPT:]
@@ -112,6 +114,7 @@ class Recorder:
             output="\n".join([*shown, said, printed[-_TEXT_KEPT:]]).strip(),
             frames=tuple(Frame(self.relative(f.filename), f.lineno or 1) for f in frames),
             missing=_missing_module(error),
+            parameters=parameters,
         )
         self.report(result, self._library_errors(error))
 

@@ -102,7 +102,8 @@ class Result:
     """`test` is a file's path where the file itself could not be loaded.
 
     `missing` names a module that was not found. `position` is the id with the number of the case
-    in place of its parameters. The `summary` of a skipped test is the reason.
+    in place of its parameters, and `parameters` has those of a failed case. The `summary` of a
+    skipped test is the reason.
     """
 
     test: str
@@ -118,6 +119,7 @@ class Result:
     position: str = ""
     hung: bool = False
     count: int = 1
+    parameters: str = ""
     footprint: str = ""
 
 

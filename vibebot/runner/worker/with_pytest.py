@@ -14,6 +14,7 @@ from typing import Any
 
 import pytest
 
+from .describing import describe
 from .recorder import Recorder
 from .wire import EXPECTED_FAILURE, Request, Result
 
@@ -117,7 +118,7 @@ class _Plugin:
         if outcome.excinfo:
             self._recorder.fail(test, line, outcome.excinfo[1])
         elif failed:
-            self._fail(test, line, *failed[0])
+            self._fail(test, line, _parameters(item), *failed[0])
         else:
             self._finish(test, [report for report, _ in self._reports])
 
@@ -132,7 +133,7 @@ class _Plugin:
             reasons = (_why_skipped(report) for report in reports if report.skipped)
             self._recorder.finish(test, "skipped", next(reasons, ""))
 
-    def _fail(self, test: str, line: int, report: Any, info: Any) -> None:
+    def _fail(self, test: str, line: int, parameters: str, report: Any, info: Any) -> None:
         # These errors keep their message in the report and not in the exception.
         if info is None or info.typename in (
             "FixtureLookupError",
@@ -144,7 +145,7 @@ class _Plugin:
             summary = marked[0] if marked else " ".join(text.split())[-300:]
             self._recorder.report(Result(test, "failed", line, summary, text))
         else:
-            self._recorder.fail(test, line, info.value, report.capstderr)
+            self._recorder.fail(test, line, info.value, report.capstderr, parameters)
 
     def _id(self, item: Any) -> str:
         test = f"{self._recorder.relative(item.path)}::{item.nodeid.partition('::')[2]}"
@@ -154,6 +155,12 @@ class _Plugin:
         place = PurePosixPath(self._recorder.relative(node.path))
         files = map(PurePosixPath, self._recorder.files)
         return [str(file) for file in files if place in (file, *file.parents)]
+
+
+def _parameters(item: Any) -> str:
+    """As assignments, one to a line."""
+    given = item.callspec.params if hasattr(item, "callspec") else {}
+    return "".join(f"{name} = {describe(value)[:200]}\n" for name, value in given.items())
 
 
 def _why_skipped(report: Any) -> str:
