@@ -35,7 +35,7 @@ jobs:
         working-directory: project
         run: |
           python3 -m venv --upgrade-deps .venv
-          .venv/bin/pip install --editable '.[mcp]' --group dev
+          .venv/bin/pip install --editable '.[mcp,serve]' --group dev
       - uses: ./reviewer/.github/actions/review # zizmor: ignore[self-repository] It must be the base's.
         with:
           path: project
