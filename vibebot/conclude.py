@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from vibebot.checks import Checked
-from vibebot.git.suggestions import Stack, forget_last
+from vibebot.git.suggestions import Stack, forget_last, suggestion_message
 from vibebot.report import types
 from vibebot.scan.finding import Finding, Skipped
 from vibebot.scan.layout import next_move
@@ -80,8 +80,7 @@ def _suggest(workspace: Workspace, accepted: Sequence["Proven"]) -> tuple[types.
     for proven, step in zip(accepted, steps, strict=True):
         patch, proof = proven.patch, proven.proof
         tested = tuple(step.id for step in steps[: proof.stack])
-        paragraphs = (" ".join(patch.title.split()), f"Proof: {proof.summary}", patch.note)
-        message = "\n\n".join(filter(None, paragraphs))
+        message = suggestion_message(patch.title, proof.summary, patch.note)
         commit = stack.commit(step, message, proof.level, tested) if saving else None
         tree = steps[proof.stack - 1].tree
         shown = types.Proof(proof.level, proof.tests_run, proof.summary, tree, tested)

@@ -40,6 +40,8 @@ class Options:
 
     `left_out` narrows it. It is given a path from the root, and whether the change touches it.
     `found` is told the findings that are certain so far, and `tested` how many tests are done.
+    In a conversation, the commit `start` stands in for the files on disk, and `history` gives
+    what a model is to know of the earlier turns.
     """
 
     comparison: Comparison = STAGED
@@ -58,6 +60,8 @@ class Options:
     progress: Callable[[str], None] = lambda message: None
     found: Callable[[Sequence[Finding]], None] | None = None
     tested: Callable[[int, int], None] = lambda done, planned: None
+    start: str | None = None
+    history: Callable[["Model"], str] = lambda model: ""
 
 
 @dataclass
@@ -141,7 +145,7 @@ class Workspace:
 @contextmanager
 def open_workspace(options: Options) -> Iterator[Workspace]:
     with open_repository(options.cwd) as repository, ExitStack() as cleanup:
-        target = resolve(repository, options.comparison)
+        target = resolve(repository, options.comparison, options.start)
         change = _change(target, Checkout(repository.root, named_python(), repository.is_untracked))
         scope = frozenset(_from_root(typed, repository, target) for typed in options.scope)
         sides = [change.base] if options.settings_from == "base" else [change.head, change.base]

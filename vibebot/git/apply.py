@@ -33,10 +33,11 @@ class _NoLongerFits(CannotRun):
             f"{path} has changed since the review and the patch no longer fits, so nothing was "
             "changed; review again"
         )
+        self.path = path
 
 
 def apply(repository: Repository, suggestions: Sequence[Stored]) -> Applied:
-    edits = [edit for stored in suggestions for edit in _edits(repository, stored.commit)]
+    edits = [edit for s in suggestions for edit in _edits(repository, f"{s.commit}^", s.commit)]
     paths = {edit.path for edit in edits}
     index = Tree(repository, index_tree(repository))
     reviewed = _reviewed_paths(repository, suggestions[0])
@@ -52,8 +53,30 @@ def apply(repository: Repository, suggestions: Sequence[Stored]) -> Applied:
     return Applied(tuple(sorted(written)), tuple(sorted(staged)))
 
 
-def _edits(repository: Repository, commit: str) -> list[_FileChange]:
-    deltas = Tree(repository, f"{commit}^").deltas(Tree(repository, commit))
+def revert(repository: Repository, before: str, after: str) -> list[str]:
+    """Take the change between two commits out of the files, keeping what was edited since."""
+    disk, edits = _Disk(repository), _edits(repository, after, before)
+    existed = Tree(repository, before).files
+    try:
+        now = {edit.path: disk.read(edit.path) for edit in edits}
+        added = [e for e in edits if e.path not in existed and now[e.path] is not None]
+        if edited := [edit.path for edit in added if now[edit.path] != edit.before]:
+            raise _NoLongerFits(edited[0])
+        written = _merged(repository, [edit for edit in edits if edit.path in existed], now)
+    except _NoLongerFits as error:
+        raise CannotRun(f"that would lose your edits to {error.path}, so nothing changed") from None
+
+    def remove_added() -> None:
+        for edit in added:
+            (disk.root / edit.path).unlink()
+
+    files = {disk.root / path: disk.to_save(path, data) for path, data in written.items()}
+    replace_files(repository.git_dir, files, first=remove_added)
+    return sorted([*written, *(edit.path for edit in added)])
+
+
+def _edits(repository: Repository, before: str, after: str) -> list[_FileChange]:
+    deltas = Tree(repository, before).deltas(Tree(repository, after))
     return [
         _FileChange(path, _content(repository, old), _content(repository, new) or b"")
         for path, old, new in deltas

@@ -69,11 +69,12 @@ class Stack:
         digest = hashlib.sha256(edits).hexdigest()[:8]
         return Step(digest, self._tree, patch.decode(errors="surrogateescape"))
 
-    def add_patch(self, id: str, patch: str) -> Step:
-        """Make a step again from what a report says of it."""
+    def add_patch(self, id: str, patch: str, *, merge: bool = False) -> Step:
+        """Make a step again from what a report says of it. `merge` allows for edits nearby."""
         text = patch.encode(errors="surrogateescape")
         git = self._repository
-        git.run("apply", "--cached", "--whitespace=nowarn", stdin=text, env=self._index)
+        options = ("--cached", "--whitespace=nowarn", *["--3way"] * merge)
+        git.run("apply", *options, stdin=text, env=self._index)
         self._tree = git.text("write-tree", env=self._index)
         return Step(id, self._tree, patch)
 
@@ -93,12 +94,13 @@ class Stack:
         self._tip = self._commit(step.tree, self._tip, f"{message}\n\n{block}")
         return self._tip
 
-    def save(self) -> None:
-        """Make this the last review of this working tree, and drop the oldest of the others."""
+    def save(self, *, is_new: bool = True) -> None:
+        """Make this the last review of this working tree. A new one displaces the oldest."""
         git, tip = self._repository, str(self._tip)
         known = self._target.head_commit or git.resolve("HEAD^{commit}")
         git.keep(tip, *([f"^{known}"] if known else []))
-        git.run_for_real("update-ref", f"{_KEPT}{time.time_ns()}", tip)
+        if is_new:
+            git.run_for_real("update-ref", f"{_KEPT}{time.time_ns()}", tip)
         _move_last(git, tip)
         for ref in _kept_refs(git)[KEPT_REVIEWS:]:
             with suppress(GitError):  # another run may be pruning too
@@ -110,6 +112,10 @@ class Stack:
         return self._repository.text(
             "commit-tree", *options, f"{tree}^{{tree}}", stdin=text, env=_IDENTITY
         )
+
+
+def suggestion_message(title: str, proof: str, note: str) -> str:
+    return "\n\n".join(filter(None, (" ".join(title.split()), f"Proof: {proof}", note)))
 
 
 def forget_last(repository: Repository) -> None:

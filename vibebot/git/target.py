@@ -60,13 +60,16 @@ class Target:
     left_out: Mapping[str, str] = field(default_factory=dict)
 
 
-def resolve(repository: Repository, comparison: Comparison) -> Target:
+def resolve(repository: Repository, comparison: Comparison, disk: str | None = None) -> Target:
+    """The commit `disk`, if given, is read in place of the files on disk."""
     left_out: dict[str, str] = {}
     head_commit = None
     if isinstance(comparison.head, str):
         head_id = head_commit = _commit(repository, comparison.head)
     elif comparison.head is Side.INDEX:
         head_id = index_tree(repository)
+    elif disk:
+        head_id = disk
     else:
         head_id, left_out = _disk_tree(repository)
     head = Tree(repository, head_id)
