@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from vibebot.assistant.context import after_history
 from vibebot.assistant.result import NotDone
-from vibebot.model.client import Message, Model, ModelError
+from vibebot.model.client import Model, ModelError
 from vibebot.model.code import END_OF_CODE
 from vibebot.repair.llm.prompt import MAX_GUIDANCE
 from vibebot.workspace import Workspace
@@ -20,6 +21,10 @@ class Drafter:
         self.drafts = workspace.settings.repair.drafts
         self._workspace = workspace
         self._asked: set[str] = set()
+        # The time that it takes to compact a conversation is not the task's.
+        started = model.seconds
+        self.history = workspace.options.history(model)
+        self._uncounted = model.seconds - started
 
     def prompt(self, skill: str, **values: str) -> str:
         guidance = self._workspace.guidance()[:MAX_GUIDANCE].strip()
@@ -38,20 +43,21 @@ class Drafter:
     ) -> str:
         """Empty if it was cut off. Raises NotDone if there is no point in asking again."""
         budget = self._workspace.settings.repair.model_seconds
-        if self.model.seconds >= budget:
+        left = budget + self._uncounted - self.model.seconds
+        if left <= 0:
             raise NotDone(f"the model used up model-seconds = {budget:g}")
         temperature = _TEMPERATURE if prompt in self._asked else 0
         self._asked.add(prompt)
         self._workspace.progress(f"Asking the model ({purpose}, call {self.model.calls + 1})")
         try:
             return self.model.chat(
-                [Message("user", prompt)],
+                [after_history(self.model, self.history, prompt, max_tokens)],
                 purpose=purpose,
                 max_tokens=max_tokens,
                 temperature=temperature,
                 schema=schema,
                 stop=stop,
-                timeout=budget - self.model.seconds,
+                timeout=left,
             )
         except ModelError as error:
             if error.fault == "cut-off":

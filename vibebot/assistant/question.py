@@ -64,7 +64,7 @@ def _said(workspace: Workspace, task: Task, found: list[Listing]) -> str:
     prompt = drafter.prompt("answer", code=code, task=task.text)
     for _ in range(_TRIES):
         said = drafter.reply("answer", prompt, _ANSWER_TOKENS).strip()
-        wrong = misquote(said, found, task.text)
+        wrong = misquote(said, found, drafter.history + task.text)
         if said and not wrong:
             drafter.model.verdict("accepted")
             return said
