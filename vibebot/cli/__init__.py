@@ -10,13 +10,14 @@ from typing import NoReturn
 
 import click
 
-from vibebot.errors import CannotRun
+from vibebot.errors import explained
 from vibebot.report.plain import one_line
 
 COMMANDS = (
     "review",
     "apply",
     "do",
+    "chat",
     "map",
     "brief",
     "skills",
@@ -74,14 +75,10 @@ def main() -> NoReturn:
         _fail(f"{error.format_message()} See `{command} --help`.")
     except click.Abort:
         sys.exit(130)
-    except (CannotRun, click.ClickException) as error:
+    except click.ClickException as error:
         _fail(str(error))
-    except OSError as error:
-        _fail(f"{error}; check the path, its permissions and the free disk space")
     except Exception as error:
-        if os.environ.get("VIBEBOT_DEBUG"):
-            raise
-        _fail(f"internal error ({error!r}); run again with VIBEBOT_DEBUG=1 and report the output")
+        _fail(explained(error))
 
 
 def _fail(message: str) -> NoReturn:

@@ -9,8 +9,7 @@ import click
 from vibebot.assistant import do as flow
 from vibebot.assistant.locate import Ask, nobody_to_ask
 from vibebot.assistant.result import Confirm
-from vibebot.cli.options import Output, report_options, show
-from vibebot.cli.progress import Progress
+from vibebot.cli.options import Output, clear_progress, report_options, show
 from vibebot.errors import CannotRun
 from vibebot.report.plain import one_line, printable
 from vibebot.workspace import Options
@@ -46,7 +45,7 @@ def asker(options: Options) -> Ask:
 
 def confirmer(options: Options, yes: bool) -> Confirm:
     def confirm(plan: str) -> bool:
-        _clear(options)
+        clear_progress(options)
         click.echo(printable(plan), err=True)
         if not (yes or _at_a_terminal()):
             raise CannotRun("nothing was written, as there is no terminal to ask at; pass --yes")
@@ -59,13 +58,8 @@ def _at_a_terminal() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def _clear(options: Options) -> None:
-    if isinstance(options.progress, Progress):
-        options.progress.clear()
-
-
 def _ask(options: Options, question: str, choices: Sequence[str]) -> str:
-    _clear(options)
+    clear_progress(options)
     numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
     for number, choice in numbered.items():
         click.echo(one_line(f"  {number}. {choice}"), err=True)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
@@ -35,10 +35,14 @@ def model_options(command: Callable[..., None]) -> Callable[..., None]:
 scope_option = click.option(
     "--scope", multiple=True, metavar="PATH", help="Keep to this file or folder. Repeatable."
 )
+_NO_MODEL = click.option("--no-model", is_flag=True, help="Everything but the model.")
+_RECORD = click.option(
+    "--record", type=_FILE, help="Append the model's prompts and replies as JSONL."
+)
 _OPTIONS = (
     click.option("--scan-only", is_flag=True, help="Run no project code and write nothing."),
     click.option("--quick", is_flag=True, help="Scans and rule fixes; tests only prove a fix."),
-    click.option("--no-model", is_flag=True, help="Everything but the model."),
+    _NO_MODEL,
     click.option("--dry-run", is_flag=True, help="Show the suggestions without saving them."),
     scope_option,
     click.option(
@@ -73,7 +77,7 @@ _OPTIONS = (
         help="Whose [tool.vibebot] applies.  [default: head]",
     ),
     model_options,
-    click.option("--record", type=_FILE, help="Append the model's prompts and replies as JSONL."),
+    _RECORD,
     click.option("--verbose", is_flag=True, help="Shorten nothing, and say why each test ran."),
 )
 
@@ -106,11 +110,13 @@ class Output:
         return found or (self.fail_on_inconclusive and report.is_inconclusive)
 
 
-def report_options(command: Callable[..., None]) -> Callable[..., None]:
+def report_options(
+    command: Callable[..., None], offered: Sequence[Callable[..., Any]] = _OPTIONS
+) -> Callable[..., None]:
     """Add the shared options; `command` gets them as its `options` and `output` arguments."""
 
     @wraps(command)
-    def call(scan_only: bool, quick: bool, no_model: bool, **values: Any) -> None:
+    def call(no_model: bool, scan_only: bool = False, quick: bool = False, **values: Any) -> None:
         mode: ModeName = (
             "scan-only" if scan_only else "quick" if quick else "no-model" if no_model else "full"
         )
@@ -134,9 +140,14 @@ def report_options(command: Callable[..., None]) -> Callable[..., None]:
         finally:
             progress.clear()
 
-    for option in reversed(_OPTIONS):
+    for option in reversed(offered):
         call = option(call)
     return call
+
+
+def conversation_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Those of the shared options that suit a command which runs many tasks."""
+    return report_options(command, (_NO_MODEL, model_options, _RECORD))
 
 
 def finish(report: Report, options: Options, output: Output) -> NoReturn:
@@ -146,13 +157,17 @@ def finish(report: Report, options: Options, output: Output) -> NoReturn:
 
 
 def show(report: Report, options: Options, output: Output) -> None:
-    if isinstance(options.progress, Progress):
-        options.progress.clear()
+    clear_progress(options)
     output.show(report)
 
 
-def echo(text: str) -> None:
-    click.echo(text, color=_colour())
+def clear_progress(options: Options) -> None:
+    if isinstance(options.progress, Progress):
+        options.progress.clear()
+
+
+def echo(text: str, err: bool = False) -> None:
+    click.echo(text, err=err, color=_colour())
 
 
 def _take(kind: Any, values: dict[str, Any]) -> dict[str, Any]:

@@ -68,6 +68,15 @@ class Model:
             )
         return self.describe()
 
+    def served(self) -> list[str]:
+        """The models that the server lists, whether or not ours is among them."""
+        from vibebot.model.server import served_models
+
+        try:
+            return served_models(self._endpoint)
+        except ModelError as error:
+            raise self._remember(error) from None
+
     def room(self, messages: Sequence[Message]) -> int:
         """How many tokens of the context `messages` leave for a reply."""
         return self._endpoint.context - sum(estimate_tokens(m.content) for m in messages)

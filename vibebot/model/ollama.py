@@ -78,9 +78,12 @@ def chat(connection: Connection, endpoint: Endpoint, model: str, request: Reques
     return Reply(got.message.content, finished, got.prompt_eval_count, got.eval_count)
 
 
+def served_models(connection: Connection, seconds: float) -> list[str]:
+    return [model.name for model in connection.ask(_Tags, "/api/tags", None, seconds).models or ()]
+
+
 def _first_installed(connection: Connection, seconds: float) -> str:
-    listed = connection.ask(_Tags, "/api/tags", None, seconds).models or ()
-    installed = {model.name for model in listed}
+    installed = served_models(connection, seconds)
     for name in DEFAULT_MODELS:
         if name in installed:
             return name

@@ -1,11 +1,19 @@
 """A model that is known to be there, behind either API."""
 
+from contextlib import closing
+
 from vibebot.model import ollama, openai
 from vibebot.model.connection import Connection
 from vibebot.model.messages import ModelError, Reply, Request
 from vibebot.model.settings import Endpoint
 
 _LOOKUP_SECONDS = 20
+
+
+def served_models(endpoint: Endpoint) -> list[str]:
+    served = ollama.served_models if endpoint.is_ollama else openai.served_models
+    with closing(Connection(endpoint)) as connection:
+        return served(connection, _LOOKUP_SECONDS)
 
 
 class Server:

@@ -16,7 +16,8 @@ _SEVERITY_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def render_text(report: Report, *, verbose: bool = False) -> str:
+def render_text(report: Report, *, verbose: bool = False, apply: str = "vibebot apply") -> str:
+    """`apply` is the command that takes the suggestions."""
     blocks = [
         [printable(report.answer)] if report.answer else [],
         *(list(_group(group, verbose)) for group in _groups(report.findings)),
@@ -24,7 +25,7 @@ def render_text(report: Report, *, verbose: bool = False) -> str:
         list(_remarks(report, verbose)),
     ]
     if report.findings or report.suggestions or not report.answer:
-        blocks.append(list(_closing(report)))
+        blocks.append(list(_closing(report, apply)))
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
@@ -96,7 +97,7 @@ def _remarks(report: Report, verbose: bool) -> Iterator[str]:
     yield from map(one_line, report.notices)
 
 
-def _closing(report: Report) -> Iterator[str]:
+def _closing(report: Report, apply: str) -> Iterator[str]:
     tally = Counter[str](finding.severity for finding in report.findings)
     found = [count(tally[severity], severity) for severity in _SEVERITY_COLOURS if tally[severity]]
     # Tests can fail with no finding to show, if the cause lies out of scope or in an excluded file.
@@ -114,7 +115,7 @@ def _closing(report: Report) -> Iterator[str]:
         yield one_line(f"Next move: {report.next_move}")
     if report.suggestions and report.suggestions[-1].commit:
         what = count(len(report.suggestions), "suggestion")
-        yield f"To take {what}, run: {style('vibebot apply', bold=True)}"
+        yield f"To take {what}, run: {style(apply, bold=True)}"
     elif report.suggestions:
         yield "Nothing was saved. To keep the suggestions, run this again without --dry-run."
 

@@ -1,0 +1,75 @@
+"""`vibebot chat`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from io import TextIOWrapper
+from itertools import chain
+
+import click
+
+from vibebot.assistant.chat import COMMANDS, Conversation
+from vibebot.assistant.context import Context
+from vibebot.assistant.do import do
+from vibebot.cli.do import asker, confirmer
+from vibebot.cli.options import Output, clear_progress, conversation_options, echo
+from vibebot.errors import explained
+from vibebot.git.repository import open_repository
+from vibebot.report.plain import one_line
+from vibebot.workdir import private_workdir
+from vibebot.workspace import Options
+
+
+@click.command()
+@click.option("--yes", is_flag=True, help="Write to the forge without asking.")
+@click.option("--verbose", is_flag=True, help="Shorten nothing.")
+@conversation_options
+def chat(yes: bool, options: Options, output: Output) -> None:
+    """Do one task after another, each building on the last.
+
+    Type the tasks of `vibebot do`, or pipe them in, one to a line. /help lists the commands.
+    Only /apply and /undo change files.
+    """
+
+    def show(text: str, err: bool = False) -> None:
+        clear_progress(options)
+        echo(text, err)
+
+    with private_workdir() as folder:
+        run = partial(do, ask=asker(options), confirm=confirmer(options, yes))
+        context = Context(folder, progress=options.progress)
+        conversation = Conversation(options, context, run, show, output.verbose)
+        commands = [*COMMANDS, *conversation.own_commands()]
+        lines = _typed(options, commands) if sys.stdin.isatty() else _piped()
+        for line in filter(str.strip, chain(lines, ["/quit"])):
+            try:
+                conversation.say(" ".join(line.split()))
+            except (KeyboardInterrupt, click.Abort):
+                show("\nInterrupted.", err=True)
+            except BrokenPipeError:
+                raise
+            except Exception as error:
+                show(one_line(f"vibebot: {explained(error)}"), err=True)
+            if conversation.is_over:
+                return
+
+
+def _piped() -> Iterable[str]:
+    return TextIOWrapper(sys.stdin.buffer, "utf-8-sig", errors="replace")
+
+
+def _typed(options: Options, commands: Iterable[str]) -> Iterator[str]:
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.completion import WordCompleter
+    from prompt_toolkit.history import FileHistory
+
+    with open_repository(options.cwd) as repository:
+        history = FileHistory(repository.git_dir / "vibebot-history")
+    completer = WordCompleter(list(commands), sentence=True)
+    session = PromptSession[str]("vibebot> ", history=history, completer=completer)
+    echo("Type a task, or /help. Ctrl-C ends a task, and Ctrl-D the conversation.")
+    with suppress(EOFError):
+        while True:
+            with suppress(KeyboardInterrupt):
+                yield session.prompt(complete_while_typing=False)
