@@ -18,6 +18,7 @@ COMMANDS = (
     "apply",
     "do",
     "chat",
+    "serve",
     "map",
     "brief",
     "skills",
