@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from vibebot.errors import CannotRun
-from vibebot.eval import baseline, ladder, tasks
+from vibebot.eval import baseline, chat, ladder, tasks
 from vibebot.eval.playground import Playground
 from vibebot.eval.suite import Case, Score
 from vibebot.git.target import WORKTREE
@@ -18,6 +18,7 @@ SUITES: dict[str, Callable[[], Sequence[Case]]] = {
     "bugs": ladder.bugs,
     "splits": ladder.splits,
     "tasks": tasks.cases,
+    "chat": chat.cases,
 }
 
 

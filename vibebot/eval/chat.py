@@ -1,0 +1,63 @@
+"""Scripted conversations, each held with both ways to keep the context."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib.resources import files
+from typing import get_args
+
+from vibebot import schema
+from vibebot.assistant.chat import Conversation
+from vibebot.assistant.context import Context, Strategy
+from vibebot.assistant.do import do
+from vibebot.eval.playground import Playground
+from vibebot.eval.suite import Case, Score
+from vibebot.workdir import private_workdir
+
+
+@dataclass(frozen=True)
+class _Script:
+    """The last answer `says` this word; or, once all is applied, the test file `hidden` passes.
+
+    `room` stands in for the model's context, so that a few lines are enough to fill it.
+    """
+
+    name: str
+    lines: tuple[str, ...]
+    room: int
+    says: str = ""
+    hidden: str = ""
+
+
+@dataclass(frozen=True)
+class _Suite:
+    files: Mapping[str, str]
+    scripts: tuple[_Script, ...]
+
+
+def cases() -> list[Case]:
+    text = files(__package__).joinpath("chat.toml").read_text(encoding="utf-8")
+    suite = schema.load(_Suite, tomllib.loads(text), "chat.toml")
+    return [
+        Case(f"{script.name}-{way}", suite.files, {}, partial(_attempt, script, way), True)
+        for script in suite.scripts
+        for way in get_args(Strategy)
+    ]
+
+
+def _attempt(script: _Script, strategy: Strategy, space: Playground) -> list[Score]:
+    """The seconds are the model's alone."""
+    before = space.model_seconds()
+    with private_workdir() as folder:
+        context = Context(folder, strategy, script.room)
+        chat = Conversation(replace(space.options, dry_run=False), context, do, lambda _: None)
+        reports = list(filter(None, map(chat.say, script.lines)))
+        chat.say("/apply")
+    # Only the model's own sentence counts, and only if it was written after a compaction.
+    words = re.findall(r"\w+", reports[-1].answer.partition("\n")[0])
+    right = bool(context.memory) and (not script.says or script.says in words)
+    right = right and (not script.hidden or space.passes({"tests/test_hidden.py": script.hidden}))
+    seconds, calls = space.model_seconds() - before, sum(each.model_calls for each in reports)
+    return [Score(f"chat: {strategy}", reports[-1].task == "done", right, seconds, calls)]
