@@ -1,6 +1,7 @@
 """`vibebot chat`: in a terminal, piped, and what becomes of the user's files."""
 
 import os
+import shlex
 import subprocess
 import sys
 import threading
@@ -83,6 +84,15 @@ def test_ctrl_c_ends_the_task_and_not_the_conversation(shop):
             screen.type("/quit\r")
             assert screen.wait() == 0
         released.set()
+
+
+def test_the_prompt_stays_on_the_terminal_when_the_reports_go_to_a_file(shop, tmp_path):
+    log = tmp_path / "log.txt"
+    with terminal(["sh", "-c", f"{shlex.join(CHAT)} > {log}"], shop.path) as screen:
+        screen.expect(PROMPT)
+        screen.type("/diff\r/quit\r")
+        assert screen.wait() == 0
+    assert log.read_text().splitlines()[1:] == ["No suggestion is waiting."]
 
 
 def test_piped_lines_mend_a_file_with_no_model(shop):

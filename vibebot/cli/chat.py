@@ -63,11 +63,13 @@ def _typed(options: Options, commands: Iterable[str]) -> Iterator[str]:
     from prompt_toolkit import PromptSession
     from prompt_toolkit.completion import WordCompleter
     from prompt_toolkit.history import FileHistory
+    from prompt_toolkit.output import create_output
 
     with open_repository(options.cwd) as repository:
         history = FileHistory(repository.git_dir / "vibebot-history")
     completer = WordCompleter(list(commands), sentence=True)
-    session = PromptSession[str]("vibebot> ", history=history, completer=completer)
+    screen = create_output(always_prefer_tty=True)  # The reports may be piped to `tee`.
+    session = PromptSession[str]("vibebot> ", history=history, completer=completer, output=screen)
     echo("Type a task, or /help. Ctrl-C ends a task, and Ctrl-D the conversation.")
     with suppress(EOFError):
         while True:
