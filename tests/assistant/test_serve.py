@@ -91,8 +91,10 @@ def test_a_stream_stays_alive_and_a_task_whose_client_left_is_called_off(shop):
         assert client.models.list().data
         released.set()
         assert "The sum." in ask(client, "We count in pence.", "Well.", "explain subtotal")
+        given_up = ask(client, "make subtotal round up")
+        assert given_up.startswith("Not done: "), "nothing was scanned, so no verdict is shown"
     prompts = [chat["messages"][0]["content"] for chat in model.chats()]
-    assert len(prompts) == 2, "the misquote would have earned the first task a second call"
+    assert prompts[1] != prompts[0], "the misquote would have earned the first task a second call"
     assert "User: We count in pence." in prompts[1]
 
 
@@ -112,6 +114,7 @@ def test_refusals(shop):
             assert status(Host=foreign) == status(Origin=foreign) == 403
         for body in (b"", b"\xff", b"[]", b'{"messages": [1]}', b"[" * 100_000):
             assert status(body) == 400
+        assert httpx.post(f"{url}/", trust_env=False).status_code == 404
         assert status(iter([b" " * MAX_BODY, b"{}"])) == 413
         with socket.create_connection(("127.0.0.1", port)) as early:
             head = "POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\nAuthorization: "

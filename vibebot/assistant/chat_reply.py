@@ -60,7 +60,8 @@ def _task(message: str) -> str:
 
 def _markdown(report: Report) -> str:
     """A comment's form, but with the answer whole and the way the task ended in plain sight."""
-    has_more = report.findings or report.suggestions or report.skipped or not report.answer
+    checked = report.findings or report.suggestions or report.skipped or report.files_changed
+    has_more = checked or not (report.answer or report.notices)
     return joined(
         report.answer and fence(printable(report.answer), "text"),
         summary(replace(report, answer="", notices=()), Links()) if has_more else "",

@@ -51,6 +51,7 @@ class ChatServer:
         app = Starlette(
             routes=routes, exception_handlers={HTTPException: _refusal}, max_body_size=MAX_BODY
         )
+        app.router.redirect_slashes = False  # A redirect would be built from an unchecked Host.
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off"))
         threading.Thread(target=server.run, args=([listener],), daemon=True).start()
         while True:
