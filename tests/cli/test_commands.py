@@ -8,6 +8,11 @@ from tests.helpers import ORDERS, SHOP, TYPO, Repo, vibebot
 from vibebot.cli import COMMANDS
 
 
+def test_no_summary_of_a_command_is_cut_short(tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert "..." not in vibebot("--help", cwd=tmp_path).stdout.split("Commands:")[1]
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help(command, tmp_path):
     assert vibebot(command, "--help", cwd=tmp_path).stdout.startswith(f"Usage: vibebot {command}")

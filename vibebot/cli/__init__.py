@@ -51,6 +51,8 @@ class _Commands(click.Group):
 def vibebot() -> None:
     """Find what a Python diff broke, and suggest fixes that pass the tests.
 
+    Start with `vibebot demo`, or run `vibebot review` on staged changes.
+
     Exit status: 0 no error found, 1 at least one, 2 could not run.
     """
 

@@ -24,9 +24,12 @@ _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
     metavar="NAME",
     help="A model to measure. Repeatable.",
 )
-@click.option("--model-url", envvar="VIBEBOT_MODEL_URL", metavar="URL", help="Its server.")
+@click.option("--model-url", envvar="VIBEBOT_MODEL_URL", metavar="URL", help="The model's server.")
 @click.option(
-    "--endpoint", envvar="VIBEBOT_ENDPOINT", metavar="NAME", help="A server from your config."
+    "--endpoint",
+    envvar="VIBEBOT_ENDPOINT",
+    metavar="NAME",
+    help="A model server named in your config.",
 )
 @click.option("--no-model", is_flag=True, help="Measure only what works without one.")
 @click.option(
@@ -38,7 +41,12 @@ _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 )
 @click.option("--case", "names", multiple=True, metavar="NAME", help="Only this case. Repeatable.")
 @click.option(
-    "--runs", type=click.IntRange(1, 100), default=3, show_default=True, help="Tries for a case."
+    "--runs",
+    metavar="N",
+    type=click.IntRange(1, 100),
+    default=3,
+    show_default=True,
+    help="Tries for a case.",
 )
 @click.option(
     "--skills",
@@ -59,7 +67,7 @@ def eval(
     record: Path | None,
     output: Path | None,
 ) -> None:
-    """Measure a model on bundled bugs, splits and tasks."""
+    """Measure a model on bundled bugs, splits, tasks and chats."""
     cases = pick_cases(suites, names, with_model=not no_model)
     files = skills.glob("*.md") if skills else ()
     texts = {file.name: file.read_text("utf-8", errors="replace") for file in files}

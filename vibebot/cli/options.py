@@ -19,9 +19,14 @@ _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 _MODEL_OPTIONS = (
     click.option("--model", envvar="VIBEBOT_MODEL", metavar="NAME", help="The model to ask."),
-    click.option("--model-url", envvar="VIBEBOT_MODEL_URL", metavar="URL", help="Its server."),
     click.option(
-        "--endpoint", envvar="VIBEBOT_ENDPOINT", metavar="NAME", help="A server from your config."
+        "--model-url", envvar="VIBEBOT_MODEL_URL", metavar="URL", help="The model's server."
+    ),
+    click.option(
+        "--endpoint",
+        envvar="VIBEBOT_ENDPOINT",
+        metavar="NAME",
+        help="A model server named in your config.",
     ),
 )
 
@@ -35,13 +40,13 @@ def model_options(command: Callable[..., None]) -> Callable[..., None]:
 scope_option = click.option(
     "--scope", multiple=True, metavar="PATH", help="Keep to this file or folder. Repeatable."
 )
-_NO_MODEL = click.option("--no-model", is_flag=True, help="Everything but the model.")
+_NO_MODEL = click.option("--no-model", is_flag=True, help="Ask no model.")
 _RECORD = click.option(
     "--record", type=_FILE, help="Append the model's prompts and replies as JSONL."
 )
 _OPTIONS = (
     click.option("--scan-only", is_flag=True, help="Run no project code and write nothing."),
-    click.option("--quick", is_flag=True, help="Scans and rule fixes; tests only prove a fix."),
+    click.option("--quick", is_flag=True, help="Scan and fix by rule; test only the fixes."),
     _NO_MODEL,
     click.option("--dry-run", is_flag=True, help="Show the suggestions without saving them."),
     scope_option,

@@ -41,10 +41,10 @@ author_option = click.option(
 def post(
     file: BinaryIO, pr: int | None, dry_run: bool, push_suggestions: bool, author: str
 ) -> None:
-    """Publish a JSON report on a pull request, on GitHub, Gitea or Forgejo.
+    """Publish a JSON report on a pull request.
 
-    Reads GITHUB_TOKEN, GITHUB_REPOSITORY and GITHUB_API_URL. For Gitea and Forgejo, that address
-    ends in /api/v1.
+    Reads GITHUB_TOKEN, GITHUB_REPOSITORY and GITHUB_API_URL. For Gitea and Forgejo in place of
+    GitHub, that address ends in /api/v1.
     """
     report = parse(file.read(MAX_REPORT_SIZE + 1))
     if not dry_run:

@@ -14,8 +14,9 @@ from vibebot.report.markup import prose
 @click.command()
 @author_option
 def respond(author: str) -> None:
-    """Carry out the comment `/vibebot apply` or `/vibebot review` that started this workflow.
+    """Carry out a `/vibebot` comment on a pull request.
 
+    That is the `/vibebot apply` or `/vibebot review` which started this workflow.
     Reads the same variables as `post`. Needs no checkout, and runs none of the project's code.
     """
     event = read_event()

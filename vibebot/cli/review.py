@@ -18,10 +18,16 @@ from vibebot.workspace import Options
 @click.argument("revisions", required=False, metavar="[REV | A..B | A...B]")
 @click.option("--staged", is_flag=True, help="Compare HEAD with the index. The default.")
 @click.option("--worktree", is_flag=True, help="Compare HEAD with the files on disk.")
-@click.option("--all", "everything", is_flag=True, help="Report every finding in HEAD.")
+@click.option(
+    "--all", "everything", is_flag=True, help="Report every finding in HEAD, however old."
+)
 @report_options
-@click.option("--push-suggestions", is_flag=True, help="Push them to origin as vibebot/pr-N.")
-@click.option("--pr", type=click.IntRange(1), metavar="N", help="The N for --push-suggestions.")
+@click.option(
+    "--push-suggestions", is_flag=True, help="Push the suggestions to origin as vibebot/pr-N."
+)
+@click.option(
+    "--pr", type=click.IntRange(1), metavar="N", help="The pull request, for --push-suggestions."
+)
 def review(
     revisions: str | None,
     staged: bool,

@@ -18,7 +18,12 @@ _LOOPBACK = "127.0.0.1"
 
 @click.command()
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=8765, show_default=True, help="0 picks one."
+    "--port",
+    metavar="N",
+    type=click.IntRange(0, 65535),
+    default=8765,
+    show_default=True,
+    help="On 127.0.0.1; 0 picks a free one.",
 )
 @conversation_options
 def serve(port: int, options: Options, output: Output) -> None:
