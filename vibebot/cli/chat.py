@@ -22,7 +22,7 @@ from vibebot.workspace import Options
 
 
 @click.command()
-@click.option("--yes", is_flag=True, help="Write to the forge without asking.")
+@click.option("--yes", is_flag=True, help="Open or merge a pull request without asking.")
 @click.option("--verbose", is_flag=True, help="Shorten nothing.")
 @conversation_options
 def chat(yes: bool, options: Options, output: Output) -> None:
