@@ -143,8 +143,10 @@ class Workspace:
 
 
 @contextmanager
-def open_workspace(options: Options) -> Iterator[Workspace]:
-    with open_repository(options.cwd) as repository, ExitStack() as cleanup:
+def open_workspace(options: Options, repository: Repository | None = None) -> Iterator[Workspace]:
+    """Pass the `repository` if the commits are among its private objects."""
+    with ExitStack() as cleanup:
+        repository = repository or cleanup.enter_context(open_repository(options.cwd))
         target = resolve(repository, options.comparison, options.start)
         change = _change(target, Checkout(repository.root, named_python(), repository.is_untracked))
         scope = frozenset(_from_root(typed, repository, target) for typed in options.scope)

@@ -1,5 +1,7 @@
 from tests.helpers import change
 from vibebot.assistant.project_map import MAX_LINES, outline
+from vibebot.assistant.survey import project_brief
+from vibebot.workspace import Options
 
 
 def outlined(files):
@@ -58,11 +60,18 @@ def test_brief_sums_up_the_project(shop):
     rows = dict(line.split(":", 1) for line in shop.run("brief").stdout.splitlines())
     assert rows["Size"].strip() == "3 files, 28 lines; tests: 3 files, 25 lines"
     assert rows["Packages"].strip() == "src (3 files)"
+    assert rows["Files"].strip().startswith(".vibebot/skills/money.md, pyproject.toml, src/")
     assert rows["Test runner"].strip() == "unittest"
     assert "src/orders.py" in rows["Layout"]
     skills = rows["Skills"].strip().split(", ")
     assert {"data-files", "money (the project's)", "write-tests"} <= set(skills)
     assert "http" not in skills
+
+
+def test_brief_lists_no_files_of_a_large_project(shop):
+    shop.write({f"data/{n}.txt": "" for n in range(25)})
+    assert "Files:" not in project_brief(Options(cwd=shop.path))
+    assert "src/util.py" in project_brief(Options(cwd=shop.path, scope=("src",)))
 
 
 def test_skills_lists_a_projects_own_and_prints_one(shop):

@@ -53,6 +53,10 @@ class GitHub:
         self.bad_lines = set()
         self.renamed, self.merge_commit = False, None
         self.state, self.from_fork, self.writers = "open", False, {"maintainer"}
+        self.issues, self.statuses, self.check_runs = {}, [], []
+        self.branch, self.clone_url = "topic", repo.path.as_uri()
+        self.settings, self.details = {}, {}
+        self.opened, self.merged = None, None
         self.on_request = lambda request: None
         self._ids = count(1)
         self._server = HTTPServer(("127.0.0.1", 0), _Handler)
@@ -161,20 +165,25 @@ class GitHub:
         for schema, value in checks:
             for error in Draft4Validator(schema).iter_errors(value):
                 self._violation(error.message)
-        if body and not 0 < len(body.get("body", "")) <= 65_536:
+        if body and method != "PUT" and not 0 < len(body.get("body", "")) <= 65_536:
             self._violation("the body is missing or too long")
 
     @property
     def _pull(self):
-        ours = {"id": 1, "clone_url": self.repo.path.as_uri()}
+        ours = {"id": 1, "clone_url": self.clone_url}
         return {
             "number": NUMBER,
             "state": self.state,
             "base": {"sha": self.base, "ref": "main", "repo": ours},
-            "head": {"sha": self.head, "ref": "topic", "repo": ours | {"id": 1 + self.from_fork}},
+            "head": {
+                "sha": self.head,
+                "ref": self.branch,
+                "repo": ours | {"id": 1 + self.from_fork},
+            },
             "merge_commit_sha": self.merge_commit,
             "html_url": f"{WEB}/pull/{NUMBER}",
-        }
+            "merged": bool(self.merged),
+        } | self.details
 
     def _route(self, method, route, query, body):
         pull = self._pull
@@ -189,7 +198,8 @@ class GitHub:
                 fork = self.repo.git("merge-base", *revisions.split("...")).strip()
                 return 200, {"merge_base_commit": {"sha": fork}}, {}
             case "GET", "pulls":
-                return self._page([pull] * (query["head"] == "fork:topic"), route, query)
+                is_ours = query["head"] == f"octo:{self.branch}" and self.head is not None
+                return self._page([pull] * (is_ours or query["head"] == "fork:topic"), route, query)
             case "GET", "pulls", "7":
                 return 200, pull, {}
             case "GET", kind, "7", what:
@@ -201,6 +211,29 @@ class GitHub:
                 return 200, self._edit(kind, int(id), body), {}
             case "POST", kind, "7", what:
                 return self._create(kind, what, body)
+        return 200, self._route_for_tasks(method, route, query, body), {}
+
+    def _route_for_tasks(self, method, route, query, body):
+        match method, *route.split("/")[1:]:
+            case ("GET",):
+                return {"clone_url": self.clone_url, "default_branch": "main"} | self.settings
+            case "GET", "issues", number if int(number) in self.issues:
+                return self.issues[int(number)]
+            case "GET", "commits", self.head, "status":
+                return {"statuses": self._page(self.statuses, route, query)[1]}
+            case "GET", "commits", self.head, "check-runs":
+                return {"check_runs": self._page(self.check_runs, route, query)[1]}
+            case "POST", "pulls":
+                if self.head is not None:
+                    raise Refusal(422, "A pull request already exists")
+                self.opened, self.branch = body, body["head"]
+                self.push(*self.repo.git("rev-parse", body["base"], body["head"]).split())
+                return self._pull
+            case "PUT", "pulls", "7", "merge":
+                if body.get("sha", self.head) != self.head:
+                    raise Refusal(409, "Head branch was modified. Review and try the merge again.")
+                self.merged, self.state = body, "closed"
+                return {"merged": True}
         raise Refusal(404, "Not Found")
 
     def _create(self, kind, what, body):
@@ -288,7 +321,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(json.dumps(reply).encode())
 
-    do_POST = do_PATCH = do_GET
+    do_POST = do_PUT = do_PATCH = do_GET
 
     def log_message(self, *args):
         pass

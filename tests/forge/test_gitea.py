@@ -2,12 +2,16 @@
 
 import re
 import uuid
+from contextlib import closing
 
 import httpx
 import pytest
 
 from tests.forge.live import URL, Account, Project
-from tests.helpers import ORDERS, SHOP, TYPO
+from tests.helpers import ORDERS, SHOP, TYPO, Repo
+from vibebot.errors import CannotRun
+from vibebot.forge.api import Api
+from vibebot.forge.hosted import Hosted
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not URL, reason="run it through .ci/gitea")]
 
@@ -77,6 +81,59 @@ def test_review_post_push_again_and_apply(shop, accounts):
     shop.wait_for_pull()
     review_and_post(shop, mode="--scan-only")
     assert "Fixed since an earlier review" in shop.conversation()[0]
+
+
+def test_from_issue_to_merged_pull_request(shop, accounts):
+    owner, clone = accounts["owner"], shop.clone
+    settings = {"private": True, "has_pull_requests": True, "default_merge_style": "squash"}
+    owner.call("PATCH", shop.api, settings)
+    clone.commit({PATH: TYPO}).git("push", "origin", "main")
+    clone.git("remote", "set-url", "origin", f"{URL}/{shop.name}.git")  # no password in it
+    env = {"GITHUB_API_URL": f"{URL}/api/v1", "GITHUB_TOKEN": shop.token}
+
+    def do(task, *options):
+        done = clone.run("do", task, "--no-model", *options, env=env)
+        assert shop.token not in done.stdout + done.stderr
+        return done.returncode, done.stdout + done.stderr
+
+    def check(name, state):
+        owner.call("POST", f"{shop.api}/statuses/{head}", {"context": name, "state": state})
+
+    owner.call("POST", f"{shop.api}/issues", {"title": "Crash", "body": "NameError: subtotl"})
+    assert "Done: a proven fix" in do("fix issue 1")[1]
+    clone.git("switch", "--create", "fix/caf\u00e9")
+    clone.run("apply")
+    clone.git("commit", "--all", "--message", "Mend the total")
+    head = clone.git("rev-parse", "HEAD").strip()
+
+    status, said = do("open a pull request", "--yes", "--scan-only")
+    assert status == 0 and f"{shop.name}/pulls/2" in said, said
+    pull = owner.call("GET", f"{shop.api}/pulls/2")
+    assert (pull["title"], pull["head"]["sha"]) == ("Mend the total", head)
+    assert "has a pull request already" in do("open a pull request", "--yes")[1]
+    assert "is a pull request" in do("fix issue 2")[1]
+
+    check("tests", "pending")
+    for number in range(31):  # more than a page
+        check(f"lint {number}", "success")
+    assert "tests (pending)" in do("merge pull request 2", "--yes")[1]
+    check("tests", "success")
+    api = Api(env["GITHUB_API_URL"], shop.token)
+    with closing(api), pytest.raises(CannotRun, match="409"):
+        Hosted(api, shop.name).merge(2, pull["base"]["sha"])
+    status, said = do("merge pull request 2", "--yes")
+    assert status == 0 and "32 checks passed" in said and "'squash'" in said, said
+    assert owner.call("GET", f"{shop.api}/pulls/2")["merged"]
+
+
+def test_a_forks_pull_request_is_fetched_and_not_merged_if_it_breaks(shop, accounts):
+    shop.open_pull({PATH: TYPO}, fork_of=accounts["guest"])
+    shop.wait_for_pull()
+    shop.clone.git("clone", "--depth=1", f"{URL}/{shop.name}.git", shop.folder / "other")
+    env = {"GITHUB_API_URL": f"{URL}/api/v1", "GITHUB_TOKEN": shop.token}
+    done = Repo(shop.folder / "other").run("do", "merge pull request 1", "--yes", env=env)
+    assert done.returncode == 1 and "subtotl" in done.stdout, done.stderr
+    assert not shop.owner.call("GET", shop.pull)["merged"]
 
 
 def test_a_fork_gets_its_review_but_no_commit(shop, accounts):

@@ -53,7 +53,7 @@ class Destination:
         classes = [
             d for d in self._defined if isinstance(d.node, ast.ClassDef) and _is_case(d.node)
         ]
-        if classes or not (self._defined or _pytest_style(codebase, path)):
+        if classes or not (self._defined or pytest_style(codebase, path)):
             self._choose_class(classes)
 
     def named(self, case: DraftedTest, others: Sequence[DraftedTest]) -> DraftedTest:
@@ -114,7 +114,7 @@ def _is_case(node: ast.ClassDef) -> bool:
     return any("Test" in last_name(base) for base in node.bases)
 
 
-def _pytest_style(codebase: Codebase, path: str) -> bool:
+def pytest_style(codebase: Codebase, path: str) -> bool:
     """As most of the tests in the same folder are written."""
     folder = posixpath.dirname(path)
     near = [p for p in codebase.modules if is_test_file(p) and posixpath.dirname(p) == folder][:20]

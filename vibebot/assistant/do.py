@@ -33,11 +33,21 @@ def do(
         if options.mode != "full" or not typed.strip():
             raise
         return _do_as_chosen(typed, options, ask)
+    if task.kind in ("open", "merge"):
+        from vibebot.assistant import pull_request
+
+        return pull_request.run(task, options, confirm)
     return perform(task, options, ask)
 
 
 def perform(task: Task, options: Options, ask: Ask = nobody_to_ask) -> Report:
     """A task on the files. An issue that rules and search do not settle becomes an edit."""
+    if task.kind == "issue" and not task.quoted:
+        from vibebot.assistant.issue import with_issue
+
+        task, notice = with_issue(task, options)
+        report = perform(task, options, ask)
+        return replace(report, notices=(notice, *report.notices))
     options = _options_for(task, options)
     with open_workspace(replace(options, comparison=UNCHANGED_DISK)) as workspace:
         locator = Locator(workspace, task.text, ask, task.quoted)

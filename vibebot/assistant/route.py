@@ -21,6 +21,10 @@ FORMS = (
     "add a function NAME(ARGUMENTS) that ...",
     "make NAME ...",
     "what does NAME return?",
+    "new package NAME",
+    "fix issue N",
+    "open a pull request",
+    "merge pull request N",
 )
 
 PATH = re.compile(
@@ -40,9 +44,41 @@ _MAKE = r"(?:add|write|create|generate|implement|define|make|give me|i need|i wa
 _ADJECTIVES = r"(?: (?!(?:for|to|in|that|which|and|so|with|of|the)\b)[\w-]+){0,4}?"
 _TESTS = r"(?:unit[ -]?|py)?test(?:s|ing| cases?| coverage)?\b"
 _AND_FIX = r"(?:\band|\bthen|[,.;?]) (?:please )?(?:fix|repair)\b"
+_PULL = r"(?:(?:an?|the|my|this) )?(?:new |draft )?(?:pull[ -]request|merge request|pr)s?\b"
+_ISSUE = r"(?:fix|resolve|solve|address|implement|work on) (?:the )?(?:issues? #?|#)"
+
+# These are taken only if the whole task has the form: "merge pr 3 tomorrow" must not merge it now.
+_EXACT: dict[Kind, tuple[str, str]] = {
+    "open": (
+        r"(?:open|create|make|submit|raise) (?:an? |the )?(?:new )?(?:pull[ -]request|pr)"
+        r"(?: (?:for|from|with) (?:this|my|the current)(?: branch)?)?"
+        r"(?: (?:against|into) (?P<place>\S+?))?",
+        '"open a pull request" or "open a pull request into BRANCH"',
+    ),
+    "merge": (
+        r"merge (?:the )?(?:(?:pull[ -]request|pr) ?#?|#)(?P<number>[1-9][0-9]{0,8})",
+        '"merge pull request N"',
+    ),
+    "issue": (
+        rf"{_ISSUE}(?P<number>[1-9][0-9]{{0,8}})(?!\w|(?:,| and|, and) (?:issue )?#?\d).*",
+        '"fix issue N", one issue at a time',
+    ),
+    "package": (
+        r"(?:\w+ ){1,4}?(?:sub-?)?package (?:called |named )?[`'\"]?(?P<new>[^\s`'\"]+?)[`'\"]?"
+        r"(?: (?:in|inside|under) (?P<place>\S+?))?(?:,? (?:with|and) (?:a test|tests))?",
+        '"new package NAME" or "new package NAME in FOLDER"',
+    ),
+}
 
 # Each is matched at the start of the task, and the first that fits wins.
 _ROUTES: tuple[tuple[Kind, str], ...] = (
+    ("open", rf"(?:open|create|make|submit|raise) {_PULL}"),
+    ("merge", rf"merge (?:{_PULL}|pr\d|#?\d)"),
+    ("issue", rf"{_ISSUE}\d"),
+    (
+        "package",
+        r"(?:(?:add|create|make|start) (?:a new|a|new)|create|new) (?:python |sub-?)?package\b",
+    ),
     ("edit", r"(?:fix|correct) .*\b(?:so that|so it|should|must|to (?:return|raise|handle))\b"),
     ("fix", rf"(?:fix|repair|mend|debug|correct|resolve)\b|(?!how|why|rename).*{_AND_FIX}"),
     ("fix", rf"(?:make|get) .*\b{_TESTS}.* (?:pass|passing|green)\b"),
@@ -74,7 +110,8 @@ _HANDS_OFF = re.compile(
 )
 _SECOND_TASK = re.compile(
     r"(?:\band|\bthen|\balso|[.;]) (?:then |also )?"
-    rf"(?:(?:rename|split|commit|push)\b|(?P<tests>{_MAKE}{_ADJECTIVES} {_TESTS}))"
+    rf"(?:(?:rename|split|commit|push)\b|(?:open|create|merge) {_PULL}"
+    rf"|(?P<tests>{_MAKE}{_ADJECTIVES} {_TESTS}))"
 )
 _SAME_BEHAVIOUR = re.compile(
     r"(?:refactor|simplify|extract|inline|move|document|(?:re)?format|speed|optimi[sz]e)\b"
@@ -105,7 +142,8 @@ class UnknownWording(CannotRun):
 class Task:
     """`old` and `new` are the names of a rename, and `place` the module or class it is in.
 
-    `quoted` is the text of an issue. Anyone may have written it, so it is never routed.
+    A package has a `new` name and a `place`, and a pull request to open has its base as `place`.
+    `quoted` is the text of the issue `number`. Anyone may have written it, so it is never routed.
     """
 
     kind: Kind
@@ -114,6 +152,7 @@ class Task:
     new: str = ""
     place: str = ""
     quoted: str = ""
+    number: int = 0
 
     @property
     def is_about_the_diff(self) -> bool:
@@ -131,6 +170,8 @@ def route(typed: str, guess: Task | None = None) -> Task:
     kind = _kind(_masked(text.lower()), guess.kind if guess else None)
     if guess:
         return replace(guess, kind=kind, text=text)
+    if kind in _EXACT:
+        return _exact(kind, text)
     return _rename(text) if kind == "rename" else Task(kind, text)
 
 
@@ -148,13 +189,25 @@ def _kind(words: str, guess: Kind | None) -> Kind:
         )
     if kind is None:
         raise UnknownWording
+    if re.match(rf"(?:review|check|fix) {_PULL}", words):
+        raise CannotRun("check the pull request out, and run `vibebot review BASE`")
     if kind == "question" or _HANDS_OFF.search(words):
-        return "review" if kind in ("fix", "tidy", "review") else "question"
+        return "review" if kind in ("fix", "tidy", "review", "issue") else "question"
     second = _SECOND_TASK.search(words)
     # What a new function should do may well be to split or rename something.
     if second and kind not in ("add", "edit") and not (second["tests"] and kind == "tests"):
         raise CannotRun("that is two tasks; give one at a time, with `vibebot apply` between them")
     return kind
+
+
+def _exact(kind: Kind, text: str) -> Task:
+    pattern, forms = _EXACT[kind]
+    match = re.fullmatch(rf"{pattern}[.!]?", text, re.IGNORECASE)
+    if not match:
+        raise CannotRun(f"say exactly {forms}")
+    parts = match.groupdict("")
+    new, place = parts.get("new", ""), parts.get("place", "")
+    return Task(kind, text, new=new, place=place, number=int(parts.get("number", 0)))
 
 
 def _rename(text: str) -> Task:

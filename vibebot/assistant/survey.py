@@ -14,6 +14,7 @@ from vibebot.scan.source.codebase import is_test_code, is_test_file
 from vibebot.workspace import Options, Workspace, open_workspace
 
 _MAX_PACKAGES = 8
+_MAX_FILES = 25
 
 
 def project_map(options: Options) -> str:
@@ -35,9 +36,11 @@ def project_brief(options: Options) -> str:
         change = replace(workspace.change, changed=dict.fromkeys(paths))
         tests = list(filter(is_test_code, paths))
         layout = layout_findings(change, workspace.settings)
+        files = sorted(filter(workspace.in_scope, workspace.change.head.snapshot.files))
         rows = {
             "Size": f"{_size(workspace, sources)}; tests: {_size(workspace, tests)}",
             "Packages": _packages(workspace, sources),
+            "Files": ", ".join(files) if len(files) <= _MAX_FILES else "",
             "Test runner": _runner(workspace),
             "Layout": f"{layout[0].path}: {layout[0].message}" if layout else "no findings",
             "Next move": next_move(layout),

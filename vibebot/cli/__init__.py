@@ -23,6 +23,7 @@ COMMANDS = (
     "brief",
     "skills",
     "mcp",
+    "editors",
     "layout",
     "post",
     "respond",

@@ -12,6 +12,6 @@ from vibebot.workspace import Options
 def brief(scope: tuple[str, ...]) -> None:
     """Sum up the project: size, packages, tests, layout and skills.
 
-    Reads the files on disk. Runs no project code and no model.
+    Lists the files of a small one. Reads the files on disk, and runs no project code and no model.
     """
     click.echo(project_brief(Options(scope=scope)))

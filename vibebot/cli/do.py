@@ -30,8 +30,13 @@ def do(task: tuple[str, ...], yes: bool, options: Options, output: Output) -> No
       vibebot do "write tests for apply_discount"
       vibebot do "add a function total_lines(prices) that counts the prices"
       vibebot do "what does apply_discount return?"
+      vibebot do "new package billing"
+      vibebot do "fix issue 12"
+      vibebot do "open a pull request"
+      vibebot do "merge pull request 12"
 
-    Only `vibebot apply` changes files. A task that is not done exits with 1.
+    Only `vibebot apply` changes files. Whatever writes to the forge shows its plan and asks
+    first. A task that is not done exits with 1.
     """
     report = flow.do(" ".join(task), options, asker(options), confirmer(options, yes))
     show(report, options, output)

@@ -71,9 +71,17 @@ class Api:
 
     @property
     def git_authorization(self) -> str:
-        """The header with which git can use the same token."""
+        """The header with which git can use the same token. Empty if there is no token."""
         pair = base64.b64encode(f"x-access-token:{self._token}".encode()).decode()
-        return f"Authorization: Basic {pair}"
+        return f"Authorization: Basic {pair}" if self._token else ""
+
+    @property
+    def host(self) -> str:
+        """That of the website and of git: github.com for api.github.com."""
+        return _site(self._url)[1]
+
+    def is_own_site(self, url: str) -> bool:
+        return _site(url) == _site(self._url)
 
     def get(self, kind: type[T], path: str) -> T:
         return self._load(kind, self._json(self._read(self._url + path)))
@@ -105,6 +113,9 @@ class Api:
     def create(self, path: str, body: Json, landed: Callable[[], bool]) -> None:
         """After a lost reply, `landed` must deny that the post exists before it is sent again."""
         self._write("POST", path, body, landed)
+
+    def put(self, path: str, body: Json, landed: Callable[[], bool]) -> None:
+        self._write("PUT", path, body, landed)
 
     def _write(self, method: str, path: str, body: Json, landed: Callable[[], bool]) -> None:
         if self._dry_run:
@@ -185,6 +196,8 @@ class Api:
             return Forbidden(f"{text}; the token needs to write to pull requests")
         if status in (406, 422):
             return Rejected(text)
+        if status in (405, 409):  # The state of the pull request forbids it.
+            return CannotRun(text)
         if status >= 500:
             return _NoAnswer(f"{text}; try again later")
         kind = NotFound if status == 404 else CannotRun
@@ -201,6 +214,14 @@ class Api:
 
     def _load(self, kind: type[T], data: object) -> T:
         return schema.load(kind, data, f"{self._name}'s reply", ignore_unknown=True)
+
+
+def _site(url: str) -> tuple[str, str, int | None]:
+    try:
+        address = httpx.URL(url)
+    except httpx.InvalidURL:
+        raise CannotRun("the forge has no web address; check GITHUB_API_URL") from None
+    return address.scheme, address.host.removeprefix("api."), address.port
 
 
 def _pause(response: httpx.Response, waited: float) -> float | None:

@@ -77,11 +77,16 @@ def connect(dry_run: DryRun | None = None) -> Api:
     return Api(os.environ.get("GITHUB_API_URL") or "https://api.github.com", token, dry_run=dry_run)
 
 
+def repository_name(default: str = "") -> str:
+    name = os.environ.get("GITHUB_REPOSITORY") or default
+    if not re.fullmatch(r"[\w.-]+/[\w.-]+", name, re.ASCII):
+        raise CannotRun("GITHUB_REPOSITORY does not name a repository; set it to OWNER/NAME")
+    return name
+
+
 def open_pull(api: Api, event: Event, author: str, number: int | None = None) -> PullRequest:
     """The number is never the report's, with which a fork could comment on any pull request."""
-    repository = os.environ.get("GITHUB_REPOSITORY", "")
-    if not re.fullmatch(r"[\w.-]+/[\w.-]+", repository, re.ASCII):
-        raise CannotRun("GITHUB_REPOSITORY does not name a repository; set it to OWNER/NAME")
+    repository = repository_name()
     number = number or event.number or _number_of_run(api, repository, event.workflow_run)
     return (GiteaPull if api.is_gitea else GitHubPull)(api, repository, number, author)
 

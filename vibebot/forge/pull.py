@@ -70,6 +70,14 @@ class Details:
     base: _Branch = _Branch()
     state: str = "open"
     merge_commit_sha: str | None = None
+    title: str = ""
+    draft: bool = False
+    merged: bool = False
+    mergeable_state: str = ""
+
+    @property
+    def is_from_a_fork(self) -> bool:
+        return self.base.repo is None or self.base.repo != self.head.repo
 
 
 @dataclass(frozen=True)
@@ -121,8 +129,8 @@ class PullRequest(ABC):
 
     def remote(self) -> Remote | None:
         """The repository, if the branch is in it. None for a fork, to which we never push."""
-        ours, theirs = self.details.base.repo, self.details.head.repo
-        if ours is None or ours != theirs:
+        ours = self.details.base.repo
+        if ours is None or self.details.is_from_a_fork:
             return None
         return Remote(ours.clone_url, self._api.git_authorization)
 

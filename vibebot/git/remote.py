@@ -1,4 +1,4 @@
-"""Work on a forge's branches with no checkout, so that a job with a token runs no project code."""
+"""Fetch from and push to a forge with its token, running no hook and no project code."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -16,20 +16,55 @@ class Remote:
     url: str
     authorization: str = field(repr=False)
 
+    @property
+    def environment(self) -> dict[str, str]:
+        """Gives git the header, which on a command line every user of the machine could read."""
+        # An empty header drops any that the clone has stored, since two would be refused.
+        headers = [("extraheader", ""), ("extraheader", self.authorization)]
+        settings = [*headers, ("followRedirects", "false")] if self.authorization else []
+        taken = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        env = {"GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_COUNT": str(taken + len(settings))}
+        for number, (key, value) in enumerate(settings, taken):
+            env[f"GIT_CONFIG_KEY_{number}"] = f"http.{self.url}.{key}"
+            env[f"GIT_CONFIG_VALUE_{number}"] = value
+        return env
+
+
+class Connection:
+    """The user's clone and a remote. Fetched objects stay private, and no ref is changed here."""
+
+    def __init__(self, repository: Repository, remote: Remote) -> None:
+        self._repository, self._remote = repository, remote
+
+    def tip(self, branch: str) -> str | None:
+        """Fetch the newest commit of the remote's `branch`, if it has that branch."""
+        ref = f"refs/heads/{branch}"
+        rows = (row.split("\t") for row in self._run("ls-remote", (), ref).splitlines())
+        commit = next((row[0] for row in rows if row[1:] == [ref]), None)
+        if commit:
+            self.fetch(commit)
+        return commit
+
+    def fetch(self, commit: str) -> None:
+        quiet = ("tags", "write-fetch-head", "recurse-submodules", "auto-gc", "write-commit-graph")
+        self._run("fetch", [f"--no-{what}" for what in quiet], commit)
+
+    def push(self, commit: str, branch: str) -> None:
+        """Never by force."""
+        options = ("--no-follow-tags", "--no-recurse-submodules")
+        self._run("push", options, f"{commit}:refs/heads/{branch}")
+
+    def _run(self, command: str, options: Sequence[str], ref: str) -> str:
+        url, env = self._remote.url, self._remote.environment
+        return self._repository.text(command, *options, "--", url, ref, env=env)
+
 
 class Scratch:
     """An empty repository that borrows commits from a remote, and sends commits to it."""
 
     def __init__(self, repository: Repository, remote: Remote) -> None:
         self.repository = repository
-        self._url = remote.url
-        taken = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-        self._env = {
-            "GIT_TERMINAL_PROMPT": "0",
-            "GIT_CONFIG_COUNT": str(taken + 1),
-            f"GIT_CONFIG_KEY_{taken}": f"http.{remote.url}.extraheader",
-            f"GIT_CONFIG_VALUE_{taken}": remote.authorization,
-        }
+        self._url, self._env = remote.url, remote.environment
 
     def fetch(self, ref: str, depth: int = 1) -> str:
         """Returns the commit that `ref` names."""

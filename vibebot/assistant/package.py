@@ -1,0 +1,133 @@
+"""Start a package where the project keeps its others, with a test that imports it."""
+
+import keyword
+import posixpath
+import sys
+from collections import Counter
+from collections.abc import Iterable
+
+from vibebot.assistant.destination import pytest_style
+from vibebot.assistant.locate import Locator
+from vibebot.assistant.result import NotDone, TaskResult
+from vibebot.assistant.route import Task
+from vibebot.errors import CannotRun
+from vibebot.gate.gate import Gate
+from vibebot.gate.patch import Patch
+from vibebot.scan.source.codebase import Codebase, is_test_code, is_test_file, is_tooling
+from vibebot.workspace import Workspace
+
+_PYTEST = """\
+import {dotted}
+
+
+def test_{name}_can_be_imported():
+    assert {dotted}.__name__ == "{dotted}"
+"""
+_UNITTEST = """\
+import unittest
+
+import {dotted}
+
+
+class TestPackage(unittest.TestCase):
+    def test_{name}_can_be_imported(self):
+        self.assertEqual({dotted}.__name__, "{dotted}")
+"""
+
+
+def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> TaskResult:
+    codebase = workspace.change.head
+    outer, _, name = task.new.rpartition(".")
+    folder = posixpath.join(_parent(workspace, outer, task.place), name)
+    init = f"{folder}/__init__.py"
+    dotted = codebase.module_name(init)
+    _check_name(codebase, folder, dotted)
+    test, *markers = _test_files(codebase, folder, name)
+    template = _PYTEST if pytest_style(codebase, test) else _UNITTEST
+    texts = {init: f'"""The {name} package."""\n', test: template.format(dotted=dotted, name=name)}
+    neighbours = (codebase.source(path) for path in locator.modules[:20])
+    ending = "\r\n" if any(each and b"\r\n" in each.data for each in neighbours) else "\n"
+    files = {path: text.replace("\n", ending).encode() for path, text in texts.items()}
+    patch = Patch(
+        f"Add the package {dotted}", "rule", "feature", files | dict.fromkeys(markers, b"")
+    )
+    verdict = gate.check(patch)
+    if not verdict.proof or verdict.proof.level == "scan":
+        raise NotDone(verdict.proof.summary if verdict.proof else verdict.reason)
+    gate.submit(patch)
+    project = codebase.project_of(init)
+    unlisted = project.declared("project.name") and "." not in dotted
+    notices = [f"To ship {name}, check what {min(project.manifests)} includes."] if unlisted else []
+    return TaskResult("done", f"{dotted} is in {folder}, and its test passes", notices)
+
+
+def _parent(workspace: Workspace, outer: str, place: str) -> str:
+    """The package that is named, or else the import root with most of the project's code."""
+    codebase = workspace.change.head
+    if outer and place:
+        raise CannotRun("give a dotted name or a place, not both")
+    found = codebase.resolve(outer or place) if outer or place else None
+    if found and found.endswith("/__init__.py"):
+        return posixpath.dirname(found)
+    if outer:
+        raise CannotRun(f"this project has no package {outer}; make that first")
+    named = workspace.path(place) if place else min(workspace.scope, default=None)
+    if named and (f"{named}/__init__.py" in codebase.snapshot.files or named in codebase.roots[1:]):
+        if named not in codebase.projects:
+            return named
+    elif named and named not in codebase.projects:
+        raise CannotRun(f"{named} is neither a package nor a project; name one that is")
+    project = codebase.project_of(posixpath.join(named or workspace.repository.prefix, "-"))
+    own = (path for path in codebase.modules if codebase.project_of(path) is project)
+    code = (path for path in own if not (is_test_code(path) or is_tooling(codebase, path)))
+    source = project.path("src")  # Some projects import from it, as `src.orders`.
+    homes = (source if path.startswith(f"{source}/") else codebase.root_of(path) for path in code)
+    return _commonest(homes, project.root)
+
+
+def _check_name(codebase: Codebase, folder: str, dotted: str) -> None:
+    if not all(part.isidentifier() and not keyword.iskeyword(part) for part in dotted.split(".")):
+        raise CannotRun(f"Python cannot import {dotted!r}; use letters, digits and underscores")
+    taken = (f"{folder}/".lower(), f"{folder}.py/".lower())  # as some file systems ignore case
+    if clash := [path for path in codebase.snapshot.files if f"{path}/".lower().startswith(taken)]:
+        raise CannotRun(f"{clash[0]} is there already; choose another name")
+    environment = codebase.environment_of(f"{folder}/")
+    if dotted in sys.stdlib_module_names or (environment and environment.has(dotted)):
+        raise CannotRun(f"{dotted} would hide the installed module of that name; choose another")
+    if is_test_code(f"{folder}/"):
+        raise CannotRun(f"{folder} would be taken for tests; choose another name or place")
+
+
+def _test_files(codebase: Codebase, folder: str, name: str) -> list[str]:
+    """The new test's path, then the `__init__.py` that its folder needs, if any."""
+    project = codebase.project_of(f"{folder}/")
+    tests = [p for p in codebase.modules if is_test_file(p) and codebase.project_of(p) is project]
+    parent = posixpath.dirname(folder)
+    # The tests of `shop/cart/` are no home for those of `shop/billing/`.
+    owners = (_owner(path) for path in tests)
+    shared = [
+        posixpath.dirname(path)
+        for path, owner in zip(tests, owners, strict=True)
+        if owner in ("", project.root) or f"{parent}/".startswith(f"{owner}/")
+    ]
+    depth = min((home.count("/") for home in shared), default=0)
+    fallback = f"{folder}/tests" if tests else project.path("tests")
+    home = _commonest((home for home in shared if home.count("/") == depth), fallback)
+    suffixed = 2 * sum(path.endswith("_test.py") for path in tests) > len(tests)
+    stems = (name, f"{name}_package", folder.replace("/", "_"))
+    taken = set(map(posixpath.basename, tests))
+    files = [f"{stem}_test.py" if suffixed else f"test_{stem}.py" for stem in stems]
+    file = next((file for file in files if file not in taken), files[-1])
+    return [posixpath.join(home, file), *[f"{home}/__init__.py"] * (home not in codebase.folders)]
+
+
+def _owner(test: str) -> str:
+    """The folder whose code `test` is for: the one above `tests/`, or else its own."""
+    folder = posixpath.dirname(test)
+    while folder and is_test_code(f"{folder}/"):
+        folder = posixpath.dirname(folder)
+    return folder
+
+
+def _commonest(folders: Iterable[str], default: str) -> str:
+    return next((folder for folder, _ in Counter(folders).most_common(1)), default)
