@@ -57,6 +57,8 @@ def test_tasks_are_answered_in_markdown_and_change_no_file(shop):
         assert "**Error** `src/orders.py:15`" in review
         assert "\nsrc/orders.py:9:     return calc(" in callers
         assert refusal.startswith("vibebot: cannot tell")
+        for task in ("open a pull request", "merge pull request 12"):
+            assert "give it to `vibebot do`" in ask(client, task)
 
         attached = "```python src/util.py (1-2)\n" + "x = 1\n" * 999 + "```"
         image = {"type": "image_url", "image_url": {"url": "data:,"}}
