@@ -120,7 +120,7 @@ def test_edits_between_turns_are_seen_and_outlive_apply_and_undo(shop, say):
     assert "src/util.py:1:" in say("where is multiply defined?", "/apply")
     assert shop.read("src/orders.py") == first.replace("calc", "multiply")
     shop.write({"src/orders.py": shop.read("src/orders.py") + "LATER = 1\n"})
-    assert "Restored" in say("/undo")
+    assert "Taken out of src/orders.py" in say("/undo")
     assert shop.read("src/orders.py") == first + "LATER = 1\n"
     assert shop.read("src/util.py") == PROJECT["src/util.py"]
     assert "+def multiply" in say("/diff")
@@ -139,6 +139,14 @@ def test_undo_removes_a_new_file_only_if_the_user_has_not_edited_it(shop, say):
     shop.write({new: moved})
     say("/undo")
     assert shop.git("status", "--porcelain") == ""
+
+
+def test_undo_leaves_no_empty_folder(shop, say):
+    before = {*shop.path.glob("[!.]*/**")}
+    say("new package billing", "/apply")
+    assert {*shop.path.glob("[!.]*/**")} > before
+    say("/undo")
+    assert {*shop.path.glob("[!.]*/**")} == before
 
 
 def test_a_clash_changes_nothing_and_a_fix_of_the_users_own_is_never_undone(shop, say):

@@ -85,4 +85,4 @@ class Pending:
             paths = revert(repository, bottom, top)
         self._applied.pop()
         self._waiting = batches
-        return [f"Restored: {', '.join(paths) or 'no file'}. The suggestions are waiting again."]
+        return [f"Taken out of {', '.join(paths) or 'no file'}. The suggestions wait again."]

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from vibebot.errors import CannotRun
 from vibebot.git.drafts import replace_files
@@ -69,6 +71,11 @@ def revert(repository: Repository, before: str, after: str) -> list[str]:
     def remove_added() -> None:
         for edit in added:
             (disk.root / edit.path).unlink()
+            # An empty folder could still be imported, and hide a library of its name.
+            for folder in PurePosixPath(edit.path).parents[:-1]:
+                if f"{folder}/" != repository.prefix:
+                    with suppress(OSError):
+                        (disk.root / folder).rmdir()
 
     files = {disk.root / path: disk.to_save(path, data) for path, data in written.items()}
     replace_files(repository.git_dir, files, first=remove_added)
