@@ -56,6 +56,13 @@ def test_it_follows_the_layout(project, files, name, folder, tests):
     assert added(project.commit(files), f"new package {name}") == [f"{folder}/__init__.py", *tests]
 
 
+def test_an_installed_name_is_refused_only_at_the_top(project):
+    project.commit(SRC | {"src/yaml/__init__.py": ""})
+    with pytest.raises(CannotRun, match="would hide"):
+        without_model(project, "new package click")
+    assert added(project, "new package yaml.click")[0] == "src/yaml/click/__init__.py"
+
+
 def test_a_name_that_cannot_work_is_refused(project):
     project.commit(SRC)
     for name, why in {

@@ -69,7 +69,13 @@ def perform(task: Task, options: Options, ask: Ask = nobody_to_ask) -> Report:
             checked = replace(checked, notices=(f"Looked at {', '.join(paths)}.", *checked.notices))
         if task.kind != "issue" or result.state == "done" or options.mode != "full":
             return _report(workspace, result, checked, fixes)
-    return perform(replace(task, kind="edit"), options, ask)
+        edit = perform(replace(task, kind="edit"), options, ask)
+        if edit.suggestions or not fixes:
+            return edit
+        # The model did no better, so what rules and search proved is still worth offering.
+        why = (notice.replace("Not done", "No edit by the model", 1) for notice in edit.notices)
+        checked = replace(checked, notices=(*checked.notices, *why))
+        return replace(_report(workspace, result, checked, fixes), model_calls=edit.model_calls)
 
 
 def _do_as_chosen(typed: str, options: Options, ask: Ask) -> Report:

@@ -92,7 +92,8 @@ def _check_name(codebase: Codebase, folder: str, dotted: str) -> None:
     if clash := [path for path in codebase.snapshot.files if f"{path}/".lower().startswith(taken)]:
         raise CannotRun(f"{clash[0]} is there already; choose another name")
     environment = codebase.environment_of(f"{folder}/")
-    if dotted in sys.stdlib_module_names or (environment and environment.has(dotted)):
+    is_installed = "." not in dotted and environment and environment.has(dotted)
+    if is_installed or dotted in sys.stdlib_module_names:
         raise CannotRun(f"{dotted} would hide the installed module of that name; choose another")
     if is_test_code(f"{folder}/"):
         raise CannotRun(f"{folder} would be taken for tests; choose another name or place")

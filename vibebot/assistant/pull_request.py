@@ -97,10 +97,10 @@ class _Work:
                 f"{branch} is pushed, and its pull request is {pull.html_url if pull else 'open'}"
             )
 
-        is_dirty = clone.text("status", "--porcelain", "--untracked-files=no")
+        is_dirty = self._options.start or clone.text("status", "--porcelain")
         steps = (
             f"Push {branch} at {head[:7]} to {forge.remote.url}",
-            "Your uncommitted edits are not in it." if is_dirty else "",
+            "What you have not committed is not in it." if is_dirty else "",
             f"That updates {existing.html_url}"
             if existing
             else f"Open a pull request into {base}:\n\n{title}\n\n{body}",
@@ -174,7 +174,9 @@ class _Work:
         if subjects[1:]:
             commits = bullets(subjects, prose, _COMMITS_BUDGET)
         else:
-            commits = joined(*map(prose, messages[0][1].split("\n\n")[:20]))
+            commits = "\n".join(
+                map(prose, messages[0][1][: _COMMITS_BUDGET // 2].strip().splitlines())
+            )
         title = one_line(subjects[0])[:_MAX_TITLE] or "Untitled"
         return title, joined(commits, summary(self.report, Links()))
 

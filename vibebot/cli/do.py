@@ -17,7 +17,7 @@ from vibebot.workspace import Options
 
 @click.command()
 @click.argument("task", nargs=-1, required=True, metavar='"TASK"')
-@click.option("--yes", is_flag=True, help="Write to the forge without asking.")
+@click.option("--yes", is_flag=True, help="Open or merge a pull request without asking.")
 @report_options
 def do(task: tuple[str, ...], yes: bool, options: Options, output: Output) -> None:
     """Do a typed task on the files on disk, and suggest the result.
@@ -35,8 +35,8 @@ def do(task: tuple[str, ...], yes: bool, options: Options, output: Output) -> No
       vibebot do "open a pull request"
       vibebot do "merge pull request 12"
 
-    Only `vibebot apply` changes files. Whatever writes to the forge shows its plan and asks
-    first. A task that is not done exits with 1.
+    Only `vibebot apply` changes files. Opening or merging a pull request shows its plan and
+    asks first. A task that is not done exits with 1.
     """
     report = flow.do(" ".join(task), options, asker(options), confirmer(options, yes))
     show(report, options, output)
