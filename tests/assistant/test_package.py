@@ -56,6 +56,11 @@ def test_it_follows_the_layout(project, files, name, folder, tests):
     assert added(project.commit(files), f"new package {name}") == [f"{folder}/__init__.py", *tests]
 
 
+def test_a_list_of_packages_that_lacks_it_is_pointed_out(shop):
+    shop.write({"pyproject.toml": '[tool.setuptools]\npackages = ["src"]\n'})
+    assert "To ship it, add it to `packages`." in without_model(shop, "new package tax").notices
+
+
 def test_an_installed_name_is_refused_only_at_the_top(project):
     project.commit(SRC | {"src/yaml/__init__.py": ""})
     with pytest.raises(CannotRun, match="would hide"):

@@ -14,6 +14,7 @@ from vibebot.errors import CannotRun
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
 from vibebot.scan.source.codebase import Codebase, is_test_code, is_test_file, is_tooling
+from vibebot.scan.source.package_list import package_list
 from vibebot.workspace import Workspace
 
 _PYTEST = """\
@@ -55,10 +56,17 @@ def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> TaskR
     if not verdict.proof or verdict.proof.level == "scan":
         raise NotDone(verdict.proof.summary if verdict.proof else verdict.reason)
     gate.submit(patch)
-    project = codebase.project_of(init)
-    unlisted = project.declared("project.name") and "." not in dotted
-    notices = [f"To ship {name}, check what {min(project.manifests)} includes."] if unlisted else []
+    notices = _packaging(gate.change.head, init, dotted)
     return TaskResult("done", f"{dotted} is in {folder}, and its test passes", notices)
+
+
+def _packaging(codebase: Codebase, init: str, dotted: str) -> list[str]:
+    """With no list, most builds take only the package that is named after the project."""
+    project = codebase.project_of(init)
+    if listed := package_list(project):
+        return [] if listed.ships(codebase, init) else [f"To ship it, add it to {listed.setting}."]
+    is_unsure = project.declared("project.name") and "." not in dotted
+    return [f"To ship it, check what {min(project.manifests)} includes."] if is_unsure else []
 
 
 def _parent(workspace: Workspace, outer: str, place: str) -> str:
@@ -72,10 +80,9 @@ def _parent(workspace: Workspace, outer: str, place: str) -> str:
     if outer:
         raise CannotRun(f"this project has no package {outer}; make that first")
     named = workspace.path(place) if place else min(workspace.scope, default=None)
-    if named and (f"{named}/__init__.py" in codebase.snapshot.files or named in codebase.roots[1:]):
-        if named not in codebase.projects:
+    if named and named not in codebase.projects:
+        if f"{named}/__init__.py" in codebase.snapshot.files or named in codebase.roots:
             return named
-    elif named and named not in codebase.projects:
         raise CannotRun(f"{named} is neither a package nor a project; name one that is")
     project = codebase.project_of(posixpath.join(named or workspace.repository.prefix, "-"))
     own = (path for path in codebase.modules if codebase.project_of(path) is project)
