@@ -32,7 +32,7 @@ import click
 
 from vibebot.git.target import Comparison
 from vibebot.runner.narrowing import examine_narrowly
-from vibebot.runner.selection import all_tests
+from vibebot.runner.selection import select_tests
 from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.codebase import is_test_code
 from vibebot.scan.source.text import Source
@@ -170,15 +170,15 @@ class Bench:
             _rewrite(file, original)
             subprocess.run([*git, "reset", "-q"], check=True)
 
-    def warm_up(self, testmon: bool) -> Row:
-        """Time the unedited suite, and fill both caches."""
+    def warm_up(self, paths: set[str], testmon: bool) -> Row:
+        """Time the unedited suite, and fill both caches with the tests that reach `paths`."""
         file = self.state / "base.json"
         if not file.exists():
             self.own()  # This run compiles.
             failing, seconds = self.own()
             os.environ["VIBEBOT_CACHE"] = str(self.state / "warm")
             with open_workspace(_unedited(self.checkout)) as workspace:
-                tests = dict.fromkeys(all_tests(workspace.change.head), "")
+                tests = select_tests(workspace.change, paths, workspace.settings.tests)
                 first = examine_narrowly(workspace.open_runner(), workspace.change, (), tests)
             base = {"failing": sorted(failing), "cpu": seconds, "vibebot": first.reason}
             file.write_text(json.dumps(base | {"testmon": testmon and self.testmon("warm")[1]}))
@@ -276,7 +276,7 @@ def main(checkout: Path, results: Path, packages: tuple[str, ...], **options: An
     random.Random(options["seed"]).shuffle(found)
     results.mkdir(parents=True, exist_ok=True)
     bench = Bench(checkout, shlex.split(options["command"]), results, options["timeout"])
-    base, rows = bench.warm_up(options["testmon"]), []
+    base, rows = bench.warm_up({edit.path for edit in found}, options["testmon"]), []
     for kind, count in (("harmless", options["harmless"]), ("fault", options["faults"])):
         for number, edit in enumerate([e for e in found if e.kind == kind][:count]):
             file = results / f"{kind}-{number}.json"

@@ -41,10 +41,10 @@ def build_report(
         for proven, suggestion in zip(accepted, suggestions, strict=True)
         for finding in proven.patch.fixes
     }
-    findings = (found for found in checked.findings if workspace.in_scope(found.path))
+    findings = (found for found in checked.findings if _is_reported(workspace, found))
     ordered = sorted(findings, key=lambda finding: types.SEVERITIES.index(finding.severity))
     left_out = (Skipped(path, why) for path, why in workspace.target.left_out.items())
-    skipped = (*checked.skipped, *left_out, *workspace.unread)
+    skipped = (*checked.skipped, *checked.unread, *left_out, *workspace.unread)
     differing = {delta.path for delta in workspace.target.bases[0].deltas(workspace.target.head)}
     return types.Report(
         schema=types.SCHEMA,
@@ -69,7 +69,12 @@ def build_report(
 def report_findings(
     workspace: Workspace, findings: Sequence[Finding], fixed_by: Mapping[str, str] = {}
 ) -> tuple[types.Finding, ...]:
-    return tuple(_finding(workspace, f, fixed_by) for f in findings if workspace.in_scope(f.path))
+    return tuple(_finding(workspace, f, fixed_by) for f in findings if _is_reported(workspace, f))
+
+
+def _is_reported(workspace: Workspace, finding: Finding) -> bool:
+    """A test is run for a change in scope, so its failure counts wherever the blame falls."""
+    return finding.rule == "test-failure" or workspace.in_scope(finding.path)
 
 
 def _suggest(workspace: Workspace, accepted: Sequence["Proven"]) -> tuple[types.Suggestion, ...]:

@@ -3,12 +3,15 @@
 import dataclasses
 import math
 from collections.abc import Collection, Mapping
+from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 from vibebot.errors import CannotRun
 
 T = TypeVar("T")
+
+_hints = cache(get_type_hints)
 
 _KINDS = {
     str: "a string",
@@ -67,7 +70,7 @@ def _plain(kind: type, value: Any, where: str) -> Any:
 
 
 def _build(kind: Any, table: dict[str, Any], where: str, lenient: bool) -> Any:
-    hints = get_type_hints(kind) if table else {}
+    hints = _hints(kind) if table else {}
     fields = {
         field.name: field for field in dataclasses.fields(kind) if not field.metadata.get("derived")
     }

@@ -150,6 +150,44 @@ def test_state_that_the_edit_leaks_is_followed(warmed, leak):
     assert failed(warmed(files, "options = dict(DEFAULTS)", leak)) == ["test_rate"]
 
 
+# A statement that leaks, and what a later test expects.
+LEAKS = {
+    "file": ("open('left', 'w').close()", "not os.path.exists('left')"),
+    "sqlite": (
+        "sqlite3.connect(os.path.expanduser('~/db')).execute('create table t (a)')",
+        "not os.path.exists(os.path.expanduser('~/db'))",
+    ),
+    "library": ("string.digits = '1'", "string.digits != '1'"),
+    "decimal": ("decimal.getcontext().prec = 2", "decimal.Decimal(123) + 0 == 123"),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", LEAKS)
+def test_state_that_the_edit_leaks_out_of_the_project_is_followed(warmed, case):
+    leak, expected = LEAKS[case]
+    top = "import decimal, os, sqlite3, string\n"
+    files = {
+        "lib.py": f"{top}def work():\n    pass\n",
+        "test_a.py": "import lib\ndef test_work():\n    lib.work()\n",
+        "test_b.py": f"import lib\n{top}def test_later():\n    assert {expected}\n",
+    }
+    assert failed(warmed(files, "pass", leak)) == ["test_later"]
+
+
+@pytest.mark.slow
+def test_a_file_that_the_edit_no_longer_writes_is_missed_by_a_later_test(warmed):
+    tests = "import lib\ndef test_a():\n    lib.save()\ndef test_b():\n    open('left').close()\n"
+    files = {"lib.py": "def save():\n    open('left', 'w').close()\n", "test_lib.py": tests}
+    assert failed(warmed(files, "open('left', 'w').close()", "pass")) == ["test_b"]
+
+
+@pytest.mark.slow
+def test_tests_that_may_share_a_server_all_run(run_tests, python_with_pytest, repo):
+    settings = {"checkout": repo.path, "python": python_with_pytest, "network": True}
+    assert [run_tests(PROJECT, {"lib.py": HARMLESS}, **settings).run for _ in range(2)] == [2, 2]
+
+
 @pytest.mark.slow
 def test_a_test_that_needs_an_earlier_one_gets_it(warmed):
     tests = "import lib\nseen = []\ndef test_a():\n    seen.append(2)\n"

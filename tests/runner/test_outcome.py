@@ -114,9 +114,9 @@ def test_failure_that_a_merged_branch_brought_is_not_blamed(run_tests):
 
 
 def test_large_suite_stops_after_the_nearest_failure(run_tests):
-    far = {f"tests/test_far_{n}.py": case(*["pass"] * 50, top=USES) for n in range(14)}
+    far = {f"tests/test_far_{n}.py": case("pass", top=USES) for n in range(50)}
     outcome = run_tests(SHOP | far, {PATH: WRONG})
-    assert (outcome.status, outcome.run, len(outcome.unrun)) == ("failed", 52, 13)
+    assert (outcome.status, outcome.run, len(outcome.unrun)) == ("failed", 3, 49)
 
 
 @pytest.mark.parametrize("text", ["def test_a():\n    assert False\n", "import pytest\n"])

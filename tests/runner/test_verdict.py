@@ -1,6 +1,7 @@
 """The verdict is that of the project's own test command, or says that there is none."""
 
 import os
+import subprocess
 import sys
 import tempfile
 import venv
@@ -208,3 +209,43 @@ def test_inconclusive_run_says_so_in_every_format_and_fails_only_on_request(repo
     for form in ("markdown", "sarif", "github", "gitlab"):
         done = repo.run("review", "--no-model", "--fail-on-inconclusive", "--format", form, env=env)
         assert (done.returncode, "absent is not installed" in done.stdout) == (1, True), form
+
+
+def test_failure_that_is_blamed_outside_the_scope_still_blocks(repo):
+    files = {"m.py": "from n import add\n", "n.py": ADD, "test_m.py": CHECK}
+    repo.commit(files).stage({"m.py": "from n import add  # edited\n", "n.py": SUBTRACT})
+    done = repo.run(
+        "review", "--no-model", "--scope", "m.py", env={"VIBEBOT_PYTHON": sys.executable}
+    )
+    assert (done.returncode, done.stdout[:5], "Suggestion" in done.stdout) == (1, "n.py:", False)
+
+
+def test_project_that_ignores_test_failures_runs_only_the_others_tests(repo):
+    ignoring = "[project]\nname = 'a'\n[tool.vibebot]\nignore = ['test-failure']\n"
+    files = {"a/pyproject.toml": ignoring, "a/m.py": ADD, "a/test_m.py": CHECK}
+    repo.commit(files | {"k.py": ADD, "test_k.py": CHECK.replace("from m", "from k")})
+    env = {"VIBEBOT_PYTHON": sys.executable}
+    done = repo.stage({"a/m.py": SUBTRACT}).run("review", "--no-model", env=env)
+    assert (done.returncode, "tests not run" in done.stdout) == (0, True)
+    done = repo.stage({"k.py": SUBTRACT}).run("review", "--no-model", env=env)
+    assert (done.returncode, "test_k.py" in done.stdout, "test_m" in done.stdout) == (
+        1,
+        True,
+        False,
+    )
+
+
+def test_libraries_that_were_not_read_are_in_the_last_line(repo):
+    repo.commit(ADDER).stage({"web.py": "import requests\n\nrequests.get\n"})
+    last = repo.run("review", "--scan-only", env={"VIBEBOT_PYTHON": ""}).stdout.splitlines()[-1]
+    assert last.startswith("No findings") and "libraries were not read (requests)" in last
+
+
+def test_the_checkouts_bytecode_serves_only_for_the_same_source(repo, run_tests, either_python):
+    test = "import m, unittest\nclass T(unittest.TestCase):\n    def test(self):\n"
+    files = {"m.py": ADD, "test_m.py": f"{test}        assert m.add(1, 2) == 3\n"}
+    runner = "pytest" if either_python == sys.executable else "unittest"
+    subprocess.run([either_python, "-Em", runner], cwd=repo.commit(files).path, check=True)
+    assert len(list(repo.path.glob("__pycache__/*"))) == 2
+    outcome = run_tests(files, {"m.py": SUBTRACT}, checkout=repo.path, python=either_python)
+    assert [failure.frames for failure in outcome.failures] == [(("test_m.py", 4),)]

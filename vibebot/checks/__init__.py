@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Checked:
-    """What is known of `change` so far, whatever the scope. `tests` is None until they have run."""
+    """What is known of `change` so far, whatever the scope. `tests` is None until they have run.
+
+    `unread` tells of libraries that the scan had to go without.
+    """
 
     change: Change
     findings: tuple[Finding, ...] = ()
@@ -25,6 +28,7 @@ class Checked:
     tests: "Outcome | None" = None
     notices: tuple[str, ...] = ()
     doubts: tuple[Finding, ...] = ()
+    unread: tuple[Skipped, ...] = ()
 
 
 Check = Callable[[Workspace, Checked], Checked]
@@ -40,13 +44,18 @@ def run_checks(workspace: Workspace, change: Change, checks: Iterable[Check]) ->
 def run_scan(workspace: Workspace, checked: Checked) -> Checked:
     workspace.progress("Scanning")
     result = scan(checked.change, workspace.settings, workspace.workdir)
-    notices = (*checked.notices, *filter(None, [unread_libraries(checked.change)]))
+    wanted = {
+        path: old
+        for path, old in checked.change.changed.items()
+        if workspace.in_scope(path) and not workspace.settings.excluded(path)
+    }
+    unread = unread_libraries(replace(checked.change, changed=wanted))
     return replace(
         checked,
         findings=result.findings,
         skipped=result.skipped,
         doubts=result.doubts,
-        notices=notices,
+        unread=(Skipped(".", unread),) if unread else (),
     )
 
 

@@ -168,4 +168,5 @@ def _tests(tests: Tests) -> str:
         "inconclusive": "The tests gave no verdict",
     }[tests.status]
     outcome += f"; they {tests.share}" if tests.share and tests.status == "passed" else ""
+    outcome += f"; {tests.choice}" if tests.choice else ""
     return f"{outcome} ({prose(tests.reason)})." if tests.reason else f"{outcome}."

@@ -79,8 +79,6 @@ def _remarks(report: Report, verbose: bool) -> Iterator[str]:
     if verbose:
         for path, why in report.tests.selected.items():
             yield one_line(f"Selected {path}: {why}")
-        if report.tests.spared:
-            yield f"Left out: {count(report.tests.spared, 'test')} that the change does not reach"
         if report.tests.isolation:
             yield one_line(f"Isolation: {report.tests.isolation}")
     shown = report.skipped if verbose else report.skipped[:SHOWN_SKIPS]
@@ -100,7 +98,6 @@ def _remarks(report: Report, verbose: bool) -> Iterator[str]:
 def _closing(report: Report, apply: str) -> Iterator[str]:
     tally = Counter[str](finding.severity for finding in report.findings)
     found = [count(tally[severity], severity) for severity in _SEVERITY_COLOURS if tally[severity]]
-    # Tests can fail with no finding to show, if the cause lies out of scope or in an excluded file.
     is_open = report.is_inconclusive or report.tests.status == "failed"
     verdict = ", ".join(found) or ("No findings" if is_open else "No problems")
     files = f" in {count(report.files_changed, 'file')}" if report.files_changed else ""
@@ -135,7 +132,9 @@ def _tests(tests: Tests) -> str:
     if tests.status == "skipped" and isolation:
         return f"; tests ran only to try a fix{isolation}"
     old = f"; {one_line(tests.reason)}" if tests.reason else ""
-    share = f"; they {tests.share}" if tests.share else ""
+    share = "".join(
+        f"; {text}" for text in (tests.share and f"they {tests.share}", tests.choice) if text
+    )
     if tests.status == "failed" and not tests.run:
         return f"; the change keeps the tests from running{isolation}"
     return {

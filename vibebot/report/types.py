@@ -89,6 +89,13 @@ class Tests:
         lines = f"{self.executed_lines} of {count(self.changed_lines, 'changed line')}"
         return f"executed {lines} ({100 * self.executed_lines // self.changed_lines}%)"
 
+    @property
+    def choice(self) -> str:
+        """Empty unless a pass rests on traces, which can miss state that tests share."""
+        if not (self.spared and self.status == "passed"):
+            return ""
+        return f"tests were chosen by trace, leaving out {self.spared} that do not enter the change"
+
 
 @dataclass(frozen=True)
 class Skipped:

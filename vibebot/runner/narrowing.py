@@ -1,7 +1,7 @@
 """Of the tests that imports lead to, run only those that execute the edit, where that is safe."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cache, reduce
 from operator import or_
@@ -33,9 +33,17 @@ _OF_ONE_RUN = {"HOME", "TMPDIR", "GIT_CEILING_DIRECTORIES"}
 
 
 def examine_narrowly(
-    runner: Runner, change: Change, paths: Collection[str], selected: Mapping[str, str]
+    runner: Runner,
+    change: Change,
+    paths: Collection[str],
+    selected: Mapping[str, str],
+    counts: Callable[[str], bool] = bool,
 ) -> Outcome:
-    """`selected` are the test files that imports lead to from `paths`, the changed files."""
+    """`selected` are the test files that imports lead to from `paths`, the changed files.
+
+    A test file is run only if it `counts`.
+    """
+    selected = {file: why for file, why in selected.items() if counts(file)}
     if runner.tests.command:
         return examine(runner, change, selected) if selected else UNREACHED
     functions = edited_functions(change) if change.base.snapshot.files else ()
@@ -43,9 +51,12 @@ def examine_narrowly(
     request = Request((), runner.tests.timeout, record=True, edited=tuple(edited))
     checkout = runner.workers.top if runner.tests.cache else None
     history = _History(runner, change, trace_cache.load(checkout) if checkout else Traces())
-    everything = {**history.forget_affected(paths), **selected}
+    traced = {file: why for file, why in history.forget_affected(paths).items() if counts(file)}
+    everything = {**traced, **selected}
     if not everything:
         return UNREACHED
+    if _may_share_a_server(runner, everything):
+        history.forget(everything)
     outcome, spared = None, history.spared(everything)
     if spared:
         files = {file: why for file, why in everything.items() if history.has_to_run(file)}
@@ -63,6 +74,15 @@ def examine_narrowly(
     if checkout and outcome.status != "failed" and history.remember(outcome):
         trace_cache.save(checkout, history.traces)
     return outcome
+
+
+def _may_share_a_server(runner: Runner, files: Iterable[str]) -> bool:
+    """No trace shows what a test leaves in a database. Django undoes that after each test."""
+    workers = runner.workers
+    is_open = (
+        workers.allowed.ports or workers.allowed.sockets or workers.isolation.network == "open"
+    )
+    return bool(is_open) and not all(s.manage for s in runner.suites(runner.change.head, [*files]))
 
 
 class _History:
@@ -131,7 +151,8 @@ class _History:
             if sharing.reason or edited & self._footprint(sharing.footprint):
                 if len(self._edited) == 1:
                     self.traces.shared |= edited
-                return f"the edited code {sharing.reason or 'runs outside any test'}"
+                how = sharing.reason or "runs outside any test, or in one that changes a file"
+                return f"the edited code {how}"
             if new := set(sharing.lasting) - known:
                 self.traces.lasting += new
                 return f"a test leaves {min(new)} changed"

@@ -1,7 +1,7 @@
 """The scoped tests on the diff itself."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from vibebot.runner import reruns
@@ -152,12 +152,19 @@ def _on_base(
     runner: Runner, change: Change, failing: Sequence[Failing]
 ) -> dict[str, Result | None]:
     found = reruns.earlier(runner, change, failing)
-    # A test that fails there in another way may only have missed the tests before it.
+    # A test that fails there may only have missed the tests before it. If it fails in the same
+    # way, it is most likely an old failure, so only the files of the failures are tried.
+    files = tuple(dict.fromkeys(file_of(each.result.test) for each in failing))
     lonely = [
-        each._replace(context=each.session)
+        each._replace(
+            context=replace(each.session, targets=files)
+            if before.summary == each.result.summary
+            else each.session
+        )
         for each in failing
         if (before := found[each.result.test]) and is_failed(before)
-        if before.summary != each.result.summary and not (each.context.targets or before.hung)
+        if before.summary != each.result.summary or "::" in before.test
+        if not (each.context.targets or before.hung or runner.tests.command)
     ]
     found |= {
         test: r

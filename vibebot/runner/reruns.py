@@ -11,7 +11,7 @@ from vibebot.runner.worker.wire import Request, Result, file_of
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_file
 
-_MANY_FILES, _PREVIEWED_FILES, _PREVIEW_SECONDS = 12, 2, 5
+_MANY_FILES, _PREVIEWED_FILES, _PREVIEW_SECONDS = 50, 2, 3
 _CONFIRMED_FIRST, _GROWTH = 25, 5
 _MAX_INTERRUPTIONS = 3
 _STALL_SECONDS = 10

@@ -76,7 +76,7 @@ def is_library(codebase: Codebase, path: str, module: str) -> bool:
 
 
 def unread_libraries(change: Change) -> str:
-    """A notice if a changed file imports libraries, and no environment was found to check them."""
+    """A remark if a changed file imports libraries, and no environment was found to check them."""
     head = change.head
     paths = (p for p in change.changed if head.is_python(p) and not head.environment_of(p))
     tops = {
@@ -86,8 +86,8 @@ def unread_libraries(change: Change) -> str:
         {top for path, top in tops if _is_outside(head, path, top)} - sys.stdlib_module_names
     )
     return (
-        f"Libraries were not checked ({', '.join(names[:3])}{', ...' * (len(names) > 3)}), as no "
-        "environment was found; make a .venv beside the project, or set VIBEBOT_PYTHON."
+        f"libraries were not read ({', '.join(names[:3])}{', ...' * (len(names) > 3)}), as no "
+        "environment was found; make a .venv beside the project, or set VIBEBOT_PYTHON"
         if names
         else ""
     )

@@ -6,6 +6,7 @@ import os
 import resource
 import sys
 from contextlib import suppress
+from stat import S_ISDIR
 from types import CodeType, FrameType
 from typing import Any, Optional
 
@@ -14,12 +15,16 @@ from .tracing import Tracer
 from .wire import Lines, Request, Sharing
 
 _SPAWNING = frozenset(("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "os.forkpty"))
+_CHANGING = frozenset(("os.remove", "os.rename", "os.mkdir", "os.rmdir", "sqlite3.connect"))
+# Folders of caches, and the one from which pytest gives each test an empty folder.
+_UNSHARED = ("__pycache__", ".hypothesis", "/pytest-of-")
 # Keeps a footprint from being empty where a test touched nothing, as a skipped one does.
 _KNOWN = ":"
 _STARTS_A_TEST = ("pytest_runtestloop", "run_cases")
 _CALLS_FOLLOWED, _THEN_ONE_IN = 50, 97
 # A test may replace these.
 _normpath, _join, _getcwd, _fsdecode = os.path.normpath, os.path.join, os.getcwd, os.fsdecode
+_lstat = os.lstat
 
 
 class Footprints:
@@ -31,6 +36,7 @@ class Footprints:
     def __init__(self, copy: str, request: Request) -> None:
         self._top, self._records = copy + os.sep, request.record
         self._opened: set[str] = set()
+        self._writable, self._written = (self._top, os.environ["TMPDIR"]), dict[str, object]()
         self._spawned = self._lingering = self._in_test = False
         self._reaped = _reaped()
         self._shared: set[str] = set()
@@ -61,6 +67,9 @@ class Footprints:
         if not self._records:
             return lines, ""
         opened, self._opened, self._in_test = self._opened, set(), False
+        written, self._written = self._written, {}
+        if any(_stamp(path) != before for path, before in list(written.items())):
+            self._shared.update(entered or ())  # Any later test may read what this one left.
         is_known = entered is not None and not self._used_a_process()
         return lines, "\n".join({_KNOWN, *(entered or ()), *opened}) if is_known else ""
 
@@ -97,8 +106,21 @@ class Footprints:
         if event == "open" and isinstance(args[0], (str, bytes, os.PathLike)):
             with suppress(OSError, ValueError):
                 self._on_open(_normpath(_join(_getcwd(), _fsdecode(args[0]))), sys._getframe(1))
+            if args[2] & (os.O_WRONLY | os.O_RDWR):
+                self._on_write(args[0])
+        elif event in _CHANGING:
+            for name in args[: 2 if event == "os.rename" else 1]:
+                self._on_write(name)
         elif event in _SPAWNING:
             self._spawned = True
+
+    def _on_write(self, name: Any) -> None:
+        with suppress(OSError, ValueError, TypeError):
+            path = _normpath(_join(_getcwd(), _fsdecode(name)))
+            inside = [path[len(top) :] for top in self._writable if path.startswith(top)]
+            is_shared = inside and not any(part in inside[0] for part in _UNSHARED)
+            if self._in_test and is_shared and path not in self._written:
+                self._written[path] = _stamp(path)
 
     def _on_open(self, path: str, opener: FrameType) -> None:
         is_ours = path.startswith(self._top) and "__pycache__" not in path
@@ -120,6 +142,14 @@ def _how_it_shares(code: CodeType, changed: "set[str]") -> str:
         return "runs in a fixture that tests share"
     used = changed.intersection((code.co_name, *code.co_names, *code.co_freevars))
     return f"runs with {min(used)}, which keeps state between tests" if used else ""
+
+
+def _stamp(path: str) -> object:
+    """What tells whether a file has changed. Of a folder, only that it is there."""
+    with suppress(OSError):
+        found = _lstat(path)
+        return S_ISDIR(found.st_mode) or (found.st_mtime_ns, found.st_size)
+    return None
 
 
 def _reaped() -> int:

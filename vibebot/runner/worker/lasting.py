@@ -1,14 +1,17 @@
-"""The state that outlives a test: what the project's modules hold, and the process's own."""
+"""The state that outlives a test: in the project's modules, their libraries and the process."""
 
 # vibebot: noqa: untested-module (it runs, and is tested, in a child process)
 
 import functools
+import logging
 import os
 import sys
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from decimal import getcontext
 from itertools import islice
+from locale import LC_ALL, setlocale
 from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
@@ -27,6 +30,7 @@ class LastingState:
         self._top = top
         self._modules_seen: set[str] = set()
         self._modules: dict[str, ModuleType] = {}
+        self._libraries: dict[str, ModuleType] = {}
         self._first: dict[str, object] = {}
 
     def note_new_modules(self) -> None:
@@ -41,6 +45,13 @@ class LastingState:
                 self._modules[name] = loaded[name]
         for name in self._modules.keys() - known:
             self._first.update(self._of_module(name))
+            for value in _attributes(self._modules[name]).values():
+                library = _attributes(value).get("__name__") if type(value) is ModuleType else None
+                if library and not (
+                    library in self._modules or library in self._libraries or value is sys
+                ):
+                    self._libraries[library] = value
+                    self._first.update(self._of_library(library))
         self._modules_seen = set(loaded)
 
     def changed(self) -> "list[str]":
@@ -48,6 +59,8 @@ class LastingState:
         now = dict(_of_process()) if self._modules_seen else {}
         for name in self._modules:
             now.update(self._of_module(name))
+        for name in self._libraries:
+            now.update(self._of_library(name))
         names = now.keys() | self._first.keys()
         changed = {name for name in names if now.get(name) != self._first.get(name)}
         # The variable that holds a new object stands for all of the object's attributes.
@@ -58,6 +71,12 @@ class LastingState:
         for key, value in _attributes(self._modules[module]).items():
             if str(key)[:2] != "__" and not self._belongs_elsewhere(value, module):
                 yield from self._marks(f"{module}.{key}", value, _DEPTH)
+
+    def _of_library(self, module: str) -> "Iterator[tuple[str, object]]":
+        """Only its public variables: the others are mostly caches."""
+        for key, value in _attributes(self._libraries[module]).items():
+            if str(key)[:1] != "_" and type(value) not in (ModuleType, _CACHED):
+                yield f"{module}.{key}", _mark(value, 1)
 
     def _belongs_elsewhere(self, value: Any, module: str) -> bool:
         """As a module does, an imported class, or the cached function of a library."""
@@ -97,8 +116,14 @@ def _of_process() -> "Iterator[tuple[str, object]]":
     variables = {name: value for name, value in os.environ.items() if name[:6] != "PYTEST"}
     yield from ((f"os.{name}.environ", value) for name, value in variables.items())
     yield "sys.path", tuple(sys.path)
+    # Each is named after the function that sets it, which is what an edited function would call.
+    yield "process.sys.setrecursionlimit", sys.getrecursionlimit()
+    yield "process.decimal.getcontext", (getcontext().prec, getcontext().rounding)
+    yield "process.locale.setlocale", setlocale(LC_ALL)
+    yield "process.logging.disable", logging.root.manager.disable
+    yield "process.logging.setLevel", logging.root.level
     with suppress(OSError):
-        yield "os.chdir", os.getcwd()
+        yield "process.os.chdir", os.getcwd()
 
 
 def _mark(value: Any, depth: int) -> object:

@@ -12,6 +12,7 @@ from importlib.util import spec_from_file_location
 from types import ModuleType
 from typing import Optional
 
+from .bytecode import borrow
 from .wire import Setup
 
 
@@ -43,6 +44,7 @@ class _Redirect:
         if spec is None or not spec.has_location or not spec.origin:
             return spec
         moved = _in_copy(spec.origin, self._setup)
+        borrow(moved, self._setup)
         if moved == spec.origin:
             return spec
         if not os.path.exists(moved):

@@ -15,6 +15,7 @@ from typing import Literal, Optional, TypeVar
 
 from . import origins
 from .audit import Audit
+from .bytecode import borrow
 from .footprints import Footprints
 from .observer import Observer
 from .wire import Call, Event, Frame, Imports, Lines, Needs, Request, Result, Setup, encode, file_of
@@ -50,7 +51,10 @@ class Recorder:
     def relative(self, file: object) -> str:
         return os.path.relpath(str(file), self.copy)
 
-    def loading(self, file: str) -> None:
+    def loading(self, file: str, maker: str = "") -> None:
+        """`maker` is for `borrow`, where the test runner does the compiling."""
+        if maker:
+            borrow(os.path.join(self.copy, file), self._setup, maker)
         self._unfinished = [file]
         self._send(Event(loading=file))
 

@@ -115,6 +115,8 @@ class Tracer:
             self._entered.add(known)
             if known.lines is not None:
                 known.lines.add(line)
+            else:  # One line shows that the test entered it.
+                _monitoring.set_local_events(self._tool, code, 0)
         return _monitoring.DISABLE
 
     # Before that: every call is reported.

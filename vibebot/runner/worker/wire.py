@@ -214,7 +214,10 @@ def encode(message: object) -> bytes:
 
 
 def _fields(message: object) -> dict[str, object]:
-    return {name: value for name, value in vars(message).items() if value is not None}
+    """Defaults are left out, since the reader has to check all that it is sent."""
+    return {
+        k: value for k, value in vars(message).items() if value != getattr(type(message), k, None)
+    }
 
 
 def file_of(test: str) -> str:

@@ -74,8 +74,9 @@ class _Plugin:
         return None if wanted or collection_path.name == "__init__.py" else True
 
     def pytest_collectstart(self, collector: Any) -> None:
-        if self._recorder.relative(collector.path) in self._recorder.files:
-            self._recorder.loading(self._recorder.relative(collector.path))
+        file = self._recorder.relative(collector.path)
+        if file in self._recorder.files and isinstance(collector, pytest.File):
+            self._recorder.loading(file, f"-pytest-{pytest.__version__}")
 
     def pytest_exception_interact(self, node: Any, call: Any) -> None:
         if call.when == "collect":
