@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 from vibebot.checks.confirmation import ask_project, ask_standard_library
@@ -17,10 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Checked:
-    """What is known of `change` so far, whatever the scope. `tests` is None until they have run.
-
-    `unread` tells of libraries that the scan had to go without.
-    """
+    """What is known of `change` so far, whatever the scope. `tests` is None until they have run."""
 
     change: Change
     findings: tuple[Finding, ...] = ()
@@ -28,7 +26,7 @@ class Checked:
     tests: "Outcome | None" = None
     notices: tuple[str, ...] = ()
     doubts: tuple[Finding, ...] = ()
-    unread: tuple[Skipped, ...] = ()
+    unread: tuple[Skipped, ...] = ()  # libraries
 
 
 Check = Callable[[Workspace, Checked], Checked]
@@ -44,12 +42,8 @@ def run_checks(workspace: Workspace, change: Change, checks: Iterable[Check]) ->
 def run_scan(workspace: Workspace, checked: Checked) -> Checked:
     workspace.progress("Scanning")
     result = scan(checked.change, workspace.settings, workspace.workdir)
-    wanted = {
-        path: old
-        for path, old in checked.change.changed.items()
-        if workspace.in_scope(path) and not workspace.settings.excluded(path)
-    }
-    unread = unread_libraries(replace(checked.change, changed=wanted))
+    paths = filter(workspace.in_scope, checked.change.changed)
+    unread = unread_libraries(checked.change.head, filterfalse(workspace.settings.excluded, paths))
     return replace(
         checked,
         findings=result.findings,

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from vibebot.checks import Checked
 from vibebot.report.plain import count
@@ -24,16 +23,16 @@ def run_tests(workspace: Workspace, checked: Checked) -> Checked:
     from vibebot.runner.selection import changed_paths, select_tests
 
     paths = list(filter(workspace.in_scope, changed_paths(checked.change)))
-    selected = select_tests(checked.change, paths, workspace.settings.tests)
-    counts = partial(workspace.settings.enabled, "test-failure")
-    if selected and not any(map(counts, selected)):
+    reached = select_tests(checked.change, paths, workspace.settings.tests)
+    selected = {f: reached[f] for f in reached if workspace.settings.enabled("test-failure", f)}
+    if reached and not selected:
         return checked
     # A trace may show that a test reads a file which no code names.
     if not (selected or (paths and trace_cache.exists(workspace.checkout))):
         return replace(checked, tests=UNREACHED)
     files = count(len(selected), "test file")
     workspace.progress(f"Running the tests that reach the change ({files})")
-    outcome = examine_narrowly(workspace.open_runner(), checked.change, paths, selected, counts)
+    outcome = examine_narrowly(workspace.open_runner(), checked.change, paths, selected)
     return replace(checked, tests=outcome)
 
 

@@ -132,9 +132,8 @@ def _tests(tests: Tests) -> str:
     if tests.status == "skipped" and isolation:
         return f"; tests ran only to try a fix{isolation}"
     old = f"; {one_line(tests.reason)}" if tests.reason else ""
-    share = "".join(
-        f"; {text}" for text in (tests.share and f"they {tests.share}", tests.choice) if text
-    )
+    share = f"; they {tests.share}" if tests.share else ""
+    share += f"; {tests.choice}" if tests.choice else ""
     if tests.status == "failed" and not tests.run:
         return f"; the change keeps the tests from running{isolation}"
     return {

@@ -92,9 +92,8 @@ class Tests:
     @property
     def choice(self) -> str:
         """Empty unless a pass rests on traces, which can miss state that tests share."""
-        if not (self.spared and self.status == "passed"):
-            return ""
-        return f"tests were chosen by trace, leaving out {self.spared} that do not enter the change"
+        said = f"tests were chosen by trace, leaving out {self.spared} that do not enter the change"
+        return said if self.spared and self.status == "passed" else ""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Of the tests that imports lead to, run only those that execute the edit, where that is safe."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cache, reduce
 from operator import or_
@@ -33,17 +33,9 @@ _OF_ONE_RUN = {"HOME", "TMPDIR", "GIT_CEILING_DIRECTORIES"}
 
 
 def examine_narrowly(
-    runner: Runner,
-    change: Change,
-    paths: Collection[str],
-    selected: Mapping[str, str],
-    counts: Callable[[str], bool] = bool,
+    runner: Runner, change: Change, paths: Collection[str], selected: Mapping[str, str]
 ) -> Outcome:
-    """`selected` are the test files that imports lead to from `paths`, the changed files.
-
-    A test file is run only if it `counts`.
-    """
-    selected = {file: why for file, why in selected.items() if counts(file)}
+    """`selected` are the test files that imports lead to from `paths`, the changed files."""
     if runner.tests.command:
         return examine(runner, change, selected) if selected else UNREACHED
     functions = edited_functions(change) if change.base.snapshot.files else ()
@@ -51,8 +43,7 @@ def examine_narrowly(
     request = Request((), runner.tests.timeout, record=True, edited=tuple(edited))
     checkout = runner.workers.top if runner.tests.cache else None
     history = _History(runner, change, trace_cache.load(checkout) if checkout else Traces())
-    traced = {file: why for file, why in history.forget_affected(paths).items() if counts(file)}
-    everything = {**traced, **selected}
+    everything = {**history.forget_affected(paths), **selected}
     if not everything:
         return UNREACHED
     if _may_share_a_server(runner, everything):
@@ -78,11 +69,9 @@ def examine_narrowly(
 
 def _may_share_a_server(runner: Runner, files: Iterable[str]) -> bool:
     """No trace shows what a test leaves in a database. Django undoes that after each test."""
-    workers = runner.workers
-    is_open = (
-        workers.allowed.ports or workers.allowed.sockets or workers.isolation.network == "open"
-    )
-    return bool(is_open) and not all(s.manage for s in runner.suites(runner.change.head, [*files]))
+    workers, network = runner.workers, runner.workers.isolation.network
+    is_open = any((workers.allowed.ports, workers.allowed.sockets, network == "open"))
+    return is_open and not all(s.manage for s in runner.suites(runner.change.head, [*files]))
 
 
 class _History:

@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+from collections.abc import Iterable
 from dataclasses import replace
 
 from vibebot.scan.finding import Finding
@@ -11,7 +12,6 @@ from vibebot.scan.index.resolver import define
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.variables import assigned
 from vibebot.scan.question import Question
-from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.suspect import Suspect
 
@@ -75,10 +75,9 @@ def is_library(codebase: Codebase, path: str, module: str) -> bool:
     return environment is not None and environment.has(top)
 
 
-def unread_libraries(change: Change) -> str:
+def unread_libraries(head: Codebase, changed: Iterable[str]) -> str:
     """A remark if a changed file imports libraries, and no environment was found to check them."""
-    head = change.head
-    paths = (p for p in change.changed if head.is_python(p) and not head.environment_of(p))
+    paths = (p for p in changed if head.is_python(p) and not head.environment_of(p))
     tops = {
         (path, found.module.partition(".")[0]) for path in paths for found in head.imports(path)
     }

@@ -215,9 +215,7 @@ def encode(message: object) -> bytes:
 
 def _fields(message: object) -> dict[str, object]:
     """Defaults are left out, since the reader has to check all that it is sent."""
-    return {
-        k: value for k, value in vars(message).items() if value != getattr(type(message), k, None)
-    }
+    return {k: v for k, v in vars(message).items() if v != getattr(type(message), k, None)}
 
 
 def file_of(test: str) -> str:
