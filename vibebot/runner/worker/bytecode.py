@@ -39,7 +39,7 @@ def borrow(file: str, setup: Setup, maker: str = "") -> None:
         has_hash = data[:8] == MAGIC_NUMBER + _CHECKED_HASH
         if has_hash or (is_current and loader.get_data(original) == loader.get_data(file)):
             code = marshal.loads(data[16:])
-            _imp._fix_co_filename(code, file)
+            _imp._fix_co_filename(code, file)  # type: ignore[attr-defined]
             header = data[:16] if has_hash else _header(file)
             loader.set_data(setup.copy + cached, header + marshal.dumps(code))
 
