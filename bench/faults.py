@@ -255,11 +255,14 @@ def summary(rows: list[Row]) -> Iterator[str]:
                 yield f"{tool}: {what} takes {median(ratios):.2f} of the suite's time ({spread})"
 
 
+OWN_COMMAND = ".venv/bin/python -m pytest -q --tb=no -rfE"  # noqa: posix-venv-path
+
+
 @click.command(help=__doc__)
 @click.argument("checkout", type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @click.argument("results", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
 @click.argument("packages", nargs=-1, required=True)
-@click.option("--command", default=".venv/bin/python -m pytest -q --tb=no -rfE", show_default=True)
+@click.option("--command", default=OWN_COMMAND, show_default=True)
 @click.option("--faults", default=50)
 @click.option("--harmless", default=10)
 @click.option("--cold-every", default=1, help="Review only each Nth edit without a cache too.")
