@@ -174,8 +174,7 @@ class Bench:
         """Time the unedited suite, and fill both caches with the tests that reach `paths`."""
         file = self.state / "base.json"
         if not file.exists():
-            self.own()  # This run compiles.
-            failing, seconds = self.own()
+            failing, seconds = self.own()  # This run compiles too.
             os.environ["VIBEBOT_CACHE"] = str(self.state / "warm")
             with open_workspace(_unedited(self.checkout)) as workspace:
                 tests = select_tests(workspace.change, paths, workspace.settings.tests)
@@ -191,9 +190,7 @@ class Bench:
             if cold:
                 row["cold"] = self.review(self.fresh())
         with self.applied(edit, staged=False):
-            # A harmless edit leaves the syntax tree as it is, so the suite need not run again.
-            failing, seconds = self.own() if edit.kind == "fault" else (set(), base["cpu"])
-            row["own"] = _verdict(failing, seconds, base)
+            row["own"] = _verdict(*self.own(), base)
             if base["testmon"]:
                 row["testmon"] = _verdict(*self.testmon(self.fresh("warm")), base)
         return row

@@ -249,3 +249,13 @@ def test_the_checkouts_bytecode_serves_only_for_the_same_source(repo, run_tests,
     assert len(list(repo.path.glob("__pycache__/*"))) == 2
     outcome = run_tests(files, {"m.py": SUBTRACT}, checkout=repo.path, python=either_python)
     assert [failure.frames for failure in outcome.failures] == [(("test_m.py", 4),)]
+
+
+def test_doctests_in_text_files_count(run_tests, python_with_pytest):
+    files = {
+        "pytest.ini": "[pytest]\naddopts = --doctest-glob='*.rst'\n",
+        "m.py": ADD,
+        "usage.rst": ">>> from m import add\n>>> add(1, 2)\n3\n",
+    }
+    outcome = run_tests(files, {"m.py": SUBTRACT}, python=python_with_pytest)
+    assert [failure.path for failure in outcome.failures] == ["usage.rst"]

@@ -39,6 +39,7 @@ class PytestConfig:
     plugins: tuple[str, ...] = ()
     is_written: bool = False
     django_settings: str = ""
+    doctest_globs: str = ""
 
 
 class PytestConfigs:
@@ -141,4 +142,5 @@ def _config(folder: str, options: object) -> PytestConfig:
     settings += words("DJANGO_SETTINGS_MODULE")
     plugins = (*(value for flag, value in pairwise(arguments) if flag == "-p"), *settings)
     patterns, doctests = tuple(words("python_files")), "--doctest-modules" in arguments
-    return PytestConfig(folder, patterns, doctests, plugins, True, next(iter(settings), ""))
+    globs = " ".join(re.findall(r"""--doctest-glob[= ]["']?(\S+)""", " ".join(arguments)))
+    return PytestConfig(folder, patterns, doctests, plugins, True, next(iter(settings), ""), globs)

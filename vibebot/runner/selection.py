@@ -59,6 +59,10 @@ def select_tests(change: Change, paths: Collection[str], tests: TestSettings) ->
     codebase.load(under)
     for path in filter(configs.holds_tests, under):
         picked.setdefault(path, min(step for top, step in wide.items() if path.startswith(top)))
+    for config in {config for config in map(configs.of, paths) if config.doctest_globs}:
+        texts = (path for path in codebase.snapshot.files if matches(path, config.doctest_globs))
+        found = (p for p in texts if configs.of(p) == config and ">>>" in codebase.text(p))
+        picked |= dict.fromkeys(found, _Step(_FAR, "holds doctests"))
     closeness = _closeness(change, paths, picked)
     order = sorted(picked, key=lambda path: (-closeness[path], picked[path].distance, path))
     return {path: picked[path].why for path in order}

@@ -56,10 +56,13 @@ class Footprints:
         self._opened, self._is_whole = set(), self._is_whole and entered is not None
         return lines
 
-    def before_test(self) -> Lines:
-        lines, self._followed, self._in_test = self.outside_tests(), {}, True
+    def note_state(self) -> None:
         if self._records:
             self._state.note_new_modules()
+
+    def before_test(self) -> Lines:
+        lines, self._followed, self._in_test = self.outside_tests(), {}, True
+        self.note_state()
         return lines
 
     def after_test(self) -> "tuple[Lines, str]":

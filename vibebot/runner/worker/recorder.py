@@ -86,6 +86,7 @@ class Recorder:
 
     def plan(self, tests: Sequence[str]) -> None:
         self._unfinished = []
+        self._tracer.note_state()  # unittest sets a class up before its first test starts.
         self._send(Event(plan=tuple(tests)))
 
     def start(self, test: str) -> None:
