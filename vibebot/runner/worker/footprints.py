@@ -11,7 +11,7 @@ from types import CodeType, FrameType
 from typing import Any, Optional
 
 from .lasting import LastingState
-from .tracing import Tracer
+from .tracing import Tracer, listen
 from .wire import Lines, Request, Sharing
 
 _SPAWNING = frozenset(("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "os.forkpty"))
@@ -46,7 +46,7 @@ class Footprints:
         self._state = LastingState(self._top)
         self._is_whole = True
         if self._records:
-            sys.addaudithook(self._on_audit)
+            listen(self._on_audit, {"open", *_CHANGING, *_SPAWNING})
         self._tracer = Tracer(copy, request, self._on_edited)
 
     def outside_tests(self) -> Lines:
@@ -108,7 +108,7 @@ class Footprints:
     def _on_audit(self, event: str, args: Any) -> None:
         if event == "open" and isinstance(args[0], (str, bytes, os.PathLike)):
             with suppress(OSError, ValueError):
-                self._on_open(_normpath(_join(_getcwd(), _fsdecode(args[0]))), sys._getframe(1))
+                self._on_open(_normpath(_join(_getcwd(), _fsdecode(args[0]))), sys._getframe(2))
             if args[2] & (os.O_WRONLY | os.O_RDWR):
                 self._on_write(args[0])
         elif event in _CHANGING:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any, Callable, Optional
 
+from .tracing import listen
 from .wire import Needs
 
 _SPAWNING = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "os.spawn")
@@ -30,7 +31,7 @@ class Observer:
 
     def watch(self) -> None:
         """Standard functions are replaced for this, so a first run, which decides, goes without."""
-        sys.addaudithook(self._on_event)
+        listen(self._on_event, {*_READING, *_SPAWNING})
         stat = _Spy(os.stat, self._on_path)
         for supporting in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
             if os.stat in supporting:

@@ -14,6 +14,11 @@ _monitoring: Any = getattr(sys, "monitoring", None)
 _UNCLAIMED_TOOLS = (4, 3)
 
 
+def listen(method: Callable[[str, Any], None], events: "set[str]") -> None:
+    """Every `id()` is an audit event, and a method makes a far slower hook than a function."""
+    sys.addaudithook(lambda event, args: method(event, args) if event in events else None)
+
+
 class _Code:
     """`place` is "path:first line". `lines` is None unless they are recorded."""
 
@@ -41,7 +46,7 @@ class Tracer:
         self.is_slow = self._is_on and self._tool is None
         if self.is_slow:
             self._resume()
-            sys.addaudithook(self._on_audit)
+            listen(self._on_audit, {"sys.settrace"})
 
     def take(self) -> "tuple[Lines, Optional[set[str]]]":
         """The lines and the places of the functions that ran since the last call.
@@ -128,8 +133,8 @@ class Tracer:
 
     def _on_audit(self, event: str, args: Any) -> None:
         """This event comes before the change, so it shows whose turn is ending."""
-        if event == "sys.settrace" and sys.gettrace() is not self._trace:
-            is_new_thread = sys._getframe(1).f_code.co_name == "_bootstrap_inner"
+        if sys.gettrace() is not self._trace:
+            is_new_thread = sys._getframe(2).f_code.co_name == "_bootstrap_inner"
             self._was_displaced = self._was_displaced or not is_new_thread
 
     def _on_call(self, frame: FrameType, event: str, arg: object) -> Any:
