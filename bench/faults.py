@@ -139,7 +139,12 @@ class Bench:
         return failed or (set() if status in (0, 5) else {f"exit {status}"}), seconds
 
     def testmon(self, data: str) -> tuple[set[str], float]:
-        return self.own("--testmon", TESTMON_DATAFILE=str(self.state / data / "testmon"))
+        # Plain --testmon selects nothing where the settings have -m.
+        return self.own(
+            "--testmon-forceselect",
+            "--testmon",
+            TESTMON_DATAFILE=str(self.state / data / "testmon"),
+        )
 
     def review(self, cache: str) -> Row:
         command = [sys.executable, "-P", "-c", REVIEW, str(self.timeout)]
