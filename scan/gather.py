@@ -1,13 +1,15 @@
 """Put some files of one version to ty and to the rules, and gather what looks broken."""
 
+import ast
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from vibebot.scan.checker.diagnostic import Diagnostic, Kind
+from vibebot.scan.checker.diagnostic import MISUSES, Diagnostic, Kind
 from vibebot.scan.checker.ty import diagnose
 from vibebot.scan.failures import contained
-from vibebot.scan.index.module import read_module
+from vibebot.scan.index.module import Module, read_module
+from vibebot.scan.index.variables import reaching
 from vibebot.scan.registry import RULES
 from vibebot.scan.rules.conflicts import conflicts_in_code
 from vibebot.scan.rules.syntax import syntax_error
@@ -68,7 +70,20 @@ def _in_file(codebase: Codebase, path: str, diagnostics: list[Diagnostic]) -> It
     module = read_module(codebase, path)
     if path.endswith(".pyi") or not module.parses:
         return
+    mistyped = {read for found in diagnostics for read in _mistyped_reads(module, found)}
     for found in diagnostics:
+        if found.kind in MISUSES and any(found.start <= read < found.end for read in mistyped):
+            continue
         yield from filter(None, (judge(codebase, module, found) for judge in _JUDGES[found.kind]))
     for rule in RULES.values():
         yield from rule.in_module(codebase, path, module) if rule.in_module else ()
+
+
+def _mistyped_reads(module: Module, found: Diagnostic) -> Iterator[tuple[int, int]]:
+    """After `url = urlparse(url)`, ty still takes `url` for the `str` that it is declared as."""
+    for site in module.on_line(found.line) if found.defies_annotation else ():
+        for target in site.node.targets if isinstance(site.node, ast.Assign) else ():
+            for name in (node for node in ast.walk(target) if isinstance(node, ast.Name)):
+                uses = module.uses(name.id, module.home(name.id, name))
+                reads = (n for n in uses if isinstance(n, ast.Name) and n.lineno > found.line)
+                yield from (module.start(n) for n in reads if reaching(module, n) in (name, None))

@@ -17,7 +17,7 @@ from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 
-_WEAKER = ("possibly-unbound", "unguarded-none")
+_WEAKER = ("possibly-unbound", "unguarded-none", "stale-call", "stale-attribute")
 
 
 def scan(change: Change, settings: ScanSettings, workdir: Path) -> ScanResult:
@@ -32,11 +32,9 @@ def scan(change: Change, settings: ScanSettings, workdir: Path) -> ScanResult:
     findings = [found for found in findings if not _is_silenced(change.head, found, settings)]
     raising = {found.path for found in findings if found.rule == "circular-import"}
     findings = [f for f in findings if f.rule != "import-cycle" or f.path not in raising]
-    # A warning adds nothing where an error about the same name already stands.
-    errors = {(f.path, f.line, f.name) for f in findings if f.severity == "error" and f.name}
-    findings = [
-        f for f in findings if f.rule not in _WEAKER or (f.path, f.line, f.name) not in errors
-    ]
+    # These warnings add nothing to a line that has an error.
+    taken = {(f.path, f.line) for f in findings if f.severity == "error"}
+    findings = [f for f in findings if f.rule not in _WEAKER or (f.path, f.line) not in taken]
     order = {_place(found): n for n, found in enumerate(sorted(findings, key=_urgency))}
     named = sorted(with_ids(findings, change.head.source), key=lambda found: order[_place(found)])
     sure, doubts = (tuple(f for f in named if f.is_doubt == side) for side in (False, True))

@@ -103,6 +103,19 @@ class Diagnostic(NamedTuple):
         return self.message.startswith("Class ")
 
     @property
+    def is_about_method(self) -> bool:
+        return self.message.startswith("Method ")
+
+    @property
+    def is_about_tuple(self) -> bool:
+        return "(has type `tuple[" in self.message
+
+    @property
+    def defies_annotation(self) -> bool:
+        """Whether a variable gets a value of another type. ty then keeps to the declared one."""
+        return self.kind is Kind.BAD_ASSIGNMENT and " is not assignable to `" in self.message
+
+    @property
     def method(self) -> tuple[str, ...]:
         """The bare names of the class and the method that are called, if it is a method."""
         match = _METHOD.search(self.message)

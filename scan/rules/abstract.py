@@ -58,7 +58,21 @@ def left_abstract(change: Change, _: Sequence[str], __: ScanSettings) -> Iterato
             if (missing := _unimplemented(head, cls)) and _was_complete_leaf(change, cls):
                 place = read_module(head, cls.path).name_start(cls.name, cls.node)
                 at = ABSTRACT_CLASS.at(cls.path, *place, _message(cls, missing), cls.name)
-                yield replace(at, cause=found.cause, owner=f"{cls.path}::{cls.name}")
+                at = replace(at, cause=found.cause, owner=f"{cls.path}::{cls.name}")
+                yield at if _is_registered(head, cls) else replace(at, severity="warning")
+
+
+def _is_registered(codebase: Codebase, cls: Class) -> bool:
+    """Whether a table of the project holds the class. Otherwise it may be only for subclassing."""
+    word = re.compile(rf"\b{cls.name}\b")
+    for path in codebase.mentioning([cls.name]):
+        for site in read_module(codebase, path).matching(word):
+            match site.node:
+                case ast.Assign(value=ast.Dict(values=items) | ast.List(items)):
+                    held = (item for item in items if isinstance(item, ast.Name | ast.Attribute))
+                    if any(as_class(codebase, define(codebase, path, n)) == cls for n in held):
+                        return True
+    return False
 
 
 def _reopened(codebase: Codebase, path: str, name: str, found: SymbolChange) -> list[Class]:

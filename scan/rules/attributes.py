@@ -15,6 +15,7 @@ from vibebot.scan.filters import expected
 from vibebot.scan.filters.dynamic_names import Store, is_defined, is_in_use, stores
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes import attributes as fixes
+from vibebot.scan.fixes.typos import near_names
 from vibebot.scan.index.classes import (
     MANY_CLASSES,
     descendants,
@@ -99,8 +100,11 @@ def _on_receiver(
     suppliers = [cls for cls in family if not is_super or cls not in (*classes, *heirs)]
     suspect = _missing_from(codebase, at, classes[0], suppliers)
     is_called = getattr(site.parents[0], "func", None) is site.node
-    if suspect is None or (not is_called and _is_filled_blindly(codebase, at, suppliers)):
+    if suspect is None:
         return None
+    if not is_called and _is_filled_blindly(codebase, at, suppliers):
+        is_typo = dotted(receiver) == "self" and _is_misspelt(codebase, at.name, classes[0])
+        return Suspect(replace(suspect.finding, severity="warning")) if is_typo else None
     is_trusted = codebase.project_of(at.path).is_type_checked and is_declared(site, receiver)
     doubtful = (
         (not heirs and _is_for_subclassing(codebase, own, receiver))
@@ -121,6 +125,16 @@ def _on_receiver(
         return replace(suspect, finding=found)
     question = found.question._replace(proves="crash", needed=True)
     return replace(suspect, finding=replace(found, question=question), doubtful=False)
+
+
+def _is_misspelt(codebase: Codebase, name: str, cls: Class) -> bool:
+    """Whether the class has a name much like this one, which nothing stores and no slot has."""
+    store = re.compile(rf"\.{name} *=(?!=)")
+    return (
+        bool(near_names(name, cls.members))
+        and not any("__slots__" in kin.members for kin in lineage(codebase, [cls]))
+        and not any(store.search(codebase.text(path)) for path in codebase.mentioning([name]))
+    )
 
 
 def _is_handed_out(codebase: Codebase, path: str, site: Site, receiver: ast.expr) -> bool:

@@ -8,6 +8,8 @@ import sys
 import pytest
 
 from tests.helpers import Repo, as_bytes, make_environment
+from vibebot.scan.frameworks.django.templates import stale_templates
+from vibebot.scan.source.change import Change
 from vibebot.scan.source.checkout import Checkout
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.snapshot import Overlay
@@ -124,3 +126,18 @@ def test_environment_that_contradicts_the_lock(codebase, tmp_path, name, text):
 
     assert contradiction("6.0.0") is None
     assert contradiction("5.4") == f"pyyaml 6.0 is installed, but {name} asks for ==5.4"
+
+
+def test_a_deleted_template_may_have_overridden_a_librarys(codebase, tmp_path):
+    page = {"templates/page.html": '{% extends "kit/base.html" %}'}
+
+    def certainties():
+        base, head = codebase(page | {"templates/kit/base.html": ""}), codebase(page)
+        change = Change(base, head, {}, frozenset(["templates/kit/base.html"]))
+        return [stale.certain for stale in stale_templates(change)]
+
+    assert certainties() == [False]
+    site = make_environment(tmp_path / "app/.venv", {})
+    assert certainties() == [True]
+    Repo(site).write({"flask_kit/templates/kit/base.html": ""})
+    assert certainties() == []

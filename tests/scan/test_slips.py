@@ -70,3 +70,46 @@ def test_code_that_is_nested_very_deeply_is_no_crash():
     total = " + ".join(["a"] * 900)
     body = f"def f(a):\n    if a:\n        b = 1\n    if {total}:\n        b\n"
     assert {found.rule for found in slips(change({}, {"a.py": body}))} <= {"possibly-unbound"}
+
+
+def warnings_of(before, after, workdir):
+    found = scan(change(before, after), ScanSettings(), workdir).findings
+    assert all(each.severity != "error" for each in found)
+    return [(each.rule, each.line) for each in found if each.severity == "warning"]
+
+
+CONDITIONS = """\
+class Job:
+    hook = None
+    def is_ready(self): ...
+    def check(self) -> tuple[bool, str]: ...
+    def run(self, kind, items):
+        if self.is_ready: ...
+        if not self.check(): ...
+        if kind == "a" or "b": ...
+        if self.is_ready() and self.check()[0] and not self.hook: ...
+        if kind == "a" or True: ...
+        return kind == "a" and "yes" or "no"
+"""
+
+
+def test_a_condition_that_is_never_false_is_a_warning_if_it_is_new(tmp_path):
+    found = warnings_of({}, {"a.py": CONDITIONS}, tmp_path)
+    assert found == [("constant-condition", line) for line in (6, 7, 8)]
+    assert not warnings_of({"a.py": CONDITIONS}, {"a.py": f"{CONDITIONS}        ...\n"}, tmp_path)
+
+
+def test_a_near_miss_is_a_warning_where_setattr_may_supply_attributes(tmp_path):
+    code = (
+        "class Link:\n    def __init__(self, key):\n        self.managed = True\n"
+        "        setattr(self, key, 1)\n    def up(self):\n"
+        "        print(self.port)\n        return self.manged\n"
+    )
+    assert warnings_of({}, {"a.py": code}, tmp_path) == [("missing-attribute", 7)]
+
+
+def test_a_class_that_became_abstract_and_that_nothing_uses_is_a_warning(tmp_path):
+    code = "import abc\nclass Store(abc.ABC):\n    {}\nclass Cached(Store): ...\n"
+    after = code.format("@abc.abstractmethod\n    def drop(self): ...")
+    found = warnings_of({"a.py": code.format("...")}, {"a.py": after}, tmp_path)
+    assert found == [("abstract-class", 5)]

@@ -30,6 +30,7 @@ def stale_templates(change: Change) -> Iterator[StaleName]:
     head = change.head
     gone = {name: old for old in (*change.deleted, *change.renamed) if (name := _name(old))}
     gone = {name: old for name, old in gone.items() if not _is_supplied(head, name)}
+    gone = {name: old for name, old in gone.items() if not _is_installed(head, old, name)}
     if not gone:
         return
     in_code = strings(head, gone, "TemplateDoesNotExist")
@@ -40,7 +41,7 @@ def stale_templates(change: Change) -> Iterator[StaleName]:
             fate = f"was renamed to {new}" if new else "was deleted"
             cause = Cause(new or old, 1, f"{old} {fate}", removed=not new)
             message = f"There is no template `{name}`."
-            certain = not (_may_be_a_librarys(head, name) or is_abandoned(change, path))
+            certain = not (_may_be_a_librarys(head, old, name) or is_abandoned(change, path))
             yield StaleName(path, start, name, message, cause, _name(new), certain)
 
 
@@ -96,10 +97,21 @@ def _is_listed(codebase: Codebase, path: str, name: str) -> bool:
     return any(pattern.search(codebase.text(file)) for file in codebase.mentioning(["DIRS"]))
 
 
-def _may_be_a_librarys(codebase: Codebase, name: str) -> bool:
-    """Whether its first folder is named after an installed app that is not the project's."""
+def _is_installed(codebase: Codebase, path: str, name: str) -> bool:
+    """Whether a library has a template of this name, which the project's file only overrode."""
+    environment, owners = codebase.environment_of(path), ("*", "*/*", "*/*/*")
+    folders = environment.site_packages if environment else []
+    found = (file for f in folders for o in owners for file in f.glob(f"{o}/templates"))
+    return any((folder / name).is_file() for folder in found)
+
+
+def _may_be_a_librarys(codebase: Codebase, path: str, name: str) -> bool:
+    """Whether its first folder is named after a library's app or, if none can be read, may be."""
+    folder, slash, _ = name.partition("/")
+    is_own = any(f"/{folder}/" in f"/{module[:-3]}/" for module in codebase.modules)
+    if slash and not is_own and not codebase.environment_of(path):
+        return True
     files = codebase.mentioning(["INSTALLED_APPS"])
     apps = ((app, path) for path in files for app in _DOTTED.findall(codebase.text(path)))
     foreign = (app for app, path in apps if not codebase.resolve(app.partition(".")[0], path))
-    folder = name.partition("/")[0]
     return any(folder in (*app.split("."), app.removeprefix("django_")) for app in foreign)

@@ -4,11 +4,12 @@ import ast
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import combinations, pairwise
 
-from vibebot.scan.index.nodes import last_name
+from vibebot.scan.index.nodes import extent, is_binding, last_name, running, statements
 from vibebot.scan.rules.slips.conditions import variable
-from vibebot.scan.rules.slips.rewrites import Rewrite, Version
+from vibebot.scan.rules.slips.paths import bound_by
+from vibebot.scan.rules.slips.rewrites import Rewrite, Version, line_of
 from vibebot.scan.rules.slips.slip import Slip, introduced, quoted, slip_rule
 from vibebot.scan.rules.slips.steps import Step, words_of
 from vibebot.scan.source.change import Change
@@ -18,7 +19,7 @@ _NEW_EACH_TIME = re.compile(r"next|pop|read|rand|recv|time|uuid|accept|object")
 
 
 def unadapted_copy(change: Change, touched: list[Rewrite]) -> Iterator[Slip]:
-    for find in (_old_variables, _old_values, _repeats):
+    for find in (_old_variables, _old_loop_variables, _old_values, _repeats):
         yield from introduced(change, touched, find)
 
 
@@ -39,6 +40,20 @@ def _old_variables(version: Version) -> Iterator[Slip]:
                     f"where the lines around it have `{new}`."
                 )
                 yield Slip(version.path, left[0], old, message, key=(copy.words, new))
+
+
+def _old_loop_variables(version: Version) -> Iterator[Slip]:
+    """A loop reads a variable that only an earlier loop sets, and that one was no search."""
+    loops = [step.node for step in version.steps if isinstance(step.node, ast.For)]
+    for first, second in combinations(loops, 2):
+        is_search = any(isinstance(node, ast.Break | ast.If) for node in statements(first))
+        if is_search or version.parent(first) is not version.parent(second):
+            continue
+        for name in sorted(bound_by(running([first]))):
+            later = [node for node in version.mentions[name] if line_of(node) not in extent(first)]
+            if later and not any(map(is_binding, later)) and line_of(later[0]) in extent(second):
+                message = f"`{name}` still has its last value from the loop on line {first.lineno}."
+                yield Slip(version.path, later[0], name, message, key=name)
 
 
 def _needs_both(steps: list[Step], copy: Step, old: str, new: str) -> bool:

@@ -1,11 +1,19 @@
 """unguarded-none: the diff dropped a test for None, or let None into code that has no test."""
 
 import ast
+from collections import deque
 from collections.abc import Iterator
 
 from vibebot.scan.callers import calls_of_changed
 from vibebot.scan.index.module import Module, read_module
-from vibebot.scan.index.nodes import Function, last_name, scope_names, statements
+from vibebot.scan.index.nodes import (
+    Function,
+    is_binding,
+    last_name,
+    scope_names,
+    statements,
+)
+from vibebot.scan.rules.slips.conditions import can_follow, stops, tests_of, variable
 from vibebot.scan.rules.slips.nones import (
     defaults,
     guards,
@@ -16,9 +24,11 @@ from vibebot.scan.rules.slips.nones import (
     why_none,
 )
 from vibebot.scan.rules.slips.rewrites import Rewrite, Version, line_of
-from vibebot.scan.rules.slips.slip import Slip, quoted, slip_rule
+from vibebot.scan.rules.slips.slip import Slip, introduced, quoted, slip_rule
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import is_test_code
+
+_OF_COLLECTIONS = {name for kind in (str, bytes, list, set, dict, deque) for name in dir(kind)}
 
 
 def unguarded_none(change: Change, touched: list[Rewrite]) -> Iterator[Slip]:
@@ -28,6 +38,42 @@ def unguarded_none(change: Change, touched: list[Rewrite]) -> Iterator[Slip]:
         yield from _new_defaults(rewrite, old, new)
     if any(_lets_none_out(old, new) for _, old, new in edits):
         yield from _careless_callers(change)
+    yield from introduced(change, touched, _beside_guards)
+
+
+def _beside_guards(version: Version) -> Iterator[Slip]:
+    """The function tests a value for None, and also uses it where that test does not protect it."""
+    for name, test in dict(reversed(list(guards(version)))).items():
+        guard = version.statement(test)
+        if isinstance(guard, ast.Assert | ast.While):
+            continue
+        for use in (node for node in version.step_of if variable(node) == name):
+            # A bare `if items:` may be asking whether a text or a collection is empty.
+            attribute = getattr(version.parent(use), "attr", "count")
+            is_about_none = isinstance(test, ast.Compare) or attribute not in _OF_COLLECTIONS
+            if is_about_none and needs_value(version, use) and _is_exposed(version, use, guard):
+                message = f"`{name}` may be None here, to judge by the test on line {test.lineno}."
+                yield Slip(version.path, use, name, message, key=name)
+                break
+
+
+def _is_exposed(version: Version, use: ast.AST, guard: ast.stmt) -> bool:
+    """Whether a use runs whenever the guard does, and meets the same value."""
+    statement, name = version.statement(use), variable(use)
+    first, last = sorted((statement, guard), key=line_of)
+    is_beside = first is not last and version.parent(first) is version.parent(last)
+    choices = (outer for outer, _ in version.site(use).steps() if tests_of(outer))
+    is_chosen = any(n is not statement and line_of(n) >= statement.lineno for n in choices)
+    if not is_beside or is_chosen or not can_follow(version, first, last):
+        return False
+    between = [n for n in version.step_of if first.lineno <= line_of(n) < last.lineno]
+    stored = (variable(node) for node in between if is_binding(node))
+    if any(f"{name}.".startswith(f"{each}.") for each in stored):
+        return False
+    # A call may fill an attribute in, or clear it.
+    if "." in name and any(isinstance(n, ast.Call) and line_of(n) != line_of(use) for n in between):
+        return False
+    return first is statement or not any(stops(n) or isinstance(n, ast.Assert) for n in between)
 
 
 def _lost_guards(change: Change, rewrite: Rewrite) -> Iterator[Slip]:

@@ -127,8 +127,13 @@ def _surely_skipped(node: ast.Try | ast.TryStar, handler: ast.ExceptHandler) -> 
 
 
 def _still_doubtful(ends: list[_Known]) -> _Known:
-    """What is doubtful on every way out of a loop."""
-    return {name: branch for name, branch in ends[0].items() if all(e.get(name) for e in ends)}
+    """What is doubtful on every way out of a loop, or on one that a failed attempt takes."""
+    return {
+        name: branch
+        for end in ends
+        for name, branch in end.items()
+        if isinstance(branch, ast.Try) or all(other.get(name) for other in ends)
+    }
 
 
 def _joined(branch: ast.AST, ends: Iterable[_Known | None]) -> _Known | None:

@@ -11,7 +11,7 @@ from vibebot.scan.index.nodes import is_binding
 from vibebot.scan.rules.slips.conditions import can_follow
 from vibebot.scan.rules.slips.rewrites import Rewrite, line_of
 from vibebot.scan.rules.slips.slip import Slip, slip_rule
-from vibebot.scan.rules.slips.steps import Step
+from vibebot.scan.rules.slips.steps import Step, words_of
 from vibebot.scan.source.change import Change
 
 
@@ -33,6 +33,10 @@ def _left_behind(rewrite: Rewrite, old: str, target: ast.Name, last: int) -> Ite
     version, new = rewrite.new, target.id
     first = max(map(line_of, version.step_of[target].parts))
     uses = version.uses(old, version.home(new, target))
+    # Code that compares the two, as in `if checked != given`, knows that they differ.
+    compared = (words_of(node) for node in version.step_of if isinstance(node, ast.Compare))
+    if any(old in words and new in words for words in compared):
+        return
     for use in uses if any(map(is_binding, uses)) else ():
         if not first < line_of(use) <= last:
             continue
