@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from vibebot.scan.index.nodes import Function, is_binding, scope_names
+from vibebot.scan.index.nodes import is_binding, scope_names
 from vibebot.scan.rules.slips.conditions import can_follow
 from vibebot.scan.rules.slips.rewrites import Rewrite, line_of
 from vibebot.scan.rules.slips.slip import Slip, quoted, slip_rule
@@ -21,12 +21,12 @@ def overwritten_variable(_: Change, touched: list[Rewrite]) -> Iterator[Slip]:
                 continue
             added = [n for n in bindings if not isinstance(n, ast.arg) and not rewrite.is_kept(n)]
             if len(added) == 1 and isinstance(target := added[0], ast.Name):
-                yield from _robbed_use(rewrite, new, target)
+                yield from _robbed_use(rewrite, target)
 
 
-def _robbed_use(rewrite: Rewrite, function: Function, target: ast.Name) -> Iterator[Slip]:
+def _robbed_use(rewrite: Rewrite, target: ast.Name) -> Iterator[Slip]:
     version, name = rewrite.new, target.id
-    step, uses = version.step_of[target], version.uses(name, function)
+    step, uses = version.step_of[target], version.uses(name, version.home(name, target))
     statement = step.node
     # A value that is made from the old one is meant to take its place.
     is_fresh = step.words.count(name) == 1 and rewrite.origin(target) is None
