@@ -54,6 +54,16 @@ CASES = {
     "reached through a module": (TESTED, {"p/b.py": CODE, "p/a.py": "from . import b"}, []),
     "reached through the package": (TESTED, {"p/b.py": CODE, "p/__init__.py": "import p.b"}, []),
     "loaded by name": (TESTED, {"p/b.py": CODE, "p/a.py": "load('p.b')"}, []),
+    "found by pkgutil": (
+        TESTED | {"p/r/__init__.py": "", "p/a.py": "from p import r\nwalk_packages(r.__path__)"},
+        {"p/r/b.py": "import p.c\n" + CODE, "p/c.py": CODE, "p/d.py": CODE},
+        ["untested-module p/d.py"],
+    ),
+    "found by its own package": (
+        TESTED | {"p/__init__.py": "iter_modules(__path__)"},
+        {"p/b.py": CODE},
+        [],
+    ),
     "reached through python -m": (
         TESTED | {"p/__main__.py": "import p.b", "tests/test_run.py": "run('-m', 'p')"},
         {"p/b.py": CODE},

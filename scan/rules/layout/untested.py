@@ -52,7 +52,8 @@ def _unreached(codebase: Codebase, modules: set[str], known: set[str]) -> set[st
         if not modules:
             break
         if not frontier:
-            return modules - _reached(codebase, _loaded_by_name(codebase, searched, known), known)
+            loaded = _loaded_by_name(codebase, searched, known) | _discovered(codebase, searched)
+            return modules - _reached(codebase, loaded, known)
         mentions = codebase.snapshot.search({_name(codebase, p).split(".")[-1] for p in frontier})
         if len(mentions - known) > MAX_FILES_READ:
             break
@@ -77,6 +78,21 @@ def _loaded_by_name(codebase: Codebase, paths: set[str], known: set[str]) -> set
                 quoting[name].add(file)
     names = {path: _name(codebase, path) for path in paths}
     return {p for p, name in names.items() if (quoting[name] | quoting[name.split(".")[-1]]) - {p}}
+
+
+def _discovered(codebase: Codebase, paths: set[str]) -> set[str]:
+    """Those in a package that a registry goes through with `pkgutil`."""
+    markers = set()
+    for file in codebase.mentioning(["walk_packages", "iter_modules"]):
+        named = set(re.findall(r"(\w+)\.__path__", codebase.text(file)))
+        inits = (p for p in codebase.dependencies(file) if p.endswith("/__init__.py"))
+        markers |= {p for p in inits if p.split("/")[-2] in named}
+        if re.search(
+            r"(?:walk_packages|iter_modules)\(.*(?<!\.)__(?:path|file)__", codebase.text(file)
+        ):
+            markers.add(file)
+    below = tuple(f"{file.rpartition('/')[0]}/" for file in markers)
+    return {path for path in paths if path.startswith(below)}
 
 
 def _name(codebase: Codebase, path: str) -> str:
