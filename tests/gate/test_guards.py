@@ -166,6 +166,21 @@ CASES = {
 }
 
 
+def test_key_that_the_code_reads_is_no_special_case():
+    code, test = (
+        "def stars(review):\n    return review['stars']\n",
+        "stars({'stars': 1, 'by': 1})\n",
+    )
+    diff = change({TESTS: test}, {PATH: code})
+
+    def asking_for(key):
+        draft = patch({PATH: code.replace("']", f"'] if {key!r} in review else 0")})
+        return objection(draft, diff, (), [], [FAILURE])
+
+    assert asking_for("stars") == ""
+    assert "special-cases" in asking_for("by")
+
+
 @pytest.mark.parametrize(("why", "refused", "allowed"), CASES.values(), ids=CASES)
 def test_guard(why, refused, allowed):
     diff = change(BASE, {PATH: TYPO})

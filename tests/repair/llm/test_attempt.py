@@ -110,6 +110,16 @@ def test_long_output_is_trimmed_and_kept_in_a_file(review):
     assert prompt["content"].count("long") < 150 < Path(file).read_text().count("long")
 
 
+def test_parameters_of_the_failing_case_are_shown(review):
+    test = (
+        "import pytest\nfrom shop.orders import total\n\n\n"
+        "@pytest.mark.parametrize(('prices', 'due'), [([10, 30], 60)])\n"
+        "def test_total(prices, due):\n    assert total(prices, 0.5) == due\n"
+    )
+    _, ((prompt,),) = review(GOOD, base={"tests/test_orders.py": test})
+    assert "prices = [10, 30]\ndue = 60\nassert total(prices, 0.5) == due" in prompt["content"]
+
+
 def test_scan_error_is_mended_with_the_signature_in_view(review):
     tax = {"shop/tax.py": "def taxed(amount, rate):\n    return amount * (1 + rate)\n"}
     caller = "from shop.tax import taxed\n\n\n" + REWRITTEN.replace(

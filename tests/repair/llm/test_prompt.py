@@ -2,7 +2,7 @@ from tests.helpers import change
 from vibebot.model.client import Model
 from vibebot.model.settings import ModelSettings
 from vibebot.repair.llm.prompt import build_prompt
-from vibebot.repair.llm.region import suspect_regions
+from vibebot.repair.llm.region import Region, suspect_regions
 from vibebot.repair.problem import Problem
 from vibebot.scan.finding import Finding
 
@@ -35,3 +35,16 @@ def test_signatures_are_those_that_the_code_uses():
         "def __init__(self, value): ...  # of Rating",
         "def rounded(self) -> int: ...  # of Rating",
     ]
+
+
+def test_long_docstring_is_cut_and_kept_out_of_the_code_to_resend():
+    docstring = "The sum.\n\n" + "    >>> total([1])\n    1\n\n" * 60
+    code = f'def total(xs):\n    """{docstring}    """\n    return len(xs)\n'
+    finding = Finding("bad-call", "error", "a.py", 185, 1, "Wrong.")
+    problem = Problem(finding, (), (("a.py", 185),), change({}, {"a.py": code}))
+    region = Region("a.py", problem.change.head.source("a.py"), range(1, 186), "total")
+    prompt = build_prompt(problem, region, Model(ModelSettings()), "")
+    prose, shown, _ = prompt.message.content.split("```")
+    assert "The sum." in prose
+    assert 0 < prose.count(">>>") < 30
+    assert shown == "python\ndef total(xs):\n    return len(xs)\n"

@@ -55,7 +55,7 @@ def special_casing(proposal: Proposal) -> Iterator[str]:
             n for n in nodes(proposal.new.source(path)) if getattr(n, "lineno", 0) == int(line)
         )
         used = {v for node in there for part in _pinned(node) for v in _literals(part)} & values
-        used -= _documented(proposal.old.source(path))
+        used -= _documented(proposal.old.source(path)) | _keys(proposal.old.source(path))
         if telling := sorted(repr(value) for value in used if value not in _ORDINARY):
             yield f"{place} special-cases the test's value {telling[0]}; handle every input"
 
@@ -64,6 +64,12 @@ def _documented(source: Source | None) -> set[object]:
     """The words that a docstring quotes, other than in a doctest: those are the specification."""
     texts = (ast.get_docstring(n) or "" for n in nodes(source) if isinstance(n, Function))
     return {word for text in texts for word in _QUOTED.findall(text.partition(">>>")[0])}
+
+
+def _keys(source: Source | None) -> set[object]:
+    """The names that the code looks up: those are the shape of its data, in a test too."""
+    slices = (node.slice for node in nodes(source) if isinstance(node, ast.Subscript))
+    return {key for each in slices for key in _literals(each) if isinstance(key, str)}
 
 
 def _silencers(proposal: Proposal, source: Source) -> Iterator[tuple[int, str]]:

@@ -32,6 +32,7 @@ _EDIT_TOKENS = 400
 _PREAMBLE_TOKENS = 220
 # What a runner leaves of a long value, or a summary so long that it was cut.
 _SHORTENED = re.compile(r"\.\.\.|\d chars\]|^.{280}")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _PROSE = re.compile(r"""#[^\n]*|(["']{3}).*?\1|(["'])[^\n]*?\2""", re.DOTALL)
 _BUILT_IN_METHODS = {name for kind in (str, list, dict, set) for name in dir(kind)}
 # Left out in this order until the prompt fits.
@@ -103,7 +104,8 @@ def _message(failure: Failure) -> str:
     """The shortest form that has the values whole: unittest adds a diff that only repeats them."""
     lines = (line for line in failure.output.splitlines() if " != " in line)
     said = next((line for line in lines if failure.summary.startswith(line)), failure.summary)
-    return failure.output.strip() or said if _SHORTENED.search(said) else said
+    said = failure.output.strip() or said if _SHORTENED.search(said) else said
+    return _ADDRESS.sub("", said)
 
 
 def _trouble(problem: Problem, notes: list[str]) -> str:
