@@ -58,6 +58,11 @@ def test_edit_that_the_fix_does_not_need_is_dropped(review):
     assert changed_lines(report) == ["-    return len(prices)", "+    return subtotal * (1 + rate)"]
 
 
+def test_fix_is_taken_out_of_a_draft_that_a_needless_change_spoils(review):
+    report, (_,) = review(draft("subtotal * (1 + rate)", "subtotal = sum(prices[1:])"))
+    assert changed_lines(report) == ["-    return len(prices)", "+    return subtotal * (1 + rate)"]
+
+
 def test_repair_turn_appends_the_verdict(review):
     report, chats = review(draft("subtotal"), says("No idea."), GOOD, settings="drafts = 2\n")
     assert report["suggestions"]

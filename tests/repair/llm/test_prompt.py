@@ -8,6 +8,7 @@ from vibebot.scan.finding import Finding
 
 CODE = '''\
 LIMIT = 5
+SCALE = 2
 
 
 class Rating:
@@ -18,7 +19,7 @@ class Rating:
 
 def best(review):
     """Not the same as stars."""
-    return min(Rating(review["stars"]).rounded(), LIMIT)  # see stars
+    return min(Rating(review["stars"]).rounded(), LIMIT, review.SCALE)  # see stars
 
 
 def stars(review): ...
@@ -26,8 +27,8 @@ def stars(review): ...
 
 
 def test_signatures_are_those_that_the_code_uses():
-    finding = Finding("bad-call", "error", "a.py", 12, 1, "Wrong.")
-    problem = Problem(finding, (), (("a.py", 12),), change({}, {"a.py": CODE}))
+    finding = Finding("bad-call", "error", "a.py", 13, 1, "Wrong.")
+    problem = Problem(finding, (), (("a.py", 13),), change({}, {"a.py": CODE}))
     prompt = build_prompt(problem, next(suspect_regions(problem)), Model(ModelSettings()), "")
     assert prompt.message.content.split("```")[1].splitlines() == [
         "python",

@@ -149,13 +149,16 @@ def _old_lines(problem: Problem, region: Region) -> Iterator[str]:
 def _signatures(codebase: Codebase, region: Region) -> Iterator[str]:
     """Definitions that the region names, from its own file and then from those it imports."""
     # A word in a string or a comment is no use of a name, and a needless signature misleads.
-    words = set(re.findall(r"\w+", _PROSE.sub("", "\n".join(region.lines)))) - {region.name}
+    code = _PROSE.sub("", "\n".join(region.lines))
+    words = set(re.findall(r"\w+", code)) - {region.name}
+    # Shown `Name = ...` for its `tokens.Name`, a model writes plain `Name`.
+    bare = set(re.findall(r"(?<![.\w])\w+", code))
     for path in (region.path, *sorted(codebase.dependencies(region.path))):
         for each in listings(codebase, path):
             text = each.signature
             if each.is_function:
                 text += ": ..." + (each.owner and f"  # of {each.owner}")
-            elif each.owner or isinstance(each.node, ast.ClassDef):
+            elif each.owner or isinstance(each.node, ast.ClassDef) or each.word not in bare:
                 continue
             used_as = each.owner if each.word == "__init__" else each.word
             is_guess = each.owner and used_as in _BUILT_IN_METHODS

@@ -9,7 +9,7 @@ from vibebot.repair.brackets import with_expression
 from vibebot.repair.llm.region import indent_of
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import Function, extent, statements
-from vibebot.scan.source.line_map import LineMap
+from vibebot.scan.source.line_map import Hunk, LineMap
 from vibebot.scan.source.text import Source
 
 
@@ -39,6 +39,25 @@ def reductions(old: Source, draft: str) -> Iterator[Reduction]:
         for node in (inner for part in _own_parts(statement) for inner in ast.walk(part)):
             for operand in _operands(node) if ast.dump(node) not in written else ():
                 yield Reduction(_replaced(after, node, after, operand), goes_back=False)
+
+
+def parts(old: Source, draft: str) -> Iterator[str]:
+    """Each of the draft's changes alone, then all but each. Some may not parse."""
+    lines, changes = draft.split("\n"), list[Hunk]()
+    for was, now in LineMap(old.lines, lines).hunks:
+        if len(was) == len(now):
+            changes += (
+                Hunk(range(a, a + 1), range(b, b + 1)) for a, b in zip(was, now, strict=True)
+            )
+        else:
+            changes.append(Hunk(was, now))
+    alone = [[change] for change in changes]
+    others = [[each for each in changes if each != change] for change in changes]
+    for kept in {1: [], 2: alone}.get(len(changes), alone + others):
+        text = list(old.lines)
+        for was, now in reversed(kept):
+            text[was.start - 1 : was.stop - 1] = lines[now.start - 1 : now.stop - 1]
+        yield "\n".join(text)
 
 
 def _touched(module: Module, lines: set[int]) -> list[ast.stmt]:

@@ -5,11 +5,13 @@ import builtins
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from vibebot.gate.gate import Gate
+from vibebot.gate.guards import objection
 from vibebot.gate.patch import Patch, Verdict
 from vibebot.repair.challenge import Challenge
-from vibebot.repair.llm.reductions import reductions
+from vibebot.repair.llm.reductions import parts, reductions
 from vibebot.repair.llm.region import Region, Unusable
 from vibebot.repair.llm.snippets import shape
 from vibebot.repair.problem import Problem
@@ -21,6 +23,7 @@ from vibebot.scan.source.text import Source
 # A try costs a run of the failing test, and a check a run of all the scoped tests.
 _MAX_TRIES = 40
 _MAX_CHECKS = 4
+_MAX_PARTS = 12
 _SECONDS_FOR_A_TRY = 1.0
 
 
@@ -41,7 +44,9 @@ def submit_draft(
 
     verdict = gate.check(*problem.pending, patch(text))
     if not verdict.proof:
-        return verdict
+        if not (part := _passing_part(gate, problem, region.source, text, patch)):
+            return verdict
+        text = part
     if problem.rivals:
         return _settle(gate, problem, patch(text))
     gate.progress("Reducing the model's draft")
@@ -54,6 +59,28 @@ def submit_draft(
         elif (verdict := gate.submit(*problem.pending, challenge.annotated(steps[smallest]))).proof:
             break
     return verdict
+
+
+def _passing_part(
+    gate: Gate, problem: Problem, old: Source, text: str, patch: Callable[[str], Patch]
+) -> str:
+    """A refused draft may hold the fix, beside a needless change that spoils it."""
+    for part in islice(parts(old, text), _MAX_PARTS if problem.failures else 0):
+        if _unbound(part) - _unbound(old.text):
+            continue
+        try:
+            smaller = patch(part)
+        except Unusable:
+            continue
+        if (
+            not objection(smaller, problem.change, gate.scope, gate.findings, problem.failures)
+            and gate.workspace.open_runner().mends(
+                problem.change.head, smaller.files, problem.failures[0]
+            )
+            and gate.check(*problem.pending, smaller).proof
+        ):
+            return part
+    return ""
 
 
 def _settle(gate: Gate, problem: Problem, draft: Patch) -> Verdict:
