@@ -80,6 +80,8 @@ def read_fix(clone: Path, commit: str) -> RealFix:
         if each.is_function
         and all(each.lines.start <= h.old.start and h.old.stop <= each.lines.stop for h in hunks)
     )
+    if any(each.text == function.text for each in listings_in(Source.of(new), path)):
+        raise ValueError(f"{commit} adds a function, and changes none")
     return RealFix(clone, commit, function, new, list(filter(is_test_file, changed)))
 
 

@@ -125,6 +125,12 @@ def test_parameters_of_the_failing_case_are_shown(review):
     assert "prices = [10, 30]\ndue = 60\nassert total(prices, 0.5) == due" in prompt["content"]
 
 
+def test_spaces_in_a_failing_value_are_kept(review):
+    report, ((prompt,),) = review(GOOD, edits={PATH: REWRITTEN.replace("len(prices)", "'6  0'")})
+    assert "'6  0' != 60" in prompt["content"]
+    assert "'6  0' != 60" in report["findings"][0]["message"]
+
+
 def test_scan_error_is_mended_with_the_signature_in_view(review):
     tax = {"shop/tax.py": "def taxed(amount, rate):\n    return amount * (1 + rate)\n"}
     caller = "from shop.tax import taxed\n\n\n" + REWRITTEN.replace(

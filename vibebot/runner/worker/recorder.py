@@ -5,6 +5,7 @@
 import faulthandler
 import json
 import os
+import re
 import signal
 import sys
 import traceback
@@ -25,6 +26,8 @@ T = TypeVar("T")
 STACK_SIGNAL = signal.SIGUSR2
 _FRAMES_KEPT = 30
 _TEXT_KEPT = 3000
+# Spaces within a line are kept: they may be all that tells two values apart.
+_LINE_BREAK = re.compile(r"(?<!\s)\s*\n\s*")
 
 
 class Recorder:
@@ -115,7 +118,7 @@ class Recorder:
             test,
             "failed",
             line,
-            summary=" ".join(summary.strip().split("\n\n")[0].split())[:300],
+            summary=_LINE_BREAK.sub(" ", summary.strip().split("\n\n")[0])[:300],
             output="\n".join([*shown, said, printed[-_TEXT_KEPT:]]).strip(),
             frames=tuple(Frame(self.relative(f.filename), f.lineno or 1) for f in frames),
             missing=_missing_module(error),
