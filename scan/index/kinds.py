@@ -52,6 +52,7 @@ _METHODS = (
     ("bytes", re.compile(r"decode"), "str"),
     ("dict", re.compile(r"keys|values|items"), "dict view"),
 )
+_LOOKUPS = ("get", "pop", "getattr", "load", "loads")
 _MANAGERS = {"contextmanager": "context manager", "asynccontextmanager": "async context manager"}
 
 
@@ -192,6 +193,9 @@ def _result(codebase: Codebase, path: str, function: Function, steps: int) -> st
         return "async generator" if is_async else "generator"
     if is_async:
         return "coroutine"
-    kinds = (kind_of(codebase, path, value, steps) for value in returned(function))
-    hinted = hinted_kind(codebase, path, function.returns)
+    values = returned(function)
+    kinds = (kind_of(codebase, path, value, steps) for value in values)
+    # No checker can hold an annotation to what is looked up in loose data, such as parsed JSON.
+    is_guess = any(isinstance(v, ast.Subscript) or last_name(v) in _LOOKUPS for v in values)
+    hinted = "" if is_guess else hinted_kind(codebase, path, function.returns)
     return _one(kind or hinted for kind in kinds)
