@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from vibebot import schema
 from vibebot.assistant.advice import advice
@@ -30,7 +30,7 @@ MAX_STEPS = 20
 MAX_WASTED = 3
 _ACTION_TOKENS = 500
 _MAX_QUOTED = 3
-_READING = ("locate", "read", "grep", "map", "ask", "done")
+_READING = ("locate", "read", "grep", "map", "done")
 _NOTE = "A test that the model may have written is the proof, so check that it says what you meant."
 
 
@@ -50,7 +50,7 @@ def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> TaskR
 
 
 class _Loop:
-    """A question gets neither the actions that edit nor the skill that speaks of them."""
+    """A question can neither edit nor ask back: given `ask`, a small model reads nothing."""
 
     def __init__(self, workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> None:
         self._workspace, self._gate = workspace, gate
@@ -58,7 +58,7 @@ class _Loop:
         issue = f"\nThe issue reports:\n{fence(task.quoted, 'text')}" if task.quoted else ""
         self._text = task.text + issue
         self._editing = task.kind != "question"
-        self._actions = (*_READING, "patch", "test") if self._editing else _READING
+        self._actions = (*_READING, "ask", "patch", "test") if self._editing else _READING
         self._drafter = Drafter(workspace)
         self._tools = Tools(workspace, self._text, self._may_change)
         self._tests = ""
@@ -70,7 +70,9 @@ class _Loop:
         for _ in range(MAX_STEPS):
             reply = self._ask(start)
             try:
-                outcome = self._take(_parsed(reply, self._actions))
+                step = _parsed(reply, self._actions)
+                reply = json.dumps(asdict(step), ensure_ascii=False)
+                outcome = self._take(step)
             except Unusable as error:
                 self._drafter.model.verdict(f"refused: {error}")
                 outcome, wasted = f"Refused: {error}.", wasted + 1
@@ -80,10 +82,11 @@ class _Loop:
                     ) from None
             else:
                 self._drafter.model.verdict("accepted")
-                wasted = 0
+                if step.action != "patch":  # Two wrong patches can take turns for ever.
+                    wasted = 0
             if isinstance(outcome, TaskResult):
                 return outcome
-            self._steps.append(f"You: {' '.join(reply.split())}\n{outcome}")
+            self._steps.append(f"You: {reply.strip()}\n{outcome}")
         raise NotDone(f"the model did not finish in {MAX_STEPS} steps")
 
     def _start(self) -> str:
