@@ -80,8 +80,8 @@ RIGHT_REPLIES = {
     "question-through-a-helper": ["On a comma."],
     "explore": exploring("apply_discount"),
     "explore-by-meaning": exploring("address_city"),
-    "explore-a-sum": exploring("subtotal"),
-    "explore-a-format": exploring("address_label"),
+    "explore-a-reduction": exploring("apply_discount"),
+    "explore-a-cut": exploring("address_lines"),
     "edit": edit("util", "calc(x, y):\n return max(x, 0) * y", "assert calc(-1, 2) == 0"),
     "edit-a-text": edit(
         "orders",
