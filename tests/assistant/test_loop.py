@@ -49,6 +49,13 @@ def test_a_repeated_step_is_wasted(shop):
     assert (report.task, len(prompts)) == ("not-done", 1 + MAX_WASTED)
 
 
+def test_wrong_patches_that_take_turns_are_stopped(shop):
+    wrong = (action("patch", "src/util.py", f"def calc(x, y):\n    return {n}") for n in range(9))
+    report, prompts = with_model(shop, TASK, *(step for each in wrong for step in (each, DONE)))
+    assert (report.task, len(prompts)) == ("not-done", 2 * MAX_WASTED)
+    assert r"y):\n    return 0" in prompts[-1]
+
+
 def test_the_steps_are_bounded(shop):
     report, prompts = with_model(shop, TASK, *(action("grep", text=f"w{n}") for n in range(30)))
     assert (report.task, len(prompts)) == ("not-done", MAX_STEPS)
