@@ -67,8 +67,7 @@ def _is_exposed(version: Version, use: ast.AST, guard: ast.stmt) -> bool:
     if not is_beside or is_chosen or not can_follow(version, first, last):
         return False
     between = [n for n in version.step_of if first.lineno <= line_of(n) < last.lineno]
-    stored = (variable(node) for node in between if is_binding(node))
-    if any(f"{name}.".startswith(f"{each}.") for each in stored):
+    if any(is_binding(node) and last_name(node) in name.split(".") for node in between):
         return False
     # A call may fill an attribute in, or clear it.
     if "." in name and any(isinstance(n, ast.Call) and line_of(n) != line_of(use) for n in between):
