@@ -21,3 +21,15 @@ REPLIES = {
 def test_reply(reply, expected):
     with serving(reply) as server, model_at(Endpoint(server.url, "small")) as model:
         assert ask_model(model, PATH, GROUPS) == expected
+
+
+def test_base_class_is_not_named_by_the_model(repo):
+    kinds = "".join(f"\n\nclass {name}(Field):\n" + "    pass\n" * 4 for name in "ABCD")
+    fields = "class Field:\n    def size(self):\n" + "        x = 1\n" * 12 + kinds
+    test = "from shop.fields import A\n\n\ndef test_size():\n    A().size()\n"
+    repo.commit({"shop/__init__.py": "", "shop/fields.py": fields, "test_fields.py": test})
+    with serving(says('{"group": 1, "module": "data_fields"}')) as server:
+        asked = ("--model", "small", "--model-url", server.url)
+        output = repo.run("do", "split shop/fields.py", *asked).stdout
+    assert len(server.chats()) == 1
+    assert "shop/fields_base.py" in output

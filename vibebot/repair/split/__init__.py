@@ -67,7 +67,9 @@ def _model_first(options: list[_Option], model: "Model | None") -> list[_Option]
     if pick is None:
         return options
     chosen = options[groups.index(pick.group)]
-    return [chosen._replace(wish=pick.name), *(other for other in options if other is not chosen)]
+    # A model names a base class after its family, which stays behind.
+    wish = "" if pick.group.topic == "base" else pick.name
+    return [chosen._replace(wish=wish), *(other for other in options if other is not chosen)]
 
 
 def _submit(gate: "Gate", finding: Finding, option: _Option) -> str:
