@@ -257,7 +257,8 @@ def summary(rows: list[Row]) -> Iterator[str]:
                 yield f"{tool}: {what} takes {median(ratios):.2f} of the suite's time ({spread})"
 
 
-OWN_COMMAND = ".venv/bin/python -m pytest -q --tb=no -rfE"  # noqa: posix-venv-path
+# vibebot: noqa: posix-venv-path
+OWN_COMMAND = ".venv/bin/python -m pytest -q --tb=no -rfE"
 
 
 @click.command(help=__doc__)

@@ -31,7 +31,8 @@ def review(repo):
         assert report["model_calls"] == len(server.chats())
         opening = {"role": "assistant", "content": "```python\n"}
         chats = [chat["messages"] for chat in server.chats()]
-        assert all((chat[-1] == opening) != ("Find:" in chat[0]["content"]) for chat in chats)
+        for chat in chats:
+            assert chat[-1] == opening or re.search("Find:|First say", chat[0]["content"])
         return report, [[turn for turn in chat if turn != opening] for chat in chats]
 
     return run
@@ -67,7 +68,8 @@ def test_repair_turn_appends_the_verdict(review):
     report, chats = review(draft("subtotal"), says("No idea."), GOOD, settings="drafts = 2\n")
     assert report["suggestions"]
     first, second, (prompt, best, verdict) = chats
-    assert first == second == [prompt]
+    assert first == [prompt]
+    assert second[-1]["content"].startswith(prompt["content"] + "\n\nFirst say")
     assert best["content"].endswith("return subtotal\n```")
     assert "40 != 60" in verdict["content"]
 

@@ -20,6 +20,8 @@ from vibebot.settings import RepairSettings
 # The first draft is the model's best guess. The others are only of use if they differ from it.
 _TEMPERATURE = 0.9
 _MAX_REPEATS = 2
+# The draft that explains the failure first, which costs more tokens but finds other fixes.
+_EXPLAINING = 2
 # The draft that goes to the second suspect function, if there is one.
 _RUNNER_UP = 3
 
@@ -82,7 +84,12 @@ class _Attempt:
                     self._problem, region, self._model, self._guidance
                 )
             self._gate.progress(f"Asking the model (draft {number} of {drafts})")
-            if self._ask(region, (self._prompts[region].message,), "bugfix", temperature):
+            message, purpose = self._prompts[region].message, "bugfix"
+            if number == _EXPLAINING and region.name and self._problem.failures:
+                purpose, temperature = "bugfix-explain", 0
+                text = self._model.skills.render(purpose, prompt=message.content)
+                message = Message("user", text)
+            if self._ask(region, (message,), purpose, temperature):
                 return
         if self._repair():
             return
@@ -114,7 +121,7 @@ class _Attempt:
                 temperature=temperature,
                 stop=END_OF_CODE if region.name else (),
                 timeout=left,
-                opening=START_OF_CODE if region.name else "",
+                opening=START_OF_CODE if region.name and purpose != "bugfix-explain" else "",
             )
         except ModelError as error:
             if error.fault != "cut-off":
