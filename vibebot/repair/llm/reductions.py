@@ -105,17 +105,29 @@ def _put_back(before: Module, old: ast.AST, after: Module, new: ast.AST) -> Iter
 
 
 def _operands(node: ast.AST) -> list[ast.expr]:
-    """The `x` of `round(x, 2)`, `x.strip()`, `x or 0` and `x if ok else 0`."""
+    """The `x` of `round(x, 2)`, `x.strip()`, `x or 0` and `x if ok else 0`.
+
+    Only checks and constants are dropped. To drop the `x` of `xs.index(x)` makes another fix,
+    which a few inputs may not tell from the model's.
+    """
     match node:
-        case ast.Call(ast.Attribute(receiver), args):
-            return [receiver, *args[:1]]
-        case ast.Call(args=args):
-            return args[:1]
         case ast.BoolOp(values=values):
             return values
+        case ast.Call(function, args, keywords):
+            receiver = [function.value] if isinstance(function, ast.Attribute) else []
+            return _sole_variable([*receiver, *args, *(keyword.value for keyword in keywords)])
         case ast.BinOp(left, _, right) | ast.IfExp(_, left, right):
-            return [left, right]
+            return _sole_variable([left, right])
     return []
+
+
+def _sole_variable(operands: list[ast.expr]) -> list[ast.expr]:
+    variable = [operand for operand in operands if not _is_constant(operand)]
+    return variable if len(variable) == 1 else []
+
+
+def _is_constant(node: ast.expr) -> bool:
+    return not any(isinstance(inner, ast.Name) for inner in ast.walk(node))
 
 
 def _replaced(module: Module, node: ast.AST, origin: Module, kept: ast.AST) -> str:
