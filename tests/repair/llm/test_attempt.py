@@ -76,8 +76,8 @@ def test_repair_turn_appends_the_verdict(review):
 
 STOPS = {
     "drafts": ([draft(f"subtotal + {n}") for n in range(3)], "drafts = 1\n", 2, "none of the"),
-    "restyled": ([draft("rate"), draft("(rate)"), draft("rate  # now")], "", 3, "repeating"),
-    "reverted": ([draft("subtotal + subtotal * rate")], "", 3, "only undoes"),
+    "restyled": ([draft("rate"), draft("(rate)"), draft("rate  # now")], "", 4, "repeating"),
+    "reverted": ([draft("subtotal + subtotal * rate")], "", 4, "only undoes"),
     "cut off": ([says("def", "length")], "", 2, "cut off"),
     "fault": ([(500, {"error": "out of memory"})], "", 1, "out of memory"),
     "seconds": ([GOOD], "model-seconds = 0\n", 0, "model-seconds = 0"),

@@ -63,7 +63,7 @@ class _Attempt:
         self._deadline = model.seconds + settings.model_seconds
         self._prompts: dict[Region, Prompt] = {}
         self._refused: dict[str, _Draft] = {}
-        self._repeats = 0
+        self._repeats: list[str] = []
 
     @property
     def notes(self) -> list[str]:
@@ -91,8 +91,12 @@ class _Attempt:
                 message = Message("user", text)
             if self._ask(region, (message,), purpose, temperature):
                 return
+            if len(self._repeats) >= _MAX_REPEATS:
+                break
         if self._repair():
             return
+        if len(self._repeats) >= _MAX_REPEATS:
+            raise _Stop(self._repeats[-1])
         raise _Stop(f"none of the model's drafts passed{self._last_refusal()}")
 
     def _repair(self) -> bool:
@@ -126,7 +130,7 @@ class _Attempt:
         except ModelError as error:
             if error.fault != "cut-off":
                 raise
-            self._count_repeat(str(error))
+            self._repeats.append(str(error))
             return False
         return self._judge(region, (*messages, Message("assistant", with_fences(reply))))
 
@@ -151,13 +155,8 @@ class _Attempt:
 
     def _repeated(self) -> bool:
         self._model.verdict("repeated")
-        self._count_repeat(f"the model kept repeating itself{self._last_refusal()}")
+        self._repeats.append(f"the model kept repeating itself{self._last_refusal()}")
         return False
-
-    def _count_repeat(self, reason: str) -> None:
-        self._repeats += 1
-        if self._repeats >= _MAX_REPEATS:
-            raise _Stop(reason)
 
     def _last_refusal(self) -> str:
         last = next(reversed(self._refused.values()), None)
