@@ -34,7 +34,7 @@ def make_migrations(repo):
 
 @pytest.fixture
 def site(repo, monkeypatch):
-    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+    monkeypatch.setenv("VIBEBOT_PYTHON", sys.executable)
     return make_migrations(repo.write(SITE | {"shop/models.py": MODELS})).commit({})
 
 
