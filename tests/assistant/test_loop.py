@@ -1,8 +1,11 @@
+import re
+
 import pytest
 
-from tests.assistant.project import action, touched, with_model
+from tests.assistant.project import PROJECT, action, touched, with_model
 from vibebot.assistant.loop import MAX_STEPS, MAX_WASTED
 from vibebot.errors import CannotRun
+from vibebot.report.markdown import Links, summary
 
 TASK = "make calc in src/util.py return 0 for a negative x"
 CODE = action("patch", "src/util.py", "def calc(x, y):\n    return max(x, 0) * y")
@@ -42,6 +45,21 @@ def test_a_model_that_gets_nowhere_is_stopped(shop, step, refusal):
     report, prompts = with_model(shop, TASK, step)
     assert (report.task, report.suggestions, len(prompts)) == ("not-done", (), MAX_WASTED)
     assert refusal in prompts[1].rpartition("Refused:")[2]
+
+
+def test_an_existing_test_is_not_overwritten_and_the_task_goes_on(shop):
+    name = re.search(r"def (test_\w+)", PROJECT["tests/test_util.py"])[1]
+    clobber = TEST.replace("test_negative", name)
+    report, prompts = with_model(shop, TASK, CODE, clobber, TEST, DONE)
+    assert "under new names" in prompts[2]
+    assert report.task == "done"
+
+
+def test_markdown_shows_how_a_task_ended_unfolded(shop):
+    report, _ = with_model(shop, TASK, DONE)
+    text = summary(report, Links())
+    assert "Not done" in text
+    assert "<details>" not in text
 
 
 def test_a_repeated_step_is_wasted(shop):

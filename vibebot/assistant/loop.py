@@ -82,7 +82,7 @@ class _Loop:
                     ) from None
             else:
                 self._drafter.model.verdict("accepted")
-                if step.action != "patch":  # Two wrong patches can take turns for ever.
+                if step.action not in ("patch", "test"):  # Wrong patches can take turns for ever.
                     wasted = 0
             if isinstance(outcome, TaskResult):
                 return outcome

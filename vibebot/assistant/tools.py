@@ -10,11 +10,12 @@ from vibebot.assistant.excerpt import excerpt, in_context
 from vibebot.assistant.project_map import outline
 from vibebot.assistant.quote import quote
 from vibebot.assistant.splice import drafted, saved, with_block, with_replaced
+from vibebot.gate.guards.tests import edited_tests
 from vibebot.model.code import fenced
 from vibebot.repair.llm.region import Unusable
 from vibebot.scan.index.listings import Listing, find_listings, listings, listings_in
 from vibebot.scan.index.nodes import Function, own_name
-from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.codebase import Codebase, is_test_code
 from vibebot.scan.source.text import Source
 from vibebot.workspace import Workspace
 
@@ -91,8 +92,12 @@ class Tools:
             raise Unusable("the text must be whole functions or classes")
         for each in new:
             source = Source(saved(self._codebase, path, _merged(source, each), draft.tree.body))
-        self.files[path] = source.data
-        self._codebase = self._workspace.change.patched(self.files).head
+        change = self._workspace.change
+        patched = change.patched(self.files | {path: source.data}).head
+        # The gate would refuse it later, when the model can no longer put the old test back.
+        if is_test_code(path) and (edited := next(edited_tests(change.head, patched, path), "")):
+            raise Unusable(f"{edited}, under new names")
+        self.files[path], self._codebase = source.data, patched
         return f"{path} now has {', '.join(each.name for each in new)}."
 
     @property

@@ -12,7 +12,7 @@ def annotations(report: Report) -> str:
     """GitHub shows ten of each level for a step; the rest are still read in the log."""
     lines = [_annotation(found, report) for found in worst_first(report.findings)]
     for skipped in report.skipped:
-        lines.append(_command("notice", f"{skipped.path}: {skipped.reason}", title="Not checked"))
+        lines.append(_command("notice", str(skipped), title="Not checked"))
     if report.tests.status == "inconclusive":
         lines.append(_command("warning", report.tests.reason, title="The tests gave no verdict"))
     return "".join(lines)

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from vibebot.report.markup import bullets, code, fence, folded, joined, prose, size
 from vibebot.report.plain import count, printable
-from vibebot.report.types import SEVERITIES, Finding, Report, Suggestion, Tests
+from vibebot.report.types import SEVERITIES, Finding, Report, Skipped, Suggestion, Tests
 
 _LEVELS = {
     "fail-to-pass": "Mends a failing test",
@@ -50,12 +50,13 @@ def summary(report: Report, links: Links, fixed: Sequence[str] = ()) -> str:
         *_fixes(report),
         _how_to_take(report),
         _folded_list("Fixed since an earlier review", fixed),
-        _folded_list("Not checked", [f"`{one.path}`: {one.reason}" for one in report.skipped]),
+        _folded_list("Not checked", list(map(_unchecked, report.skipped))),
         _folded_list(
             "Tests with no verdict", [f"`{t}`: {why}" for t, why in report.tests.unchecked.items()]
         ),
         _folded_list("Flaky tests", [f"`{test}`" for test in report.tests.flaky]),
-        _folded_list("Notices", report.notices),
+        # Those of a typed task say how it ended.
+        *(map(prose, report.notices) if report.task else [_folded_list("Notices", report.notices)]),
         _footer(report),
     )
 
@@ -124,6 +125,10 @@ def _item(finding: Finding, links: Links, numbers: dict[str, int]) -> str:
         about.append(f"fix {numbers[finding.suggestion]}")
     label = f"**{finding.severity.title()}** {place}"
     return f"{label}: {prose(finding.message)}<br><sub>{' · '.join(about)}</sub>"
+
+
+def _unchecked(skipped: Skipped) -> str:
+    return skipped.reason if skipped.path == "." else f"`{skipped.path}`: {skipped.reason}"
 
 
 def _fixes(report: Report) -> list[str]:

@@ -17,7 +17,7 @@ _CAUSE_ID = 1
 def sarif(report: Report) -> Json:
     fixes = _fixes(report)
     rules = sorted({finding.rule for finding in report.findings})
-    unchecked = [f"Not checked: {one.path}: {one.reason}" for one in report.skipped]
+    unchecked = [f"Not checked: {one}" for one in report.skipped]
     if report.tests.status == "inconclusive":
         unchecked.append(f"The tests gave no verdict: {report.tests.reason}")
     if len(report.findings) > _MAX_RESULTS:

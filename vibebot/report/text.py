@@ -83,7 +83,7 @@ def _remarks(report: Report, verbose: bool) -> Iterator[str]:
             yield one_line(f"Isolation: {report.tests.isolation}")
     shown = report.skipped if verbose else report.skipped[:SHOWN_SKIPS]
     for skipped in shown:
-        yield one_line(f"Not checked: {skipped.path}: {skipped.reason}")
+        yield one_line(f"Not checked: {skipped}")
     if hidden := len(report.skipped) - len(shown):
         yield f"Not checked: {hidden} more (--verbose lists them)"
     untested = list(report.tests.unchecked.items())
@@ -121,9 +121,7 @@ def _unchecked(skipped: Sequence[Skipped]) -> str:
     if not skipped:
         return ""
     more = ", and more above" if skipped[1:] else ""
-    return one_line(
-        f", but {len(skipped)} not checked ({skipped[0].path}: {skipped[0].reason}{more})"
-    )
+    return one_line(f", but {len(skipped)} not checked ({skipped[0]}{more})")
 
 
 def _tests(tests: Tests) -> str:

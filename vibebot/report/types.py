@@ -98,8 +98,13 @@ class Tests:
 
 @dataclass(frozen=True)
 class Skipped:
+    """`path` is "." for what concerns the whole change."""
+
     path: str
     reason: str
+
+    def __str__(self) -> str:
+        return self.reason if self.path == "." else f"{self.path}: {self.reason}"
 
 
 @dataclass(frozen=True)

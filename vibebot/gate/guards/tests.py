@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from vibebot.gate.guards.places import changed_tool_tables
 from vibebot.gate.guards.proposal import Proposal, functions, references
-from vibebot.scan.source.codebase import is_test_code
+from vibebot.scan.source.codebase import Codebase, is_test_code
 from vibebot.scan.source.text import Source
 
 _SKIPPING = re.compile(
@@ -24,7 +24,7 @@ def tampering(proposal: Proposal) -> Iterator[str]:
             if patch.kind == "tests":
                 yield f"{path} is not a test file; add tests only"
         elif patch.kind in ("tests", "feature"):
-            yield from _edited_tests(proposal, path)
+            yield from edited_tests(proposal.old, proposal.new, path)
         elif path not in mended_by_rule:
             yield f"{path} is part of the tests; fix the code and leave the tests as they are"
     for path in changed_tool_tables(proposal, "pytest"):
@@ -36,9 +36,9 @@ def tampering(proposal: Proposal) -> Iterator[str]:
             yield f"the patch changes a doctest in {path}; leave the examples as they are"
 
 
-def _edited_tests(proposal: Proposal, path: str) -> Iterator[str]:
-    new = functions(proposal.new, path)
-    for name, node in functions(proposal.old, path).items():
+def edited_tests(before: Codebase, after: Codebase, path: str) -> Iterator[str]:
+    new = functions(after, path)
+    for name, node in functions(before, path).items():
         if name not in new or ast.dump(new[name]) != ast.dump(node):
             yield f"the patch edits or removes {name} in {path}; only add new tests"
 
