@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from vibebot.scan.callers import calls_named, is_meant_to_work
 from vibebot.scan.filters.dynamic_names import is_in_use
 from vibebot.scan.filters.expected import is_asked_for, is_expected
+from vibebot.scan.frameworks.django.models import is_migration
 from vibebot.scan.index.callees import instance_of
 from vibebot.scan.index.classes import has_foreign_base
 from vibebot.scan.index.module import read_module
@@ -108,7 +109,8 @@ def _reads(codebase: Codebase, word: str) -> Iterator[tuple[str, ast.Attribute]]
 
 
 def _code_with(codebase: Codebase, word: str) -> list[str]:
-    return [path for path in codebase.mentioning([word]) if not is_test_code(path)]
+    paths = codebase.mentioning([word])
+    return [path for path in paths if not is_test_code(path) and not is_migration(path)]
 
 
 STALE_CALL = slip_rule("stale-call", stale_call)
