@@ -171,7 +171,7 @@ def summary(rows: list[Row]) -> Iterator[str]:
 @click.command(help=__doc__)
 @click.argument("clones", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("results", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--part", type=click.Choice(["tuning", "held-out"]), default="held-out")
+@click.option("--part", type=click.Choice(["tuning", "held-out", "later"]), default="held-out")
 @click.option("--method", type=click.Choice(list(METHODS)), default="ladder")
 @click.option("--no-model", is_flag=True, help="Stop the ladder after the search.")
 @click.option("--record", type=click.Path(dir_okay=False, resolve_path=True, path_type=Path))

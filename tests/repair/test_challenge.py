@@ -66,6 +66,36 @@ def test_a_proof_counts_its_examples(review, checks, backing):
     assert suggestion["proof"]["summary"].endswith(backing)
 
 
+GUARD = "def f(text):\n    if {}:\n        return None\n    return len(text)\n"
+
+
+@pytest.mark.parametrize(
+    ("new", "check", "control"),
+    [
+        (GUARD.format("text.isalpha()"), "f('ab') == 2", "if False:"),
+        (GUARD.format("not text.isdigit()"), "f('ab') == 2", "if False:"),
+        (GUARD.format("text.isdigit() and text.isalpha()"), "f('ab') == None", "if True:"),
+        ("def f(token):\n    return token is not None\n", "f('a') == False", "return False"),
+    ],
+)
+def test_an_edit_that_may_only_switch_code_off_is_a_hint(review, new, check, control):
+    assert f"passes, but so does `{control}`" in hint(review(new, check))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "checks", "mended"),
+    [
+        ("", "text.isalpha()", ["f('ab') == 2", "f('1') == None"], "not text.isalpha()"),
+        ("not text.isalpha()", "text.isalpha()", ["f('ab') == 2"], "not text.isalpha()"),
+        ("", "text <= 'b'", ["f('b') == 1", "f('c') == 1"], "text < 'b'"),
+    ],
+    ids=["both outcomes are tested", "the base backs it", "only a bound moves"],
+)
+def test_an_edit_to_a_condition_with_evidence_is_suggested(review, old, new, checks, mended):
+    report = review(GUARD.format(new), *checks, old=old and GUARD.format(old))
+    assert added(report) == [f"if {mended}:"]
+
+
 RIVALRY = ("def f(a, b):\n    return a * b\n", "f(4, 2) == 2", "f(9, 3) == 3")
 
 

@@ -38,6 +38,29 @@ def test_patch_that_leaves_new_lines_without_effect(old, new, dead):
     assert dead in found and bool(found) == bool(dead)
 
 
+COPY = """\
+def copy(orig):
+    new = Box(orig.size)
+    new.tags["of"] = orig.name
+    new.items.extend(orig.items)
+    return new
+"""
+
+
+@pytest.mark.parametrize(
+    ("ending", "dead"),
+    [
+        ("return orig", "`new` is built and never used in `copy`"),
+        ("return new.sealed()", ""),
+        ("orig.keep(new)", ""),
+        ("log = logger()\n    log.info(orig)\n    return new", ""),
+    ],
+)
+def test_patch_that_abandons_an_object(ending, dead):
+    patched = as_bytes({"m.py": COPY.replace("return new", ending)})
+    assert newly_dead(change({}, {"m.py": COPY}), patched) == dead
+
+
 def test_an_old_line_may_lose_its_use():
     diff = change({"m.py": PRICE}, {"m.py": PRICE.replace("+= fee", "*= fee")})
     assert newly_dead(diff, as_bytes({"m.py": PRICE.replace("+= fee", "+= 3")})) == ""

@@ -17,8 +17,9 @@ def newly_dead(change: Change, files: Mapping[str, bytes]) -> str:
     """What `files` leave without effect among the lines of `change` or their own, or ""."""
     patched = change.patched(files)
     for path in files:
-        before = Counter(what for _, what in _dead(read_module(change.head, path)))
-        after = list(_dead(read_module(patched.head, path)))
+        old, new = read_module(change.head, path), read_module(patched.head, path)
+        before = Counter(what for _, what in _dead(old))
+        after = [*_dead(new), *_abandoned(old, new)]
         more = Counter(what for _, what in after) - before
         new_lines = patched.added_lines(path)
         for line, what in after:
@@ -44,6 +45,34 @@ def _dead(module: Module) -> Iterator[tuple[int, str]]:
             for first, second in pairwise(block):
                 if isinstance(first, _EXITS):
                     yield second.lineno, f"part of `{function.name}` can never run"
+
+
+def _abandoned(old: Module, new: Module) -> Iterator[tuple[int, str]]:
+    """Objects that were put to use, and are now only filled, as by `x.a = 1` or `x.add(1)`."""
+    was_used = {(function, store.id) for function, store, is_used in _objects(old) if is_used}
+    for function, store, is_used in _objects(new):
+        if not is_used and (function, store.id) in was_used:
+            yield store.lineno, f"`{store.id}` is built and never used in `{function}`"
+
+
+def _objects(module: Module) -> Iterator[tuple[str, ast.Name, bool]]:
+    """The function and the target of each local assignment, and whether the value goes anywhere."""
+    for statement in module.statements:
+        match statement:
+            case ast.Assign([ast.Name() as store]) | ast.AnnAssign(ast.Name() as store):
+                if isinstance(home := module.home(store.id, store), Function):
+                    uses = module.uses(store.id, home)
+                    reads = (n for n in uses if isinstance(getattr(n, "ctx", None), ast.Load))
+                    yield home.name, store, not all(_fills(module, read) for read in reads)
+
+
+def _fills(module: Module, read: ast.AST) -> bool:
+    match module.parent(read):
+        case ast.Attribute(value, _, context) | ast.Subscript(value, _, context) if value is read:
+            return isinstance(context, ast.Store) or _fills(module, module.parent(read))
+        case ast.Call(ast.Attribute() as method) as call if method is read:
+            return isinstance(module.parent(call), ast.Expr)
+    return False
 
 
 def _neutral_values(module: Module) -> Iterator[tuple[int, str]]:

@@ -10,6 +10,7 @@ from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
 from vibebot.repair.problem import Problem
 from vibebot.repair.search.choice import Passing, Searched, choose
+from vibebot.repair.search.controls import controls
 from vibebot.repair.search.mutations import Mutation, mutations
 from vibebot.repair.search.plain import plainest
 from vibebot.repair.search.restore import RESTORING, restoring_edits
@@ -56,6 +57,7 @@ def repair_by_search(gate: Gate, problem: Problem, seconds: float) -> Searched:
         tried += 1
         gate.progress(f"Trying single edits ({tried} of {len(candidates)})")
         if _passes(gate, problem, candidate) and (plain := _plainly(problem, candidate)):
+            plain = plain._replace(control=_passing_control(gate, problem, candidate))
             passing.setdefault((plain.place, plain.shown), plain)
             first = first or candidate.place
             for_other_lines = min(for_other_lines, time.monotonic() + _RIVAL_SECONDS)
@@ -76,6 +78,21 @@ def _passes(gate: Gate, problem: Problem, candidate: _Candidate) -> bool:
     neighbours = runner.tests_reaching(head, candidate.place, first.path)
     tests = [*(failure.test for failure in others), *neighbours][:_MOST_NEIGHBOURS]
     return not tests or runner.mends(head, candidate.files, first, tests)
+
+
+def _passing_control(gate: Gate, problem: Problem, candidate: _Candidate) -> str:
+    """The line of a control that does as well as `candidate`, or ""."""
+    runner, head = gate.workspace.open_runner(), problem.change.head
+    # The test of the condition's other outcome may fail in a finding of its own.
+    others = [each for each in gate.failures if each not in problem.failures][:_MOST_NEIGHBOURS]
+    for mutation in () if candidate.reverts else controls(candidate.source, candidate.mutation):
+        control = replace(candidate, mutation=mutation)
+        if _passes(gate, problem, control) and all(
+            runner.mends(head, control.files, each) or not runner.mends(head, candidate.files, each)
+            for each in others
+        ):
+            return _edited_line(candidate.source, mutation)
+    return ""
 
 
 def _candidates(problem: Problem) -> list[_Candidate]:

@@ -16,12 +16,16 @@ _MARGIN = 1.5
 
 
 class Passing(NamedTuple):
-    """`shown` is the edited line, and `cost` that of its kind of edit."""
+    """`shown` is the edited line, and `cost` that of its kind of edit.
+
+    `control` is that line with a constant for the edited condition, if that passes too.
+    """
 
     patch: Patch
     place: str
     shown: str
     cost: float
+    control: str = ""
 
     @property
     def reverts(self) -> bool:
@@ -58,21 +62,28 @@ def choose(gate: Gate, problem: Problem, passing: Sequence[Passing]) -> Searched
         rivals = [
             each for each in others if each in close and not has_evidence and not refusal(each)
         ]
-        is_guess = not has_evidence and challenge.examples == 1 and best.cost >= REMOTE
-        if not (rivals or is_guess):
+        doubt = "" if has_evidence else _why_a_guess(challenge, best)
+        if not (rivals or doubt):
             patch = challenge.annotated(best.patch, best.reverts)
             patch = _listing(patch, others if challenge.has_inputs else sound)
             if not (reason := gate.submit(*problem.pending, patch).reason):
                 return Searched()
         elif not (reason := refusal(best)):
-            return _doubt(challenge, best, rivals)
+            return _rivalry(challenge, best, rivals) if rivals else Searched(doubt)
         if not sound:
             return Searched(f"the gate refused `{best.shown}`: {reason}")
 
 
-def _doubt(challenge: Challenge, best: Passing, rivals: Sequence[Passing]) -> Searched:
-    if not rivals:
-        return Searched(f"`{best.shown}` passes, but is a guess from only one example; add another")
+def _why_a_guess(challenge: Challenge, edit: Passing) -> str:
+    but = f"`{edit.shown}` passes, but"
+    if edit.control:
+        return f"{but} so does `{edit.control}`; add a test of the condition's other outcome"
+    if challenge.examples == 1 and edit.cost >= REMOTE:
+        return f"{but} is a guess from only one example; add another"
+    return ""
+
+
+def _rivalry(challenge: Challenge, best: Passing, rivals: Sequence[Passing]) -> Searched:
     both = f"`{best.shown}` and `{rivals[0].shown}` both pass the tests"
     hint = f"{both}, but {challenge.difference(best.patch, rivals[0].patch)}; add a test of that"
     return Searched(hint, tuple(each.patch for each in (best, *rivals)))
