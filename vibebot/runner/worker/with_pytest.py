@@ -69,6 +69,8 @@ class _Plugin:
         _override(config.option)
         yield
 
+    # The first answer counts, and a project's own hook may answer False for every file.
+    @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Any) -> "bool | None":
         wanted = self._recorder.relative(collection_path) in self._wanted
         return None if wanted or collection_path.name == "__init__.py" else True
