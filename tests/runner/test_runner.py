@@ -24,10 +24,10 @@ def test_trial_stops_at_the_first_failure_in_the_given_order(workspace_of, eithe
         assert [failure.test for failure in failures] == tests[:1]
 
 
-def test_a_projects_collection_hook_brings_no_other_file_into_a_trial(workspace_of):
+def test_a_projects_collection_hook_adds_no_file_to_a_trial(workspace_of, python_with_pytest):
     hook = "def pytest_ignore_collect(collection_path):\n    return 'old' in collection_path.stem\n"
     files = SHOP | {"tests/conftest.py": hook, "tests/test_broken.py": "raise ImportError\n"}
-    runner = workspace_of(files, {}).runner
+    runner = workspace_of(files, {}, python=python_with_pytest).runner
     assert runner.trial(runner.change.head, {}, [TOTAL]).passed
 
 
