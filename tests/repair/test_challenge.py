@@ -66,6 +66,19 @@ def test_a_proof_counts_its_examples(review, checks, backing):
     assert suggestion["proof"]["summary"].endswith(backing)
 
 
+WIDTH = "def f(rows, heads):\n    return len(rows[0]) * 2 if heads else rows\n"
+
+
+def test_another_name_that_mends_one_example_is_only_a_hint(review):
+    report = review(WIDTH, "f([], ['ab']) == 4", "f([], []) == []")
+    assert "only one example tells it from your code" in hint(report)
+
+
+def test_another_name_that_mends_two_examples_is_suggested(review):
+    report = review(WIDTH, "f([], ['ab']) == 4", "f(['a'], ['abc']) == 6")
+    assert added(report) == ["return len(heads[0]) * 2 if heads else rows"]
+
+
 GUARD = "def f(text):\n    if {}:\n        return None\n    return len(text)\n"
 
 

@@ -80,6 +80,11 @@ class Challenge:
                 return f"`{call.shown}` {one} with the first and {other} with the second"
         return ""
 
+    def examples_changed(self, patch: Patch) -> int:
+        """How many of the tests' calls end otherwise with it; at least the tests that it mends."""
+        changed = self._differing(self._patches.index(patch), _UNPATCHED)
+        return max(sum(not call.varied for call, _, _ in changed), len(self._problem.failures))
+
     def restores(self, patch: Patch) -> bool:
         """Whether it behaves as the base did on every input, however it is spelt."""
         own = self._patches.index(patch)

@@ -150,4 +150,4 @@ def _plainly(problem: Problem, candidate: _Candidate) -> Passing | None:
         note = "This line is not part of your change, so check that the test is right."
         patch = replace(patch, note=note)
     cost = RESTORING if candidate.reverts else candidate.mutation.cost
-    return Passing(patch, f"{path}:{line}", shown, cost)
+    return Passing(patch, f"{path}:{line}", shown, cost, candidate.mutation.swaps_name)

@@ -25,6 +25,7 @@ class Passing(NamedTuple):
     place: str
     shown: str
     cost: float
+    swaps_name: bool
     control: str = ""
 
     @property
@@ -80,6 +81,9 @@ def _why_a_guess(challenge: Challenge, edit: Passing) -> str:
         return f"{but} so does `{edit.control}`; add a test of the condition's other outcome"
     if challenge.examples == 1 and edit.cost >= REMOTE:
         return f"{but} is a guess from only one example; add another"
+    # A function has many names to try, so one of them fits one example by chance.
+    if edit.swaps_name and challenge.examples_changed(edit.patch) <= 1:
+        return f"{but} only one example tells it from your code; add another"
     return ""
 
 

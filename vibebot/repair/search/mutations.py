@@ -64,11 +64,15 @@ _SIMPLE = (ast.Name, ast.Attribute, ast.Call, ast.Subscript)
 
 
 class Mutation(NamedTuple):
-    """An edit that begins on `line`, and how unlikely it is to be the fix."""
+    """An edit that begins on `line`, and how unlikely it is to be the fix.
+
+    It `swaps_name` if it takes another variable or attribute for one that is no misspelling.
+    """
 
     edit: Edit
     line: int
     cost: float
+    swaps_name: bool = False
 
     def applied(self, source: Source) -> str:
         return edited_text(source.text, [self.edit])
@@ -196,7 +200,8 @@ class _Editor:
         variables = self._constants() if node.id.isupper() else self._variables()
         if node.id not in ("self", "cls") and (node.id in variables or self._is_unbound(node.id)):
             for other in variables:
-                yield self._replace(node, other, PLAUSIBLE + isinstance(node.ctx, ast.Store))
+                cost = PLAUSIBLE + isinstance(node.ctx, ast.Store)
+                yield self._replace(node, other, cost)._replace(swaps_name=node.id in variables)
 
     @edits.register
     def _(self, node: ast.Attribute) -> Iterator[Mutation]:
@@ -205,8 +210,9 @@ class _Editor:
         for twin in _twins(node.attr):
             yield self._at(start, end, twin, LIKELY)
         if isinstance(node.value, ast.Name):
+            is_known = not self._is_unbound(node.attr)
             for other in self._attributes(node.value.id, node.lineno):
-                yield self._at(start, end, other, PLAUSIBLE + 0.5)
+                yield self._at(start, end, other, PLAUSIBLE + 0.5)._replace(swaps_name=is_known)
 
     @edits.register
     def _(self, node: ast.Expr) -> Iterator[Mutation]:
@@ -262,7 +268,7 @@ class _Editor:
         return [name for name in self._module.members() if name.isupper()]
 
     def _is_unbound(self, name: str) -> bool:
-        """A misspelt variable: it is no builtin, and the file mentions it nowhere else."""
+        """A misspelt name: it is no builtin, and the file mentions it nowhere else."""
         return not hasattr(builtins, name) and self._source.text.count(name) == 1
 
     def _attributes(self, receiver: str, line: int) -> list[str]:
