@@ -74,6 +74,12 @@ def test_repair_turn_appends_the_verdict(review):
     assert "40 != 60" in verdict["content"]
 
 
+@pytest.mark.parametrize("refused", [[], [draft("subtotal")]])
+def test_a_suggestion_says_if_an_earlier_draft_was_refused(review, refused):
+    report, _ = review(*refused, GOOD)
+    assert ("An earlier draft was refused" in report["suggestions"][0]["note"]) == bool(refused)
+
+
 STOPS = {
     "drafts": ([draft(f"subtotal + {n}") for n in range(3)], "drafts = 1\n", 2, "none of the"),
     "restyled": ([draft("rate"), draft("(rate)"), draft("rate  # now")], "", 4, "repeating"),

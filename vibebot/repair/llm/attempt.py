@@ -24,6 +24,7 @@ _MAX_REPEATS = 2
 _EXPLAINING = 2
 # The draft that goes to the second suspect function, if there is one.
 _RUNNER_UP = 3
+_LATER_DRAFT = "an earlier draft was refused, and later ones more often just fit the tests"
 
 
 class _Stop(Exception):
@@ -142,7 +143,8 @@ class _Attempt:
             key = shape(text.split("\n"))
             if key in self._refused:
                 return self._repeated()
-            verdict = submit_draft(self._gate, self._problem, region, text, self.notes)
+            notes = [_LATER_DRAFT, *self.notes] if self._refused else self.notes
+            verdict = submit_draft(self._gate, self._problem, region, text, notes)
             self._model.verdict("accepted" if verdict.proof else f"refused: {verdict.reason}")
         except Unusable as error:
             if key in self._refused:
