@@ -146,7 +146,7 @@ def test_an_edit_that_hangs_where_its_rival_does_not_is_never_offered(review):
         "        mid = (lo + hi) // 2\n        if row[mid]:\n            hi = mid\n"
         "        else:\n            lo = hi + 1\n    return lo\n"
     )
-    report = review(new, "f(4, [0, 0, 0, 1]) == 3", "f(2, [1, 1]) == 0")
+    report = review(new, "f(4, [0, 0, 0, 1]) == 3", "f(3, [0, 0, 1]) == 2", "f(2, [1, 1]) == 0")
     # `lo = hi - 1` passes too, and is the likeliest edit. These two always give the same result.
     assert added(report) in (["lo = mid + 1"], ["lo = lo + 1"])
 
