@@ -100,3 +100,12 @@ def test_an_edit_is_made_plain_or_dropped(written, edited, plain):
     code = "def search(a, b):\n    return {}\n"
     found = plainest(Source.of(code.format(written)), code.format(edited), 2)
     assert found == (plain and code.format(plain))
+
+
+@pytest.mark.parametrize(
+    ("value", "is_swap"), [("low", True), ("lwo", False), ("box.top", True), ("box.tpo", False)]
+)
+def test_mending_a_misspelling_is_no_swap_of_names(value, is_swap):
+    source = Source.of(f"def f(low, high, box):\n    use(box.top, box.end)\n    return {value}\n")
+    found = [each for each in mutations(source, {3}) if each.edit.text in ("high", "end")]
+    assert found[0].swaps_name == is_swap

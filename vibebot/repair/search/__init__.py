@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from functools import partial
 
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
@@ -56,8 +57,7 @@ def repair_by_search(gate: Gate, problem: Problem, seconds: float) -> Searched:
             continue
         tried += 1
         gate.progress(f"Trying single edits ({tried} of {len(candidates)})")
-        if _passes(gate, problem, candidate) and (plain := _plainly(problem, candidate)):
-            plain = plain._replace(control=_passing_control(gate, problem, candidate))
+        if _passes(gate, problem, candidate) and (plain := _plainly(gate, problem, candidate)):
             passing.setdefault((plain.place, plain.shown), plain)
             first = first or candidate.place
             for_other_lines = min(for_other_lines, time.monotonic() + _RIVAL_SECONDS)
@@ -135,7 +135,7 @@ def _edited_line(source: Source, mutation: Mutation) -> str:
     return (source.text[start : edit.start] + edit.text + rest).strip()
 
 
-def _plainly(problem: Problem, candidate: _Candidate) -> Passing | None:
+def _plainly(gate: Gate, problem: Problem, candidate: _Candidate) -> Passing | None:
     """The edit as a patch, in its plainest form. None if it is absurd."""
     source, (path, line) = candidate.source, candidate.place
     text = candidate.text if candidate.reverts else plainest(source, candidate.text, line)
@@ -150,4 +150,5 @@ def _plainly(problem: Problem, candidate: _Candidate) -> Passing | None:
         note = "This line is not part of your change, so check that the test is right."
         patch = replace(patch, note=note)
     cost = RESTORING if candidate.reverts else candidate.mutation.cost
-    return Passing(patch, f"{path}:{line}", shown, cost, candidate.mutation.swaps_name)
+    control = partial(_passing_control, gate, problem, candidate)
+    return Passing(patch, f"{path}:{line}", shown, cost, candidate.mutation.swaps_name, control)

@@ -1,6 +1,6 @@
 """Choose among the single edits that pass the tests, or say why none can be trusted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ _MARGIN = 1.5
 class Passing(NamedTuple):
     """`shown` is the edited line, and `cost` that of its kind of edit.
 
-    `control` is that line with a constant for the edited condition, if that passes too.
+    `control` tries that line with a constant for the edited condition: the one that passes, or "".
     """
 
     patch: Patch
@@ -26,7 +26,7 @@ class Passing(NamedTuple):
     shown: str
     cost: float
     swaps_name: bool
-    control: str = ""
+    control: Callable[[], str]
 
     @property
     def reverts(self) -> bool:
@@ -77,8 +77,8 @@ def choose(gate: Gate, problem: Problem, passing: Sequence[Passing]) -> Searched
 
 def _why_a_guess(challenge: Challenge, edit: Passing) -> str:
     but = f"`{edit.shown}` passes, but"
-    if edit.control:
-        return f"{but} so does `{edit.control}`; add a test of the condition's other outcome"
+    if control := edit.control():
+        return f"{but} so does `{control}`; add a test of the condition's other outcome"
     if challenge.examples == 1 and edit.cost >= REMOTE:
         return f"{but} is a guess from only one example; add another"
     # A function has many names to try, so one of them fits one example by chance.
