@@ -3,13 +3,14 @@
 import ast
 import builtins
 import re
+from dataclasses import replace
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.fix import File, Fix, rename_title
 from vibebot.scan.fixes.import_candidates import fits, homes, translate, with_submodules
 from vibebot.scan.fixes.import_editor import add_import, place_import, rewrite
 from vibebot.scan.fixes.removed_names import follow_gone
-from vibebot.scan.fixes.typos import correction, near_names
+from vibebot.scan.fixes.typos import correction, is_mistyped, may_be_another_word, near_names
 from vibebot.scan.index.exports import starred
 from vibebot.scan.index.likeness import binds_alike, renamed_parameter
 from vibebot.scan.index.module import Imported, read_module
@@ -38,7 +39,7 @@ def undefined_name(diff: DiffMap, found: Finding) -> list[Fix]:
     gone = attribute(diff.base, Symbol(before.path), name)
     if gone and not gone.node(diff.head):
         return follow_gone(diff, Symbol(file.path), name)
-    return _never_defined(file, node, name)
+    return _never_defined(diff, file, node, name)
 
 
 def use_before_assignment(diff: DiffMap, found: Finding) -> list[Fix]:
@@ -140,8 +141,8 @@ def _dropped_import(diff: DiffMap, file: File, node: ast.AST, old: Imported) -> 
         same = new[:2] == old[:2] or _succeeds(diff, file, old, new)
         if same and alias in module.visible(new.bound, node):
             return [_respell(file, node, old.bound, new.bound)]
-    if not fits(file, old) and (others := _never_defined(file, node, old.bound, typos=False)):
-        return others
+    if not fits(file, old) and (others := homes(file, old.bound)):
+        return [importing(file, node, new) for new in others]
     return [Fix(f"Restore the import of {old.bound}", f"`{old}`", (place_import(file, node, old),))]
 
 
@@ -152,14 +153,30 @@ def _succeeds(diff: DiffMap, file: File, old: Imported, new: Imported) -> bool:
     return diff.successors(was) == [now] if was.name else diff.modules.get(was.path) == [now.path]
 
 
-def _never_defined(file: File, node: ast.AST, name: str, typos: bool = True) -> list[Fix]:
+def _never_defined(diff: DiffMap, file: File, node: ast.AST, name: str) -> list[Fix]:
     fixes = [importing(file, node, new) for new in homes(file, name)]
     # `math.fsum` is an attribute that the module really has, which outweighs a near name.
-    if not typos or (fixes and isinstance(file.module.parent(node), ast.Attribute)):
+    if fixes and isinstance(file.module.parent(node), ast.Attribute):
         return fixes
     meant = _own_attribute(file, node, name) or near_names(name, _names_in_scope(file, node))
     meant = [new for new in meant if not (fixes and hasattr(builtins, new))]
-    return [*fixes, *(_respell(file, node, name, new, typo=True) for new in meant)]
+    for new in meant:
+        fix = _respell(file, node, name, new, typo=True)
+        fixes.append(fix if _was_meant(diff, file, node, name, new) else replace(fix, edits=()))
+    return fixes
+
+
+def _was_meant(diff: DiffMap, file: File, node: ast.AST, wrong: str, right: str) -> bool:
+    """Whether more than a likeness speaks for `right`. Without that, it is only a hint.
+
+    A builtin is in scope everywhere, so being near one says little.
+    """
+    if (right, wrong) in {swap[:2] for swap in diff.swaps(file.path)}:  # The old line had it.
+        return True
+    if not hasattr(builtins, right) or file.module.visible(right, node):
+        return not may_be_another_word(wrong, right)
+    is_used = bool(re.search(rf"\b{right}\b", file.module.text))
+    return wrong in ("true", "false") or (is_used and is_mistyped(wrong, right))
 
 
 def _own_attribute(file: File, node: ast.AST, name: str) -> list[str]:

@@ -1,7 +1,6 @@
 """Carry the rename of a method or field to the places that the oracle cannot point at."""
 
 import ast
-import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -15,7 +14,6 @@ from vibebot.scan.index.symbols import Symbol, defining
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit
 
-_SEVERAL_WORDS = re.compile(r"[a-z](_[a-z]|[A-Z])")
 _BUILT_IN = (str, bytes, int, float, list, dict, set)
 # Class attributes that list other attributes by name.
 _NAME_TABLES = ("__slots__", "__match_args__")
@@ -46,12 +44,13 @@ class MemberCarry:
     @property
     def note(self) -> str:
         """What a reader should check by eye."""
+        notes = []
         if self.edits and self._inferred:
-            return f"Nothing else defines {self.old}, so it is renamed on receivers of any type."
+            notes.append(f"A receiver that is named after {self.cls.word} was taken to be one.")
         if self._unsure:
             where = ", ".join(f"{path}:{line}" for path, line in sorted(self._unsure)[:5])
-            return f"Check .{self.old} at {where}: it changes only where its class is known."
-        return ""
+            notes.append(f"Check .{self.old} at {where}: it changes only where its class is known.")
+        return " ".join(notes)
 
     def _in_class_bodies(self, file: File) -> Iterator[ast.AST]:
         module = file.module
@@ -78,11 +77,22 @@ class MemberCarry:
             return self._follows(owner)
         if _is_foreign(file, access.receiver):
             return False
-        # With no other definition, a name of several words cannot well be anything else's.
-        named_so = last_name(access.receiver).replace("_", "").lower() == self.cls.word.lower()
-        is_ours = bool(self._is_unique and (named_so or _SEVERAL_WORDS.search(self.old)))
+        is_ours = self._is_named_so(file, access.receiver) and self._is_unique
         (self._inferred if is_ours else self._unsure).add((file.path, access.name.lineno))
         return is_ours
+
+    def _is_named_so(self, file: File, node: ast.expr) -> bool:
+        """A parameter `cart`, in a file that knows of `Cart`.
+
+        A local called `response` is whatever it was given, and that may be a library's.
+        """
+        name = last_name(node)
+        if name.replace("_", "").lower() != self.cls.word.lower():
+            return False
+        bindings = file.module.visible(name, node) if isinstance(node, ast.Name) else []
+        known = (file.path, *self.codebase.dependencies(file.path))
+        is_given = [type(n) is ast.arg and not n.annotation for n in bindings] == [True]
+        return is_given and self.cls.path in known
 
     def _class_of(self, file: File, node: ast.expr) -> Symbol | None:
         """The class or module that `node` plainly is, or is an instance of."""

@@ -29,6 +29,19 @@ def correction(wrong: str, right: str, edits: Iterable[Edit]) -> Fix:
     return Fix(typo_title(wrong, right), right, () if is_guess else tuple(edits))
 
 
+def is_mistyped(wrong: str, right: str) -> bool:
+    """Whether the right keys were pressed, but out of turn or twice, as in `pritn` and `lenn`."""
+    return set(wrong) == set(right)
+
+
+def may_be_another_word(wrong: str, right: str) -> bool:
+    """`note` beside `node`, or `tree` beside `TREES`. Short words are all near one another."""
+    if _plain(wrong) == _plain(right) or is_mistyped(wrong, right):
+        return False
+    cases = {(name.isupper(), name.lstrip("_")[:1].isupper()) for name in (wrong, right)}
+    return len(cases) > 1 or len(wrong) == len(right) < 5
+
+
 def _words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 

@@ -1,10 +1,12 @@
 """A source file as text, and the way back to bytes in the form that it was saved in."""
 
 import ast
+import codecs
 import io
 import re
 import tokenize
 from bisect import bisect_right
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -99,7 +101,26 @@ class Source:
             for _, old, old_stop, new, new_stop in matcher.get_opcodes():
                 kept = min(old_stop - old, new_stop - new)
                 ends[new : new + kept] = old_ends[old : old + kept]
-        return ("".join(map(str.__add__, lines, ends)) + rest).encode(self.encoding)
+        saved = "".join(map(str.__add__, lines, ends)) + rest
+        if self._saved.encode(self.encoding) == self.data:
+            return saved.encode(self.encoding)
+        return self._as_spelt(saved)
+
+    def _as_spelt(self, saved: str) -> bytes:
+        """Some encodings, such as cp932, have two spellings of a character. Each keeps its own."""
+        spellings: defaultdict[str, deque[bytes]] = defaultdict(deque)
+        decoder, start = codecs.getincrementaldecoder(self.encoding)(), 0
+        for stop in range(1, len(self.data) + 1):
+            if character := decoder.decode(self.data[stop - 1 : stop]):
+                spellings[character].append(self.data[start:stop])
+                start = stop
+        data = b"".join(
+            spellings[each].popleft() if spellings[each] else each.encode(self.encoding)
+            for each in saved
+        )
+        if data.decode(self.encoding, "replace") != saved:  # as with shifts between alphabets
+            raise UnicodeEncodeError(self.encoding, saved, 0, 1, "the file's bytes cannot be kept")
+        return data
 
     @cached_property
     def _line_starts(self) -> list[int]:

@@ -99,12 +99,12 @@ FIXED = {
         "tip.total()",
         "class Tip:\n    def total(self): return 0\ndef of(tip): return tip.total()",
     ),
-    "untyped receiver of a unique name": case(
+    "parameter named after the class": case(
         CART.replace("total", "net_total"),
         ["net_total", "amount"],
         "Cart([]).net_total() + of(Cart(prices))",
-        "x.amount()",
-        "def of(x):\n    return x.net_total()",
+        "cart.amount()",
+        "def of(cart):\n    return cart.net_total()",
     ),
     "two classes, two new names": case(
         CART + CART.replace("Cart", "Tip").replace("sum(", "min("),
@@ -192,3 +192,18 @@ def test_fixed(name, tmp_path):
 def test_a_use_that_may_be_another_class_is_pointed_out(tmp_path):
     [patch], _ = propose(FIXED["namesake on another class"], tmp_path)
     assert "Check .total at shop/orders.py:4" in patch.note
+
+
+@pytest.mark.parametrize("receiver", ["response", "cart"])
+def test_what_a_library_may_have_returned_keeps_its_attribute(receiver, tmp_path):
+    client = f"def is_up(session):\n    {receiver} = session.get()\n    return {receiver}.net_total"
+    renamed = case(
+        CART.replace("total", "net_total"),
+        ["net_total", "amount"],
+        "Cart([]).net_total()",
+        "",
+        client,
+    )
+    [patch], _ = propose(renamed, tmp_path)
+    assert f"return {receiver}.net_total" in patch.files["shop/orders.py"].decode()
+    assert "Check .net_total at shop/orders.py:4" in patch.note

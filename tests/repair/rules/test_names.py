@@ -37,6 +37,12 @@ DECLINED = {
     "doer of a verb": writes("parse(3)", "", head="def parser(n): return n"),
     "async twin": writes("close(3)", "", head="async def aclose(n): return n"),
     "short name": writes("y", "", "x = 3"),
+    "a word near None": writes("note", "Did you mean None?"),
+    "a word near True": writes("tree", "Did you mean True?"),
+    "a word near a builtin": writes("arange(3)", "Did you mean range?"),
+    "a builtin that the file never uses": writes("tier(prices)", "Did you mean iter?"),
+    "a word near a constant": writes("limits", "", head="LIMITE = 3"),
+    "a short word near another": writes("note", "Did you mean node?", "node = 3"),
     "near name is the target": writes("total", "", "total = totl + 1"),
     "near name is the function": writes("checkouts(prices)", ""),
     "near name is in another function": writes("totl", "", head="def f():\n    total = 3"),
@@ -73,7 +79,8 @@ DECLINED = {
 
 FIXED = {
     "swapped letters": writes("sum(pirces)", "sum(prices)"),
-    "builtin": writes("sum(prices) if lenn(prices) else 0", "len(prices)"),
+    "builtin that the file uses": writes("len(prices) + lenn(prices) - 1", "+ len(prices)"),
+    "builtin that the old line had": Case(orders(), orders("", "sun(prices)"), "sum(prices)"),
     "keyword constant": writes("sum(prices) if true else 0", "if True"),
     "other case style": writes("netTotal", "return net_total", "net_total = 3"),
     "twice": writes("sum(prics) + 0 * len(prics)", "sum(prices) + 0 * len(prices)"),
