@@ -3,6 +3,7 @@ import shutil
 import sys
 import venv
 from contextlib import ExitStack, closing
+from functools import partial
 
 import pytest
 
@@ -11,7 +12,7 @@ from vibebot.checks import Checked
 from vibebot.checks.tests import run_tests as tests_check
 from vibebot.errors import CannotRun
 from vibebot.runner.runner import Runner
-from vibebot.runner.sandbox import isolation
+from vibebot.runner.sandbox import isolation, landlock
 from vibebot.runner.sandbox.isolation import Isolation, available_isolation
 from vibebot.runner.settings import SandboxSettings, TestSettings
 from vibebot.settings import ProjectSettings
@@ -81,6 +82,8 @@ def mechanism(request, monkeypatch):
     if limited:
         kinds = {False: [Isolation(name, "audited")], True: [Isolation(name, "open")]}
         monkeypatch.setattr(isolation, "_candidates", kinds.get)
+        # As on Ubuntu 24.04, whose Landlock knows nothing of Unix sockets.
+        monkeypatch.setattr(landlock, "abi", partial(min, landlock.abi(), 4))
     try:
         available_isolation(SandboxSettings(mechanism=name))
     except CannotRun as error:

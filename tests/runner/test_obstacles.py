@@ -165,10 +165,9 @@ def test_doctor_gathers_what_the_suite_lacks(repo, bare_python, servers):
     tests = case(f"socket.create_connection(('127.0.0.1', {servers[0]}))", "os.environ['SHOP_URL']")
     repo.commit(SHOP | {NEW: tests})
     env = {"VIBEBOT_PYTHON": bare_python, "SHOP_URL": "x"}
-    table = (
-        f'[sandbox.repositories."{repo.path}"]\nports = [{servers[0]}]\npass-env = ["SHOP_URL"]\n'
-    )
-    assert table in repo.run("doctor", "--tests", env=env).stdout
-    Path(os.environ["VIBEBOT_CONFIG"]).write_text(table)
+    for port in ("", f"ports = [{servers[0]}]\n"):
+        table = f'[sandbox.repositories."{repo.path}"]\n{port}pass-env = ["SHOP_URL"]\n'
+        assert table in repo.run("doctor", "--tests", env=env).stdout
+        Path(os.environ["VIBEBOT_CONFIG"]).write_text(table)
     done = repo.run("doctor", "--tests", env=env)
     assert (done.returncode, done.stdout.split()[-3:]) == (0, ["tests", "4", "passed"])

@@ -110,6 +110,8 @@ def _sandbox(user: UserSettings) -> str:
         raise _Limited(UNSUPPORTED)
     if isolation.mechanism == "audit-hook":
         raise _Limited("only a Python audit hook, which a test can get around; install bubblewrap")
+    if not isolation.stops_drivers and isolation.network != "open":
+        raise _Limited(f"{isolation}, which here cannot keep a driver written in C from a server")
     return str(isolation)
 
 

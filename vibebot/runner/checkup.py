@@ -7,6 +7,7 @@ from typing import Any
 from vibebot.runner.environment_failures import excuse, reason_for_skip
 from vibebot.runner.obstacles import Obstacle, obstacles, table_name, toml
 from vibebot.runner.runner import Runner
+from vibebot.runner.sandbox.withheld import Withheld
 from vibebot.runner.selection import all_tests
 from vibebot.runner.worker.wire import Request, Result
 
@@ -23,6 +24,22 @@ class Checkup:
 
 
 def check_up(runner: Runner) -> Checkup:
+    """No server is advised while something is withheld that could send the tests to another."""
+    if unsettled := runner.workers.unsettled():
+        return Checkup(obstacles=_as_obstacles(unsettled))
+    found = _run_suite(runner)
+    servers = [each for each in found.obstacles if each.setting in ("ports", "sockets", "network")]
+    if servers and (unsettled := runner.workers.unsettled(opening=True)):
+        others = {each: None for each in found.obstacles if each not in servers}
+        found.obstacles = _as_obstacles(unsettled) | others
+    return found
+
+
+def _as_obstacles(withheld: list[Withheld]) -> dict[Obstacle, None]:
+    return {Obstacle(str(each), each.name, each.setting, each.name): None for each in withheld}
+
+
+def _run_suite(runner: Runner) -> Checkup:
     codebase, found = runner.change.head, Checkup()
     files = [runner.tests.manifest] if runner.tests.runs_everything else all_tests(codebase)
     for group in runner.suites(codebase, files).values():

@@ -1,12 +1,13 @@
 """vibebot's end of the conversation with a sandboxed test process."""
 
+import errno
 import json
 import os
 import select
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vibebot import schema
@@ -67,7 +68,7 @@ class Worker:
         seen, last = Transcript(), time.monotonic()
         for event in self._events(last + request.timeout + _START_SECONDS):
             if event.exit:
-                seen.exit, seen.silence = event.exit, time.monotonic() - last
+                seen.exit, seen.silence = self._with_refusals(event.exit), time.monotonic() - last
                 return seen
             if event.imports:
                 seen.imports = event.imports
@@ -82,6 +83,14 @@ class Worker:
             seen.plan = seen.plan if event.plan is None else event.plan
         said = self._log.read_text(errors="replace").strip().splitlines()
         raise WorkerLost(said[-1][:200] if said else "it stopped without a word")
+
+    def _with_refusals(self, ended: Exit) -> Exit:
+        errors = self._confined.refusals()
+        return replace(
+            ended,
+            knocked=ended.knocked or errno.ECONNREFUSED in errors,
+            offline=ended.offline or errno.ENETUNREACH in errors,
+        )
 
     def _events(self, deadline: float) -> Iterator[Event]:
         """Tests can write to this pipe too, so nothing in it is trusted to be well formed."""

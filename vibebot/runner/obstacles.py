@@ -85,7 +85,7 @@ def _servers(runner: Runner, result: Result) -> Iterator[Obstacle]:
         reason = f"the sandbox keeps the tests from the server on port {port}"
         yield Obstacle(reason, str(port), "ports" if port >= 1024 else "network", port)
     open_sockets = set(map(os.path.realpath, allowed.sockets))
-    named = _PATH.findall(said) if isolation.mechanism in ("bubblewrap", "sandbox-exec") else ()
+    named = _PATH.findall(said) if isolation.mechanism != "audit-hook" else ()
     for path in sorted({*needs.sockets, *map(os.path.realpath, named)} - open_sockets):
         is_own = path.startswith((runner.workers.copy, str(runner.workers.temp)))
         if not is_own and os.path.exists(path) and Path(path).is_socket():

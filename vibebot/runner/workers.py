@@ -15,6 +15,7 @@ from vibebot.runner.origins import import_roots, top_level_names
 from vibebot.runner.sandbox import isolation as sandbox
 from vibebot.runner.sandbox.relay import Relay
 from vibebot.runner.sandbox.secrets import credential_stores
+from vibebot.runner.sandbox.withheld import Withheld, pointing_at_servers
 from vibebot.runner.scratch import Scratch
 from vibebot.runner.settings import SandboxSettings
 from vibebot.runner.worker.wire import Request, Setup
@@ -43,7 +44,8 @@ class Workers:
     ) -> None:
         self.isolation = sandbox.available_isolation(settings)
         self.top, self.allowed = checkout, settings.allowed_for(checkout)
-        self._committed = change.head.snapshot.files
+        self._change, self._committed = change, change.head.snapshot.files
+        self.unsettled = cache(self._unsettled)
         self.roots = import_roots(change)
         self.names = top_level_names(change, self.roots)
         self.interpreter = cache(self._find_interpreter)
@@ -94,6 +96,9 @@ class Workers:
 
     def ask(self, request: Request, preload: Preload, python: Path) -> Transcript:
         """Raises WorkerLost."""
+        if lack := self.unsettled():
+            line = f'{lack[0].setting} = ["{lack[0].name}"]'
+            raise WorkerLost(f"{lack[0]}; run `vibebot init`, or allow it with {line}")
         key, libraries = (python, preload), self._libraries.setdefault(python, {})
         try:
             if key not in self._running:
@@ -110,6 +115,19 @@ class Workers:
             ) from None
         libraries |= {name: None for name, file in seen.imports.outside.items() if file}
         return seen
+
+    def _unsettled(self, opening: bool = False) -> list[Withheld]:
+        """What the tests must be given as a server is in reach, or before `opening` one."""
+        uses_server = opening or bool(self.allowed.ports or self.allowed.sockets)
+        if self.isolation.stops_drivers and not uses_server:
+            return []
+        head, passed = self._change.head, self.environment(Path())
+        variables = {name: value for name, value in os.environ.items() if name not in passed}
+        layers = self._checkout.layers(head.snapshot).values() if self._checkout else ()
+        code = [head.snapshot, self._change.base.snapshot, *layers]
+        found = pointing_at_servers(variables, self.top, self.left_out(head), code, uses_server)
+        given = tuple(f"{Path(path)}/" for path in self.allowed.files)
+        return [each for each in found if not f"{each.name}/".startswith(given)]
 
     def _find_interpreter(self, folder: str) -> Interpreter:
         """In the copy, pyenv's shim would miss a `.python-version` that git ignores."""
@@ -171,6 +189,7 @@ class Workers:
             needed=list(map(str, needed)),
             programs=env["PATH"].split(os.pathsep),
             sockets=[path for path in self.allowed.sockets if Path(path).is_socket()],
+            ports=self.allowed.ports,
         )
 
     def _has_committed_links(self, installed: Environment) -> bool:

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -43,10 +43,15 @@ _SHARED_FOLDERS = ("/tmp", "/var/tmp", "/run")
 
 @dataclass(frozen=True)
 class Isolation:
-    """`network` is "audited" where nothing but the audit hook keeps the tests off it."""
+    """`network` is "audited" where the tests share ours, and only checks keep them off it.
+
+    `stops_drivers` means that C code and child programs, too, reach no server that the user has not
+    allowed, by TCP or at a Unix socket.
+    """
 
     mechanism: Mechanism
     network: Literal["open", "private", "audited"]
+    stops_drivers: bool = False
 
     def __str__(self) -> str:
         if self.network == "open":
@@ -59,7 +64,8 @@ class Isolation:
 class Walls:
     """`needed` must stay readable even if it lies in a folder that is replaced, such as /tmp.
 
-    Of the folders in `programs`, only the programs must. `sockets` may be connected to.
+    Of the folders in `programs`, only the programs must. `sockets` and local `ports` may be
+    connected to.
     """
 
     writable: Sequence[str] = ()
@@ -67,14 +73,16 @@ class Walls:
     needed: Sequence[str] = ()
     programs: Sequence[str] = ()
     sockets: Sequence[str] = ()
+    ports: Sequence[int] = ()
 
 
 def available_isolation(settings: SandboxSettings) -> Isolation:
     """Each kind is really tried. Raises CannotRun if the settings demand what does not work."""
     for isolation in _candidates(settings.network):
-        wanted = settings.mechanism in (None, isolation.mechanism)
-        if wanted and _works(isolation, shutil.which("bwrap")):
-            return isolation
+        if settings.mechanism in (None, isolation.mechanism):
+            for kind in (replace(isolation, stops_drivers=True), isolation):
+                if _works(kind, shutil.which("bwrap")):
+                    return kind
     if settings.require:
         raise CannotRun(
             "a sandbox is required, but no OS-level one works here; "
@@ -122,12 +130,16 @@ class Confined:
         pass_fds: Sequence[int] = (),
     ) -> None:
         lifeline, self._held = os.pipe()
+        self._refusals, refusals = os.pipe()
+        for end in (self._refusals, refusals):
+            os.set_blocking(end, False)
         supervisor = [sys.executable, "-IS", "-c", _SUPERVISOR, str(lifeline), str(memory_mb << 20)]
         try:
             self.process = subprocess.Popen(
                 [
                     *supervisor,
                     _landlock_rules(isolation, walls),
+                    _doorman_rules(isolation, walls, refusals),
                     *_wrapper(isolation, walls),
                     *command,
                 ],
@@ -137,15 +149,23 @@ class Confined:
                 bufsize=0,
                 cwd=cwd,
                 env=env,
-                pass_fds=[lifeline, *pass_fds],
+                pass_fds=[lifeline, *([refusals] if isolation.stops_drivers else ()), *pass_fds],
                 start_new_session=True,
             )
         finally:
             os.close(lifeline)
+            os.close(refusals)
+
+    def refusals(self) -> set[int]:
+        """The errors that the doorman has given to network connections since it was last asked."""
+        with suppress(BlockingIOError):
+            return set(os.read(self._refusals, 1 << 16))
+        return set()
 
     def close(self) -> None:
         with self.process:
             os.close(self._held)
+            os.close(self._refusals)
 
 
 def _candidates(network: bool) -> Iterator[Isolation]:
@@ -160,8 +180,10 @@ def _candidates(network: bool) -> Iterator[Isolation]:
 
 @cache
 def _works(isolation: Isolation, bwrap: str | None) -> bool:
-    from vibebot.runner.sandbox import landlock
+    from vibebot.runner.sandbox import doorman, landlock
 
+    if isolation.stops_drivers and (isolation.network == "open" or not doorman.is_supported()):
+        return False
     if isolation.mechanism == "bubblewrap" and not bwrap:
         return False
     if isolation.mechanism == "landlock" and landlock.abi() < landlock.OLDEST_ABI:
@@ -184,12 +206,25 @@ def writable_paths(isolation: Isolation, walls: Walls) -> list[str]:
 
 
 def _landlock_rules(isolation: Isolation, walls: Walls) -> str:
+    from vibebot.runner.sandbox import landlock
+
     rules = {
         "writable": writable_paths(isolation, walls),
         "hidden": walls.hidden,
-        "private_network": isolation.network == "private",
+        "sockets": walls.sockets,
+        "network": isolation.network,
+        "level": landlock.abi(),
     }
     return json.dumps(rules) if isolation.mechanism == "landlock" else ""
+
+
+def _doorman_rules(isolation: Isolation, walls: Walls, refusals: int) -> str:
+    rules = {
+        "places": [*walls.writable, *walls.sockets],
+        "ports": None if isolation.network == "private" else walls.ports,
+        "refusals": refusals,
+    }
+    return json.dumps(rules) if isolation.stops_drivers else ""
 
 
 def _wrapper(isolation: Isolation, walls: Walls) -> list[str]:

@@ -15,12 +15,14 @@ _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 
 _WRITE_FILE, _READ_FILE, _TRUNCATE = 1 << 1, 1 << 2, 1 << 14
 _CHANGE_FOLDER = sum(1 << bit for bit in range(4, 14))
+_CONNECT_TO_SOCKET = 1 << 16
 _MAKE_DEVICE = 1 << 6 | 1 << 11
 _SCOPES = 0b11  # Signals and abstract sockets stay inside the sandbox.
 
 # The third version, in Linux 6.2, is the first that can forbid truncating a file.
 OLDEST_ABI = 3
 _FIRST_SCOPED_ABI = 6
+_FIRST_SOCKET_ABI = 9
 
 
 def abi() -> int:
@@ -28,16 +30,23 @@ def abi() -> int:
     return int(_libc().syscall(_CREATE_RULESET, None, 0, 1)) if sys.platform == "linux" else -1
 
 
-def confine(writable: Sequence[str], hidden: Sequence[str], private_network: bool) -> None:
-    if private_network:
+def confine(
+    writable: Sequence[str], hidden: Sequence[str], sockets: Sequence[str], network: str, level: int
+) -> None:
+    """`level` is the version of Landlock. The sandbox can always connect to its own sockets."""
+    if network == "private":
         _leave_network()
     everything = _WRITE_FILE | _READ_FILE | _TRUNCATE | _CHANGE_FOLDER
-    attributes = struct.pack("QQQ", everything, 0, _SCOPES if abi() >= _FIRST_SCOPED_ABI else 0)
+    connect = _CONNECT_TO_SOCKET if level >= _FIRST_SOCKET_ABI and network != "open" else 0
+    scopes = _SCOPES if level >= _FIRST_SCOPED_ABI else 0
+    attributes = struct.pack("QQQ", everything | connect, 0, scopes)
     ruleset = _checked(_libc().syscall(_CREATE_RULESET, attributes, len(attributes), 0))
     for path in _all_but(hidden, "/"):
         _allow(ruleset, path, _READ_FILE)
     for path in writable:
         _allow(ruleset, path, everything & ~_MAKE_DEVICE)
+    for path in sockets if connect else ():
+        _allow(ruleset, os.path.realpath(path), connect)
     _checked(_libc().prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
     _checked(_libc().syscall(_RESTRICT_SELF, ruleset, 0))
 

@@ -1,7 +1,8 @@
 """Starts the sandboxed command, and ends its whole process tree when vibebot is gone.
 
 It is a process of its own, so that it outlives a SIGKILL of vibebot for long enough to do that.
-Its arguments are a pipe that vibebot holds open, bytes of memory, Landlock rules and the command.
+Its arguments are a pipe that vibebot holds open, bytes of memory, the rules for Landlock and for
+the doorman, and the command.
 """
 
 # vibebot: noqa: untested-module (it runs, and is tested, in a child process)
@@ -10,6 +11,7 @@ import json
 import os
 import resource
 import sys
+from _thread import start_new_thread
 
 from vibebot.runner.worker.reaping import adopt_orphans, end_tree
 
@@ -17,8 +19,12 @@ FILE_BYTES = 1 << 30
 
 
 def main() -> None:
-    lifeline, memory, rules, *command = sys.argv[1:]
+    lifeline, memory, rules, doors, *command = sys.argv[1:]
     adopt_orphans()
+    if doors:
+        from vibebot.runner.sandbox.doorman import Doorman
+
+        doorman = Doorman(**json.loads(doors))
     child = os.fork()
     if not child:
         os.close(int(lifeline))
@@ -32,6 +38,8 @@ def main() -> None:
             os.execv(command[0], command)
         except OSError as error:
             sys.exit(f"{command[0]}: {error.strerror}")
+    if doors:
+        start_new_thread(doorman.serve, ())
     for stream in (0, 1, 2):
         os.close(stream)
     os.read(int(lifeline), 1)
