@@ -1,11 +1,11 @@
 """The names that a project has told its linters and type checkers are always there."""
 
 import posixpath
-from functools import lru_cache
 
 from vibebot.scan.index.nodes import scope_names
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.config import ini_list, lookup, read_ini, read_toml
+from vibebot.scan.source.memo import remembered
 
 _SETTINGS = {
     "pyproject.toml": (
@@ -22,7 +22,7 @@ _SETTINGS = {
 _STUBS = ("__builtins__.pyi", "typings/__builtins__.pyi")
 
 
-@lru_cache(maxsize=64)
+@remembered
 def declared_builtins(codebase: Codebase, folder: str) -> frozenset[str]:
     """Those declared in this folder or in any above it."""
     names = set(declared_builtins(codebase, posixpath.dirname(folder)) if folder else ())

@@ -5,7 +5,6 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from vibebot.scan.index.module import read_module
@@ -14,6 +13,7 @@ from vibebot.scan.index.site import Site
 from vibebot.scan.index.standard_library import is_standard
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.distributions import may_give
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.requirements import normalised
 from vibebot.scan.source.text import Source
 
@@ -31,7 +31,7 @@ _SETS = re.compile(r"setattr_*\(|__dict__|\bvars\(")
 Store = tuple[str, Site, str]
 
 
-@lru_cache(maxsize=1024)
+@remembered
 def may_be_built(codebase: Codebase, stem: str) -> bool:
     """Whether the absent module at `stem`, a path with no suffix, may be compiled or generated."""
     files, name = codebase.snapshot.files, posixpath.basename(stem)
@@ -56,7 +56,7 @@ def may_be_redirected(codebase: Codebase, package: str, importer: str, name: str
     return any(entry.search(codebase.text(path)) for path in codebase.mentioning([name]))
 
 
-@lru_cache(maxsize=1024)
+@remembered
 def _redirects(codebase: Codebase, path: str) -> bool:
     return _REDIRECTS.search(codebase.text(path)) is not None or extends_path(codebase, path)
 
@@ -83,7 +83,7 @@ def is_injected_builtin(codebase: Codebase, name: str) -> bool:
     return any(re.search(pattern, codebase.text(path)) for path in files)
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def is_in_use(codebase: Codebase, name: str) -> bool:
     """Whether the project defines, stores or quotes this name anywhere."""
     quoted = re.compile(rf"""{re.escape(name)}["'](?<=["']{re.escape(name)}.)""")
@@ -91,7 +91,7 @@ def is_in_use(codebase: Codebase, name: str) -> bool:
     return is_defined(codebase, name) or any(map(quoted.search, texts))
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def is_defined(codebase: Codebase, name: str) -> bool:
     """Whether anything defines or stores it. The pattern starts with plain text, for speed."""
     word = re.escape(name)
@@ -107,7 +107,7 @@ def stores(codebase: Codebase, paths: Iterable[str], name: str) -> Iterator[Stor
         yield from ((path, *found) for found in _stores_in(codebase, path, spelled))
 
 
-@lru_cache(maxsize=16384)
+@remembered
 def _stores_in(codebase: Codebase, path: str, name: str) -> list[tuple[Site, str]]:
     by_name = re.compile(rf"\.{name}\b(?:[\w., ]*\)? *=[^=]|:$|: .*=| in .*:$)", re.MULTILINE)
     sites = [*_setting(codebase, path)]
@@ -117,7 +117,7 @@ def _stores_in(codebase: Codebase, path: str, name: str) -> list[tuple[Site, str
     return [(site, dotted(owner) or "?") for site, owner in owners if owner]
 
 
-@lru_cache(maxsize=8192)
+@remembered
 def _setting(codebase: Codebase, path: str) -> list[Site]:
     is_likely = any(word in codebase.text(path) for word in ("setattr", "__dict__", "vars("))
     return list(read_module(codebase, path).matching(_SETS)) if is_likely else []
@@ -152,7 +152,7 @@ def _is_ignored(codebase: Codebase, stem: str) -> bool:
     return False
 
 
-@lru_cache(maxsize=64)
+@remembered
 def _ignore_rules(gitignore: Source) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 

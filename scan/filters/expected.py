@@ -4,12 +4,13 @@ import ast
 import operator
 import re
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import partial
 from itertools import takewhile
 
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import TYPING_FLAGS, Function, decorators, last_name, unparsed
 from vibebot.scan.index.site import Site
+from vibebot.scan.source.memo import remembered
 
 IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
 _ANY_ERROR = ("Exception", "BaseException")
@@ -79,7 +80,7 @@ def is_asked_for(module: Module, name: str) -> bool:
     return name in _asked_for(module)
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _asked_for(module: Module) -> set[str]:
     asked: list[ast.expr] = []
     for site in module.matching(_ASKS):

@@ -1,10 +1,10 @@
 """What the project has marked, by a comment or by where a file lives, as not to be reported."""
 
 import re
-from functools import lru_cache
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.source.codebase import Codebase, is_test_code, is_test_file
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.text import Source
 
 _NOQA = re.compile(r"#\s*noqa\b(?::\s*(?P<codes>[\w-]+(?:[,\s]+[\w-]+)*))?", re.IGNORECASE)
@@ -32,7 +32,7 @@ def has_noqa(codebase: Codebase, found: Finding, codes: tuple[str, ...] = ()) ->
     return any(names.intersection(re.split(r"[,\s]+", c["codes"] or "")) for c in comments)
 
 
-@lru_cache(maxsize=64)
+@remembered
 def _file_noqas(source: Source) -> list[re.Match[str]]:
     return list(_FILE_NOQA.finditer(source.text)) if "noqa" in source.text.lower() else []
 
@@ -43,7 +43,7 @@ def is_excused(codebase: Codebase, found: Finding) -> bool:
     return source is not None and _IGNORE.search(source.line(found.line)) is not None
 
 
-@lru_cache(maxsize=256)
+@remembered
 def is_sample(codebase: Codebase, path: str) -> bool:
     """Whether this is input for a test or a template, and not code that anything imports."""
     folders = path.split("/")[:-1]
@@ -61,7 +61,7 @@ def is_sample(codebase: Codebase, path: str) -> bool:
     return (is_data or is_template) and not _is_imported(codebase, path)
 
 
-@lru_cache(maxsize=256)
+@remembered
 def may_be_sample(codebase: Codebase, path: str) -> bool:
     """Whether this lies among the tests, yet no runner collects it and nothing imports it."""
     is_run = is_test_file(path) or path.endswith(("conftest.py", "__init__.py"))

@@ -3,7 +3,6 @@
 import ast
 import posixpath
 from collections.abc import Iterator
-from functools import lru_cache
 
 from vibebot.scan.fixes.fix import File, files_with
 from vibebot.scan.fixes.import_editor import rewrite
@@ -17,9 +16,10 @@ from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.index.resolver import attribute, resolve
 from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.edits import Edit
+from vibebot.scan.source.memo import remembered
 
 
-@lru_cache(maxsize=1)
+@remembered
 def carry_modules(diff: DiffMap) -> tuple[Edit, ...]:
     """All of the diff's moves at once, because a package moves as many modules."""
     moves = {old: new[0] for old, new in diff.modules.items() if len(new) == 1}

@@ -2,7 +2,6 @@
 
 import ast
 import re
-from functools import lru_cache
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.fix import File, Fix, rename_title
@@ -16,6 +15,7 @@ from vibebot.scan.index.module import read_module
 from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.index.resolver import attribute
 from vibebot.scan.index.symbols import Symbol
+from vibebot.scan.source.memo import remembered
 
 
 def existed(diff: DiffMap, owner: Symbol, name: str) -> bool:
@@ -84,7 +84,7 @@ def _nearest(diff: DiffMap, module: Symbol, new: Symbol) -> Symbol:
     return module.child(new.name) if attribute(diff.head, module, new.name) == new else new
 
 
-@lru_cache(maxsize=16)
+@remembered
 def _carry(diff: DiffMap, old: Symbol, new: Symbol) -> Fix:
     edits = Carry(diff.haunted, old, new).edits
     if old.path == new.path:
@@ -96,7 +96,7 @@ def _carry(diff: DiffMap, old: Symbol, new: Symbol) -> Fix:
     return Fix(rename_title(old.name, dotted), dotted, edits, old.name)
 
 
-@lru_cache(maxsize=16)
+@remembered
 def _carry_member(diff: DiffMap, old: str, new: Symbol) -> Fix:
     """From the class that first defines the member, so that its other heirs follow too."""
     carry = MemberCarry(diff.head, first_definition(diff.head, new).owner, old, new.word)

@@ -4,16 +4,16 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
 from typing import NamedTuple
 
 from vibebot.scan.index.import_graph import Edges, reaching, reverse, walk
 from vibebot.scan.index.resolver import lineage
-from vibebot.scan.index.symbol_changes import SymbolChange
+from vibebot.scan.index.symbol_changes import SymbolChange, interface_changes
 from vibebot.scan.index.symbols import Class, named
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.imports import Import
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.suspect import Subject
 
 _STAR = "import *"
@@ -24,6 +24,12 @@ class Affected(NamedTuple):
 
     users: set[str]
     importers: dict[str, list[Import]]
+
+
+def affected_files(change: Change) -> set[str]:
+    """The changed Python files, and those that use something whose interface the diff altered."""
+    users, importers = affected(change, interface_changes(change))
+    return {*filter(change.head.is_python, change.changed), *users, *importers}
 
 
 def affected(change: Change, altered: Mapping[Subject, SymbolChange]) -> Affected:
@@ -93,7 +99,7 @@ def _users_of_name(codebase: Codebase, homes: Iterable[str], name: str) -> Itera
             yield path
 
 
-@lru_cache(maxsize=8)
+@remembered
 def _star_importers(codebase: Codebase) -> Edges:
     return reverse(codebase.mentioning([_STAR]), lambda path: _sources(codebase, path, "*"))
 

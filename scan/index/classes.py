@@ -4,13 +4,13 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import last_name
 from vibebot.scan.index.resolver import bases, define, lineage, parents
 from vibebot.scan.index.symbols import Class, Symbol, as_class
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.text_search import words_before
 
 # Past this many, one search for a keyword is cheaper than one for the name of each class.
@@ -39,7 +39,7 @@ def descendants(codebase: Codebase, classes: Iterable[Class]) -> list[Class]:
     return _descendants(codebase, frozenset(classes))
 
 
-@lru_cache(maxsize=1024)
+@remembered
 def _descendants(codebase: Codebase, classes: frozenset[Class]) -> list[Class]:
     found: dict[Class, None] = {}
     layer = list(classes)
@@ -80,7 +80,7 @@ class _Hierarchy:
                 self._files[word].append(path)
 
 
-_hierarchy = lru_cache(maxsize=8)(_Hierarchy)
+_hierarchy = remembered(_Hierarchy)
 
 
 def _base_words(text: str) -> set[str]:
@@ -108,7 +108,6 @@ def is_pydantic_model(codebase: Codebase, family: Iterable[Class]) -> bool:
     return {define(codebase, cls.path, base) for cls, base in foreign} == {"pydantic.BaseModel"}
 
 
-@lru_cache(maxsize=1024)
 def is_rebuilt(cls: Class) -> bool:
     """Whether code adds or replaces members as the class, or a subclass, is being made."""
     hooks = cls.members.get("__init_subclass__", ())

@@ -2,11 +2,11 @@
 
 import ast
 import posixpath
-from functools import lru_cache
 
 from vibebot.scan.index.import_graph import walk
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.memo import remembered
 
 
 def join(module: str, name: str) -> str:
@@ -27,7 +27,7 @@ def starred(codebase: Codebase, path: str) -> list[str]:
     return [source for source in sources if source]
 
 
-@lru_cache(maxsize=1024)
+@remembered
 def star_sources(codebase: Codebase, path: str) -> list[str]:
     """The file, and every file of the project whose names reach it through star imports."""
     return list(walk(codebase, [path], lambda file: starred(codebase, file)))

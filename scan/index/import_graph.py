@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from functools import lru_cache
 
 from vibebot.scan.index.load_time_imports import eager_imports, loaded_files
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.memo import remembered
 
 Edges = Callable[[str], Iterable[str]]
 
@@ -49,7 +49,7 @@ def reached(codebase: Codebase, paths: Iterable[str]) -> dict[str, str]:
     return _reached(codebase, tuple(paths))
 
 
-@lru_cache(maxsize=16)
+@remembered
 def _reached(codebase: Codebase, paths: tuple[str, ...]) -> dict[str, str]:
     starts = dict.fromkeys(paths)
 
@@ -135,7 +135,7 @@ class ImportGraph:
                 stack.append((file, self._unsettled(file)))
 
 
-@lru_cache(maxsize=8)
+@remembered
 def import_graph(codebase: Codebase) -> ImportGraph:
     """Shared, so that what one rule has followed is free for the next."""
     return ImportGraph(codebase)

@@ -2,13 +2,13 @@
 
 import ast
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from vibebot.scan.index.exports import join, submodule
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import Function, bindings, dotted, is_type_checking, origin, running
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.memo import remembered
 
 _DEEPEST = 100
 
@@ -46,7 +46,7 @@ def failure_on_import(codebase: Codebase, path: str) -> Failure | None:
     return outcome.failure if isinstance(outcome, _Stop) else None
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _import(codebase: Codebase, path: str) -> "_Stop | frozenset[str]":
     """The files that get loaded. Its package is loaded first, and that often settles it."""
     if package := _package(codebase, path):
@@ -67,7 +67,7 @@ def _package(codebase: Codebase, path: str) -> str:
     return package if package in codebase.snapshot.files else ""
 
 
-@lru_cache(maxsize=2048)
+@remembered
 def steps(module: Module) -> list[Step]:
     eager = (node for node in module.tree.body if not module.is_deferred(node))
     return list(_steps(eager, certain=True))

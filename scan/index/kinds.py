@@ -7,7 +7,6 @@ import ast
 import re
 import sys
 from collections.abc import Collection, Iterable
-from functools import lru_cache
 
 from vibebot.scan.index.callees import (
     Callee,
@@ -33,6 +32,7 @@ from vibebot.scan.index.results import is_generator, is_stub, literal_kind, retu
 from vibebot.scan.index.signatures import kept
 from vibebot.scan.index.symbols import Class, Symbol, as_class
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.memo import remembered
 
 _MAX_STEPS = 8
 BUILT_IN = ("str", "bytes", "int", "float", "bool", "list", "dict", "set", "frozenset", "tuple")
@@ -56,7 +56,7 @@ _LOOKUPS = ("get", "pop", "getattr", "load", "loads")
 _MANAGERS = {"contextmanager": "context manager", "asynccontextmanager": "async context manager"}
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def kind_of(codebase: Codebase, path: str, node: ast.AST, steps: int = 0) -> str:
     """As in `results`, or "function", "class", "module", or the name of an instance's class."""
     if steps > _MAX_STEPS:

@@ -8,7 +8,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from vibebot.scan.index.nodes import (
@@ -32,6 +32,7 @@ from vibebot.scan.index.nodes import (
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.unseen_names import MAYBE_DYNAMIC, holds_names, writes_namespace
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.text import Source
 
 _SIGNS = (ast.expr_context, ast.operator, ast.cmpop)
@@ -43,7 +44,7 @@ def read_module(codebase: Codebase, path: str) -> "Module":
     return _read(codebase.source(path))
 
 
-@lru_cache(maxsize=8192)
+@remembered
 def _read(source: Source | None) -> "Module":
     return Module(source)
 

@@ -2,7 +2,8 @@
 
 import ast
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+
+from vibebot.scan.source.memo import remembered
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
@@ -15,7 +16,7 @@ TYPING_FLAGS = ("TYPE_CHECKING", "MYPY")
 BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 
 # For nodes that are large, and asked about again and again.
-unparsed = lru_cache(maxsize=8192)(ast.unparse)
+unparsed = remembered(ast.unparse)
 
 
 def dotted(node: ast.AST) -> str:
@@ -145,7 +146,7 @@ def bindings(body: Iterable[ast.AST], *, typing: bool = False) -> Bindings:
     return found
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def scope_names(scope: ast.AST) -> Bindings:
     """What a module, definition or comprehension binds, for type checkers too.
 
@@ -163,7 +164,7 @@ def scope_names(scope: ast.AST) -> Bindings:
     return found
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def class_members(node: ast.ClassDef) -> Bindings:
     """What the body binds or declares, and what the methods store on their first argument."""
     members = bindings(node.body)

@@ -7,13 +7,13 @@ A name can have several meanings, as after `try: import a` and `except ImportErr
 
 import ast
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 
 from vibebot.scan.index.exports import join, star_sources, submodule
 from vibebot.scan.index.module import Imported, read_module
 from vibebot.scan.index.nodes import Definition, bare, scope_names
 from vibebot.scan.index.symbols import Class, Symbol, as_class
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.memo import remembered
 
 # A symbol of the project, a full name outside it such as "os.path.join", or "" for unknown.
 Meaning = Symbol | str
@@ -84,7 +84,7 @@ def lineage(codebase: Codebase, classes: Iterable[Class]) -> list[Class]:
     return list(dict.fromkeys([*given, *reversed(finished)]))
 
 
-@lru_cache(maxsize=8)
+@remembered
 def _known_bases(_: Codebase) -> dict[Class, list[Meaning]]:
     return {}
 

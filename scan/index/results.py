@@ -5,7 +5,6 @@ It is "" where the text does not settle it.
 """
 
 import ast
-from functools import lru_cache
 
 from vibebot.scan.index.nodes import (
     Function,
@@ -17,6 +16,7 @@ from vibebot.scan.index.nodes import (
     scope_names,
     statements,
 )
+from vibebot.scan.source.memo import remembered
 
 _DISPLAYS: dict[type, str] = {
     ast.JoinedStr: "str",
@@ -45,7 +45,7 @@ def length(node: ast.AST) -> int | None:
     return None
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def returned(function: Function) -> list[ast.expr]:
     """The expressions that it can return, apart from None. A variable stands for its one value."""
     nodes = sorted(own_statements(function), key=lambda node: extent(node).start)
@@ -64,7 +64,7 @@ def returned(function: Function) -> list[ast.expr]:
     return found
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def yielded(function: Function) -> list[ast.expr]:
     """The values; a bare `yield` or a `yield from` stands for itself."""
     nodes = [n for n in running(function.body) if isinstance(n, ast.Yield | ast.YieldFrom)]

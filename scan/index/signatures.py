@@ -2,7 +2,6 @@
 
 import ast
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from vibebot.scan.index.module import Module, read_module
@@ -19,6 +18,7 @@ from vibebot.scan.index.resolver import define
 from vibebot.scan.index.results import returned
 from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.syntax import parse
 
 _TRANSPARENT = re.compile(r"(static|class|abstract)method|override|final|(lru_)?cache")
@@ -64,7 +64,7 @@ def call_problem(function: Function, call: ast.Call, bound: bool) -> str:
     return f"is called without {', '.join(missing)}" if missing else ""
 
 
-@lru_cache(maxsize=1024)
+@remembered
 def initializer(node: ast.AST | None) -> Function | None:
     """The `__init__` that Python writes for a dataclass or a NamedTuple that inherits no field."""
     if not isinstance(node, ast.ClassDef) or class_members(node).keys() & {"__init__", "__new__"}:

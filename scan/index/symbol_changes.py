@@ -4,7 +4,6 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from enum import Flag, auto
-from functools import lru_cache
 from typing import NamedTuple
 
 from vibebot.scan.finding import Cause
@@ -24,6 +23,7 @@ from vibebot.scan.index.results import is_abstract, result_summary
 from vibebot.scan.index.symbols import Class
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.suspect import Subject
 
 _GONE = "was removed or renamed"
@@ -71,7 +71,7 @@ def interface_changes(change: Change) -> dict[Subject, SymbolChange]:
     return {key: found for key, found in symbol_changes(change).items() if found.changed & breaking}
 
 
-@lru_cache(maxsize=4)
+@remembered
 def symbol_changes(change: Change) -> dict[Subject, SymbolChange]:
     """By file and name: `f`, `Class`, `Class.member`, or "" for a module that left its path."""
     found: dict[Subject, SymbolChange] = {}

@@ -3,12 +3,12 @@
 import ast
 import re
 from collections.abc import Collection, Iterable
-from functools import lru_cache
 from typing import NamedTuple
 
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Binding, Bindings, class_members
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.memo import remembered
 
 
 class Symbol(NamedTuple):
@@ -63,14 +63,14 @@ def as_class(codebase: Codebase, found: Symbol | str | None) -> Class | None:
 
 def named(codebase: Codebase, paths: Iterable[str], name: str) -> list[Class]:
     """The classes called `name` in these files."""
-    likely = (path for path in paths if name in _class_names(codebase.text(path)))
+    likely = (path for path in paths if name in _class_names(codebase, path))
     classes = (Class(path, node) for path in likely for node in read_module(codebase, path).classes)
     return [cls for cls in classes if cls.name == name]
 
 
-@lru_cache(maxsize=8192)
-def _class_names(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"class[ \t]+(\w+)", text))
+@remembered
+def _class_names(codebase: Codebase, path: str) -> frozenset[str]:
+    return frozenset(re.findall(r"class[ \t]+(\w+)", codebase.text(path)))
 
 
 def matching(codebase: Codebase, words: Collection[str], pattern: re.Pattern[str]) -> list[str]:

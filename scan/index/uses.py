@@ -2,12 +2,12 @@
 
 import ast
 from enum import Enum, auto
-from functools import lru_cache
 
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import Function, dotted, is_binding, scope_names
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.variables import reaching
+from vibebot.scan.source.memo import remembered
 
 # These raise TypeError for None and for a coroutine alike.
 _CONSUMERS = (
@@ -62,7 +62,7 @@ def _reads(module: Module, target: ast.Name) -> list[tuple[ast.expr, Use]]:
     ]
 
 
-@lru_cache(maxsize=64)
+@remembered
 def _names_read(scope: ast.AST) -> dict[str, list[ast.Name]]:
     found: dict[str, list[ast.Name]] = {}
     for node in ast.walk(scope):

@@ -5,7 +5,6 @@ import builtins
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import lru_cache
 
 from vibebot.scan.checker.annotations import is_declared, made_class
 from vibebot.scan.checker.diagnostic import Diagnostic, Kind
@@ -32,6 +31,7 @@ from vibebot.scan.index.symbols import Class, named
 from vibebot.scan.rule import Rule
 from vibebot.scan.rules.imports import missing_member
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.suspect import Suspect, about_class, unconfirmed
 
 _ABSTRACT = re.compile(r"Mix[iI]n|Base|Abstract|Protocol")
@@ -79,7 +79,7 @@ def _receivers(codebase: Codebase, found: Diagnostic, site: Site) -> list[Class]
     return [cls for classes in meant for cls in classes] if all(meant) else []
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _in_reach(codebase: Codebase, path: str, name: str) -> list[Class]:
     return named(codebase, reached(codebase, [path]), name)
 
@@ -234,7 +234,7 @@ def _stores_on_others(codebase: Codebase, words: Collection[str]) -> Iterator[St
     return (store for word in sorted(words) for store in _stores_near(codebase, word, ""))
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def _stores_near(codebase: Codebase, word: str, name: str) -> list[Store]:
     found = stores(codebase, codebase.mentioning([word]), name)
     return [(path, site, owner) for path, site, owner in found if not _is_own(site, owner)]

@@ -6,7 +6,6 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
 
 from vibebot.scan.checker.diagnostic import Diagnostic, Kind
 from vibebot.scan.checker.sites import import_site
@@ -27,6 +26,7 @@ from vibebot.scan.index.nodes import origin
 from vibebot.scan.rule import Rule
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.imports import Import
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.suspect import Suspect, about_module
 
 
@@ -223,7 +223,7 @@ def missing_member(codebase: Codebase, at: Finding, file: str, name: str) -> Sus
     return Suspect(finding, subjects, bool(openings), openings)
 
 
-@lru_cache(maxsize=64)
+@remembered
 def _set_from_outside(codebase: Codebase, module: str, name: str) -> tuple[tuple[str, int], ...]:
     """Where other code stores `name` on a module whose own name ends in `module`."""
     word = re.escape(module)

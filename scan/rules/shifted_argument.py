@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
 
 from vibebot.scan.callers import Call, calls_of_changed
 from vibebot.scan.finding import Finding
@@ -15,6 +14,7 @@ from vibebot.scan.index.signatures import call_problem, kept
 from vibebot.scan.rule import Rule
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
+from vibebot.scan.source.memo import remembered
 
 
 def shifted_arguments(change: Change, _: Sequence[str], __: ScanSettings) -> Iterator[Finding]:
@@ -63,7 +63,7 @@ def _is_unchanged(change: Change, call: Call) -> bool:
     return ast.dump(call.node) in _calls_of(old, last_name(call.node))
 
 
-@lru_cache(maxsize=64)
+@remembered
 def _calls_of(module: Module, name: str) -> set[str]:
     return {ast.dump(n) for n in module.nodes if isinstance(n, ast.Call) and last_name(n) == name}
 

@@ -2,15 +2,15 @@
 
 import configparser
 import tomllib
-from functools import lru_cache
 from typing import Any
 
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.text import Source
 
 Table = dict[str, Any]
 
 
-@lru_cache(maxsize=1024)
+@remembered
 def read_toml(source: Source | None) -> Table:
     """Empty if the file is missing or broken. The result is shared, so do not change it."""
     try:

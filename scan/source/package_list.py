@@ -4,10 +4,10 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import lru_cache
 
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.config import lookup, strings, table
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.project import Project
 
 _HATCH = "tool.hatch.build.targets.wheel"
@@ -44,7 +44,7 @@ class PackageList:
         )
 
 
-@lru_cache(maxsize=64)
+@remembered
 def package_list(project: Project) -> PackageList | None:
     """None if the build finds the packages by itself, or computes the list."""
     backend = "".join(strings(project.declared("build-system.build-backend")))

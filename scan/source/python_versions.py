@@ -1,11 +1,11 @@
 """The versions of Python 3 that a file is meant to run on, each given by its minor number."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.config import Table, lookup, read_toml, strings
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.requirements import oldest_minor
 from vibebot.scan.source.text import Source
 
@@ -54,7 +54,7 @@ def newest_named(codebase: Codebase, path: str) -> int:
     return max([0, *minors, *(version.minor for version in known_versions(codebase, path))])
 
 
-@lru_cache(maxsize=256)
+@remembered
 def script_metadata(source: Source | None) -> Table:
     """The `# /// script` block in which a script declares its own Python and dependencies."""
     block = source and "# /// script" in source.text and _SCRIPT_BLOCK.search(source.text)

@@ -2,10 +2,10 @@
 
 import ast
 from collections import Counter
-from functools import lru_cache
 from textwrap import dedent
 
 from vibebot.scan.source.config import Table, ini_list, read_ini, strings, table
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.text import Source
 
 _PROJECT_KEYS = {
@@ -18,7 +18,7 @@ _TOOL_KEYS = ("packages", "py_modules", "package_dir", "package_data", "include_
 _COMPUTED = object()
 
 
-@lru_cache(maxsize=1024)
+@remembered
 def read_setup_cfg(source: Source | None) -> Table:
     sections = read_ini(source)
     keywords = table(sections.get("metadata")) | table(sections.get("options"))
@@ -40,7 +40,7 @@ def read_setup_cfg(source: Source | None) -> Table:
     return _as_pyproject(keywords)
 
 
-@lru_cache(maxsize=1024)
+@remembered
 def read_setup_py(source: Source | None) -> Table:
     """Empty if the file never calls `setup`. What it computes is listed as `project.dynamic`."""
     nodes = list(ast.walk(source.tree)) if source and source.tree else []

@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from vibebot.scan.filters import expected
@@ -14,6 +13,7 @@ from vibebot.scan.index.standard_library import is_standard
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.imports import Import
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.python_versions import script_metadata
 
 _CHANGES_PATH = re.compile(r"sys\.path\b|addsitedir|syspath_prepend|importorskip")
@@ -92,7 +92,7 @@ def is_outside(codebase: Codebase, path: str, top: str) -> bool:
     )
 
 
-@lru_cache(maxsize=4)
+@remembered
 def _local_names(codebase: Codebase) -> set[str]:
     """What would be top-level modules if some folder that is no package were on `sys.path`."""
     files = codebase.snapshot.files

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.config import lookup, strings
 from vibebot.scan.source.distributions import STANDALONE, may_give
 from vibebot.scan.source.environment import Environment, contradictions
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.project import Project
 from vibebot.scan.source.requirements import Dependency, Need, normalised
 
@@ -23,7 +24,7 @@ class Answer(Enum):
     ABSENT = auto()
 
 
-@lru_cache(maxsize=64)
+@remembered
 def _supply(project: Project, environment: Environment | None) -> "Supply":
     return Supply(project, environment)
 

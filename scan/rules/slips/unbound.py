@@ -6,7 +6,6 @@ assignment and the use. This rule is silent wherever the two conditions may be r
 
 import ast
 from collections.abc import Iterator
-from functools import lru_cache
 
 from vibebot.scan.filters.expected import is_expected
 from vibebot.scan.index.nodes import Binding, Function, extent, is_binding
@@ -16,6 +15,7 @@ from vibebot.scan.rules.slips.paths import Loop, bound_by, doubtful_reads
 from vibebot.scan.rules.slips.rewrites import Rewrite, Version, line_of
 from vibebot.scan.rules.slips.slip import Slip, introduced, quoted, slip_rule
 from vibebot.scan.source.change import Change
+from vibebot.scan.source.memo import remembered
 
 _ERRORS = ("NameError", "UnboundLocalError")
 
@@ -74,7 +74,7 @@ def _runs_first(version: Version, branch: ast.AST) -> bool:
     return counts or not bound_by(ast.walk(branch)).isdisjoint(subjects(branch.test))
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _decided_by(choice: ast.AST) -> set[str]:
     """What a branch tests, and whatever it changes that a later test could take for a flag."""
     names: set[str] = set()

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 
 from vibebot.scan.checker.focus import edited_part
 from vibebot.scan.checker.ty import CheckerError, python_minor
@@ -22,6 +21,7 @@ from vibebot.scan.rules.versions.features import Feature, lacking
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_tooling
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.project import MANIFESTS
 from vibebot.scan.source.python_versions import Version, known_versions
 
@@ -149,7 +149,7 @@ def _is_backported(codebase: Codebase, feature: Feature) -> bool:
     return any(top in name.split("-") for name in names)
 
 
-@lru_cache(maxsize=64)
+@remembered
 def _is_imported_under_guard(codebase: Codebase, path: str) -> bool:
     """Whether the module is imported, but only where an old Python would not get to it."""
     sites = [
