@@ -78,7 +78,7 @@ def _is_reported(workspace: Workspace, finding: Finding) -> bool:
 
 
 def _suggest(workspace: Workspace, accepted: Sequence["Proven"]) -> tuple[types.Suggestion, ...]:
-    saving = not workspace.options.dry_run and workspace.options.mode != "scan-only"
+    saving = not workspace.options.dry_run and workspace.options.does.runs_code
     stack = Stack(workspace.repository, workspace.target)
     steps = [stack.add(proven.patch.files) for proven in accepted]
     suggestions = []
@@ -132,9 +132,9 @@ def _in_cell(found: types.Finding, notebook: Notebook) -> types.Finding:
 
 
 def _tests(workspace: Workspace, checked: Checked) -> types.Tests:
-    outcome, mode = checked.tests, workspace.options.mode
+    outcome, options = checked.tests, workspace.options
     if outcome is None:
-        reason = f"--{mode}" if mode in ("scan-only", "quick") else ""
+        reason = "" if options.does.whole_tests else f"--{options.mode}"
         return types.Tests(
             "skipped", 0, reason, workspace.runner.isolation() if workspace.runner else ""
         )

@@ -1,7 +1,7 @@
 """The review: check the diff, repair what it broke, and report."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from vibebot.checks import SCANS, STATIC, Check, Checked
@@ -10,36 +10,30 @@ from vibebot.checks.tests import blame_failures, run_tests, unblamed
 from vibebot.checks.unexecuted import note_unexecuted_lines
 from vibebot.checks.weakened import find_weakened_tests
 from vibebot.conclude import Interrupted, build_report, report_findings
-from vibebot.repair import Repairer, is_slip
+from vibebot.mode import Mode, Repairer
+from vibebot.repair import is_slip
 from vibebot.report.types import Report
 from vibebot.scan.registry import RULES
-from vibebot.workspace import ModeName, Options, Workspace, open_workspace
+from vibebot.workspace import Options, Workspace, open_workspace
 
 if TYPE_CHECKING:
     from vibebot.gate.patch import Proven
 
 
-@dataclass(frozen=True)
-class Mode:
-    checks: tuple[Check, ...]
-    repairers: tuple[Repairer, ...]
-
-
-TESTS = (check_migrations, run_tests, blame_failures, find_weakened_tests, note_unexecuted_lines)
-MODES: dict[ModeName, Mode] = {
-    "scan-only": Mode(STATIC, ()),
-    "quick": Mode(SCANS, ("rules",)),
-    "no-model": Mode((*SCANS, *TESTS), ("rules", "search", "split")),
-    "full": Mode((*SCANS, *TESTS), ("rules", "search", "model", "split")),
-}
+def checks_for(mode: Mode) -> tuple[Check, ...]:
+    if not mode.runs_code:
+        return STATIC
+    if not mode.whole_tests:
+        return SCANS
+    tests = (run_tests, blame_failures, find_weakened_tests, note_unexecuted_lines)
+    return *SCANS, check_migrations, *tests
 
 
 def review(options: Options) -> Report:
     """Raises Interrupted, with what was found, on Ctrl-C."""
-    mode = MODES[options.mode]
     with open_workspace(options) as workspace:
-        checked = _check(workspace, mode.checks)
-        checked, fixes = repair(workspace, checked, mode.repairers)
+        checked = _check(workspace, checks_for(options.does))
+        checked, fixes = repair(workspace, checked, options.does.repairers)
         return build_report(workspace, checked, fixes)
 
 

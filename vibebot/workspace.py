@@ -11,6 +11,7 @@ from vibebot.errors import CannotRun
 from vibebot.git.repository import Repository, open_repository
 from vibebot.git.target import STAGED, Comparison, Side, Target, resolve
 from vibebot.git.tree import Tree
+from vibebot.mode import MODES, Mode, ModeName
 from vibebot.report.types import Finding
 from vibebot.scan.finding import Skipped
 from vibebot.scan.source.change import Change
@@ -28,8 +29,6 @@ if TYPE_CHECKING:
     from vibebot.model.client import Model
     from vibebot.model.skills import Skills
     from vibebot.runner.runner import Runner
-
-ModeName = Literal["scan-only", "quick", "no-model", "full"]
 
 SKILLS_FOLDER = ".vibebot/skills/"
 
@@ -53,6 +52,7 @@ class Options:
     settings_from: Literal["head", "base"] = "head"
     test_timeout: float | None = None
     require_sandbox: bool = False
+    accept_gap: tuple[str, ...] = ()
     model: str | None = None
     model_url: str | None = None
     endpoint: str | None = None
@@ -62,6 +62,10 @@ class Options:
     tested: Callable[[int, int], None] = lambda done, planned: None
     start: str | None = None
     history: Callable[["Model"], str] = lambda model: ""
+
+    @property
+    def does(self) -> Mode:
+        return MODES[self.mode]
 
 
 @dataclass
@@ -109,14 +113,13 @@ class Workspace:
             checkout, tests = self.repository.root, self.settings.tests
             runner = Runner(self.change, checkout, self.workdir, tests, sandbox)
             runner.workers.tested = self.options.tested
-            if self.options.mode == "quick":
-                runner.budget = tests.quick_seconds
+            runner.budget = self.options.does.proof_seconds
             self.runner = self.cleanup.enter_context(closing(runner))
         return self.runner
 
     def open_model(self) -> "Model | None":
         """None unless the mode allows one. It connects when it is first asked something."""
-        if self.model is None and self.options.mode == "full":
+        if self.model is None and self.options.does.uses_model:
             from vibebot.model.client import Model
 
             settings = with_flags(user_settings(), self.options).model
@@ -151,7 +154,7 @@ def open_workspace(options: Options, repository: Repository | None = None) -> It
         change = _change(target, Checkout(repository.root, named_python(), repository.is_untracked))
         scope = frozenset(_from_root(typed, repository, target) for typed in options.scope)
         sides = [change.base] if options.settings_from == "base" else [change.head, change.base]
-        if options.mode in ("no-model", "full"):  # A bad option is refused on a clean diff too.
+        if options.does.whole_tests:  # A bad option is refused on a clean diff too.
             with_flags(user_settings(), options)
         settings, unread = project_settings(sides, change.changed)
         if timeout := options.test_timeout:
@@ -168,7 +171,11 @@ def open_workspace(options: Options, repository: Repository | None = None) -> It
 
 
 def with_flags(stored: UserSettings, options: Options) -> UserSettings:
-    sandbox = replace(stored.sandbox, require=options.require_sandbox or stored.sandbox.require)
+    sandbox = replace(
+        stored.sandbox,
+        require=options.require_sandbox or stored.sandbox.require,
+        accept_gaps=(*stored.sandbox.accept_gaps, *options.accept_gap),
+    )
     model = stored.model
     try:
         if options.endpoint:

@@ -15,13 +15,14 @@ from vibebot.assistant.route import FORMS
 from vibebot.conclude import Interrupted
 from vibebot.errors import CannotRun
 from vibebot.git.target import UNCHANGED_DISK
+from vibebot.mode import ModeName
 from vibebot.model.client import Model, ModelError
 from vibebot.report.columns import columns
 from vibebot.report.plain import count, one_line, printable
 from vibebot.report.text import render_text
 from vibebot.report.types import Report
 from vibebot.schema import did_you_mean
-from vibebot.workspace import ModeName, Options, open_workspace
+from vibebot.workspace import Options, open_workspace
 
 COMMANDS_FOLDER = ".vibebot/commands"
 COMMANDS = {

@@ -30,7 +30,7 @@ def do(
     try:
         task = route(typed)
     except UnknownWording:
-        if options.mode != "full" or not typed.strip():
+        if not options.does.uses_model or not typed.strip():
             raise
         return _do_as_chosen(typed, options, ask)
     if task.kind in ("open", "merge"):
@@ -67,7 +67,7 @@ def perform(task: Task, options: Options, ask: Ask = nobody_to_ask) -> Report:
         result, checked, fixes = mend(workspace, task, named)
         if paths != locator.paths:
             checked = replace(checked, notices=(f"Looked at {', '.join(paths)}.", *checked.notices))
-        if task.kind != "issue" or result.state == "done" or options.mode != "full":
+        if task.kind != "issue" or result.state == "done" or not options.does.uses_model:
             return _report(workspace, result, checked, fixes)
         edit = perform(replace(task, kind="edit"), options, ask)
         if edit.suggestions or not fixes:
@@ -104,11 +104,11 @@ def _to_scan(task: Task, locator: Locator) -> list[str]:
 
 
 def _options_for(task: Task, options: Options) -> Options:
-    if task.kind in _WRITTEN_BY_A_MODEL and options.mode != "full":
+    if task.kind in _WRITTEN_BY_A_MODEL and not options.does.uses_model:
         raise CannotRun(f"this task needs a model; leave out --{options.mode}")
-    if task.kind in ("rename", "split", "package") and options.mode == "scan-only":
+    if task.kind in ("rename", "split", "package") and not options.does.runs_code:
         raise CannotRun(f"a {task.kind} is proven by running tests; leave out --scan-only")
-    if task.kind == "tidy" and options.mode == "full":
+    if task.kind == "tidy" and options.does.uses_model:
         return replace(options, mode="no-model")
     # As a dry run, a read-only task leaves the last review's suggestions there to be applied.
     return replace(options, dry_run=True) if task.kind in ("review", "question") else options

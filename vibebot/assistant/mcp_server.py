@@ -16,8 +16,9 @@ from mcp.types import ToolAnnotations
 from vibebot.apply import apply_suggestions
 from vibebot.assistant.survey import project_map
 from vibebot.errors import CannotRun
+from vibebot.mode import ModeName
 from vibebot.report.plain import one_line
-from vibebot.workspace import ModeName, Options
+from vibebot.workspace import Options
 
 T = TypeVar("T")
 

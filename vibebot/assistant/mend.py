@@ -8,7 +8,7 @@ from vibebot.assistant.result import TaskResult
 from vibebot.assistant.route import Task
 from vibebot.checks import Checked, run_checks, run_scan
 from vibebot.report.plain import count
-from vibebot.review import MODES, repair
+from vibebot.review import checks_for, repair
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.listings import Listing
 from vibebot.workspace import Workspace
@@ -25,8 +25,8 @@ def mend(
         checked = run_checks(workspace, workspace.change, [run_scan])
         unread = any(each.path == "." or workspace.in_scope(each.path) for each in checked.skipped)
         return TaskResult("unconfirmed" if unread else "done"), checked, ()
-    mode = MODES[workspace.options.mode]
-    checked = run_checks(workspace, workspace.change, mode.checks)
+    mode = workspace.options.does
+    checked = run_checks(workspace, workspace.change, checks_for(mode))
     if not mode.repairers:
         return TaskResult("unconfirmed", "--scan-only tries no fix"), checked, ()
     unwanted = ("split", "model") if task.kind == "issue" else ("split",)

@@ -19,7 +19,7 @@ from vibebot.report.markdown import Links, summary
 from vibebot.report.markup import bullets, joined, prose
 from vibebot.report.plain import count, one_line
 from vibebot.report.types import SCHEMA, Report, Tests
-from vibebot.review import MODES
+from vibebot.review import checks_for
 from vibebot.workspace import Options, open_workspace
 
 _MAX_TITLE = 200
@@ -39,7 +39,7 @@ def run(task: Task, options: Options, confirm: Confirm | None) -> Report:
         raise CannotRun("this task writes to the forge, so give it to `vibebot do` at a terminal")
     if options.scope:
         raise CannotRun("a pull request is reviewed whole; leave out --scope")
-    if task.kind == "merge" and options.mode in ("scan-only", "quick"):
+    if task.kind == "merge" and not options.does.whole_tests:
         raise CannotRun(f"a merge needs a review that runs the tests; leave out --{options.mode}")
     read_only = (lambda *write: None) if options.dry_run else None
     with open_repository(options.cwd) as clone, open_origin(clone, read_only) as forge:
@@ -158,11 +158,11 @@ class _Work:
 
     def _review(self, base: str, head: str, options: Options) -> Report:
         """Checks only: no fix is sought, and the last review's suggestions stay."""
-        mode = "no-model" if options.mode == "full" else options.mode
+        mode = "no-model" if options.does.uses_model else options.mode
         comparison = Comparison(base, head, from_fork=True)
         options = replace(options, comparison=comparison, mode=mode, dry_run=True)
         with open_workspace(options, self._clone) as workspace:
-            checked = run_checks(workspace, workspace.change, MODES[mode].checks)
+            checked = run_checks(workspace, workspace.change, checks_for(options.does))
             self.report = build_report(workspace, checked)
         return self.report
 

@@ -43,9 +43,9 @@ def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> TaskR
         return TaskResult("done", answer="\n".join(lines))
     if len(found) > _MAX_SUBJECTS and len({each.word for each in found}) == 1:
         found = [locator.one_definition("Which one?", found)]
-    if workspace.options.mode != "full" and not found:
+    if not workspace.options.does.uses_model and not found:
         raise CannotRun(f"this question needs a model; leave out --{workspace.options.mode}")
-    if workspace.options.mode != "full":
+    if not workspace.options.does.uses_model:
         summary = "with no model, these lines are the whole answer"
         return TaskResult("unconfirmed", summary, answer=answer_text(found, task.text))
     if not 0 < len(found) <= _MAX_SUBJECTS:

@@ -10,7 +10,8 @@ import click
 from vibebot.cli.progress import Progress
 from vibebot.eval.run import SUITES, Attempt, evaluate, pick_cases
 from vibebot.eval.table import results_table
-from vibebot.workspace import ModeName, Options
+from vibebot.mode import ModeName
+from vibebot.workspace import Options
 
 _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 

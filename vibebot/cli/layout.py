@@ -20,7 +20,7 @@ def layout(fix: bool, options: Options, output: Output) -> None:
     With --fix, suggests one split after another until nothing is left or nothing helps. Your
     files change only when you run `vibebot apply`.
     """
-    if fix and options.mode == "scan-only":
+    if fix and not options.does.runs_code:
         raise click.UsageError("--fix runs the tests, so it cannot go with --scan-only.")
     # A mere report leaves the last review's suggestions in place.
     options = replace(options, comparison=UNCHANGED_DISK, dry_run=options.dry_run or not fix)

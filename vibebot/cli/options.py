@@ -12,8 +12,9 @@ import click
 
 from vibebot.cli.progress import Progress
 from vibebot.conclude import Interrupted
+from vibebot.mode import ModeName
 from vibebot.report.types import SEVERITIES, Report
-from vibebot.workspace import ModeName, Options
+from vibebot.workspace import Options
 
 _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
@@ -67,6 +68,13 @@ _OPTIONS = (
         "--fail-on-inconclusive",
         is_flag=True,
         help="Exit with 1 if something could not be checked.",
+    ),
+    click.option(
+        "--accept-gap",
+        multiple=True,
+        envvar="VIBEBOT_ACCEPT_GAPS",
+        metavar="NAME",
+        help="Exit with 0 although tests lack this, such as the network. Repeatable.",
     ),
     click.option(
         "--test-timeout",

@@ -1,11 +1,7 @@
 """Proposes patches, cheapest first: rules, a search over single edits, the model."""
 
-from typing import Literal
-
 from vibebot.scan.finding import Finding
 from vibebot.scan.registry import RULES
-
-Repairer = Literal["rules", "search", "model", "split"]
 
 
 def is_slip(found: Finding) -> bool:

@@ -9,7 +9,8 @@ from vibebot.checks.culprit import failure_finding
 from vibebot.checks.tests import explain, failed_tests, runs_into
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
-from vibebot.repair import Repairer, is_slip
+from vibebot.mode import Repairer
+from vibebot.repair import is_slip
 from vibebot.repair.problem import Problem
 from vibebot.scan.finding import Failure, Finding, Severity
 from vibebot.scan.registry import RULES

@@ -50,12 +50,14 @@ class Allowed:
     """What the tests of one repository may use: `[sandbox.repositories."PATH"]`.
 
     `ports` are on the loopback address, and `files` are files or folders that git does not track.
+    `accept_gaps` names what they may go without, though some then give no verdict.
     """
 
     ports: tuple[int, ...] = ()
     sockets: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     pass_env: tuple[str, ...] = ()
+    accept_gaps: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not all(1024 <= port <= 65535 for port in self.ports):
@@ -81,6 +83,7 @@ class SandboxSettings:
     python: str = ""
     memory_mb: int = 4096
     mechanism: Mechanism | None = None
+    accept_gaps: tuple[str, ...] = ()
     repositories: Mapping[str, Allowed] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

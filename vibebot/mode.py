@@ -1,0 +1,34 @@
+"""How much a review does. All that differs between the modes is a field of `Mode`."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+ModeName = Literal["scan-only", "quick", "no-model", "full"]
+Repairer = Literal["rules", "search", "model", "split"]
+
+
+@dataclass(frozen=True)
+class Mode:
+    """A mode that `runs_code` imports the project and tries its likeliest tests.
+
+    With `whole_tests` it runs all that reach the change, and so can give a pass.
+    `proof_seconds` is the time for all the runs that prove fixes.
+    """
+
+    runs_code: bool = True
+    whole_tests: bool = True
+    repairers: tuple[Repairer, ...] = ()
+    proof_seconds: float = math.inf
+
+    @property
+    def uses_model(self) -> bool:
+        return "model" in self.repairers
+
+
+MODES: dict[ModeName, Mode] = {
+    "scan-only": Mode(runs_code=False, whole_tests=False),
+    "quick": Mode(whole_tests=False, repairers=("rules",), proof_seconds=10),
+    "no-model": Mode(repairers=("rules", "search", "split")),
+    "full": Mode(repairers=("rules", "search", "model", "split")),
+}
