@@ -88,6 +88,7 @@ GUARD = "def f(text):\n    if {}:\n        return None\n    return len(text)\n"
         (GUARD.format("text.isalpha()"), "f('ab') == 2", "if False:"),
         (GUARD.format("not text.isdigit()"), "f('ab') == 2", "if False:"),
         (GUARD.format("text.isdigit() and text.isalpha()"), "f('ab') == None", "if True:"),
+        (GUARD.format("text <= 'b'"), "f('b') == 1", "if False:"),
         ("def f(token):\n    return token is not None\n", "f('a') == False", "return False"),
     ],
 )
@@ -100,7 +101,7 @@ def test_an_edit_that_may_only_switch_code_off_is_a_hint(review, new, check, con
     [
         ("", "text.isalpha()", ["f('ab') == 2", "f('1') == None"], "not text.isalpha()"),
         ("not text.isalpha()", "text.isalpha()", ["f('ab') == 2"], "not text.isalpha()"),
-        ("", "text <= 'b'", ["f('b') == 1", "f('c') == 1"], "text < 'b'"),
+        ("", "text <= 'b'", ["f('b') == 1", "f('a') == None"], "text < 'b'"),
     ],
     ids=["both outcomes are tested", "the base backs it", "only a bound moves"],
 )

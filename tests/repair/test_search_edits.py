@@ -3,10 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import change
+from vibebot.reducer.tokens import old_tokens
 from vibebot.repair.search.mutations import mutations
 from vibebot.repair.search.plain import plainest
-from vibebot.repair.search.restore import restoring_edits
 from vibebot.scan.source.text import Source
 
 FUNCTION = "LIMIT, SIZE = 1, 2\ndef f(self, a, b):\n    self.low = self.high\n    {}\n"
@@ -68,9 +67,8 @@ def test_edits_of_real_code_parse_and_start_on_the_line_asked_for():
     ],
 )
 def test_only_single_tokens_are_restored(old, new, restored):
-    both = change({"m.py": f"{old}\n"}, {"m.py": f"{new}\n"})
-    edits = restoring_edits(both, "m.py", {1})
-    assert {edit.applied(both.head.source("m.py")).strip() for edit in edits} == restored
+    undos = old_tokens(Source.of(f"{old}\n"), Source.of(f"{new}\n"), {1})
+    assert {undo.applied(f"{new}\n").strip() for _, undo in undos} == restored
 
 
 @pytest.mark.parametrize(

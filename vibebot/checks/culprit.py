@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from vibebot.reducer.parts import old_hunk
 from vibebot.runner.runner import Runner
 from vibebot.scan.finding import FailedTests, Failure, Finding, with_ids
 from vibebot.scan.source.change import Change
@@ -99,16 +100,14 @@ def _mending_reversals(
 
 
 def _reverted(change: Change, piece: _Piece) -> dict[str, bytes]:
-    path, (removed, added) = piece
+    path, hunk = piece
     old_path = change.old_path(path) or ""
     old, new = change.base.source(old_path), change.head.source(path)
     if old is None or new is None:
         data = change.base.snapshot.read([old_path]).get(old_path)
         return {} if data is None else {path: data}
-    lines = list(new.lines)
-    lines[added.start - 1 : added.stop - 1] = old.lines[removed.start - 1 : removed.stop - 1]
     try:
-        return {path: new.encode("\n".join(lines))}
+        return {path: new.encode(old_hunk(old, new, hunk).applied(new.text))}
     except UnicodeEncodeError:
         return {}
 

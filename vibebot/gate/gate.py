@@ -1,21 +1,31 @@
 """The one gate: every patch passes the guards, a rescan and the scoped tests, in that order."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 from vibebot.checks import SCANS, Checked, run_checks
+from vibebot.gate.controls import Controls
 from vibebot.gate.guards import objection
+from vibebot.gate.losses import loss, restorations
 from vibebot.gate.patch import Patch, Proof, Proven, Refused, Verdict
 from vibebot.gate.patched_lines import PatchedLines
 from vibebot.gate.proof import Evidence, prove
 from vibebot.gate.rescan import rescan
+from vibebot.reducer import Undo, reduce
+from vibebot.reducer.statement_map import StatementMap
 from vibebot.runner.selection import select_tests
 from vibebot.scan.finding import Failure, Finding
 from vibebot.scan.rules.run_time import MISSING_MIGRATION
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_code
+from vibebot.scan.source.text import Source
 from vibebot.workspace import Workspace
+
+_MOST_RESTORATIONS = 30
+# A control may make a loop endless, so it gets a few times what the patch's own tests took.
+_SLOWDOWN, _LEAST_SECONDS = 3, 2.0
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,8 @@ class _Passed:
     change: Change
     findings: tuple[Finding, ...]
     failures: tuple[Failure, ...]
+    evidence: Evidence
+    seconds: float
 
 
 class Gate:
@@ -58,17 +70,66 @@ class Gate:
         return Verdict(self._checked.proofs[-1])
 
     def submit(self, *patches: Patch) -> Verdict:
-        """Like `check`, and accept the patches if they pass."""
-        verdict = self.check(*patches)
-        if verdict.proof and self._checked:
-            passed, self._checked = self._checked, None
-            self.change, self.findings = passed.change, passed.findings
-            self.failures = passed.failures
-            self.accepted += map(Proven, patches, passed.proofs)
+        """Like `check`, then judge what a bugfix takes away, and accept the patches if they pass.
+
+        What is accepted has the statements back that the last patch had no need to drop.
+        """
+        if not (verdict := self.check(*patches)).proof:
+            return verdict
+        *earlier, last = patches
+        verdict = self.check(*earlier, self._restored(earlier, last))
+        if not (verdict.proof and (passed := self._checked)):
+            return verdict
+        if doubt := next(self._doubts(passed), ""):
+            return Verdict(None, doubt, is_hint=True)
+        self.change, self.findings = passed.change, passed.findings
+        self.failures, self._checked = passed.failures, None
+        self.accepted += map(Proven, passed.patches, passed.proofs)
         return verdict
 
+    def _steps(self, patches: Sequence[Patch]) -> list[Change]:
+        """The change before each patch, and after the last."""
+        return list(accumulate((p.files for p in patches), Change.patched, initial=self.change))
+
+    def _restored(self, earlier: Sequence[Patch], patch: Patch) -> Patch:
+        for path, edit in _edits(self._steps(earlier)[-1], patch):
+            patch = self._restored_in(path, edit, earlier, patch)
+        return patch
+
+    def _restored_in(
+        self, path: str, edit: StatementMap, earlier: Sequence[Patch], patch: Patch
+    ) -> Patch:
+        old = edit.before.source
+
+        def saved(text: str) -> Patch:
+            return replace(patch, files={**patch.files, path: old.encode(text)})
+
+        def undos(text: str) -> Iterator[Undo]:
+            return restorations(StatementMap(old, Source.of(text)))
+
+        def holds(text: str) -> bool:
+            return bool(self.check(*earlier, saved(text)).proof)
+
+        texts = list(reduce(edit.after.text, undos, holds, _MOST_RESTORATIONS))
+        return saved(texts[-1]) if texts else patch
+
+    def _doubts(self, passed: _Passed) -> Iterator[str]:
+        """A rule's fix rests on the code and not on the tests, so it needs no controls."""
+        evidence, steps = passed.evidence, self._steps(passed.patches)
+        for patch, step in zip(passed.patches, steps, strict=False):
+            for _, edit in _edits(step, patch):
+                if lost := loss(edit):
+                    yield f"only by removing {lost}; either that or the test has to change"
+        if (patch := passed.patches[-1]).kind == "bugfix" and patch.source != "rule":
+            self.progress("Checking that the fix switches nothing off")
+            runner, mended = self.workspace.open_runner(), evidence.mended[evidence.witnesses[-1]]
+            seconds = max(_LEAST_SECONDS, _SLOWDOWN * passed.seconds)
+            passing = list(dict.fromkeys([*mended, *evidence.passing()]))
+            controls = Controls(runner, steps[-2], patch.files, mended, passing, seconds)
+            yield from filter(None, [controls.doubt()])
+
     def _judge(self, patches: tuple[Patch, ...]) -> _Passed:
-        steps = list(accumulate((p.files for p in patches), Change.patched, initial=self.change))
+        steps = self._steps(patches)
         patched = steps[-1]
         for patch, step in zip(patches, steps, strict=False):
             if reason := objection(patch, step, self.scope, self.findings, self.failures):
@@ -81,11 +142,13 @@ class Gate:
             )
             for patch, (before, after), found in zip(patches, pairwise(steps), fixed, strict=True)
         ]
+        started = time.monotonic()
         evidence = self._test(patches, patched, witnesses)
+        seconds = time.monotonic() - started
         mends_scan = [bool(found) for found in fixed]
         proofs = prove(evidence, patches, mends_scan, stack=len(self.accepted) + len(patches))
         failures = self.failures if evidence.doubt else evidence.tally.failures()
-        return _Passed(patches, proofs, patched, findings, failures)
+        return _Passed(patches, proofs, patched, findings, failures, evidence, seconds)
 
     def _test(
         self, patches: Sequence[Patch], patched: Change, witnesses: list[PatchedLines]
@@ -107,3 +170,12 @@ class Gate:
             return self.change.head
         tests = {p: data for patch in patches for p, data in patch.files.items() if is_test_code(p)}
         return self.change.patched(tests).head
+
+
+def _edits(change: Change, patch: Patch) -> Iterator[tuple[str, StatementMap]]:
+    """What a bugfix does to each module. Other kinds move code, or remove it on request."""
+    patched = change.patched(patch.files).head
+    for path in patch.files if patch.kind == "bugfix" else ():
+        old, new = change.head.source(path), patched.source(path)
+        if old and new and patched.is_python(path) and old.tree and new.tree:
+            yield path, StatementMap(old, new)

@@ -40,11 +40,16 @@ class Proof:
 
 @dataclass(frozen=True)
 class Verdict:
-    """Either a `proof`, or a `reason` for the refusal in words that a model can act on."""
+    """Either a `proof`, or a `reason` for the refusal in words that a model can act on.
+
+    A patch `is_hint` if it passes the tests, but may do so by taking something away. The `reason`
+    then follows "it passes, but".
+    """
 
     proof: Proof | None
     reason: str = ""
     failures: tuple[Failure, ...] = ()
+    is_hint: bool = False
 
 
 @dataclass(frozen=True)

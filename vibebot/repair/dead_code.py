@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
+from vibebot.reducer.parts import EXITS
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import BLOCKS, Function, statements
 from vibebot.scan.source.change import Change
 
-_EXITS = ast.Return | ast.Raise | ast.Break | ast.Continue
 _LOOPS = ast.For | ast.AsyncFor | ast.While
 
 
@@ -43,7 +43,7 @@ def _dead(module: Module) -> Iterator[tuple[int, str]]:
                 yield store.lineno, f"a value of `{store.id}` is never used in `{function.name}`"
         for block in (getattr(node, name, ()) for node in statements(function) for name in BLOCKS):
             for first, second in pairwise(block):
-                if isinstance(first, _EXITS):
+                if isinstance(first, EXITS):
                     yield second.lineno, f"part of `{function.name}` can never run"
 
 
@@ -109,7 +109,7 @@ def _is_dead_store(module: Module, store: ast.Name, reads: list[ast.Name]) -> bo
             return False
     block = next(lines for name in BLOCKS if statement in (lines := getattr(around[0], name, ())))
     for later in block[block.index(statement) + 1 :]:
-        if any(isinstance(node, _EXITS) or node in reads for node in ast.walk(later)):
+        if any(isinstance(node, EXITS) or node in reads for node in ast.walk(later)):
             break
         replaced = isinstance(later, ast.Assign) and ast.unparse(later.targets[0]) == store.id
         if replaced and not any(isinstance(node, ast.Try) for node in around):

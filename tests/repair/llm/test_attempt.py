@@ -117,7 +117,7 @@ def test_what_does_not_fit_the_context_is_left_out_aloud(repo):
 
 
 def test_long_output_is_trimmed_and_kept_in_a_file(review):
-    noisy = REWRITTEN.replace("return len(prices)", "raise ValueError('long ' * 999 + '...')")
+    noisy = REWRITTEN.replace("return len(prices)", "return {}['long ' * 999 + '...']")
     report, ((prompt,),) = review(GOOD, edits={PATH: noisy})
     file = re.search(r"is in (\S+)\.", report["suggestions"][0]["note"])[1]
     assert prompt["content"].count("long") < 150 < Path(file).read_text().count("long")

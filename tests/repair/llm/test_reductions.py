@@ -1,6 +1,7 @@
 import pytest
 
-from vibebot.repair.llm.reductions import reductions
+from vibebot.reducer.statement_map import StatementMap
+from vibebot.repair.llm.reductions import simplifications
 from vibebot.scan.source.text import Source
 
 
@@ -16,5 +17,5 @@ from vibebot.scan.source.text import Source
     ],
 )
 def test_only_checks_and_constants_are_dropped_from_the_models_own_code(drafted, smaller):
-    found = reductions(Source.of("y = None\n"), f"y = {drafted}\n")
-    assert {each.text[4:-1] for each in found if not each.goes_back} == smaller
+    edit = StatementMap(Source.of("y = None\n"), Source.of(f"y = {drafted}\n"))
+    assert {undo.applied(edit.after.text)[4:-1] for undo in simplifications(edit)} == smaller

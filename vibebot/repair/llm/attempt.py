@@ -146,6 +146,9 @@ class _Attempt:
             notes = [_LATER_DRAFT, *self.notes] if self._refused else self.notes
             verdict = submit_draft(self._gate, self._problem, region, text, notes)
             self._model.verdict("accepted" if verdict.proof else f"refused: {verdict.reason}")
+        except Unsettled as hint:
+            self._model.verdict(f"refused: {hint}")
+            raise
         except Unusable as error:
             if key in self._refused:
                 return self._repeated()

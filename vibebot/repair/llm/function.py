@@ -20,7 +20,9 @@ def with_function(codebase: Codebase, region: Region, reply: str) -> str:
     tree, draft = _find(region, reply)
     old = region.lines
     lines = reindented(draft, indent_of(old[0]), indent_step(old))
-    lines = with_old_names(old, without_new_comments(old, lines))
+    # The gate cannot count the statements of a broken file, so there it must see the comments
+    # that may stand in for some.
+    lines = with_old_names(old, without_new_comments(old, lines) if region.source.tree else lines)
     lines = with_old_layout(old, _with_old_heading(old, lines))
     return with_imports(codebase, region, region.replaced(lines), tree)
 

@@ -9,9 +9,13 @@ from itertools import islice
 
 from vibebot.gate.gate import Gate
 from vibebot.gate.guards import objection
+from vibebot.gate.losses import loss
 from vibebot.gate.patch import Patch, Verdict
+from vibebot.reducer import Undo, reduce
+from vibebot.reducer.parts import all_parts
+from vibebot.reducer.statement_map import StatementMap, code_of
 from vibebot.repair.challenge import Challenge
-from vibebot.repair.llm.reductions import parts, reductions
+from vibebot.repair.llm.reductions import parts, simplifications
 from vibebot.repair.llm.region import Region, Unusable
 from vibebot.repair.llm.snippets import shape
 from vibebot.repair.problem import Problem
@@ -28,7 +32,7 @@ _SECONDS_FOR_A_TRY = 1.0
 
 
 class Unsettled(Exception):
-    """The model's fix passes the tests, but sides with none of the search's rivals."""
+    """The model's fix passes the tests, but is no more than a hint, so asking on is no use."""
 
 
 def submit_draft(
@@ -50,22 +54,30 @@ def submit_draft(
     if problem.rivals:
         return _settle(gate, problem, patch(text))
     gate.progress("Reducing the model's draft")
-    steps = [patch(text), *_ever_smaller(gate, problem, region.source, text, patch)]
+    texts = [text, *_ever_smaller(gate, problem, region.source, text, patch)]
     # The nearest tests led the way, so the others may refuse the last steps.
-    for smallest in dict.fromkeys([*range(len(steps))[::-1][:_MAX_CHECKS], 0]):
-        challenge = Challenge(gate.workspace.open_runner(), problem, [steps[smallest]])
-        if flaw := challenge.flaw(steps[smallest]):
+    for smallest in dict.fromkeys([*texts[::-1][:_MAX_CHECKS], text]):
+        challenge = Challenge(gate.workspace.open_runner(), problem, [fix := patch(smallest)])
+        if flaw := challenge.flaw(fix):
             verdict = Verdict(None, f"the tests pass, but {flaw}")
-        elif (verdict := gate.submit(*problem.pending, challenge.annotated(steps[smallest]))).proof:
+        elif (verdict := gate.submit(*problem.pending, challenge.annotated(fix))).proof:
             break
+        elif verdict.is_hint:
+            raise Unsettled(f"{_shown(region.source, smallest)} passes, but {verdict.reason}")
     return verdict
+
+
+def _shown(old: Source, text: str) -> str:
+    edit = StatementMap(old, Source.of(text))
+    new = [*edit.changed.values(), *edit.added]
+    return f"the model's `{code_of(edit.after, new[0])}`" if len(new) == 1 else "the model's fix"
 
 
 def _passing_part(
     gate: Gate, problem: Problem, old: Source, text: str, patch: Callable[[str], Patch]
 ) -> str:
     """A refused draft may hold the fix, beside a needless change that spoils it."""
-    for part in islice(parts(old, text), _MAX_PARTS if problem.failures else 0):
+    for part in islice(parts(old, Source.of(text)), _MAX_PARTS if problem.failures else 0):
         if _unbound(part) - _unbound(old.text):
             continue
         try:
@@ -100,24 +112,31 @@ def _settle(gate: Gate, problem: Problem, draft: Patch) -> Verdict:
 
 def _ever_smaller(
     gate: Gate, problem: Problem, old: Source, text: str, patch: Callable[[str], Patch]
-) -> Iterator[Patch]:
+) -> Iterator[str]:
     """Take each reduction that still mends the problem, until none does."""
-    draft, tried = patch(text), {text}
-    waiting = reductions(old, text)
-    while len(tried) <= (_MAX_TRIES if problem.failures else _MAX_CHECKS):
-        reduction = next((each for each in waiting if each.text not in tried), None)
-        if reduction is None:
-            return
-        if _unbound(reduction.text) - _unbound(text):
-            continue
+    simplified: set[str] = set()
+    current = text
+
+    def undos(text: str) -> Iterator[Undo]:
+        edit = StatementMap(old, Source.of(text))
+        simpler = list(simplifications(edit))
+        simplified.update(undo.applied(text) for undo in simpler)
+        for undo in (*all_parts(edit), *simpler):
+            smaller = undo.applied(text)
+            # Cutting a fix down must not turn it into the removal of what it corrects.
+            takes_more = loss(StatementMap(old, Source.of(smaller))) and not loss(edit)
+            if not (takes_more or _unbound(smaller) - _unbound(text)):
+                yield undo
+
+    def holds(smaller: str) -> bool:
         try:
-            smaller = patch(reduction.text)
+            exactly = smaller in simplified
+            return _still_mends(gate, problem, patch(smaller), patch(current), exactly)
         except Unusable:
-            continue
-        tried.add(reduction.text)
-        if _still_mends(gate, problem, smaller, draft, exactly=not reduction.goes_back):
-            text, draft, waiting = reduction.text, smaller, reductions(old, reduction.text)
-            yield smaller
+            return False
+
+    for smaller in reduce(text, undos, holds, _MAX_TRIES if problem.failures else _MAX_CHECKS):
+        yield (current := smaller)
 
 
 def _still_mends(gate: Gate, problem: Problem, smaller: Patch, draft: Patch, exactly: bool) -> bool:

@@ -5,16 +5,15 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from functools import partial
 
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
+from vibebot.reducer.tokens import old_tokens
 from vibebot.repair.problem import Problem
 from vibebot.repair.search.choice import Passing, Searched, choose
-from vibebot.repair.search.controls import controls
-from vibebot.repair.search.mutations import Mutation, mutations
+from vibebot.repair.search.mutations import RESTORING, Mutation, mutations
 from vibebot.repair.search.plain import plainest
-from vibebot.repair.search.restore import RESTORING, restoring_edits
+from vibebot.scan.source.edits import Edit
 from vibebot.scan.source.line_map import LineMap
 from vibebot.scan.source.text import Source
 
@@ -80,21 +79,6 @@ def _passes(gate: Gate, problem: Problem, candidate: _Candidate) -> bool:
     return not tests or runner.mends(head, candidate.files, first, tests)
 
 
-def _passing_control(gate: Gate, problem: Problem, candidate: _Candidate) -> str:
-    """The line of a control that does as well as `candidate`, or ""."""
-    runner, head = gate.workspace.open_runner(), problem.change.head
-    # The test of the condition's other outcome may fail in a finding of its own.
-    others = [each for each in gate.failures if each not in problem.failures][:_MOST_NEIGHBOURS]
-    for mutation in () if candidate.reverts else controls(candidate.source, candidate.mutation):
-        control = replace(candidate, mutation=mutation)
-        if _passes(gate, problem, control) and all(
-            runner.mends(head, control.files, each) or not runner.mends(head, candidate.files, each)
-            for each in others
-        ):
-            return _edited_line(candidate.source, mutation)
-    return ""
-
-
 def _candidates(problem: Problem) -> list[_Candidate]:
     """The cheapest first, with one candidate for each resulting text."""
     paths = dict.fromkeys(path for path, _ in problem.suspects)
@@ -113,7 +97,9 @@ def _candidates_in(problem: Problem, path: str) -> Iterator[_Candidate]:
         return
     ranks = {line: rank for rank, (file, line) in enumerate(problem.suspects) if file == path}
     removed = {old.line(n).strip() for hunk in change.hunks(path) for n in hunk.old if old}
-    for mutation in (*restoring_edits(change, path, ranks), *mutations(source, ranks, path)):
+    tokens = old_tokens(old, source, ranks) if old else ()
+    restoring = (Mutation(Edit(path, *undo), line, RESTORING) for line, undo in tokens)
+    for mutation in (*restoring, *mutations(source, ranks, path)):
         text = mutation.edit.text
         if text.encode(source.encoding, "replace").decode(source.encoding) != text:
             continue
@@ -150,5 +136,4 @@ def _plainly(gate: Gate, problem: Problem, candidate: _Candidate) -> Passing | N
         note = "This line is not part of your change, so check that the test is right."
         patch = replace(patch, note=note)
     cost = RESTORING if candidate.reverts else candidate.mutation.cost
-    control = partial(_passing_control, gate, problem, candidate)
-    return Passing(patch, f"{path}:{line}", shown, cost, candidate.mutation.swaps_name, control)
+    return Passing(patch, f"{path}:{line}", shown, cost, candidate.mutation.swaps_name)

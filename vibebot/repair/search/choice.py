@@ -1,6 +1,6 @@
 """Choose among the single edits that pass the tests, or say why none can be trusted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,25 +8,20 @@ from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
 from vibebot.repair.challenge import Challenge
 from vibebot.repair.problem import Problem
-from vibebot.repair.search.mutations import REMOTE
-from vibebot.repair.search.restore import RESTORING
+from vibebot.repair.search.mutations import REMOTE, RESTORING
 
 # An edit that is less likely than the best by this much is listed, but casts no doubt on it.
 _MARGIN = 1.5
 
 
 class Passing(NamedTuple):
-    """`shown` is the edited line, and `cost` that of its kind of edit.
-
-    `control` tries that line with a constant for the edited condition: the one that passes, or "".
-    """
+    """`shown` is the edited line, and `cost` that of its kind of edit."""
 
     patch: Patch
     place: str
     shown: str
     cost: float
     swaps_name: bool
-    control: Callable[[], str]
 
     @property
     def reverts(self) -> bool:
@@ -67,8 +62,11 @@ def choose(gate: Gate, problem: Problem, passing: Sequence[Passing]) -> Searched
         if not (rivals or doubt):
             patch = challenge.annotated(best.patch, best.reverts)
             patch = _listing(patch, others if challenge.has_inputs else sound)
-            if not (reason := gate.submit(*problem.pending, patch).reason):
+            verdict = gate.submit(*problem.pending, patch)
+            if not (reason := verdict.reason):
                 return Searched()
+            if verdict.is_hint:
+                return Searched(f"`{best.shown}` passes, but {reason}")
         elif not (reason := refusal(best)):
             return _rivalry(challenge, best, rivals) if rivals else Searched(doubt)
         if not sound:
@@ -77,8 +75,6 @@ def choose(gate: Gate, problem: Problem, passing: Sequence[Passing]) -> Searched
 
 def _why_a_guess(challenge: Challenge, edit: Passing) -> str:
     but = f"`{edit.shown}` passes, but"
-    if control := edit.control():
-        return f"{but} so does `{control}`; add a test of the condition's other outcome"
     if challenge.examples == 1 and edit.cost >= REMOTE:
         return f"{but} is a guess from only one example; add another"
     # A function has many names to try, so one of them fits one example by chance.

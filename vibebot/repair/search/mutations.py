@@ -13,7 +13,7 @@ from vibebot.scan.source.edits import Edit, edited_text
 from vibebot.scan.source.text import Source
 
 # How unlikely an edit is. The search tries, and prefers, the cheaper ones.
-LIKELY, PLAUSIBLE, REMOTE = 1.0, 2.0, 3.0
+RESTORING, LIKELY, PLAUSIBLE, REMOTE = 0.0, 1.0, 2.0, 3.0
 
 # For each operator or name, what may have been meant, the likeliest first.
 _OPERATORS = {

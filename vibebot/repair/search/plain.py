@@ -4,7 +4,7 @@ import ast
 import re
 from itertools import pairwise
 
-from vibebot.repair.brackets import with_expression
+from vibebot.reducer.brackets import with_expression
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import Function, last_name
 from vibebot.scan.source.syntax import meaning

@@ -1,15 +1,12 @@
-"""Single edits that put back what the old version of a line had."""
+"""The smallest parts of an edit: a token or two that the old version of a line had."""
 
 import re
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher, get_close_matches
 
-from vibebot.repair.search.mutations import Mutation
-from vibebot.scan.source.change import Change
-from vibebot.scan.source.edits import Edit
+from vibebot.reducer import Undo
+from vibebot.scan.source.line_map import LineMap
 from vibebot.scan.source.text import Source
-
-RESTORING = 0.0
 
 # More than `.strip()` or `+ 1` at once is no slip: it is the author's hunk, reverted.
 _MOST_TOKENS = 4
@@ -20,24 +17,20 @@ _TOKEN = re.compile(
 )
 
 
-def restoring_edits(change: Change, path: str, lines: Collection[int]) -> Iterator[Mutation]:
-    old, new = change.base.source(change.old_path(path) or ""), change.head.source(path)
-    if old is None or new is None:
-        return
-    for hunk in change.hunks(path):
+def old_tokens(old: Source, new: Source, lines: Collection[int]) -> Iterator[tuple[int, Undo]]:
+    """Each with the one of `lines` that it is on."""
+    for hunk in LineMap.between(old, new).hunks:
         removed = [old.line(number) for number in hunk.old]
         for number in (number for number in hunk.new if number in lines):
             for before in get_close_matches(new.line(number), removed, n=2, cutoff=0.5):
-                yield from _token_edits(before, path, new, number)
+                yield from ((number, undo) for undo in _token_undos(before, new, number))
         lost_return = not hunk.new and len(removed) == 1 and removed[0].split()[:1] == ["return"]
         if lost_return and hunk.new.start - 1 in lines:
             start = new.offset(hunk.new.start - 1, len(new.line(hunk.new.start - 1)) + 1)
-            yield Mutation(
-                Edit(path, start, start, f"\n{removed[0]}"), hunk.new.start - 1, RESTORING
-            )
+            yield hunk.new.start - 1, Undo(start, start, f"\n{removed[0]}")
 
 
-def _token_edits(before: str, path: str, source: Source, line: int) -> Iterator[Mutation]:
+def _token_undos(before: str, source: Source, line: int) -> Iterator[Undo]:
     old, new = _tokens(before), _tokens(source.line(line))
     words = [[token[0] for token in tokens] for tokens in (old, new)]
     offset = source.offset(line, 1)
@@ -46,9 +39,7 @@ def _token_edits(before: str, path: str, source: Source, line: int) -> Iterator[
         if tag == "equal" or max(b - a, d - c) > most or not old or not new:
             continue
         (start, end), (first, last) = _with_spaces(new, c, d), _with_spaces(old, a, b)
-        yield Mutation(
-            Edit(path, offset + start, offset + end, before[first:last]), line, RESTORING
-        )
+        yield Undo(offset + start, offset + end, before[first:last])
 
 
 def _tokens(line: str) -> list[re.Match[str]]:
