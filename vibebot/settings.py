@@ -16,7 +16,7 @@ from vibebot.scan.registry import RULES
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.codebase import Codebase, is_test_code
 from vibebot.scan.source.config import lookup, read_toml, toml_fault
-from vibebot.scan.source.discovery import setting_in
+from vibebot.scan.source.managers import setting_in
 
 if TYPE_CHECKING:
     from vibebot.model.settings import ModelSettings

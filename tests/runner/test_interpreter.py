@@ -22,6 +22,7 @@ CASES = {
     "pre-commit": (["py_env-python3", "app/venv"], HOOK, "app/venv"),
     "pre-commit, activated before": (["py_env-python3", "user"], HOOK, "user"),
     "uv": (["app/.venv", "app/uv"], {"UV_PROJECT_ENVIRONMENT": "uv"}, "app/uv"),
+    "pixi": (["app/.pixi/envs/a", "app/.pixi/envs/default"], {}, "app/.pixi/envs/default"),
     "conda": (["user", "conda"], {"CONDA_PREFIX": "{}/conda"}, "conda"),
     "conda's base": (
         ["user", "conda"],

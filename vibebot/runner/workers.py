@@ -13,6 +13,7 @@ from vibebot.runner.connection import BOOTSTRAP, Transcript, Worker, WorkerLost
 from vibebot.runner.interpreter import find_interpreter
 from vibebot.runner.origins import import_roots, top_level_names
 from vibebot.runner.sandbox import isolation as sandbox
+from vibebot.runner.sandbox.activation import activated
 from vibebot.runner.sandbox.relay import Relay
 from vibebot.runner.sandbox.secrets import credential_stores
 from vibebot.runner.sandbox.withheld import Withheld, pointing_at_servers
@@ -48,6 +49,7 @@ class Workers:
         self.unsettled = cache(self._unsettled)
         self.roots = import_roots(change)
         self.names = top_level_names(change, self.roots)
+        self._found_for: dict[Path, str] = {}
         self.interpreter = cache(self._find_interpreter)
         self._settings, self._workdir = settings, Path(mkdtemp(prefix="run", dir=workdir)).resolve()
         self._cleanup = ExitStack()
@@ -132,6 +134,7 @@ class Workers:
     def _find_interpreter(self, folder: str) -> Interpreter:
         """In the copy, pyenv's shim would miss a `.python-version` that git ignores."""
         found = find_interpreter(self.top, self._settings, folder)
+        self._found_for.setdefault(found.path, folder)
         is_shim = (
             found.path.parent.name == "shims" and (found.path.parents[1] / "versions").is_dir()
         )
@@ -156,15 +159,16 @@ class Workers:
             tuple(map(os.path.realpath, walls.sockets)),
             relay[0] if relay else -1,
         )
-        log = self._workdir / "worker.log"
+        log, folder = self._workdir / "worker.log", self._found_for.get(python, "")
+        command, variables = activated(python, self.top, folder, self._scratch.root)
         with log.open("wb") as stderr:
             confined = sandbox.Confined(
-                [str(python), "-c", BOOTSTRAP],
+                [*command, "-c", BOOTSTRAP],
                 self.isolation,
                 walls,
                 memory_mb=self._settings.memory_mb,
                 cwd=self._scratch.root,
-                env=env,
+                env=env | variables,
                 stderr=stderr.fileno(),
                 pass_fds=relay,
             )
