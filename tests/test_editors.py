@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import yaml
 from tests.helpers import SHOP, TYPO
 from vibebot.assistant import jsonc
 from vibebot.assistant.editors import merged, settings_for
+from vibebot.cli.editors import editors
 from vibebot.errors import CannotRun
 
 TASKS, SERVERS = ".vscode/tasks.json", ".vscode/mcp.json"
@@ -108,3 +110,11 @@ def test_a_link_out_of_the_project_is_not_followed(tmp_path):
     (tmp_path / "project/.vscode").symlink_to(tmp_path)
     with pytest.raises(CannotRun, match="leads out"):
         merged(tmp_path / "project", TASKS, VSCODE[TASKS])
+
+
+def test_no_server_is_configured_that_could_not_start(repo, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mcp", None)
+    monkeypatch.chdir(repo.path)
+    with pytest.raises(CannotRun, match=r"\[mcp\]"):
+        editors(["vscode", "--write"], standalone_mode=False)
+    assert [(repo.path / path).exists() for path in (TASKS, SERVERS)] == [True, False]

@@ -1,5 +1,5 @@
 # Review each pull request, and obey the comments `/vibebot apply` and `/vibebot review`.
-# Only `review` has the project's code, and only the other two jobs can write.
+# Only `review` has the project's code, and only the other jobs can write.
 # Copy to .github/workflows/. Replace OWNER/vibebot and COMMIT with your copy of vibebot.
 name: vibebot
 
@@ -88,3 +88,26 @@ jobs:
         with:
           report: ${{ runner.temp }}/report/vibebot-report.json
           push-suggestions: true
+
+  # A run that a comment starts belongs to the default branch, so its `review` job cannot satisfy
+  # a required check. This gives the reviewed commit a status of that name.
+  status:
+    needs: [respond, review]
+    if: ${{ !cancelled() && needs.respond.outputs.head && needs.review.result != 'cancelled' }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 5
+    permissions:
+      statuses: write
+    steps:
+      - env:
+          HEAD: ${{ needs.respond.outputs.head }}
+          RESULT: ${{ needs.review.result }}
+          TOKEN: ${{ github.token }}
+        run: |
+          [[ $RESULT == success ]] || RESULT=failure
+          run="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID"
+          printf 'Authorization: Bearer %s' "$TOKEN" |
+            curl --fail --silent --show-error --retry 3 --header @- --output /dev/null \
+              --header 'Content-Type: application/json' \
+              --data "{\"context\": \"review\", \"state\": \"$RESULT\", \"target_url\": \"$run\"}" \
+              "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/statuses/$HEAD"

@@ -9,6 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.action.runner import run_action
 from tests.forge.standin import NUMBER, REPOSITORY, TOKEN, GitHub
@@ -197,3 +198,24 @@ def test_refuses_a_privileged_event_that_nobody_vouched_for(github, act, name):
     sides = {"base": {"sha": github.base}, "head": {"sha": github.head}}
     done = act(event={name: {}} | ({"pull_request": sides} if "target" in name else {}))
     assert (done.status, "Review" in done.environments) == (2, False)
+
+
+@pytest.mark.parametrize(("result", "state"), [("success", "success"), ("skipped", "failure")])
+def test_the_review_after_a_comment_marks_the_commit_for_a_required_check(result, state):
+    jobs = yaml.safe_load((ROOT / ".github/examples/with-commands.yml").read_text())["jobs"]
+    seen = []
+
+    class Statuses(SimpleHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            seen.append((self.path, self.headers["Authorization"], body["context"], body["state"]))
+            self.send_response(201)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Statuses) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        env = {"GITHUB_API_URL": f"http://127.0.0.1:{server.server_port}", "HEAD": "abc"}
+        env |= {"GITHUB_REPOSITORY": "a/b", "RESULT": result, "TOKEN": "t"}
+        subprocess.run(["bash", "-ec", jobs["status"]["steps"][0]["run"]], env=env, check=True)
+    assert "review" in jobs
+    assert seen == [("/repos/a/b/statuses/abc", "Bearer t", "review", state)]

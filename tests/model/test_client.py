@@ -103,6 +103,7 @@ def test_prompt_that_cannot_fit_is_not_sent():
         (["other", "llama3.1:8b", "qwen2.5-coder:7b"], "qwen2.5-coder:7b"),
         (["other", "llama3.1:8b"], "llama3.1:8b"),
         (["other", "granite3.3:8b"], "granite3.3:8b"),
+        (["other:latest", "llama3.1:latest"], "llama3.1:latest"),
     ],
 )
 def test_default_model(installed, picked):

@@ -1,10 +1,13 @@
 """`vibebot editors`."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
 from vibebot.assistant.editors import as_text, merged, settings_for
+from vibebot.cli.mcp import SDK_MISSING
+from vibebot.errors import CannotRun
 from vibebot.git.drafts import replace_files, sole_writer
 from vibebot.git.repository import open_repository
 
@@ -25,9 +28,13 @@ def editors(editor: str, write: bool) -> None:
             click.echo(f"In {path}:", err=True)
             click.echo(as_text(path, settings))
         return
+    servers = [] if find_spec("mcp") else [path for path in wanted if "mcp" in path]
+    wanted = {path: settings for path, settings in wanted.items() if path not in servers}
     with sole_writer(git_dir):
         contents = {path: merged(root, path, settings) for path, settings in wanted.items()}
         changed = {(root / path).resolve(): data for path, data in contents.items() if data}
         replace_files(git_dir, changed, first=lambda: None)
     for path, data in contents.items():
         click.echo(f"Added vibebot to {path}." if data else f"{path} has vibebot already.")
+    if servers:
+        raise CannotRun(f"{servers[0]} was not written, as {SDK_MISSING}")

@@ -7,6 +7,8 @@ import click
 
 from vibebot.errors import CannotRun
 
+SDK_MISSING = "the MCP SDK is missing; in vibebot's clone, run `pip install '.[mcp]'`"
+
 
 @click.command()
 @click.argument(
@@ -18,7 +20,7 @@ def mcp(directory: Path) -> None:
     DIRECTORY is the project, by default the current folder. Needs the `mcp` extra.
     """
     if find_spec("mcp") is None:
-        raise CannotRun("the MCP SDK is missing; in vibebot's clone, run `pip install '.[mcp]'`")
+        raise CannotRun(SDK_MISSING)
     from vibebot.assistant.mcp_server import build_server
 
     build_server(directory.resolve()).run()

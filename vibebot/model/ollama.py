@@ -84,7 +84,8 @@ def served_models(connection: Connection, seconds: float) -> list[str]:
 
 def _first_installed(connection: Connection, seconds: float) -> str:
     installed = served_models(connection, seconds)
-    for name in DEFAULT_MODELS:
+    untagged = (f"{name.partition(':')[0]}:latest" for name in DEFAULT_MODELS)  # As pulled bare.
+    for name in (*DEFAULT_MODELS, *untagged):
         if name in installed:
             return name
     raise ModelError(

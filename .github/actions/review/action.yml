@@ -15,8 +15,11 @@ inputs:
     description: The mildest finding that fails the job (error, warning, note or never).
     default: error
   fail-on-inconclusive:
-    description: Also fail the job if the tests gave no verdict, or a file could not be checked.
+    description: Also fail the job if a file could not be checked, or a gap was only accepted.
     default: "false"
+  accept-gaps:
+    description: What the tests may go without and still not fail the job, such as "network port:5432".
+    default: ""
   post:
     description: If false, only write $RUNNER_TEMP/vibebot-report.json.
     default: "true"
@@ -135,6 +138,7 @@ runs:
         INCONCLUSIVE_FAILS: ${{ inputs.fail-on-inconclusive }}
         MODEL_UP: ${{ steps.model.outputs.up }}
         OLLAMA_HOST: ${{ inputs.ollama-url }}
+        VIBEBOT_ACCEPT_GAPS: ${{ inputs.accept-gaps }}
         VIBEBOT_MODEL: ${{ inputs.model }}
       run: |
         # This step runs the pull request's code. The workflow may have set these for all steps.
@@ -147,10 +151,13 @@ runs:
         resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
         echo "::stop-commands::$resume"
         status=0
+        report="$RUNNER_TEMP/vibebot-report.json"
+        rm -f "$report"
         "$RUNNER_TEMP/vibebot/bin/vibebot" review "$COMMITS" "${options[@]}" \
-          --output "$RUNNER_TEMP/vibebot-report.json" 2>&1 || status=$?
+          --output "$report" 2>&1 || status=$?
         printf '\n::%s::\n' "$resume"
-        ((status <= 1)) || exit "$status"
+        # Where the tests gave no verdict the status is 2, and there is still a report to post.
+        ((status <= 1)) || [[ $status == 2 && -s $report ]] || exit "$status"
         echo "status=$status" >> "$GITHUB_OUTPUT"
 
     - name: Save the traces of the tests
@@ -178,8 +185,10 @@ runs:
         "$RUNNER_TEMP/vibebot/bin/vibebot" post "$RUNNER_TEMP/vibebot-report.json" "${options[@]}"
 
     - name: Fail on findings
-      if: steps.review.outputs.status == '1'
+      if: steps.review.outputs.status != '0'
       shell: bash
+      env:
+        STATUS: ${{ steps.review.outputs.status }}
       run: |
         echo "vibebot found a problem in this pull request, or could not check all of it; see the review above."
-        exit 1
+        exit "$STATUS"

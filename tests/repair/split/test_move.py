@@ -263,6 +263,17 @@ def test_result_passes_the_projects_ruff(isort, tmp_path):
     assert "already" in run(files, tmp_path, "-m", "ruff", "format", "--check", "shop")
 
 
+def test_tidying_goes_on_where_the_project_pins_another_ruff(tmp_path):
+    files = PACKAGE | {
+        PATH: orders("import math\nimport os\n", "math.pi + len(os.sep)"),
+        "app.py": "from shop.orders import os\n\nos",
+    }
+    rules = "[lint]\nselect = ['F', 'I', 'PLC']\n"
+    pinned = {"ruff.toml": "required-version = '==0.0.1'\nextend = 'ci/a.toml'", "ci/a.toml": rules}
+    tidied = split(files | {"ruff.toml": rules}, tmp_path)
+    assert split(files | pinned, tmp_path) == tidied != split(files, tmp_path)
+
+
 def test_each_module_keeps_the_submodules_that_it_spells_out(tmp_path):
     text = orders("import xml.dom\nimport xml.sax\n", "xml.dom", "orders.parser = xml.sax")
     written = split(PACKAGE | {PATH: text}, tmp_path)

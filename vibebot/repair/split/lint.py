@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +12,8 @@ from vibebot.scan.checker.ruff import run_ruff
 from vibebot.scan.source.codebase import Codebase
 
 _CONFIGS = ("pyproject.toml", "ruff.toml", ".ruff.toml")
+_PIN = re.compile(rb"^[ \t]*[\w.]*required-version[ \t]*=.*", re.MULTILINE)
+_EXTENDED = re.compile(rb"""^[ \t]*extend[ \t]*=[ \t]*["'](.+?)["']""", re.MULTILINE)
 # What a re-export, or an import copied to new company, can set off.
 _IMPORT_RULES = ("E402", "F401", "PLC0414", "PLC2701", "TC00", "TID252")
 
@@ -20,7 +23,7 @@ def follow_ruff(
 ) -> tuple[dict[str, str], list[str]]:
     """The tidied texts, and the rules that they break though the files before them did not."""
     files = codebase.snapshot.files
-    configs = codebase.snapshot.read(p for p in files if posixpath.basename(p) in _CONFIGS)
+    configs = _settings(codebase, {p for p in files if posixpath.basename(p) in _CONFIGS})
     in_manifest = any(project.tool("ruff") for project in codebase.projects.values())
     if not in_manifest and not any(path.endswith("ruff.toml") for path in configs):
         return dict(texts), []
@@ -36,6 +39,17 @@ def follow_ruff(
             tidied[path], rules = _Ruff(folder).tidy(path, text, before, codebase.text(before))
             broken |= rules
     return tidied, sorted(broken)
+
+
+def _settings(codebase: Codebase, paths: set[str]) -> dict[str, bytes]:
+    """With the files that they extend, and without the pin that would turn our own ruff away."""
+    configs: dict[str, bytes] = {}
+    while found := codebase.snapshot.read(paths - configs.keys()):
+        for path, data in found.items():
+            configs[path] = _PIN.sub(b"", data)
+            named = (name.decode(errors="replace") for name in _EXTENDED.findall(data))
+            paths |= {posixpath.normpath(posixpath.join(path, "..", name)) for name in named}
+    return configs
 
 
 class _Ruff:
