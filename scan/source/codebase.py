@@ -14,6 +14,7 @@ from vibebot.scan.source.imports import Import, read_imports, without_definition
 from vibebot.scan.source.ipython import CellScript, has_cells
 from vibebot.scan.source.notebook import Notebook
 from vibebot.scan.source.project import MANIFESTS, Project
+from vibebot.scan.source.requirements import in_utf8, is_requirements_file
 from vibebot.scan.source.snapshot import Snapshot
 from vibebot.scan.source.text import Source
 from vibebot.scan.source.text_search import TextSearch
@@ -324,6 +325,8 @@ def _limit(path: str) -> int:
 def _decode(path: str, data: bytes | None) -> Source | str:
     if data is None:
         return "its content is missing from this partial clone"
+    if is_requirements_file(path):
+        data = in_utf8(data)
     if b"\0" in data:
         return "binary, or saved as UTF-16"
     try:

@@ -1,5 +1,6 @@
 """What a project says that it needs: distributions, and a version of Python."""
 
+import codecs
 import json
 import posixpath
 import re
@@ -40,6 +41,15 @@ def normalised(name: str) -> str:
 def is_requirements_file(path: str) -> bool:
     folder, name = posixpath.split(path)
     return name.endswith((".txt", ".in")) and "requirements" in posixpath.basename(folder) + name
+
+
+def in_utf8(data: bytes) -> bytes:
+    """pip goes by a requirements file's BOM, and PowerShell's `pip freeze >` writes UTF-16."""
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return data.decode("utf-32", "replace").encode()
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace").encode()
+    return data
 
 
 def in_requirements_file(path: str, text: str) -> Iterator[Dependency]:

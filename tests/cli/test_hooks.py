@@ -1,7 +1,9 @@
 """The hooks, under real git and real pre-commit."""
 
 import json
+import os
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -115,3 +117,27 @@ def test_no_model_goes_into_the_push_hook_and_out_again(hooked):
     assert hooked.read(".git/hooks/pre-push").endswith(" --pre-push --no-model\n")
     assert hooked.run("install").returncode == 0
     assert "--no-model" not in hooked.read(".git/hooks/pre-push")
+
+
+HOOK = {"id": "x", "name": "x", "language": "system", "always_run": True}
+PREK = {
+    "a glob": (".pre-commit-config.yaml", {"glob": "**/{gen,old}/*.py"}),
+    "a nested project": ("back/.pre-commit-config.yaml", "^gen/"),
+    "prek.toml": ("prek.toml", "^back/gen/"),
+}
+
+
+@pytest.mark.parametrize(("file", "pattern"), PREK.values(), ids=PREK)
+def test_under_prek_an_excluded_file_does_not_stop_a_commit(repo, file, pattern):
+    if not shutil.which("prek") and not os.environ.get("CI"):
+        pytest.skip("needs prek: run `.ci/tools pytest tests/cli/test_hooks.py`")
+    entry = f"{shlex.quote(sys.executable)} -P -m vibebot hook --scan-only"
+    hook = HOOK | {"entry": entry, "exclude": pattern}
+    text = json.dumps({"repos": [{"repo": "local", "hooks": [hook]}]})
+    if file == "prek.toml":
+        keys = "".join(f"{key} = {json.dumps(value)}\n" for key, value in hook.items())
+        text = f'[[repos]]\nrepo = "local"\n[[repos.hooks]]\n{keys}'
+    repo.commit(({".pre-commit-config.yaml": "repos: []"} if "/" in file else {}) | {file: text})
+    subprocess.run(["prek", "install", "--quiet"], cwd=repo.path, check=True)
+    stopped = git(repo.stage({"back/gen/a.py": "y\n", "back/b.py": "y\n"}), "commit", "-m", "Edit")
+    assert (stopped.returncode, "b.py" in stopped.stderr, "a.py" in stopped.stderr) == (1, 1, 0)

@@ -1,6 +1,7 @@
 """Both hooks review exactly what is new to the remote."""
 
 import json
+import os
 import random
 import shlex
 import subprocess
@@ -8,8 +9,9 @@ import sys
 from itertools import count
 
 import pytest
+import yaml
 
-from tests.helpers import Repo
+from tests.helpers import ROOT, Repo
 from vibebot.git.push import pushed
 from vibebot.git.repository import open_repository
 
@@ -64,6 +66,9 @@ class History:
         """Those that the remote's own repository has in none of the ancestors of HEAD."""
         theirs = set(self.remote.git("rev-list", "--all").split())
         shared = theirs.intersection(self.repo.git("rev-list", "HEAD").split())
+        shared = shared or set(
+            self.repo.git("rev-list", "HEAD").split()[1:]
+        )  # Only the tip counts.
         old = self.repo.git("show", "--format=", "--name-only", *shared) if shared else ""
         return set(self.repo.git("ls-files").split()) - set(old.split())
 
@@ -121,3 +126,31 @@ def test_what_was_fetched_from_another_remote_is_not_ours(repo, base_of_push):
 def test_a_branch_that_we_pushed_elsewhere_is_still_new_to_this_remote(repo, base_of_push):
     repo.commit({"b.py": ""}).git("push", "other", "HEAD:refs/heads/my/topic")
     assert base_of_push("my/topic") == repo.git("rev-parse", "HEAD~").strip()
+
+
+def test_first_push_of_an_old_project_answers_for_its_tip_alone(repo, tmp_path):
+    repo.commit({"legacy.py": "nowhere\n"}).commit({"b.py": "x = 1\n"}).commit({"b.py": "y\n"})
+    repo.git("remote", "add", "origin", Repo.init(tmp_path / "origin", "--bare").path)
+    repo.run("install", "pre-push", "--no-model")
+    said = repo.git("push", "origin", "main", check=False)
+    assert ("b.py" in said, "legacy.py" in said) == (True, False)
+    repo.git("push", "origin", "main~:refs/heads/main")
+
+
+@pytest.mark.parametrize("merged_results", [False, True])
+def test_the_gitlab_recipe_blames_nobody_elses_commit(repo, merged_results):
+    recipe = (ROOT / "docs/formats.md").read_text().partition("## GitLab")[2].split("```")[1]
+    command = yaml.safe_load(recipe.removeprefix("yaml"))["vibebot"]["script"][-1]
+    env = {"CI_MERGE_REQUEST_DIFF_BASE_SHA": repo.commit({}).git("rev-parse", "HEAD").strip()}
+    repo.git("switch", "--create", "topic")
+    repo.commit({"ours.py": "nowhere\n"})
+    if merged_results:
+        repo.git("switch", "main")
+        tip = repo.commit({"theirs.py": "nowhere\n"}).git("rev-parse", "HEAD").strip()
+        env["CI_MERGE_REQUEST_TARGET_BRANCH_SHA"] = tip
+        repo.git("merge", "--no-edit", "topic")
+    ours = f"{shlex.quote(sys.executable)} -P -m vibebot"
+    command = command.replace("/tmp/vibebot/bin/vibebot", ours).replace("no-model", "scan-only")
+    subprocess.run(command, shell=True, cwd=repo.path, env=os.environ | env)
+    issues = json.loads(repo.read("code-quality.json"))
+    assert {issue["location"]["path"] for issue in issues} == {"ours.py"}

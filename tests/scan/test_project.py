@@ -190,3 +190,12 @@ def test_nonsense_declares_nothing(files):
 )
 def test_modules_that_git_ignores_or_the_build_makes(files, is_built):
     assert may_be_built(codebase(files), "shop/made") == is_built
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+def test_requirements_are_read_by_their_bom(encoding):
+    saved = "\ufeffrequests==2.32.3\r\n".encode(encoding)
+    project = change({"requirements.txt": saved}, {}).head.project_of("a.py")
+    assert [(each.name, each.versions) for each in project.dependencies] == [
+        ("requests", "==2.32.3")
+    ]

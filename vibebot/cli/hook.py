@@ -39,7 +39,7 @@ def hook(files: tuple[str, ...], pre_push: bool, options: Options, output: Outpu
         from vibebot.cli.pre_commit import left_out
 
         stage = "pre-push" if remote_ref else "pre-commit"
-        options = replace(options, left_out=left_out(options.cwd, stage))
+        options = replace(options, left_out=left_out(options.cwd, stage, _prefix(options)))
     if remote_ref:
         # pre-commit's own range holds all that a rebase took in. For a first push it has none.
         _review_push([(end or local_ref, remote_ref, start)], options, output)
@@ -55,7 +55,12 @@ def _asks_for_whole_files(options: Options, files: tuple[str, ...]) -> bool:
     if not files or "GIT_INDEX_FILE" in os.environ:  # git sets it for a commit
         return False
     with open_repository(options.cwd) as repository:
-        return not staged_paths(repository).issuperset(files)
+        return not staged_paths(repository).issuperset(repository.prefix + name for name in files)
+
+
+def _prefix(options: Options) -> str:
+    with open_repository(options.cwd) as repository:
+        return repository.prefix
 
 
 def _review_push(updates: list[tuple[str, str, str]], options: Options, output: Output) -> NoReturn:

@@ -17,6 +17,8 @@ def pushed(repository: Repository, local: str, remote_ref: str, remote: str) -> 
     if not listed:
         return None
     edge = [line[1:] for line in listed.split() if line.startswith("-")]
+    # With no history in common, the project may be years old. Only its tip is this push's work.
+    edge = edge or repository.text("rev-parse", f"{commit}^@").split()
     if not edge:
         return Comparison(Side.NOTHING, commit)
     # After `git merge main` there are two, and neither's faults are this push's.
