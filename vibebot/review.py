@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from vibebot.checks import SCANS, STATIC, Check, Checked
-from vibebot.checks.migrations import check_migrations
+from vibebot.checks.loading import load_changed_code
 from vibebot.checks.tests import blame_failures, run_tests, unblamed
 from vibebot.checks.unexecuted import note_unexecuted_lines
 from vibebot.checks.weakened import find_weakened_tests
@@ -24,9 +24,9 @@ def checks_for(mode: Mode) -> tuple[Check, ...]:
     if not mode.runs_code:
         return STATIC
     if not mode.whole_tests:
-        return SCANS
+        return *SCANS, load_changed_code
     tests = (run_tests, blame_failures, find_weakened_tests, note_unexecuted_lines)
-    return *SCANS, check_migrations, *tests
+    return *SCANS, load_changed_code, *tests
 
 
 def review(options: Options) -> Report:

@@ -41,7 +41,7 @@ def may_be_built(codebase: Codebase, stem: str) -> bool:
         any(not _NOT_A_SOURCE.fullmatch(path) for path in namesakes)
         or any(f"{stem}/".startswith(f"{path.removesuffix('.py')}/") for path in outside)
         or _GENERATED.fullmatch(name)
-        or _is_ignored(codebase, stem)
+        or is_ignored(codebase, stem, (".py", "/__init__.py"))
         or _is_build_output(codebase, stem)
     )
 
@@ -140,13 +140,13 @@ def _owner_of_store(site: Site, name: str) -> ast.expr | None:
     return None
 
 
-def _is_ignored(codebase: Codebase, stem: str) -> bool:
-    """Whether git ignores the module or the package. The nearest rule that matches decides."""
+def is_ignored(codebase: Codebase, stem: str, ends: tuple[str, ...] = ("",)) -> bool:
+    """Whether git ignores the path with one of `ends`. The nearest rule that matches decides."""
     parts = stem.split("/")
     for depth in reversed(range(len(parts))):
         if rules := codebase.source("/".join([*parts[:depth], ".gitignore"])):
             inside, spec = "/".join(parts[depth:]), _ignore_rules(rules)
-            verdicts = {spec.check_file(inside + end).include for end in (".py", "/__init__.py")}
+            verdicts = {spec.check_file(inside + end).include for end in ends}
             if verdicts != {None}:
                 return True in verdicts
     return False

@@ -17,7 +17,7 @@ from vibebot.reducer import Undo, reduce
 from vibebot.reducer.statement_map import StatementMap
 from vibebot.runner.selection import select_tests
 from vibebot.scan.finding import Failure, Finding
-from vibebot.scan.rules.run_time import MISSING_MIGRATION
+from vibebot.scan.rules.run_time import LOADING_RULES
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_code
 from vibebot.scan.source.text import Source
@@ -50,7 +50,7 @@ class Gate:
     def __init__(self, workspace: Workspace, checked: Checked) -> None:
         self.workspace, self.change = workspace, checked.change
         self.findings = tuple(
-            f for f in checked.findings if not f.evidence and f.rule != MISSING_MIGRATION.name
+            f for f in checked.findings if not f.evidence and f.rule not in LOADING_RULES
         )
         self.failures = checked.tests.failures if checked.tests else ()
         self.accepted: list[Proven] = []

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
+from vibebot.scan.filters.dynamic_names import is_ignored
 from vibebot.scan.finding import Cause
 from vibebot.scan.frameworks.stale import Spelling, StaleName, label, strings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.memo import remembered
 
 _TEMPLATE = re.compile(r"(?:.*?/)??(?:templates|jinja2)/(.+\.(?!pyc?$|png$|jpe?g$|gif$|ico$)\w+)")
 _INERT = re.compile(
@@ -31,6 +32,8 @@ def stale_templates(change: Change) -> Iterator[StaleName]:
     gone = {name: old for old in (*change.deleted, *change.renamed) if (name := _name(old))}
     gone = {name: old for name, old in gone.items() if not _is_supplied(head, name)}
     gone = {name: old for name, old in gone.items() if not _is_installed(head, old, name)}
+    # A file that git now ignores is made by a build step.
+    gone = {name: old for name, old in gone.items() if not is_ignored(head, old)}
     if not gone:
         return
     in_code = strings(head, gone, "TemplateDoesNotExist")
@@ -67,7 +70,7 @@ def _is_used(codebase: Codebase, path: str) -> bool:
     return bool(codebase.mentioning(names))
 
 
-@lru_cache(maxsize=2)
+@remembered
 def _loaders(codebase: Codebase) -> dict[str, set[str]]:
     """For each template, those that include or extend it."""
     found: dict[str, set[str]] = {}

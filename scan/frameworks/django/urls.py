@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from vibebot.scan.frameworks.django.templates import in_templates, is_abandoned
@@ -12,6 +11,7 @@ from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import last_name
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_code
+from vibebot.scan.source.memo import remembered
 
 _ROUTES = ("path", "re_path", "url")
 _REVERSES = re.compile(
@@ -67,7 +67,7 @@ def _routes(codebase: Codebase, paths: Iterable[str]) -> Iterator[_Route]:
             yield from _routes_in(codebase, path)
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _routes_in(codebase: Codebase, path: str) -> list[_Route]:
     module, routes = read_module(codebase, path), []
     app = getattr(getattr(module.definition("app_name"), "value", None), "value", "")
@@ -80,7 +80,7 @@ def _routes_in(codebase: Codebase, path: str) -> list[_Route]:
     return routes
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _spaces(codebase: Codebase, route: _Route) -> set[str]:
     """The namespaces that a route is reversed in: its `app_name`, and those it is included as."""
     module = re.escape(codebase.module_name(route.path))

@@ -39,7 +39,7 @@ def site(repo, monkeypatch):
 
 
 def errors(repo):
-    report = repo.stage({}).review("--no-model")
+    report = repo.stage({}).review("--quick")
     assert report["skipped"] == []
     return [found for found in report["findings"] if found["severity"] == "error"]
 
@@ -76,3 +76,21 @@ def test_two_latest_migrations_need_a_merge(site):
     site.commit({"shop/migrations/0002_a.py": step})
     [found] = errors(site.write({"shop/migrations/0002_b.py": step}))
     assert (found["path"], "--merge" in found["message"]) == ("shop/migrations/0002_b.py", True)
+
+
+def test_options_from_the_checkouts_path_or_a_variable_are_not_missed(site, monkeypatch):
+    monkeypatch.setenv("SHOP_ZONE", "Europe/Oslo")
+    settings = site.read("settings.py") + (
+        "import os\nMEDIA_ROOT = os.path.dirname(os.path.abspath(__file__))\n"
+        "TIME_ZONE = os.environ.get('SHOP_ZONE', 'UTC')\n"
+    )
+    models = MODELS + (
+        "    zone = models.TextField(default=settings.TIME_ZONE)\n"
+        "    scan = models.FileField(storage=FileSystemStorage(settings.MEDIA_ROOT), null=True)\n"
+    )
+    imports = (
+        "from django.conf import settings\n"
+        "from django.core.files.storage import FileSystemStorage\n"
+    )
+    site.commit({"settings.py": settings}).write({"shop/models.py": imports + models})
+    assert errors(make_migrations(site)) == []

@@ -1,0 +1,130 @@
+"""Which modules to import for a change, and which frameworks to ask."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from vibebot.checks.loading.import_time import Edited, only_defines, used_on_import
+from vibebot.runner.pytest_config import PytestConfigs
+from vibebot.runner.worker.frameworks import NAMES, framework
+from vibebot.runner.worker.loads import Job, Target
+from vibebot.scan.filters.silence import is_sample
+from vibebot.scan.index.import_graph import reached
+from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import Codebase, is_test_code
+
+SECONDS = 15
+_MOST_AFFECTED = 40
+_NEVER = re.compile(r"(.*/)?(setup|noxfile|manage|__main__)\.py|.*(migrations?|alembic)/env\.py")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The job for one project. `home` is a changed file of it, which picks its Python."""
+
+    change: Change
+    home: str
+    job: Job
+
+    def for_base(self, change: Change) -> Job:
+        """The same job, by the names that its files have in the base of `change`."""
+
+        def former(targets: Iterable[Target], *more: str) -> tuple[Target, ...]:
+            paths = [*(change.old_path(each.path) or "" for each in targets), *more]
+            return tuple(target(change.base, p) for p in paths if p in change.base.snapshot.files)
+
+        gone = (p for p in self.job.added if p in change.deleted and is_loadable(change.base, p))
+        targets, companions = former(self.job.targets, *gone), former(self.job.companions)
+        added = {change.old_path(path) or path: () for path in self.job.added}
+        return replace(self.job, targets=targets, companions=companions, added=added)
+
+
+def plans(
+    change: Change, settings: ScanSettings, in_scope: Callable[[str], bool]
+) -> Iterator[Plan]:
+    """Tests are left to their runner, which loads them with their plugins and fixtures."""
+
+    def is_wanted(path: str) -> bool:
+        return not (settings.excluded(path) or is_test_code(path))
+
+    configs, by_project = PytestConfigs(change.head), dict[tuple[str, str], list[str]]()
+    paths = sorted({*change.changed, *change.deleted, *change.renamed})
+    for path in filter(in_scope, filter(is_wanted, paths)):
+        if path.endswith(".py") or any(framework(name).owns(path, "") for name in NAMES):
+            project = change.head.project_of(path).root, configs.django_settings(path)
+            by_project.setdefault(project, []).append(path)
+    for (root, site), own in by_project.items():
+        job = _job(change, own, is_wanted, root)
+        if job.targets or (site and job.frameworks) or "alembic" in job.frameworks:
+            yield Plan(change, own[0], job)
+
+
+def is_loadable(codebase: Codebase, path: str) -> bool:
+    """A file outside a package that nothing imports may be a script, which is not ours to run."""
+    source, (folder, _, name) = codebase.source(path), path.rpartition("/")
+    if not (source and re.fullmatch(r"[^.]+\.py", name)) or _NEVER.fullmatch(path):
+        return False
+    entries = (entry.module for entry in codebase.project_of(path).entry_points)
+    return not is_sample(codebase, path) and bool(
+        f"{folder}/__init__.py" in codebase.snapshot.files
+        or (source.tree and only_defines(source.tree))
+        or codebase.module_name(path) in entries
+        or codebase.importers([path])
+    )
+
+
+def target(codebase: Codebase, path: str) -> Target:
+    """By its full name if the project spells that, or else as a script beside it would."""
+    name, (near, root) = codebase.module_name(path), codebase.own_roots(path)
+    outer = name.partition(".")[0]
+    is_bare = near == path.rpartition("/")[0]
+    is_relative = is_bare and any(found.module[:1] == "." for found in codebase.imports(path))
+    if near == root or is_relative or codebase.mentioning([f"from {outer}", f"import {outer}"]):
+        return Target(path, name, root)
+    inside = path.removeprefix(near).lstrip("/").removesuffix(".py").removesuffix("/__init__")
+    return Target(path, inside.replace("/", "."), near)
+
+
+def _job(change: Change, own: list[str], is_wanted: Callable[[str], bool], root: str) -> Job:
+    head = change.head
+
+    def targets(paths: Iterable[str]) -> tuple[Target, ...]:
+        inside = (p for p in paths if head.project_of(p).root == root and is_wanted(p))
+        return tuple(target(head, path) for path in inside if is_loadable(head, path))
+
+    edits = [edit for path in own if path[-3:] == ".py" and (edit := Edited(change, path)).is_real]
+    changed = [*(edit.path for edit in edits), *(path for path in own if path[-3:] != ".py")]
+    loaded = targets([*changed, *_affected(head, edits)[:_MOST_AFFECTED]])
+    texts = {path: head.text(path) for path in reached(head, [each.path for each in loaded])}
+    texts |= {path: head.text(path) + change.base.text(path) for path in changed}
+    asked = [name for name in NAMES if any(framework(name).owns(*each) for each in texts.items())]
+    rewired = tuple(edit.path for edit in edits if edit.is_rewired)
+    is_wide = rewired or any(path not in head.snapshot.files for path in changed)
+    words = [word for name in asked for word in getattr(framework(name), "COMPANIONS", ())]
+    return Job(
+        "",
+        SECONDS,
+        loaded,
+        tuple(asked),
+        targets(head.mentioning(words) if is_wide else ()),
+        {path: tuple(change.added_lines(path)) for path in changed},
+        rewired,
+        tuple(sorted({name for edit in edits for name in edit.dropped})),
+    )
+
+
+def _affected(head: Codebase, edits: list[Edited]) -> list[str]:
+    """The other modules that use an edited name while they load, as a base class or a decorator."""
+    names, homes = {name for edit in edits for name in edit.names}, {edit.path for edit in edits}
+    users = head.importers(homes) if names else set()
+    if packages := [path for path in users if path.endswith("__init__.py")]:
+        users |= head.importers(packages)  # A package may hand the names on.
+    spelled = re.compile(rf"\b(?:{'|'.join(names)})\b")
+    sources = ((p, head.source(p)) for p in sorted(users - homes) if not is_test_code(p))
+    return [
+        path
+        for path, source in sources
+        if source and spelled.search(source.text) and source.tree
+        if not names.isdisjoint(used_on_import(source.tree))
+    ]

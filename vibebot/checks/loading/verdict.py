@@ -1,0 +1,198 @@
+"""Load the head and, only if it has something to say, the base. Report what is new and fair."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from functools import cached_property
+from typing import Literal
+
+from vibebot import schema
+from vibebot.checks.loading.import_time import prepares
+from vibebot.checks.loading.plan import Plan, is_loadable, target
+from vibebot.errors import CannotRun
+from vibebot.runner.runner import NoAnswer, Runner
+from vibebot.runner.worker.loads import Job, Place, Problem, Raised, Reply
+from vibebot.scan.filters.dynamic_names import is_ignored
+from vibebot.scan.filters.expected import is_expected
+from vibebot.scan.finding import Cause, Finding, Severity, Skipped
+from vibebot.scan.index.module import read_module
+from vibebot.scan.rules.run_time import IMPORT_FAILURE, MISSING_MIGRATION
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import Codebase, is_test_code
+from vibebot.scan.source.environment import Environment, contradictions
+
+_MOST_FAILURES = 3
+_WORD = re.compile(r"[^\W_]{2,}")
+
+
+class Verdict:
+    """`scanned` are the findings so far. `skipped` is filled as `findings` goes."""
+
+    def __init__(self, runner: Runner, plan: Plan, scanned: Sequence[Finding]) -> None:
+        self._runner, self._plan, self._change = runner, plan, plan.change
+        self._errors = [found for found in scanned if found.severity == "error"]
+        self.skipped: list[Skipped] = []
+
+    def findings(self) -> Iterator[Finding]:
+        try:
+            reply = self._ask(self._change.head, self._plan.job)
+            # Modules that import a broken one all fail in the same place, which is one fault.
+            faults: dict[object, Raised] = {}
+            for raised in reply.raised:
+                faults.setdefault((raised.frames[-1:], raised.summary), raised)
+            for count, raised in enumerate(r for r in faults.values() if not self._is_known(r)):
+                yield from self._import_failure(raised, count < _MOST_FAILURES)
+            for name, why in reply.unasked.items():
+                self._skip(self._plan.home, f"{name} could not check itself: {why}")
+            for name, problems in reply.problems.items():
+                for problem in {(p.place, p.name): p for p in problems}.values():
+                    yield from self._problem(name, problem)
+        except NoAnswer as error:
+            self._skip(self._plan.home, f"it could not be imported: {error}")
+
+    def _import_failure(self, raised: Raised, is_pursued: bool) -> Iterator[Finding]:
+        path = raised.target or self._plan.home
+        places = [at for at in raised.frames if at.path in self._change.head.snapshot.files]
+        is_fair = is_pursued and places and raised.blame != "unfair" and not self._mismatch(places)
+        outcome = self._outcome(raised) if is_fair else "unchecked"
+        if outcome == "unchecked" and path in self._plan.job.added:
+            self._skip(path, f"importing it in the sandbox raised {raised.summary}")
+        elif outcome == "broken":
+            place = next(filter(self._is_added, reversed(places)), places[-1])
+            message, name = f"This raises on import: {raised.summary}", raised.summary.split(":")[0]
+            yield self._finding(IMPORT_FAILURE.name, place, name, message, raised.blame != "likely")
+
+    def _outcome(self, raised: Raised) -> Literal["broken", "unchecked", "loads"]:
+        head, path = self._change.head, raised.target
+        for change, before in self._bases:
+            old = ("", change.old_path(path) if path else "")
+            if any(each.summary == raised.summary or each.target in old for each in before.raised):
+                return "unchecked"
+        if not path:
+            return "broken"
+        # Again as the project would reach it, and with no module beside it that it never meets.
+        entry = _entry(head, path, (), set())
+        first = {entry} if entry and is_loadable(head, entry) else head.dependencies(entry or path)
+        ordered = (*(p for p in sorted(first - {path}) if entry not in (None, path)), path)
+        targets = tuple(target(head, each) for each in ordered)
+        if path in self._ask(head, replace(self._plan.job, targets=targets, companions=())).loaded:
+            return "loads"
+        # A new module that nothing imports may be a plugin, which is loaded once all is set up.
+        may_lack_set_up = entry is None or (entry == path and not self._change.old_path(path))
+        return "unchecked" if may_lack_set_up and raised.blame != "definition" else "broken"
+
+    def _problem(self, framework: str, problem: Problem) -> Iterator[Finding]:
+        head, place, message = self._change.head, problem.place, problem.message
+        is_wiring = problem.rule != MISSING_MIGRATION.name
+        is_said = is_wiring and any(Place(f.path, f.line) == place for f in self._errors)
+        if is_said or place.path not in head.snapshot.files or is_test_code(place.path):
+            return
+        if any(is_ignored(head, path) for path in problem.sought) or self._is_expected(problem):
+            return
+        for change, before in self._bases:
+            failed = {each.target for each in before.raised}
+            if framework not in before.problems or failed & {"", change.old_path(place.path)}:
+                return self._skip(place.path, f"{framework} could not be asked about the base")
+            old = [each.facts for each in before.problems[framework] if each.name == problem.name]
+            if problem.facts in old or (problem.facts and not old):
+                return
+            differing = {key for key, _ in problem.facts.items() ^ old[0].items()} if old else ()
+            message = message.replace("{facts}", ", ".join(sorted(differing)))
+        certain = problem.certain and not (is_wiring and self._mismatch([], framework))
+        yield self._finding(problem.rule, place, problem.name, message, certain)
+
+    @cached_property
+    def _bases(self) -> list[tuple[Change, Reply]]:
+        """A merge has several, and a first commit none."""
+        changes = (c for c in (self._change, *self._change.other_parents) if c.base.snapshot.files)
+        return [(each, self._ask(each.base, self._plan.for_base(each))) for each in changes]
+
+    def _ask(self, codebase: Codebase, job: Job) -> Reply:
+        request = asdict(replace(job, top=self._runner.workers.copy))
+        limit = job.seconds + 5  # The worker keeps its own time, unless C code holds it up.
+        said = self._runner.call(codebase, ".loading", request, path=self._plan.home, timeout=limit)
+        try:  # The project's code ran in that process, so the reply may be anything.
+            return schema.load(Reply, said, "the reply")
+        except CannotRun as error:
+            raise NoAnswer(str(error)) from None
+
+    def _is_known(self, raised: Raised) -> bool:
+        """Whether the scan has reported this: on one of the lines, or by the name at fault."""
+        words = set(re.findall(r"['(](\w+)[')]", raised.summary))
+        return any(
+            Place(found.path, found.line) in raised.frames or found.name.rpartition(".")[2] in words
+            for found in self._errors
+        )
+
+    def _is_added(self, place: Place) -> bool:
+        return place.line in self._plan.job.added.get(place.path, ())
+
+    def _is_expected(self, problem: Problem) -> bool:
+        path, line = problem.place.path, problem.place.line
+        if not (problem.error and path.endswith(".py")):
+            return False
+        sites = read_module(self._change.head, path).on_line(line)
+        return any(is_expected(site, (problem.error,)) for site in sites)
+
+    def _mismatch(self, places: Sequence[Place], *libraries: str) -> bool:
+        """Whether the Python, or a library that these files use, is not the one declared."""
+        head, home = self._change.head, self._plan.home
+        python, project = (
+            self._runner.workers.interpreter(posixpath.dirname(home)),
+            head.project_of(home),
+        )
+        installed = Environment(python.path, python.origin)
+        minor = installed.python if places else None
+        if minor and (
+            minor < (project.oldest_python or 0) or project.pinned_python not in (None, minor)
+        ):
+            return True
+        modules = {found.module for at in places for found in head.imports(at.path)}
+        used = (each for name in (*modules, *libraries) for each in installed.providers(name))
+        return any(any(contradictions(project, each)) for each in used)
+
+    def _finding(self, rule: str, place: Place, name: str, message: str, certain: bool) -> Finding:
+        source = self._change.head.source(place.path)
+        text = source.line(place.line) if source else ""
+        column = len(text) - len(text.lstrip()) + 1
+        severity: Severity = "error" if certain else "warning"
+        cause = None if self._is_added(place) else self._cause(place, f"{message} {text}")
+        return Finding(rule, severity, place.path, place.line, column, message, name, cause)
+
+    def _cause(self, place: Place, said: str) -> Cause | None:
+        """The edit that shares the most words with what went wrong, or else the nearest."""
+        change, words = self._change, set(_WORD.findall(said))
+        ranked = []
+        for path in self._plan.job.added:
+            is_old = change.old_path(path) is not None
+            old, new = change.base.source(change.old_path(path) or ""), change.head.source(path)
+            for hunk in change.hunks(path):
+                lines = [*map(old.line, hunk.old)] if old else []
+                lines += map(new.line, hunk.new) if new else ()
+                shared = words.intersection(_WORD.findall(" ".join([path, *lines])))
+                line = (hunk.new or hunk.old).start
+                cause = Cause(path, line, "this edit most likely did it", removed=not hunk.new)
+                ranked.append(
+                    ((is_old, len(shared), path == place.path, -abs(line - place.line)), cause)
+                )
+        return max(ranked, key=lambda each: each[0])[1] if ranked else None
+
+    def _skip(self, path: str, reason: str) -> None:
+        """Where the scan found an error, that is most likely why the code does not load."""
+        if not self._errors:
+            self.skipped.append(Skipped(path, reason))
+
+
+def _entry(head: Codebase, path: str, below: tuple[str, ...], tried: set[str]) -> str | None:
+    """A file that nothing imports, from which plain imports lead to `path`.
+
+    None if on every way there some importer does something first, which may be its set-up.
+    """
+    tried.add(path)
+    importers = [p for p in sorted(head.importers([path])) if not is_test_code(p)]
+    inside = (path.removesuffix("__init__.py"),) if path.endswith("__init__.py") else ()
+    importers = [p for p in importers if p not in below and not p.startswith(inside)]
+    plain = (p for p in importers if p not in tried and not prepares(head, p, path))
+    entries = (_entry(head, importer, (*below, path), tried) for importer in plain)
+    return next(filter(None, entries), None) if importers else path

@@ -1,0 +1,57 @@
+"""FastAPI: whether each route's schema builds, and its function takes what the path gives."""
+
+import re
+import sys
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
+
+from ..loads import Problem
+from ..session import Session
+
+
+def owns(path: str, text: str) -> bool:
+    return "fastapi" in text
+
+
+def check(session: Session) -> Iterator[Problem]:
+    fastapi = sys.modules.get("fastapi")
+    if not (fastapi and session.job.rewired):
+        return
+    routers = session.instances((fastapi.FastAPI, fastapi.APIRouter))
+    for route in (route for router in routers for route in router.routes):
+        is_listed = isinstance(route, fastapi.routing.APIRoute) and route.include_in_schema
+        if is_listed and session.path(route.endpoint) in session.modules:
+            yield from _check_route(session, route)
+
+
+def _check_route(session: Session, route: Any) -> Iterator[Problem]:
+    place, build = session.place(route.endpoint), import_module("fastapi.openapi.utils").get_openapi
+    try:
+        schema = build(title="any", version="any", routes=[route])
+    except Exception as error:
+        message = f"FastAPI cannot build the schema of `{route.name}`: {session.describe(error)}"
+        # A type with no JSON schema breaks only the docs, which a service may have turned off.
+        certain = "not fully defined" in str(error) and not session.mentions("model_rebuild(")
+        yield Problem(place, f"{route.name} schema", message, certain)
+        return
+    operations = [each for methods in schema["paths"].values() for each in methods.values()]
+    taken = [each for operation in operations for each in operation.get("parameters", ())]
+    asked = [each["name"] for each in taken if each["in"] == "query" and each.get("required")]
+    # `{rest:path}` is how a route catches everything, and is often not wanted as a value.
+    for name in re.findall(r"\{(\w+)(?::(?!path)\w+)?\}", route.path):
+        is_taken = any((each["name"], each["in"]) == (name, "path") for each in taken)
+        if not is_taken and not _is_read_elsewhere(session, name, bool(asked)):
+            instead = f", so it expects `{asked[0]}` in the query string" if asked else ""
+            message = f"`{route.name}` does not take `{name}` from `{route.path}`{instead}."
+            certain = bool(asked) and not _is_read_elsewhere(session, name, False)
+            yield Problem(place, f"{route.name}.{name}", message, certain)
+
+
+def _is_read_elsewhere(session: Session, name: str, surely: bool) -> bool:
+    """From the request, by a parameter left out of the schema, or by an outer dependency."""
+    texts = map(session.text, session.mentions(name))
+    if any(re.search(rf"path_params\b.*\b{name}\b|{name}\b.*include_in_schema", t) for t in texts):
+        return True
+    including = map(session.text, session.mentions(".include_router("))
+    return not surely and any("dependencies=" in text for text in including)

@@ -1,0 +1,61 @@
+"""SQLAlchemy: whether the mappers configure, which it otherwise finds out at the first query."""
+
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from ..loads import Problem
+from ..session import Session
+
+# A relationship names its other end in a string, so all the models have to be there.
+COMPANIONS = ("Column(", "mapped_column(", "relationship(", "__tablename__", "table=True")
+
+
+def owns(path: str, text: str) -> bool:
+    return "sqlalchemy" in text or "sqlmodel" in text
+
+
+def models(session: Session) -> list[Any]:
+    """All of the project's mappers, if the diff changed how a module with one of them loads."""
+    if not any(session.path(each.class_) in session.modules for each in _mappers()):
+        return []
+    if not (session.job.rewired and session.load_companions(COMPANIONS)):
+        return []
+    own = (each for each in _mappers() if session.path(each.class_))
+    return sorted(own, key=lambda each: each.class_.__name__)
+
+
+def check(session: Session) -> Iterator[Problem]:
+    mappers = models(session)
+    for registry in dict.fromkeys(each.registry for each in mappers):
+        try:
+            registry.configure(cascade=True)
+            for table in registry.metadata.tables.values():
+                for key in table.foreign_keys:
+                    key.column  # noqa: B018 (this looks its target up)
+        except sys.modules["sqlalchemy.exc"].SQLAlchemyError as error:
+            yield _problem(
+                session, [m for m in mappers if m.registry is registry] or mappers, error
+            )
+
+
+def _problem(session: Session, mappers: list[Any], error: Exception) -> Problem:
+    """At the attribute that the message speaks of, in the model that could not be configured."""
+    said = session.describe(error)
+    words = re.findall(r"\w+", said)
+    failed = [each for each in mappers if getattr(each, "_configure_failed", False)]
+    # The attributes are set up in order, so the first that is not finished is at fault.
+    words[:0] = [k for m in failed for k, v in m._props.items() if not v._configure_finished]
+    named = [each for word in words for each in mappers if each.local_table.description == word]
+    model = (failed or named or mappers)[0].class_
+    # A key to a table that has no model does no harm until a row is saved through it.
+    certain = bool(failed) or "NoReferencedColumn" in said
+    message = f"SQLAlchemy cannot configure `{model.__name__}`: {said}"
+    return Problem(session.place(model, *words), "mappers", message, certain)
+
+
+def _mappers() -> list[Any]:
+    """None before version 1.4, which has no registries."""
+    registries = getattr(sys.modules.get("sqlalchemy.orm.mapper"), "_mapper_registries", ())
+    return [each for registry in list(registries) for each in registry.mappers]

@@ -1,0 +1,85 @@
+"""The request to load a version of the project, and the reply."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Target:
+    """A file, the name to import it by, and the folder that the name starts from."""
+
+    path: str
+    name: str
+    folder: str
+
+
+@dataclass(frozen=True)
+class Job:
+    """Import `targets` from the copy at `top`, in order, then ask the `frameworks`.
+
+    `added` has the new lines of every file that the diff changed or deleted. In the `rewired`
+    ones it changed code that runs on import. `dropped` are the names that it took out of them.
+    """
+
+    top: str
+    seconds: float
+    targets: tuple[Target, ...]
+    frameworks: tuple[str, ...] = ()
+    companions: tuple[Target, ...] = ()
+    added: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    rewired: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Place:
+    path: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Raised:
+    """The import of `target` failed. That is empty where a framework's own start-up did.
+
+    `frames` are the project's, outermost first. `blame` says how far the code alone explains it:
+
+    - "definition": a class or function cannot be defined as it is written.
+    - "code": nothing that the sandbox keeps back can explain it, but an importer's set-up might.
+    - "likely": the project has also looked for something that the sandbox keeps back.
+    - "unfair": it needs another platform, library, variable, file or server.
+    """
+
+    target: str
+    summary: str
+    frames: tuple[Place, ...]
+    blame: Literal["definition", "code", "likely", "unfair"]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What a framework objects to. `name` tells it from others, in both versions.
+
+    One that is not `certain` is a warning. It is none if the code around it expects the exception
+    `error`, or if git ignores one of the files that were `sought`, which a build then makes.
+    One with `facts` is new if they differ from the base's, which its message has as `{facts}`.
+    """
+
+    place: Place
+    name: str
+    message: str
+    certain: bool = True
+    rule: Literal["broken-wiring", "missing-migration"] = "broken-wiring"
+    error: str = ""
+    sought: tuple[str, ...] = ()
+    facts: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Reply:
+    """`problems` has an entry for each framework that finished, and `unasked` says why not."""
+
+    loaded: tuple[str, ...] = ()
+    raised: tuple[Raised, ...] = ()
+    problems: dict[str, tuple[Problem, ...]] = field(default_factory=dict)
+    unasked: dict[str, str] = field(default_factory=dict)
