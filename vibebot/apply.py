@@ -1,11 +1,15 @@
 """Take suggestions, and say what was done."""
 
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
+from vibebot.errors import CannotRun
 from vibebot.git.apply import apply
 from vibebot.git.drafts import sole_writer
-from vibebot.git.repository import open_repository
-from vibebot.git.suggestions import find_suggestion, last_suggestions
+from vibebot.git.repository import Repository, open_repository
+from vibebot.git.suggestions import Stored, find_suggestion, last_suggestions
+from vibebot.git.target import UNCHANGED_DISK, resolve
 
 
 def apply_suggestions(cwd: Path, wanted: str | None = None) -> list[str]:
@@ -14,7 +18,7 @@ def apply_suggestions(cwd: Path, wanted: str | None = None) -> list[str]:
         chosen = [find_suggestion(repository, wanted)] if wanted else last_suggestions(repository)
         if not chosen:
             return ["Nothing to apply: the last review left no suggestion."]
-        applied = apply(repository, chosen)
+        applied = apply(repository, chosen, partial(_refuse_new_errors, repository, cwd, chosen[0]))
     if not applied.written and not applied.staged:
         return ["Nothing to apply: the files already have these changes."]
     lines = [f"Applied {stored.id}: {stored.title}" for stored in chosen]
@@ -26,3 +30,24 @@ def apply_suggestions(cwd: Path, wanted: str | None = None) -> list[str]:
     if others := [other for other in chosen[-1].tested_with if other not in taken]:
         lines.append(f"It was tested only together with {', '.join(others)}; review again.")
     return lines
+
+
+def _refuse_new_errors(
+    repository: Repository, cwd: Path, first: Stored, written: Mapping[str, bytes]
+) -> None:
+    """A patch can still fit files that no longer need it, as when a rename was taken back."""
+    disk = resolve(repository, UNCHANGED_DISK).head.id
+    if disk == (first.reviewed or repository.resolve(f"{first.commit}^^{{tree}}")):
+        return
+    from vibebot.checks import STATIC, run_checks
+    from vibebot.workspace import Options, open_workspace
+
+    options = Options(UNCHANGED_DISK, "scan-only", cwd, start=disk)
+    with open_workspace(options, repository) as workspace:
+        checked = run_checks(workspace, workspace.change.patched(written), STATIC)
+    for found in (each for each in checked.findings if each.severity == "error"):
+        raise CannotRun(
+            f"the files have changed since the review, and the patch would now break "
+            f"{found.path}:{found.line} ({found.message.rstrip('.')}), so nothing was changed; "
+            "review again"
+        )

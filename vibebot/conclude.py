@@ -1,4 +1,4 @@
-"""End a command: commit the patches that passed the gate, and put the report together."""
+"""End a command: put the report together, with every text in it masked."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,11 +6,11 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from vibebot.checks import Checked
-from vibebot.git.suggestions import Stack, forget_last, suggestion_message
 from vibebot.report import types
 from vibebot.scan.finding import Finding, Skipped
 from vibebot.scan.layout import next_move
 from vibebot.scan.source.notebook import Notebook
+from vibebot.stacking import suggest
 from vibebot.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def build_report(
     workspace: Workspace, checked: Checked, accepted: Sequence["Proven"] = (), answer: str = ""
 ) -> types.Report:
     """The lines of the findings are those of the reviewed tree, before any patch."""
-    suggestions = _suggest(workspace, accepted)
+    suggestions = suggest(workspace, accepted, checked.findings)
     fixed_by = {
         finding: suggestion.id
         for proven, suggestion in zip(accepted, suggestions, strict=True)
@@ -46,9 +46,9 @@ def build_report(
     left_out = (Skipped(path, why) for path, why in workspace.target.left_out.items())
     skipped = (*checked.skipped, *checked.unread, *left_out, *workspace.unread)
     differing = {delta.path for delta in workspace.target.bases[0].deltas(workspace.target.head)}
-    return types.Report(
+    report = types.Report(
         schema=types.SCHEMA,
-        findings=report_findings(workspace, ordered, fixed_by),
+        findings=(),
         suggestions=suggestions,
         tests=_tests(workspace, checked),
         skipped=tuple(
@@ -64,41 +64,20 @@ def build_report(
         next_move=next_move([finding for finding in ordered if finding.id not in fixed_by]),
         answer=answer,
     )
+    shown = report_findings(workspace, ordered, fixed_by)
+    return replace(workspace.secrets.masked(report), findings=shown)
 
 
 def report_findings(
     workspace: Workspace, findings: Sequence[Finding], fixed_by: Mapping[str, str] = {}
 ) -> tuple[types.Finding, ...]:
-    return tuple(_finding(workspace, f, fixed_by) for f in findings if _is_reported(workspace, f))
+    shown = (_finding(workspace, f, fixed_by) for f in findings if _is_reported(workspace, f))
+    return workspace.secrets.masked(tuple(shown))
 
 
 def _is_reported(workspace: Workspace, finding: Finding) -> bool:
     """A test is run for a change in scope, so its failure counts wherever the blame falls."""
     return finding.rule == "test-failure" or workspace.in_scope(finding.path)
-
-
-def _suggest(workspace: Workspace, accepted: Sequence["Proven"]) -> tuple[types.Suggestion, ...]:
-    saving = not workspace.options.dry_run and workspace.options.does.runs_code
-    stack = Stack(workspace.repository, workspace.target)
-    steps = [stack.add(proven.patch.files) for proven in accepted]
-    suggestions = []
-    for proven, step in zip(accepted, steps, strict=True):
-        patch, proof = proven.patch, proven.proof
-        tested = tuple(step.id for step in steps[: proof.stack])
-        message = suggestion_message(patch.title, proof.summary, patch.note)
-        commit = stack.commit(step, message, proof.level, tested) if saving else None
-        tree = steps[proof.stack - 1].tree
-        shown = types.Proof(proof.level, proof.tests_run, proof.summary, tree, tested)
-        suggestions.append(
-            types.Suggestion(
-                step.id, patch.title, patch.source, commit, step.patch, shown, patch.note
-            )
-        )
-    if saving and suggestions:
-        stack.save()
-    elif saving:
-        forget_last(workspace.repository)
-    return tuple(suggestions)
 
 
 def _finding(workspace: Workspace, finding: Finding, fixed_by: Mapping[str, str]) -> types.Finding:

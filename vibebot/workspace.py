@@ -4,13 +4,15 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from vibebot.errors import CannotRun
 from vibebot.git.repository import Repository, open_repository
-from vibebot.git.target import STAGED, Comparison, Side, Target, resolve
+from vibebot.git.target import STAGED, Comparison, Side, Target, resolve, tracked_words
 from vibebot.git.tree import Tree
+from vibebot.masking import Secrets
 from vibebot.mode import MODES, Mode, ModeName
 from vibebot.report.types import Finding
 from vibebot.scan.finding import Skipped
@@ -91,8 +93,12 @@ class Workspace:
     def checkout(self) -> Path | None:
         return self.runner.workers.top if self.runner else self.repository.root
 
+    @cached_property
+    def secrets(self) -> Secrets:
+        return Secrets(tracked=lambda words: tracked_words(self.repository, self.target, words))
+
     def progress(self, message: str) -> None:
-        self.options.progress(message)
+        self.options.progress(self.secrets.mask(message))
 
     def path(self, typed: str) -> str:
         return _from_root(typed, self.repository, self.target)
@@ -114,6 +120,7 @@ class Workspace:
             runner = Runner(self.change, checkout, self.workdir, tests, sandbox)
             runner.workers.tested = self.options.tested
             runner.budget = self.options.does.proof_seconds
+            self.secrets.watch(runner.workers.private_strings)
             self.runner = self.cleanup.enter_context(closing(runner))
         return self.runner
 
@@ -123,7 +130,7 @@ class Workspace:
             from vibebot.model.client import Model
 
             settings = with_flags(user_settings(), self.options).model
-            model = Model(settings, self.options.record, self.skills())
+            model = Model(settings, self.options.record, self.skills(), self.secrets)
             self.model = self.cleanup.enter_context(model)
         return self.model
 

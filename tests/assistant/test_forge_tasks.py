@@ -10,6 +10,7 @@ from tests.helpers import Repo
 from vibebot.assistant.do import do
 from vibebot.errors import CannotRun
 from vibebot.forge.api import Api
+from vibebot.forge.github import GitHubPull
 from vibebot.forge.hosted import Hosted
 from vibebot.forge.origin import open_origin
 from vibebot.git.repository import open_repository
@@ -119,9 +120,23 @@ def test_origin_names_the_repository_only_on_the_tokens_forge(repo, monkeypatch,
 
 def test_git_gets_the_token_only_for_the_forges_own_site(github):
     with closing(Api(github.url, TOKEN)) as api:
-        assert "extraheader" not in str(Hosted(api, "octo/shop").remote.environment)
-        github.clone_url = f"{github.origin}/octo/shop.git"
-        assert api.git_authorization in Hosted(api, "octo/shop").remote.environment.values()
+        propose(github, DOCS)
+        for url, is_sent in ((github.clone_url, False), (f"{github.origin}/octo/shop.git", True)):
+            github.clone_url = url
+            for remote in (
+                Hosted(api, "octo/shop").remote,
+                GitHubPull(api, "octo/shop", 7, "").remote(),
+            ):
+                assert ("extraheader" in str(remote.environment)) == is_sent
+
+
+def test_the_users_push_hook_can_refuse_a_pull_request(clone, github):
+    clone.git("switch", "--create", "work")
+    clone.commit(DOCS).write({".git/hooks/pre-push": "#!/bin/sh\necho a key is in it\nexit 1\n"})
+    (clone.path / ".git/hooks/pre-push").chmod(0o755)
+    with pytest.raises(CannotRun, match="a key is in it"):
+        confirmed(clone, OPEN, mode="scan-only")
+    assert "work" not in github.repo.git("branch")
 
 
 def test_a_pull_request_is_opened_once_and_then_updated(clone, github):

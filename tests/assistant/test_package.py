@@ -82,3 +82,10 @@ def test_a_name_that_cannot_work_is_refused(project):
     }.items():
         with pytest.raises(CannotRun, match=why):
             without_model(project, f"new package {name}")
+
+
+@pytest.mark.parametrize("ignored", ["src/config.py", "config.py", "src/config/local.py"])
+def test_a_module_that_git_ignores_is_not_hidden(project, ignored):
+    project.commit(SRC | {".gitignore": "config.py\nlocal.py\n"}).write({ignored: "PORT = 80\n"})
+    with pytest.raises(CannotRun, match=f"{ignored} is there already"):
+        without_model(project, "new package config")

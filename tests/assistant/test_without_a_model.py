@@ -145,3 +145,9 @@ def test_a_vague_task_asks_at_a_terminal(shop):
     assert "+    return number / 2" in done.stdout
     os.close(keyboard)
     os.close(terminal)
+
+
+def test_a_fix_that_no_test_executes_is_not_called_proven(shop):
+    shop.write({"src/new.py": "def half(x):\n    return math.floor(x / 2)\n"})
+    closing_line = without_model(shop, "fix src/new.py").notices[-1]
+    assert "no test executes" in closing_line and "proven" not in closing_line

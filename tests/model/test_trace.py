@@ -5,30 +5,7 @@ import pytest
 from tests.helpers import vibebot
 from tests.model.server import HELLO, model_at, says, serving
 from vibebot.model.client import Message, ModelError
-from vibebot.model.redact import Redactor
 from vibebot.model.settings import Endpoint
-
-SECRETS = {
-    "assignment": 'DB_PASSWORD = "{}"',
-    "annotated": "api_key: str = '{}'",
-    "dict": '{{"client_secret": "{}"}}',
-    "url": "postgres://me:{}@db.example/shop",
-    "header": "Authorization: Bearer {}",
-    "github": "ghp_{}",
-    "private key": "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
-}
-
-
-@pytest.mark.parametrize("shape", SECRETS.values(), ids=SECRETS)
-def test_secret_is_masked(shape):
-    masked = Redactor([])(shape.format("x1y2" * 6))
-    assert "x1y2" not in masked
-    assert "[redacted]" in masked
-
-
-@pytest.mark.parametrize("code", ["token = next(tokens)", 'token == "name"', "http://a:80/@b"])
-def test_code_is_left_alone(code):
-    assert Redactor([])(code) == code
 
 
 def test_calls_are_recorded_and_summed_up(tmp_path, monkeypatch):

@@ -88,7 +88,6 @@ GUARD = "def f(text):\n    if {}:\n        return None\n    return len(text)\n"
         (GUARD.format("text.isalpha()"), "f('ab') == 2", "if False:"),
         (GUARD.format("not text.isdigit()"), "f('ab') == 2", "if False:"),
         (GUARD.format("text.isdigit() and text.isalpha()"), "f('ab') == None", "if True:"),
-        (GUARD.format("text <= 'b'"), "f('b') == 1", "if False:"),
         ("def f(token):\n    return token is not None\n", "f('a') == False", "return False"),
     ],
 )

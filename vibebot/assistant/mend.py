@@ -45,7 +45,11 @@ def mend(
         )
     elif fixed & meant:
         what = count(len(errors), "error") if errors else count(len(fixed), "warning")
-        result = TaskResult("done", f"a proven fix for {what}")
+        if any(proven.proof.level == "scan" for proven in fixes):
+            summary = f"a fix for {what}; the rescan is clean, but no test executes all of it"
+            result = TaskResult("done", summary)
+        else:
+            result = TaskResult("done", f"a proven fix for {what}")
     elif fixes:
         result = TaskResult("unconfirmed", "what was fixed may not be what the task is about")
     elif task.kind == "issue":

@@ -5,6 +5,8 @@ import posixpath
 import sys
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
 
 from vibebot.assistant.destination import pytest_style
 from vibebot.assistant.locate import Locator
@@ -17,6 +19,7 @@ from vibebot.scan.source.codebase import Codebase, is_test_code, is_test_file, i
 from vibebot.scan.source.package_list import package_list
 from vibebot.workspace import Workspace
 
+_MODULES = (".py", ".pyc", ".so", ".pyd")
 _PYTEST = """\
 import {dotted}
 
@@ -43,6 +46,7 @@ def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> TaskR
     init = f"{folder}/__init__.py"
     dotted = codebase.module_name(init)
     _check_name(codebase, folder, dotted)
+    _check_ignored(workspace.repository.checkout(), codebase, folder, dotted)
     test, *markers = _test_files(codebase, folder, name)
     template = _PYTEST if pytest_style(codebase, test) else _UNITTEST
     texts = {init: f'"""The {name} package."""\n', test: template.format(dotted=dotted, name=name)}
@@ -104,6 +108,16 @@ def _check_name(codebase: Codebase, folder: str, dotted: str) -> None:
         raise CannotRun(f"{dotted} would hide the installed module of that name; choose another")
     if is_test_code(f"{folder}/"):
         raise CannotRun(f"{folder} would be taken for tests; choose another name or place")
+
+
+def _check_ignored(top: Path, codebase: Codebase, folder: str, dotted: str) -> None:
+    """Git may ignore a module of this name, here or in another import root, or it may be built."""
+    for stem in (folder, *codebase.stems(dotted)):
+        place = top / stem
+        modules = (each for each in place.parent.glob(f"{place.name}.*") if each.suffix in _MODULES)
+        inside = (each for each in place.glob("*") if each.name != "__pycache__")
+        if found := next(chain(modules, inside), None):
+            raise CannotRun(f"{found.relative_to(top)} is there already; choose another name")
 
 
 def _test_files(codebase: Codebase, folder: str, name: str) -> list[str]:

@@ -23,7 +23,7 @@ class Pending:
         self._cwd = cwd
         self._waiting: Batches = []
         self._applied: list[tuple[Batches, str, str]] = []
-        self._bottom = ""
+        self._top = self._bottom = ""
 
     def __iter__(self) -> Iterator[Suggestion]:
         return (suggestion for batch in self._waiting for suggestion in batch)
@@ -32,7 +32,7 @@ class Pending:
         self._waiting += [suggestions] if suggestions else []
 
     def restack(self) -> str | None:
-        """Lay them over the files as those are now. Returns the commit that holds the result."""
+        """Lay them over the files as those are now. Returns the tree that results."""
         if not self._waiting:
             return None
         with open_repository(self._cwd) as repository:
@@ -60,15 +60,15 @@ class Pending:
                 forget_last(repository)
                 return None
             stack.save(is_new=False)
-            self._bottom = f"{commits[0]}^"
-            return commits[-1]
+            self._top, self._bottom = commits[-1], f"{commits[0]}^"
+            repository.keep(tree)  # No ref leads to it, as it has all of the uncommitted files.
+            return tree
 
     def apply(self) -> list[str]:
-        top = self.restack()
-        if top is None:
+        if self.restack() is None:
             return ["Nothing to apply: no suggestion is waiting."]
         lines = apply_suggestions(self._cwd)
-        self._applied.append((self._waiting, self._bottom, top))
+        self._applied.append((self._waiting, self._bottom, self._top))
         self._waiting = []
         return lines
 

@@ -10,6 +10,7 @@ import httpx
 
 from vibebot import schema
 from vibebot.errors import CannotRun
+from vibebot.git.remote import Remote
 
 T = TypeVar("T")
 Json = Mapping[str, object]
@@ -70,7 +71,7 @@ class Api:
         self._http.close()
 
     @property
-    def git_authorization(self) -> str:
+    def _git_authorization(self) -> str:
         """The header with which git can use the same token. Empty if there is no token."""
         pair = base64.b64encode(f"x-access-token:{self._token}".encode()).decode()
         return f"Authorization: Basic {pair}" if self._token else ""
@@ -80,8 +81,9 @@ class Api:
         """That of the website and of git: github.com for api.github.com."""
         return _site(self._url)[1]
 
-    def is_own_site(self, url: str) -> bool:
-        return _site(url) == _site(self._url)
+    def remote(self, url: str) -> Remote:
+        """A repository's address, with the token only if git is served from the API's own site."""
+        return Remote(url, self._git_authorization if _site(url) == _site(self._url) else "")
 
     def get(self, kind: type[T], path: str) -> T:
         return self._load(kind, self._json(self._read(self._url + path)))

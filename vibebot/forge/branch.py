@@ -19,7 +19,8 @@ def push_suggestions(report: Report, pull: PullRequest) -> Report:
         raise CannotRun("they are on a merge commit; check out the pull request's head instead")
     if _is_last_review_here(report):
         with open_repository(Path.cwd()) as repository:
-            branch = push(repository, str(report.suggestions[-1].commit), pull.number)
+            # The forge has all but the patches already, and a hook here may be the pull request's.
+            branch = push(repository, str(report.suggestions[-1].commit), pull.number, hooks=False)
         return replace(report, branch=branch)
     return _push_patches(report, pull)
 

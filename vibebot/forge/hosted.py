@@ -62,9 +62,7 @@ class Hosted:
 
     @property
     def remote(self) -> Remote:
-        """With the token only if git is served from the API's own site."""
-        url = self.settings.clone_url
-        return Remote(url, self._api.git_authorization if self._api.is_own_site(url) else "")
+        return self._api.remote(self.settings.clone_url)
 
     @property
     def merge_method(self) -> str:

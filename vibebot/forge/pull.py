@@ -132,7 +132,7 @@ class PullRequest(ABC):
         ours = self.details.base.repo
         if ours is None or self.details.is_from_a_fork:
             return None
-        return Remote(ours.clone_url, self._api.git_authorization)
+        return self._api.remote(ours.clone_url)
 
     def may_write(self, login: str) -> bool:
         path = f"{self._repo}/collaborators/{quote(login, safe='')}/permission"

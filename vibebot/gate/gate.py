@@ -134,6 +134,8 @@ class Gate:
         for patch, step in zip(patches, steps, strict=False):
             if reason := objection(patch, step, self.scope, self.findings, self.failures):
                 raise Refused(reason)
+            if self._adds_secret(step, patch):
+                raise Refused("the patch would write a secret, or the mask that hides one")
         findings = rescan(run_checks(self.workspace, patched, SCANS), patches, self.findings)
         fixed = [[f for f in self.findings if f.id in patch.fixes] for patch in patches]
         witnesses = [
@@ -149,6 +151,14 @@ class Gate:
         proofs = prove(evidence, patches, mends_scan, stack=len(self.accepted) + len(patches))
         failures = self.failures if evidence.doubt else evidence.tally.failures()
         return _Passed(patches, proofs, patched, findings, failures, evidence, seconds)
+
+    def _adds_secret(self, change: Change, patch: Patch) -> bool:
+        """A patch is published as it is, so it cannot be masked. It may move or restore a key."""
+        edit = Change(change.head, change.head, {}).patched(patch.files)
+        texts = {path: edit.head.text(path).split("\n") for path in patch.files}
+        lines = (texts[path][n - 1] for path in texts for n in sorted(edit.added_lines(path)))
+        known = (side.text(path) for side in (change.base, change.head) for path in patch.files)
+        return self.workspace.secrets.is_in("\n".join(lines), "\n".join(known))
 
     def _test(
         self, patches: Sequence[Patch], patched: Change, witnesses: list[PatchedLines]

@@ -1,7 +1,7 @@
 """Put stored suggestions into the user's files and index: all of them, or nothing."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -38,7 +38,12 @@ class _NoLongerFits(CannotRun):
         self.path = path
 
 
-def apply(repository: Repository, suggestions: Sequence[Stored]) -> Applied:
+def apply(
+    repository: Repository,
+    suggestions: Sequence[Stored],
+    check: Callable[[Mapping[str, bytes]], None] = lambda written: None,
+) -> Applied:
+    """`check` sees the files' new contents first, and may raise."""
     edits = [edit for s in suggestions for edit in _edits(repository, f"{s.commit}^", s.commit)]
     paths = {edit.path for edit in edits}
     index = Tree(repository, index_tree(repository))
@@ -48,6 +53,8 @@ def apply(repository: Repository, suggestions: Sequence[Stored]) -> Applied:
     written = _merged(repository, edits, {path: disk.read(path) for path in paths})
     if written and reviewed and all(disk.read(path) == old for path, old in reviewed.items()):
         raise CannotRun("the reviewed change is no longer in the files, so nothing was changed")
+    if written:
+        check(written)
 
     staged = _to_stage(repository, index, edits, set(reviewed))
     files = {disk.root / path: disk.to_save(path, data) for path, data in written.items()}

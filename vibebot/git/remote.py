@@ -1,4 +1,4 @@
-"""Fetch from and push to a forge with its token, running no hook and no project code."""
+"""Fetch from and push to a forge with its token."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -50,9 +50,10 @@ class Connection:
         self._run("fetch", [f"--no-{what}" for what in quiet], commit)
 
     def push(self, commit: str, branch: str) -> None:
-        """Never by force."""
-        options = ("--no-follow-tags", "--no-recurse-submodules")
-        self._run("push", options, f"{commit}:refs/heads/{branch}")
+        """Never by force, and only if the user's pre-push hook lets it through."""
+        options = ("--no-follow-tags", "--no-recurse-submodules", "--", self._remote.url)
+        refspec, env = f"{commit}:refs/heads/{branch}", self._remote.environment
+        self._repository.run_with_hooks("push", *options, refspec, env=env)
 
     def _run(self, command: str, options: Sequence[str], ref: str) -> str:
         url, env = self._remote.url, self._remote.environment

@@ -11,6 +11,7 @@ from subprocess import PIPE, Popen
 from typing import IO, TYPE_CHECKING, Any, cast
 
 from vibebot.errors import CannotRun
+from vibebot.masking import Secrets
 from vibebot.workdir import private_workdir
 
 if TYPE_CHECKING:
@@ -109,6 +110,19 @@ class Repository:
             lines = errors.decode(errors="replace").strip().splitlines() or ["no message"]
             causes = [line for line in lines if line.startswith(("fatal:", "error:"))]
             raise GitError(f"git {args[0]} failed: {(causes or lines)[0]}")
+        return output
+
+    def run_with_hooks(self, *args: str, env: Mapping[str, str] = {}) -> bytes:
+        """Run a command as the user would: their hooks run, and inherit nothing of our set-up."""
+        handle: Any = self._git.execute(
+            ["git", *args], as_process=True, istream=PIPE, env={**_inherited_paths(), **env}
+        )
+        process: Popen[bytes] = handle.proc
+        output, errors = process.communicate()
+        if process.returncode:
+            said = (output + errors).decode(errors="replace").strip().splitlines()
+            lines = [line for line in said if line.strip() and not line.startswith("hint:")]
+            raise GitError(f"git {args[0]} failed: {Secrets().mask('; '.join(lines[-8:]))}")
         return output
 
     def text(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> str:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +11,7 @@ from functools import cached_property
 from vibebot.errors import CannotRun
 from vibebot.git.repository import GitError, Repository
 from vibebot.git.target import Target
+from vibebot.git.tree import Tree
 
 FORMAT = "1"
 KEPT_REVIEWS = 10
@@ -34,21 +35,31 @@ class Step:
 
 @dataclass(frozen=True)
 class Stored:
-    """A suggestion read back. `base` is what the review compared with, if that was a commit."""
+    """A suggestion read back. `base` is what the review compared with, if that was a commit.
+
+    `reviewed` names the tree that its stack was tested on, which git may not have.
+    """
 
     id: str
     title: str
     commit: str
     base: str | None
     tested_with: tuple[str, ...]
+    reviewed: str | None = None
 
 
 class Stack:
-    """Suggestions on top of a reviewed tree. The repository sees nothing of them until `save`."""
+    """Suggestions on top of a reviewed tree. The repository sees nothing of them until `save`.
 
-    def __init__(self, repository: Repository, target: Target) -> None:
+    A ref can be pushed, so of what is not committed, the commits hold only the files that a
+    patch touches and those that are `needed`.
+    """
+
+    def __init__(
+        self, repository: Repository, target: Target, needed: Collection[str] = ()
+    ) -> None:
         self._repository = repository
-        self._target = target
+        self._target, self._needed = target, needed
         self._tree = target.head.id
         self._tip = target.head_commit
 
@@ -81,14 +92,14 @@ class Stack:
     def commit(self, step: Step, message: str, level: str, tested: tuple[str, ...]) -> str:
         """Commit the steps in the order that they were added."""
         if self._tip is None:
-            head = self._repository.resolve("HEAD^{commit}")
-            self._tip = self._commit(self._target.head.id, head, "The change under review\n")
+            self._tip = self._commit(self._target.head.id, self._head, "The change under review\n")
         trailers = {
             "Format": FORMAT,
             "Id": step.id,
             "Proof": level,
             "Tested": " ".join(tested),
             "Base": self._target.base_commit,
+            "Reviewed": None if self._target.head_commit else self._target.head.id,
         }
         block = "".join(f"Vibebot-{key}: {value}\n" for key, value in trailers.items() if value)
         self._tip = self._commit(step.tree, self._tip, f"{message}\n\n{block}")
@@ -97,7 +108,7 @@ class Stack:
     def save(self, *, is_new: bool = True) -> None:
         """Make this the last review of this working tree. A new one displaces the oldest."""
         git, tip = self._repository, str(self._tip)
-        known = self._target.head_commit or git.resolve("HEAD^{commit}")
+        known = self._target.head_commit or self._head
         git.keep(tip, *([f"^{known}"] if known else []))
         if is_new:
             git.run_for_real("update-ref", f"{_KEPT}{time.time_ns()}", tip)
@@ -106,7 +117,25 @@ class Stack:
             with suppress(GitError):  # another run may be pruning too
                 git.run_for_real("update-ref", "-d", ref)
 
+    @cached_property
+    def _head(self) -> str | None:
+        return self._repository.resolve("HEAD^{commit}")
+
+    def _stored(self, tree: str) -> str:
+        """HEAD's tree, with the files that the commits are to hold as `tree` has them."""
+        git, start = self._repository, self._head or self._repository.empty_tree
+        touched = (delta.path for delta in self._target.head.deltas(Tree(git, self._tree)))
+        paths = {*self._needed, *touched}
+        deltas = (each for each in Tree(git, start).deltas(Tree(git, tree)) if each.path in paths)
+        gone = f"0 {'0' * len(start)}"
+        rows = "".join(f"{delta.new or gone}\t{delta.path}\0" for delta in deltas)
+        index = {"GIT_INDEX_FILE": str(git.workdir / "stored-index")}
+        git.run("read-tree", start, env=index)
+        git.run("update-index", "-z", "--index-info", stdin=os.fsencode(rows), env=index)
+        return git.text("write-tree", "--missing-ok", env=index)
+
     def _commit(self, tree: str, parent: str | None, message: str) -> str:
+        tree = tree if self._target.head_commit else self._stored(tree)
         options = ("--no-gpg-sign", *(("-p", parent) if parent else ()))
         text = message.replace("\0", "").encode(errors="replace")
         return self._repository.text(
@@ -144,12 +173,13 @@ def branch_for(pull_request: int) -> str:
     return f"vibebot/pr-{pull_request}"
 
 
-def push(repository: Repository, commit: str, pull_request: int) -> str:
+def push(repository: Repository, commit: str, pull_request: int, *, hooks: bool = True) -> str:
     """Push to vibebot's own branch for the pull request, and return that branch's name."""
     branch = branch_for(pull_request)
     refspec = f"+{commit}:refs/heads/{branch}"
     options = ("--no-follow-tags", "--no-recurse-submodules")
-    repository.run_for_real("push", *options, "origin", refspec, env={"GIT_TERMINAL_PROMPT": "0"})
+    run = repository.run_with_hooks if hooks else repository.run_for_real
+    run("push", *options, "origin", refspec, env={"GIT_TERMINAL_PROMPT": "0"})
     return branch
 
 
@@ -189,4 +219,5 @@ def read_suggestion(repository: Repository, revision: str) -> Stored:
     if trailers.get("Format") != FORMAT:
         raise CannotRun(f"{revision} is not a suggestion that this vibebot can read; review again")
     tested = tuple(trailers["Tested"].split())
-    return Stored(trailers["Id"], paragraphs[1], commit, trailers.get("Base"), tested)
+    base, reviewed = trailers.get("Base"), trailers.get("Reviewed")
+    return Stored(trailers["Id"], paragraphs[1], commit, base, tested, reviewed)

@@ -1,7 +1,7 @@
 """From the command's words to the two trees that a review compares."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -61,7 +61,7 @@ class Target:
 
 
 def resolve(repository: Repository, comparison: Comparison, disk: str | None = None) -> Target:
-    """The commit `disk`, if given, is read in place of the files on disk."""
+    """The tree `disk`, if given, is read in place of the files on disk."""
     left_out: dict[str, str] = {}
     head_commit = None
     if isinstance(comparison.head, str):
@@ -95,6 +95,16 @@ def index_tree(repository: Repository) -> str:
 def staged_paths(repository: Repository) -> set[str]:
     target = resolve(repository, STAGED)
     return {delta.path for delta in target.bases[0].deltas(target.head)}
+
+
+def tracked_words(repository: Repository, target: Target, words: Collection[str]) -> set[str]:
+    """Those of `words` that the reviewed commit has, or else the index, in a file of any kind."""
+    options = ("-o", "-h", "-F", "-I", "--no-color", "--no-line-number", "--no-column", "-f", "-")
+    needles = "\n".join(words).encode(errors="replace")
+    where = target.head_commit or "--cached"
+    found = repository.run("grep", *options, where, stdin=needles, ok=(0, 1, 128))
+    lines = set(found.decode(errors="replace").split("\n"))
+    return {word for word in words if any(word in line for line in lines)}
 
 
 def _base_commits(repository: Repository, comparison: Comparison, head: str | None) -> list[str]:

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from vibebot.masking import Secrets
 from vibebot.model.messages import Message, ModelError, Reply, Request
-from vibebot.model.redact import Redactor
 from vibebot.model.settings import Endpoint, ModelSettings
 from vibebot.model.skills import Skills
 from vibebot.model.trace import Call, Trace
@@ -31,15 +31,25 @@ class Model:
     """Connects on first use. `calls`, `tokens` and `seconds` sum up what has been spent."""
 
     def __init__(
-        self, settings: ModelSettings, record: Path | None = None, skills: Skills | None = None
+        self,
+        settings: ModelSettings,
+        record: Path | None = None,
+        skills: Skills | None = None,
+        secrets: Secrets | None = None,
     ) -> None:
         self.skills = skills or Skills({})
         self.calls = 0
         self.tokens = 0
         self.seconds = 0.0
         self._settings = settings
-        self._redact = Redactor([named.api_key_env for named in settings.endpoints.values()])
-        self._trace = Trace(record, self._redact) if record else None
+        keys = [named.api_key_env for named in settings.endpoints.values()]
+        self.secrets = secrets or Secrets()
+        self.secrets.add_variables(keys)
+        # A trace is made to be shared, so it does not even keep what the tracked files show.
+        strict = Secrets(keys).mask
+        self._trace = (
+            Trace(record, lambda text: strict(self.secrets.mask(text))) if record else None
+        )
         self._server: Server | None = None
         self._broken: ModelError | None = None
 
@@ -95,6 +105,7 @@ class Model:
     ) -> str:
         """One whole reply, or ModelError. Servers may ignore `schema`: validate what comes back."""
         server = self._connect()
+        messages = [Message(each.role, self.secrets.mask(each.content)) for each in messages]
         if self.room(messages) < max_tokens:
             raise ModelError(
                 "overflow",
@@ -149,7 +160,7 @@ class Model:
 
     def _remember(self, error: ModelError) -> ModelError:
         """A server may quote the key in its complaint, which ends up in a report."""
-        error = ModelError(error.fault, self._redact(str(error)))
+        error = ModelError(error.fault, self.secrets.mask(str(error)))
         if error.fatal:
             self._broken = error
         return error

@@ -1,13 +1,15 @@
 """The copy of the project, and the sandboxed Python processes that work in it."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from tempfile import gettempdir, mkdtemp
 from typing import Literal
 
+from vibebot.masking import strings_in
 from vibebot.runner.checkout import Checkout
 from vibebot.runner.connection import BOOTSTRAP, Transcript, Worker, WorkerLost
 from vibebot.runner.interpreter import find_interpreter
@@ -74,6 +76,17 @@ class Workers:
     def environment(self, python: Path) -> dict[str, str]:
         passed = (*self._settings.pass_env, *self.allowed.pass_env)
         return sandbox.environment(passed, python, self.temp, self._scratch.root)
+
+    def private_strings(self) -> Iterator[str]:
+        """What the tests are given that git does not track, and that they may therefore quote."""
+        passed = (*self._settings.pass_env, *self.allowed.pass_env)
+        for name, value in os.environ.items():
+            if any(fnmatchcase(name, pattern) for pattern in passed):
+                yield value
+        if self._checkout:
+            lent = self._checkout.layers(self._change.head.snapshot)[""]
+            for path, data in lent.read(p for p in lent.files if ".egg-info/" not in p).items():
+                yield from strings_in(path, data)
 
     def left_out(self, codebase: Codebase) -> list[str]:
         return self._checkout.left_out(codebase.snapshot) if self._checkout else []

@@ -107,7 +107,8 @@ class _Attempt:
         best = max(reversed(self._refused.values()), key=lambda draft: bool(draft.verdict.failures))
         feedback = f"That was refused: {best.verdict.reason}"
         if best.verdict.failures:
-            feedback = describe_failure(self._problem.change.head, best.verdict.failures[0], [])
+            head, failure = self._problem.change.head, best.verdict.failures[0]
+            feedback = describe_failure(head, failure, [], self._model.secrets)
         turn = Message("user", self._model.skills.render("bugfix-retry", verdict=feedback))
         self._gate.progress("Asking the model to repair its draft")
         return self._ask(best.region, (*best.conversation, turn), "bugfix-retry", 0)

@@ -9,6 +9,7 @@ from textwrap import dedent
 
 from platformdirs import user_cache_path
 
+from vibebot.masking import Secrets
 from vibebot.model.client import Message, Model, estimate_tokens
 from vibebot.model.code import fenced
 from vibebot.repair.llm.region import Region, function_at
@@ -56,7 +57,7 @@ def build_prompt(problem: Problem, region: Region, model: Model, guidance: str) 
     purpose, code = _without_docstring(region) if region.name else ("", "\n".join(region.lines))
     parts = {
         "function": (purpose and f"Its documentation says:\n{purpose}\n\n") + fenced(code),
-        "failure": _trouble(problem, notes),
+        "failure": _trouble(problem, notes, model.secrets),
         "old": _block(_old_lines(problem, region), _MAX_OLD_LINES),
         "signatures": _block(_signatures(problem.change.head, region), _MAX_SIGNATURES),
         "guidance": guidance.strip(),
@@ -88,9 +89,11 @@ def _without_docstring(region: Region) -> tuple[str, str]:
     return start, "\n".join([*lines[: span.start - 1], *lines[span.stop - 1 :]])
 
 
-def describe_failure(codebase: Codebase, failure: Failure, notes: list[str]) -> str:
+def describe_failure(
+    codebase: Codebase, failure: Failure, notes: list[str], secrets: Secrets
+) -> str:
     """The test's code up to the line that failed, and what it said."""
-    said = _message(failure)
+    said = secrets.mask(_message(failure))
     if len(said) > MAX_OUTPUT:
         notes.append(f"the model saw part of the test's output{_saved(said)}")
         said = f"{said[: MAX_OUTPUT // 3]}\n[...]\n{said[-MAX_OUTPUT * 2 // 3 :]}"
@@ -108,10 +111,10 @@ def _message(failure: Failure) -> str:
     return _ADDRESS.sub("", said)
 
 
-def _trouble(problem: Problem, notes: list[str]) -> str:
+def _trouble(problem: Problem, notes: list[str], secrets: Secrets) -> str:
     finding, head = problem.finding, problem.change.head
     if finding.rule == "test-failure":
-        return describe_failure(head, problem.failures[0], notes)
+        return describe_failure(head, problem.failures[0], notes, secrets)
     source = head.source(finding.path)
     line = source.line(finding.line).strip() if source else ""
     cause = finding.cause.message if finding.cause else ""
