@@ -12,7 +12,7 @@ from vibebot.apply import apply_suggestions
 from vibebot.errors import CannotRun
 from vibebot.git.repository import open_repository
 from vibebot.git.suggestions import KEPT_REVIEWS, Stack
-from vibebot.git.target import STAGED, resolve
+from vibebot.git.target import STAGED, resolve, staged_paths
 
 CALLER = "from cart import total\n\ntotal([], 0)\n"
 
@@ -20,7 +20,7 @@ CALLER = "from cart import total\n\ntotal([], 0)\n"
 def suggest(repo, *patches):
     """Store patches for the staged change, as a review would; return their ids."""
     with open_repository(repo.path) as repository:
-        stack = Stack(repository, resolve(repository, STAGED))
+        stack = Stack(repository, resolve(repository, STAGED), staged_paths(repository))
         steps = [stack.add(files) for files in patches]
         ids = tuple(step.id for step in steps)
         for step in steps:
