@@ -156,6 +156,7 @@ def test_which_variables_point_at_a_server(kind):
         (".env.production", f"DATABASE_URL={URL}", "import psycopg", False),
         ("local.toml", 'database = "testing"', "open('local.toml')", True),
         ("local.toml", 'database = "testing"', "import psycopg", False),
+        (".database", "shop_ci\n", "Path('.database').read_text()", True),
         ("shop/local_settings.py", "DATABASES = {}", "from .local_settings import *", True),
         ("instance/app.cfg", f"URI = '{URL}'", "from_pyfile('app.cfg')  # instance", True),
     ],
@@ -166,3 +167,19 @@ def test_which_files_point_at_a_server(tmp_path, file, text, code, counts):
     left_out = ["instance" if file.startswith("instance") else file]
     found = pointing_at_servers({}, tmp_path, left_out, [Overlay(as_bytes({"a.py": code}))], False)
     assert [each.name for each in found] == [file] * counts
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "expanduser('~/.config/shop.ini')",
+        'Path.home() / ".config" / "shop.ini"',
+        "join(expanduser('~'), '.config/shop.ini')",
+    ],
+)
+def test_settings_in_the_home_folder_count_too(tmp_path, monkeypatch, path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / ".config").mkdir()
+    (tmp_path / ".config/shop.ini").write_text("database = testing")
+    code = [Overlay(as_bytes({"a.py": f"import psycopg\nread({path})\n"}))]
+    assert pointing_at_servers({}, None, [], code, False) == [("", "~/.config/shop.ini")]

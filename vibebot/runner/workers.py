@@ -113,7 +113,8 @@ class Workers:
         """Raises WorkerLost."""
         if lack := self.unsettled():
             line = f'{lack[0].setting} = ["{lack[0].name}"]'
-            raise WorkerLost(f"{lack[0]}; run `vibebot init`, or allow it with {line}")
+            remedy = f"; run `vibebot init`, or allow it with {line}" * bool(lack[0].setting)
+            raise WorkerLost(f"{lack[0]}{remedy}")
         key, libraries = (python, preload), self._libraries.setdefault(python, {})
         try:
             if key not in self._running:

@@ -50,7 +50,8 @@ class Doorman:
         self._places = tuple(f"{os.path.realpath(path)}/" for path in places)
         self._ports, self._refusals = ports, refusals
         os.set_inheritable(refusals, False)
-        self._bound: set[str] = set()  # The inodes of the sandbox's own sockets.
+        self._bound: dict[str, str] = {}  # The sandbox's own sockets: inode to descriptor.
+        self._own_ports: dict[int, str] = {}  # Each with the inode that was last seen listening.
         machine, seccomp, connect, self._bind = _MACHINES[os.uname().machine]
         steps = [
             (_LOAD, 0, 0, 4),  # The architecture.
@@ -85,7 +86,7 @@ class Doorman:
         """The error that the call gets, or 0."""
         descriptor = f"{process}/fd/{handle}"
         if number == self._bind:
-            self._bound.add(str(os.stat(descriptor).st_ino))
+            self._bound[str(os.stat(descriptor).st_ino)] = descriptor
             return 0
         with open(f"{process}/mem", "rb", buffering=0) as memory:
             address = os.pread(memory.fileno(), min(size & 0xFFFFFFFF, 128), pointer)
@@ -118,10 +119,16 @@ class Doorman:
         return not is_shared or f"{path}/".startswith(self._places)
 
     def _listens_on(self, port: int) -> bool:
-        """Whether the sandbox does, and nothing else."""
+        """Whether the sandbox does, and nothing else. The kernel's tables are slow to read."""
+        with suppress(KeyError, OSError):
+            inode = self._own_ports[port]
+            if str(os.stat(self._bound[inode]).st_ino) == inode:
+                return True
         rows = [*_table("/proc/net/tcp"), *_table("/proc/net/tcp6")]
         holders = {r[9] for r in rows if r[3] == _LISTENING and r[1].endswith(f":{port:04X}")}
-        return bool(holders) and holders <= self._bound
+        if is_own := bool(holders) and holders <= self._bound.keys():
+            self._own_ports[port] = holders.pop()
+        return is_own
 
     def _refuse(self, error: int) -> int:
         with suppress(OSError):  # A full pipe has said enough.

@@ -38,13 +38,17 @@ _DOTENV = ".env .env.* *.env .flaskenv"
 _LOADED_UNASKED = ".env .env.local .env.test* .flaskenv"
 _SETTINGS = (".toml", ".ini", ".cfg", ".conf", ".yaml", ".yml")
 _PAIR = re.compile(r"""([\w.-]+)["']?[ \t]*[=:][ \t]*["']?([^\s"']*)""")
+# As in "~/.shoprc", or home() / ".config" / "shop.toml".
+_IN_HOME = re.compile(
+    r"""(?:home\(\)|["']~(?:["']\))?)([ /,"']+[\w.-][\w./ -]*(?:["' /]{3,}[\w.-]+)*)"""
+)
 _LARGEST = 200_000
 
 
 class Withheld(NamedTuple):
-    """`setting` is the one that would let the tests have the variable or file `name`."""
+    """`setting` would let the tests have the variable or file `name`, unless it is empty."""
 
-    setting: Literal["pass-env", "files"]
+    setting: Literal["pass-env", "files", ""]
     name: str
 
     def __str__(self) -> str:
@@ -65,10 +69,9 @@ def pointing_at_servers(
     """
     names = [name for name, value in variables.items() if _points_at_server(name, value)]
     files = dict(_settings_files(top, left_out)) if top else {}
-    if not (names or files):
-        return []
     words = {*names, *(word for file, pairs in files.items() for word in (_spelt(file), *pairs))}
-    text = _text_with({*words, *_DRIVERS.split(), "environ", "BaseSettings", "_prefix"}, code)
+    words |= {*_DRIVERS.split(), "environ", "BaseSettings", "_prefix", "expanduser", "home()"}
+    text = _text_with(words, code)
     uses_server = uses_server or any(driver in text for driver in _DRIVERS.split())
 
     def is_read(name: str, value: str) -> bool:
@@ -82,6 +85,10 @@ def pointing_at_servers(
             is_loaded = is_loaded or _fits(file.name, _LOADED_UNASKED)
             is_loaded = is_loaded and any(is_read(*pair) for pair in pairs.items())
         found += [Withheld("files", str(file))] if is_loaded else []
+    for match in _IN_HOME.finditer(text) if uses_server else ():
+        name = "~/" + "/".join(re.findall(r"[\w.-]+", match[1]))
+        if any(_is_database(*pair) for pair in _entries(Path(name).expanduser()).items()):
+            found.append(Withheld("", name))
     return found
 
 
@@ -117,12 +124,20 @@ def _settings_files(
         with suppress(OSError):
             paths += (PurePosixPath(folder, name) for name in os.listdir(top / folder))
     for path in paths:
-        if _fits(path.name, _DOTENV) or path.suffix in (*_SETTINGS, ".json", ".py"):
-            with suppress(OSError):
-                if (top / path).is_file() and (top / path).stat().st_size < _LARGEST:
-                    pairs = _PAIR.findall((top / path).read_text(errors="replace"))
-                    if found := {key: val for key, val in pairs if _points_at_server(key, val)}:
-                        yield path, found
+        is_settings = _fits(path.name, _DOTENV) or path.suffix in (*_SETTINGS, ".json", ".py")
+        is_plain = path.suffix in ("", ".txt") and str(path) in left_out
+        if (is_settings or is_plain) and (found := _entries(top / path)):
+            yield path, found
+
+
+def _entries(file: Path) -> dict[str, str]:
+    """Those that point at a server. A file that holds a bare value is named for it."""
+    with suppress(OSError):
+        if file.is_file() and file.stat().st_size < _LARGEST:
+            text = file.read_text(errors="replace")
+            pairs = _PAIR.findall(text) or [(file.stem.lstrip("."), text.strip())]
+            return {key: value for key, value in pairs if _points_at_server(key, value)}
+    return {}
 
 
 def _spelt(file: PurePosixPath) -> str:
