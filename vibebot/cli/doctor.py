@@ -5,17 +5,23 @@ import sys
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from posixpath import dirname
 
 import click
 
-from vibebot.cli.options import echo, model_options
+from vibebot.cli.options import echo, model_options, new_progress
 from vibebot.errors import CannotRun
 from vibebot.git.repository import open_repository
 from vibebot.git.target import UNCHANGED_DISK
 from vibebot.model.client import Model, ModelError
+from vibebot.model.ollama import DEFAULT_MODELS
 from vibebot.report.plain import one_line
-from vibebot.runner.interpreter import find_interpreter
+from vibebot.runner.checkup import Checkup, check_up, missing_settings
+from vibebot.runner.interpreter import ask_managers, find_interpreter
+from vibebot.runner.pytest_config import PytestConfigs
 from vibebot.runner.sandbox.isolation import UNSUPPORTED, available_isolation
+from vibebot.runner.selection import all_tests
+from vibebot.scan.source.discovery import Interpreter
 from vibebot.settings import UserSettings, user_file, user_settings
 from vibebot.workspace import Options, open_workspace, with_flags
 
@@ -23,7 +29,7 @@ _ASK_PYTHON = (
     "import sys, importlib.util as u; "
     "print(sys.version_info[0], sys.version_info[1], bool(u.find_spec('pytest')))"
 )
-_SHOWN_FAILURES = 10
+_SHOWN = 10
 
 
 class _Limited(Exception):
@@ -44,28 +50,79 @@ def doctor(
     """
     options = Options(model=model, model_url=model_url, endpoint=endpoint)
     user = with_flags(user_settings(), options)
-    checks: dict[str, Callable[[], str]] = {
+    passed = [show(*check) for check in checks(options, user).items()]
+    passed.append(show("model", lambda: model_state(user, no_model)))
+    if tests and all(passed):
+        checkup, settings = run_suite(options)
+        passed.append(show_suite(checkup))
+        if settings:
+            ways = f"To allow this, run `vibebot init`, or put these settings in {user_file()}"
+            again = "Then run this again: one obstacle can hide another."
+            echo("\n".join(map(one_line, ["", ways, "", *settings, "", again])))
+    sys.exit(int(not all(passed)))
+
+
+def checks(options: Options, user: UserSettings) -> dict[str, Callable[[], str]]:
+    return {
         "git": _git,
         "settings": lambda: _settings(options),
-        "python": lambda: _python(user),
+        "python": lambda: _python(options, user),
         "sandbox": lambda: _sandbox(user),
-        "model": lambda: "turned off" if no_model or user.model.no_model else _model(user),
     }
-    advice: list[str] = []
-    if tests:
-        checks["tests"] = lambda: _tests(options, advice)
-    failed = False
-    for name, check in checks.items():
+
+
+def show(name: str, check: Callable[[], str]) -> bool:
+    """Print a row of the table. False if the check failed."""
+    try:
+        mark, colour, text = "ok", "green", check()
+    except _Limited as limit:
+        mark, colour, text = "warning", "yellow", str(limit)
+    except CannotRun as error:
+        mark, colour, text = "failed", "red", str(error)
+    echo(f"{click.style(f'{mark:<8}', fg=colour)}{name:<9}{one_line(text)}")
+    return mark != "failed"
+
+
+def run_suite(options: Options) -> tuple[Checkup, list[str]]:
+    """What it lacks in the sandbox, and the lines of settings that would allow that."""
+    progress = new_progress()
+    options = replace(options, comparison=UNCHANGED_DISK, tested=progress.tested)
+    progress("running the tests in the sandbox")
+    try:
+        with open_workspace(options) as workspace:
+            checkup = check_up(workspace.open_runner())
+            mask = workspace.secrets.mask
+            checkup.failed = [replace(each, summary=mask(each.summary)) for each in checkup.failed]
+            checkup.obstacles = {o._replace(reason=mask(o.reason)): None for o in checkup.obstacles}
+            return checkup, missing_settings(workspace.open_runner(), checkup)
+    finally:
+        progress.clear()
+
+
+def show_suite(checkup: Checkup) -> bool:
+    """Each obstacle, and each error, is told once."""
+    passed = show("tests", lambda: _tests(checkup))
+    by_error: dict[str, list[str]] = {}
+    for result in checkup.failed:
+        by_error.setdefault(result.summary, []).append(result.test)
+    lines = list(dict.fromkeys(obstacle.reason for obstacle in checkup.obstacles))[:_SHOWN]
+    for error, (first, *others) in list(by_error.items())[:_SHOWN]:
+        lines.append(f"{first}{f' and {len(others)} more' * bool(others)}: {error}")
+    for line in lines:
+        echo(f"  {one_line(line)}")
+    return passed
+
+
+def model_state(user: UserSettings, no_model: bool) -> str:
+    if no_model or user.model.no_model:
+        return "turned off"
+    with Model(user.model) as model:
         try:
-            mark, colour, text = "ok", "green", check()
-        except (_Limited, ModelError) as limit:
-            mark, colour, text = "warning", "yellow", str(limit)
-        except CannotRun as error:
-            mark, colour, text, failed = "failed", "red", str(error), True
-        echo(f"{click.style(f'{mark:<8}', fg=colour)}{name:<9}{one_line(text)}")
-    for line in advice:
-        echo(one_line(line))
-    sys.exit(int(failed))
+            return model.check()
+        except ModelError as error:
+            getting = f"install Ollama and run `ollama pull {DEFAULT_MODELS[0]}`"
+            advice = f". Reviews work without a model; to get one, {getting}"
+            raise _Limited(f"{error}{advice * ('ollama serve' in str(error))}") from None
 
 
 def _git() -> str:
@@ -86,22 +143,45 @@ def _settings(options: Options) -> str:
         )
 
 
-def _python(user: UserSettings) -> str:
-    found = find_interpreter(_checkout(), user.sandbox)
+def _python(options: Options, user: UserSettings) -> str:
+    """The environment and the test runner of each project that has tests."""
+    if (top := _checkout()) is None:
+        return _environment(find_interpreter(None, user.sandbox), None)
+    with open_workspace(replace(options, comparison=UNCHANGED_DISK)) as workspace:
+        codebase, command = workspace.change.head, workspace.settings.tests.command
+        tests = {codebase.project_of(path).root: path for path in all_tests(codebase)}
+        for root in {"", *tests}:
+            ask_managers(top / root)
+        found: dict[Interpreter, str] = {}
+        for path in tests.values() or [""]:
+            python = find_interpreter(top, user.sandbox, dirname(path))
+            if python not in found:
+                configs = PytestConfigs(codebase)
+                runner = f"`{command}`" if command else None
+                if configs.prefers_django(path) and not command:
+                    runner = f"`{configs.manage_script(path)} test`"
+                settings = configs.django_settings(path)
+                found[python] = _environment(python, runner) + f" on {settings}" * bool(settings)
+    return "; ".join(found.values())
+
+
+def _environment(found: Interpreter, runner: str | None) -> str:
+    """`runner` is the test command, unless that is pytest or unittest."""
     remedy = "activate the project's environment, or set VIBEBOT_PYTHON"
     command = [str(found.path), "-I", "-c", _ASK_PYTHON]
     answer = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     if answer.returncode:
-        raise CannotRun(f"{found.path} does not start as Python 3; {remedy}")
+        raise CannotRun(f"{found.path} does not start as Python 3; make the environment again")
     major, minor, has_pytest = answer.stdout.split()[-3:]
     described = f"{found.path} ({found.origin}) is Python {major}.{minor}"
     if (int(major), int(minor)) < (3, 9):
-        raise CannotRun(f"{described}, and tests need 3.9 or later; {remedy}")
-    if has_pytest != "True":
+        raise CannotRun(f"{described}, and tests need 3.9 or later; name one in VIBEBOT_PYTHON")
+    if not runner and has_pytest != "True":
+        remedy = remedy if found.is_shared else "install pytest there"
         raise _Limited(
             f"{described} without pytest, so only unittest tests run; for more, {remedy}"
         )
-    return f"{described}, with pytest"
+    return f"{described}, with {runner or 'pytest'}"
 
 
 def _sandbox(user: UserSettings) -> str:
@@ -115,19 +195,8 @@ def _sandbox(user: UserSettings) -> str:
     return str(isolation)
 
 
-def _tests(options: Options, advice: list[str]) -> str:
-    """Adds to `advice` the lines that go below the table."""
-    from vibebot.runner.checkup import check_up, missing_settings
-
-    with open_workspace(replace(options, comparison=UNCHANGED_DISK)) as workspace:
-        checkup = check_up(workspace.open_runner())
-        settings = missing_settings(workspace.open_runner(), checkup)
+def _tests(checkup: Checkup) -> str:
     counts = ", ".join(f"{number} {status}" for status, number in sorted(checkup.statuses.items()))
-    advice += dict.fromkeys(f"  {obstacle.reason}" for obstacle in checkup.obstacles)
-    advice += (f"  {each.test}: {each.summary}" for each in checkup.failed[:_SHOWN_FAILURES])
-    if settings:
-        advice += ["", f"To allow this, put these settings in {user_file()}", "", *settings]
-        advice += ["", "Then run this again: one obstacle can hide another."]
     if checkup.obstacles:
         raise CannotRun(f"{counts or 'none ran'}; the suite lacks something in the sandbox")
     if checkup.failed:
@@ -135,11 +204,6 @@ def _tests(options: Options, advice: list[str]) -> str:
     if not checkup.statuses:
         raise _Limited("none was found; set tests.command in [tool.vibebot] if there are some")
     return counts
-
-
-def _model(user: UserSettings) -> str:
-    with Model(user.model) as model:
-        return model.check()
 
 
 def _checkout() -> Path | None:

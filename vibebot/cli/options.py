@@ -133,7 +133,7 @@ def report_options(
         mode: ModeName = (
             "scan-only" if scan_only else "quick" if quick else "no-model" if no_model else "full"
         )
-        progress = Progress(rewrite=sys.stderr.isatty() and _colour() is None)
+        progress = new_progress()
         options = Options(
             mode=mode,
             progress=progress,
@@ -172,6 +172,10 @@ def finish(report: Report, options: Options, output: Output) -> NoReturn:
 def show(report: Report, options: Options, output: Output) -> None:
     clear_progress(options)
     output.show(report)
+
+
+def new_progress() -> Progress:
+    return Progress(rewrite=sys.stderr.isatty() and _colour() is None)
 
 
 def clear_progress(options: Options) -> None:

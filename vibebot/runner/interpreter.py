@@ -12,7 +12,13 @@ from pathlib import Path
 from vibebot.errors import CannotRun
 from vibebot.runner.settings import SandboxSettings
 from vibebot.scan.source import managers
-from vibebot.scan.source.discovery import Interpreter, interpreters, named_interpreter
+from vibebot.scan.source.discovery import (
+    ACTIVE,
+    ACTIVE_CONDA,
+    Interpreter,
+    interpreters,
+    named_interpreter,
+)
 
 _ASKING_SECONDS = 60
 
@@ -26,6 +32,14 @@ def find_interpreter(
             return found
         raise CannotRun(f"the test interpreter {name} was not found; give a Python's path")
     return next(interpreters(checkout, folder), Interpreter(Path(sys.executable), "vibebot's own"))
+
+
+def remember_active(top: Path, settings: SandboxSettings) -> None:
+    """A hook that an editor or pre-commit starts does not see which environment is active."""
+    found = find_interpreter(top, settings)
+    has_own = any((p / managers.PYTHON).exists() for p, _ in managers.made_for(top))
+    if found.origin in (ACTIVE, ACTIVE_CONDA) and not (found.is_shared or has_own):
+        managers.remember(top, (found.path.parents[1], "active when `vibebot init` ran"))
 
 
 def ask_managers(folder: Path) -> None:

@@ -1,6 +1,7 @@
 """Where credentials usually lie."""
 
 import os
+import re
 import sys
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -12,6 +13,11 @@ _NAMES = """
     *[-_.]secrets.* client_secret* credentials credentials.* *[-_.]credentials.* token.json
     service[-_]account*.json local_settings.py
 """
+# A telling word, a password in a URL, or a long run of letters and digits.
+_SIGNS = re.compile(
+    r"key|token|secret|pass|pwd|auth|cred|private|salt|://[^/\s]*@|(?=[a-z]*\d)[a-z\d]{8}|\w{32}",
+    re.IGNORECASE,
+)
 _FOLDERS = {".ssh", ".aws", ".gnupg", ".secrets", "secrets"}
 
 _STORES = """
@@ -49,3 +55,8 @@ def credential_stores() -> list[Path]:
         *(config / store for config in configs for store in _CONFIG_STORES.split()),
         *(Path(os.environ[name]) for name in named if os.path.isfile(os.environ.get(name, ""))),
     ]
+
+
+def may_hold_secret(name: str, text: str) -> bool:
+    """Of a variable or a file. In doubt, it may."""
+    return is_secret(name) or bool(_SIGNS.search(f"{name}={text}"))
