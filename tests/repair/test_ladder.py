@@ -57,7 +57,7 @@ def test_rewritten_line_is_blamed_but_not_reverted(repo):
         repo, {PATH: ORDERS.replace("subtotal + subtotal * rate", "len(prices)") + COUNT}
     )
     assert (errors(report), report["suggestions"]) == ([("test-failure", PATH, 3)], [])
-    assert "single edits" in report["notices"][0]
+    assert "undoing `return len(prices)` at shop/orders.py:3 does" in report["notices"][0]
 
 
 def test_two_bugs_get_a_finding_and_a_fix_each(repo):
@@ -97,6 +97,60 @@ def test_slips_outside_the_traced_lines(repo, old, new):
         "    if not on:\n        return False\n    return amount >= LIMIT\n"
     )
     assert mended(repo, review(repo, {PATH: good.replace(old, new)}, SHOP | {PATH: good})) == good
+
+
+def test_two_slips_that_share_their_tests_are_proven_together(repo):
+    words = "class Words:\n    YES = 'yes'\n\n\nclass More:\n    NO = 'no'\n"
+    check = "    def test_{0}(self): self.assertEqual(words.{1}, '{0}')\n"
+    test = "import unittest\nfrom shop import words\nclass T(unittest.TestCase):\n"
+    test += check.format("yes", "Words.YES") + check.format("no", "More.NO")
+    before = SHOP | {"shop/words.py": words, "tests/test_words.py": test}
+    report = review(
+        repo, {"shop/words.py": words.replace("yes", "yse").replace("no", "on")}, before
+    )
+    assert mended(repo, report, "shop/words.py") == words
+    ids = [suggestion["id"] for suggestion in report["suggestions"]]
+    assert all(suggestion["proof"]["includes"] == ids for suggestion in report["suggestions"])
+
+
+CLEAN = """\
+import re
+
+
+def clean(name, seen):
+    if not name:
+        return ""
+    name = re.sub(" +", " ", name)
+    seen.append(name)
+    return name.strip().title()
+"""
+FEATURE = (
+    CLEAN.replace("name", "text").replace("seen)", "seen, end='')").replace("e()", "e() + end")
+)
+CLEAN_CHECKS = """seen = []
+        self.assertEqual([clean(x, seen) for x in (" a  b", None)], ["A B", ""])
+        self.assertEqual(seen, [" a b"])"""
+LOSSES = {
+    "guard": {'    if not text:\n        return ""\n': ""},
+    "call": {"    seen.append(text)\n": ""},
+    "statement and its import": {"import re\n\n\n": "", '    text = re.sub(" +", " ", text)\n': ""},
+    "order": {
+        "    seen.append(text)\n": "",
+        "    text = re": "    seen.append(text)\n    text = re",
+    },
+}
+
+
+@pytest.mark.parametrize("swaps", LOSSES.values(), ids=LOSSES)
+def test_what_a_feature_lost_is_put_back_under_its_new_names(repo, swaps):
+    slipped = FEATURE
+    for old, new in swaps.items():
+        slipped = slipped.replace(old, new)
+    test = a_test("from shop.clean import clean", CLEAN_CHECKS)
+    before = SHOP | {"shop/clean.py": CLEAN, "tests/test_clean.py": test}
+    assert (
+        mended(repo, review(repo, {"shop/clean.py": slipped}, before), "shop/clean.py") == FEATURE
+    )
 
 
 def test_deleted_line_is_blamed_at_the_gap(repo):

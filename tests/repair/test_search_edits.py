@@ -63,7 +63,6 @@ def test_edits_of_real_code_parse_and_start_on_the_line_asked_for():
         ("x = name.strip()", "x = name", {"x = name.strip()"}),
         ("x = len(items) + 1  # one more", "x = len(items)  # one", {"x = len(items) + 1  # one"}),
         ("x = total + total * rate", "x = total + len(prices) / 2", set()),
-        ("y = 1\nreturn y", "y = 1", {"y = 1\nreturn y"}),
     ],
 )
 def test_only_single_tokens_are_restored(old, new, restored):

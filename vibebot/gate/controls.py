@@ -12,6 +12,7 @@ from itertools import islice
 from vibebot.reducer import Undo
 from vibebot.reducer.conditions import clauses, conditions, count_clauses
 from vibebot.reducer.parts import EXITS, old_expressions, replaced, unwrapped
+from vibebot.reducer.renames import with_renames
 from vibebot.reducer.statement_map import StatementMap, code_of, heading
 from vibebot.reducer.tokens import old_tokens
 from vibebot.runner.runner import Runner
@@ -65,6 +66,8 @@ class Controls:
         undos = [undo for _, undo in tokens]
         for was, now in diff.changed.items():
             undos += old_expressions(diff, was, now) if now in patch.changed else ()
+        renamed = StatementMap(with_renames(diff, {}), diff.after.source)
+        old.update(code_of(renamed.before, each) for each in (*renamed.dropped, *renamed.changed))
         return bool(new and new <= old) or any(
             undo.applied(diff.after.text) == patch.after.text for undo in undos
         )

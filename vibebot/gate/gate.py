@@ -41,10 +41,20 @@ class _Passed:
     seconds: float
 
 
+@dataclass(frozen=True)
+class _Provisional:
+    """The tests that a patch waits for, and the gate's state before it was accepted."""
+
+    awaited: set[str]
+    accepted: int
+    state: tuple[Change, tuple[Finding, ...], tuple[Failure, ...]]
+
+
 class Gate:
     """`change`, `findings` and `failures` describe the diff with the `accepted` patches on top.
 
     `findings` are those of the scans. `failures` are the tests that are known to be broken.
+    A patch need not mend the `excused` ones, but then stands only if they pass by `settle`.
     """
 
     def __init__(self, workspace: Workspace, checked: Checked) -> None:
@@ -59,6 +69,8 @@ class Gate:
         self.progress = workspace.progress
         self._unrun = checked.tests.unrun if checked.tests else ()
         self._checked: _Passed | None = None
+        self.excused: frozenset[str] = frozenset()
+        self._provisional: list[_Provisional] = []
 
     def check(self, *patches: Patch) -> Verdict:
         """Judge patches that are laid in order on `change`, all together."""
@@ -82,10 +94,33 @@ class Gate:
             return verdict
         if doubt := next(self._doubts(passed), ""):
             return Verdict(None, doubt, is_hint=True)
+        if awaited := passed.evidence.awaited:
+            state = self.change, self.findings, self.failures
+            self._provisional.append(_Provisional(awaited, len(self.accepted), state))
         self.change, self.findings = passed.change, passed.findings
         self.failures, self._checked = passed.failures, None
         self.accepted += map(Proven, passed.patches, passed.proofs)
         return verdict
+
+    def settle(self) -> list[Patch]:
+        """Withdraw the patches from the first one on that waits in vain, and return them.
+
+        Those that waited and stay were proven only together with the later ones.
+        """
+        waiting, failing = self._provisional, {failure.test for failure in self.failures}
+        self._provisional, self.excused, withdrawn = [], frozenset(), list[Patch]()
+        for each in reversed(waiting):
+            if each.awaited & failing:
+                withdrawn[:0] = (proven.patch for proven in self.accepted[each.accepted :])
+                del self.accepted[each.accepted :]
+                self.change, self.findings, self.failures = each.state
+                failing, self._checked = {failure.test for failure in self.failures}, None
+        first = waiting[0].accepted if waiting else len(self.accepted)
+        self.accepted[first:] = (
+            Proven(each.patch, replace(each.proof, stack=len(self.accepted)))
+            for each in self.accepted[first:]
+        )
+        return withdrawn
 
     def _steps(self, patches: Sequence[Patch]) -> list[Change]:
         """The change before each patch, and after the last."""
@@ -168,7 +203,7 @@ class Gate:
         reaching = select_tests(patched, paths, self.workspace.settings.tests)
         unrun = () if self.accepted else self._unrun
         files = list(dict.fromkeys([*(f.path for f in self.failures), *reaching, *unrun]))
-        evidence = Evidence(self._without(patches), patched, witnesses, reaching)
+        evidence = Evidence(self._without(patches), patched, witnesses, reaching, self.excused)
         if files:
             self.progress(f"Testing: {patches[-1].title}")
             evidence.gather(self.workspace.open_runner(), files)

@@ -22,12 +22,15 @@ class Evidence:
     """What the tests said of `patched`, which is `before` with the patches.
 
     `reaching` are the test files that can reach them. `doubt` says why no test can vouch.
+    The `excused` tests have another cause. Those that still fail and run the patches are `awaited`.
     """
 
     before: Codebase
     patched: Change
     witnesses: Sequence[PatchedLines]
     reaching: Collection[str]
+    excused: Collection[str] = ()
+    awaited: set[str] = field(default_factory=set)
     tally: Tally = field(default_factory=Tally)
     mended: dict[PatchedLines, list[str]] = field(default_factory=dict)
     doubt: str = ""
@@ -44,7 +47,9 @@ class Evidence:
                     return
                 self._refuse_regressions(runner, batch)
                 self.tally.add(runner, self.patched, batch)
-                if unmended := [each for each in self.tally.broken if self._concerns(each)]:
+                unmended = [each for each in self.tally.broken if self._concerns(each)]
+                self.awaited.update(each.result.test for each in unmended)
+                if any(each.result.test not in self.excused for each in unmended):
                     raise _refusal("still fails", unmended)
         self.mended = {witness: self._mended(runner, witness) for witness in self.witnesses}
 

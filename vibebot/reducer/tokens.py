@@ -24,17 +24,18 @@ def old_tokens(old: Source, new: Source, lines: Collection[int]) -> Iterator[tup
         for number in (number for number in hunk.new if number in lines):
             for before in get_close_matches(new.line(number), removed, n=2, cutoff=0.5):
                 yield from ((number, undo) for undo in _token_undos(before, new, number))
-        lost_return = not hunk.new and len(removed) == 1 and removed[0].split()[:1] == ["return"]
-        if lost_return and hunk.new.start - 1 in lines:
-            start = new.offset(hunk.new.start - 1, len(new.line(hunk.new.start - 1)) + 1)
-            yield hunk.new.start - 1, Undo(start, start, f"\n{removed[0]}")
+
+
+def words(code: str) -> list[str]:
+    """Its names, literals and signs."""
+    return [token[0] for token in _tokens(code)]
 
 
 def _token_undos(before: str, source: Source, line: int) -> Iterator[Undo]:
     old, new = _tokens(before), _tokens(source.line(line))
-    words = [[token[0] for token in tokens] for tokens in (old, new)]
+    matcher = SequenceMatcher(None, words(before), words(source.line(line)), autojunk=False)
     offset = source.offset(line, 1)
-    for tag, a, b, c, d in SequenceMatcher(None, words[0], words[1], autojunk=False).get_opcodes():
+    for tag, a, b, c, d in matcher.get_opcodes():
         most = 1 if tag == "replace" else _MOST_TOKENS
         if tag == "equal" or max(b - a, d - c) > most or not old or not new:
             continue

@@ -46,11 +46,12 @@ class Challenge:
         """False if the patched code is in no function, or cannot be called apart from its test."""
         return bool(self._calls)
 
-    def flaw(self, patch: Patch) -> str:
+    def flaw(self, patch: Patch, puts_back_old_text: bool = False) -> str:
         """Why `patch` is no fix although the tests pass, or ""."""
         if dead := newly_dead(self._problem.change, patch.files):
             return f"it cancels new code: {dead}"
-        if patch.source == "search" and (name := self._newly_altered(patch)):
+        is_guess = patch.source == "search" and not puts_back_old_text
+        if is_guess and (name := self._newly_altered(patch)):
             return f"it alters the caller's `{name}`, which no other version does"
         return next((crash for crash, is_sure in self._new_crashes(patch) if is_sure), "")
 

@@ -47,7 +47,10 @@ class Ladder:
         if "rules" in self._repairers and not self._withheld and any(map(is_slip, self._open())):
             self._mend_by_rule("warning")
         if "search" in self._repairers or "model" in self._repairers:
-            self._mend_bugs()
+            try:
+                self._mend_bugs()
+            finally:  # also on Ctrl-C, after which the accepted patches are reported
+                self._withheld += tuple(self._gate.settle())
         accepted = [proven.patch for proven in self._gate.accepted]
         for patch in self._withheld:
             if patch not in accepted:
@@ -118,6 +121,9 @@ class Ladder:
             finding = self._finding_for(failures, change)
             assert finding.evidence
             tests, suspects = finding.evidence.failures, finding.evidence.suspects
+            # A test with a cause of its own may run this code too, and gets its turn later.
+            others = {failure.test for failure in failures} - {test.test for test in tests}
+            self._gate.excused = frozenset(others)
             mended = self._attempt(Problem(finding, tests, suspects, change, pending))
             finding = self._on_the_mended_line(finding, change) if mended else finding
             self._findings[finding.id] = replace(finding, line=self._reviewed_line(finding, change))

@@ -1,25 +1,28 @@
-"""Mend a failing test with no model, by trying single edits on the suspect lines."""
+"""Mend a failing test with no model: put back what the base had, or try single edits."""
 
 import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from functools import partial
 
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
 from vibebot.reducer.tokens import old_tokens
 from vibebot.repair.problem import Problem
 from vibebot.repair.search.choice import Passing, Searched, choose
+from vibebot.repair.search.from_base import Base
 from vibebot.repair.search.mutations import RESTORING, Mutation, mutations
 from vibebot.repair.search.plain import plainest
+from vibebot.scan.source.change import Change
 from vibebot.scan.source.edits import Edit
-from vibebot.scan.source.line_map import LineMap
 from vibebot.scan.source.text import Source
 
 _COST_OF_A_RANK = 0.1
 _MOST_PASSING = 6
 _MOST_NEIGHBOURS = 40
+_NEAR = 5
 _RIVAL_SECONDS = 2.0
 
 
@@ -45,10 +48,38 @@ class _Candidate:
 
 
 def repair_by_search(gate: Gate, problem: Problem, seconds: float) -> Searched:
-    candidates = _candidates(problem)
-    deadline, for_other_lines = time.monotonic() + seconds, math.inf
+    base = Base(problem.change, [path for path, _ in problem.suspects])
+    candidates = _candidates(problem, base)
+    deadline = time.monotonic() + seconds
+    passing, tried = _try(gate, problem, [each for each in candidates if each.reverts], deadline)
+    feature = ""
+    if not passing:
+        gate.progress("Taking back parts of the diff")
+        halfway = (time.monotonic() + deadline) / 2
+        texts = base.least(partial(_mends, gate, problem), halfway)
+        if texts and not (feature := base.feature_in(texts)):
+            passing = [_as_patch(problem, base.files(texts))]
+    if passing and not (found := choose(gate, problem, passing)).reason:
+        return found
+    edits, more = _try(gate, problem, [each for each in candidates if not each.reverts], deadline)
+    if edits or passing:
+        return choose(gate, problem, edits) if edits else found
+    reason = f"none of {tried + more} single edits passes the tests"
+    if tried + more < len(candidates):
+        reason = (
+            f"the search ran out of time after {tried + more} of {len(candidates)} single edits"
+        )
+    if feature:
+        reason += f"; undoing {feature} does, so either that or the test has to change"
+    return Searched(reason)
+
+
+def _try(
+    gate: Gate, problem: Problem, candidates: list[_Candidate], deadline: float
+) -> tuple[list[Passing], int]:
+    """Those that pass, and how many were tried."""
     passing: dict[tuple[str, str], Passing] = {}
-    tried, first = 0, None
+    tried, first, for_other_lines = 0, None, math.inf
     for candidate in candidates:
         if time.monotonic() > deadline or len(passing) == _MOST_PASSING:
             break
@@ -60,13 +91,13 @@ def repair_by_search(gate: Gate, problem: Problem, seconds: float) -> Searched:
             passing.setdefault((plain.place, plain.shown), plain)
             first = first or candidate.place
             for_other_lines = min(for_other_lines, time.monotonic() + _RIVAL_SECONDS)
-    if passing:
-        return choose(gate, problem, list(passing.values()))
-    if tried < len(candidates):
-        return Searched(
-            f"the search ran out of time after {tried} of {len(candidates)} single edits"
-        )
-    return Searched(f"none of {tried} single edits passes the tests")
+    return list(passing.values()), tried
+
+
+def _mends(gate: Gate, problem: Problem, files: dict[str, bytes]) -> bool:
+    first, *others = problem.failures
+    tests = [failure.test for failure in others[:_MOST_NEIGHBOURS]]
+    return gate.workspace.open_runner().mends(problem.change.head, files, first, tests)
 
 
 def _passes(gate: Gate, problem: Problem, candidate: _Candidate) -> bool:
@@ -79,26 +110,30 @@ def _passes(gate: Gate, problem: Problem, candidate: _Candidate) -> bool:
     return not tests or runner.mends(head, candidate.files, first, tests)
 
 
-def _candidates(problem: Problem) -> list[_Candidate]:
+def _candidates(problem: Problem, base: Base) -> list[_Candidate]:
     """The cheapest first, with one candidate for each resulting text."""
     paths = dict.fromkeys(path for path, _ in problem.suspects)
-    found = (candidate for path in paths for candidate in _candidates_in(problem, path))
-    distinct: dict[tuple[str, int, str], _Candidate] = {}
+    found = (candidate for path in paths for candidate in _candidates_in(problem, path, base))
+    distinct: dict[tuple[str, int], _Candidate] = {}
     for candidate in sorted(found, key=lambda candidate: candidate.cost):
-        line = _edited_line(candidate.source, candidate.mutation)
-        distinct.setdefault((*candidate.place, line), candidate)
+        distinct.setdefault((candidate.path, hash(candidate.text)), candidate)
     return list(distinct.values())
 
 
-def _candidates_in(problem: Problem, path: str) -> Iterator[_Candidate]:
+def _candidates_in(problem: Problem, path: str, base: Base) -> Iterator[_Candidate]:
     change = problem.change
     source, old = change.head.source(path), change.base.source(change.old_path(path) or "")
     if source is None:
         return
     ranks = {line: rank for rank, (file, line) in enumerate(problem.suspects) if file == path}
     removed = {old.line(n).strip() for hunk in change.hunks(path) for n in hunk.old if old}
-    tokens = old_tokens(old, source, ranks) if old else ()
-    restoring = (Mutation(Edit(path, *undo), line, RESTORING) for line, undo in tokens)
+    undos = list(old_tokens(old, source, ranks)) if old else []
+    for undo in base.slips(path):
+        # A lost statement has no line of its own, so the nearest suspect stands for it.
+        start = source.line_at(undo.start)
+        if near := [line for line in ranks if abs(line - start) <= _NEAR]:
+            undos.append((min(near, key=lambda line: abs(line - start)), undo))
+    restoring = (Mutation(Edit(path, *undo), line, RESTORING) for line, undo in undos)
     for mutation in (*restoring, *mutations(source, ranks, path)):
         text = mutation.edit.text
         if text.encode(source.encoding, "replace").decode(source.encoding) != text:
@@ -109,6 +144,7 @@ def _candidates_in(problem: Problem, path: str) -> Iterator[_Candidate]:
             (SequenceMatcher(None, line, was).quick_ratio() for was in removed), default=0
         )
         cost = (RESTORING if whole else mutation.cost) - likeness / 10
+        cost += len(text) / 10_000  # Of two parts of the diff, the smaller is taken back.
         reverts = whole or mutation.cost == RESTORING
         yield _Candidate(
             path, source, mutation, cost + ranks[mutation.line] * _COST_OF_A_RANK, reverts
@@ -116,24 +152,35 @@ def _candidates_in(problem: Problem, path: str) -> Iterator[_Candidate]:
 
 
 def _edited_line(source: Source, mutation: Mutation) -> str:
-    edit, start = mutation.edit, source.offset(mutation.line, 1)
+    edit = mutation.edit
+    start = source.offset(source.line_at(edit.start), 1)
     rest = source.text[edit.end : edit.end + 1000].partition("\n")[0]
     return (source.text[start : edit.start] + edit.text + rest).strip()
 
 
 def _plainly(gate: Gate, problem: Problem, candidate: _Candidate) -> Passing | None:
     """The edit as a patch, in its plainest form. None if it is absurd."""
-    source, (path, line) = candidate.source, candidate.place
-    text = candidate.text if candidate.reverts else plainest(source, candidate.text, line)
-    if text is None:
+    if candidate.reverts:
+        return _as_patch(problem, candidate.files)
+    source, (path, line), mutation = candidate.source, candidate.place, candidate.mutation
+    if (text := plainest(source, candidate.text, line)) is None:
         return None
-    lines = text.split("\n")
-    added = sorted(LineMap(source.lines, lines).added) or [line]
-    shown = " ".join(word for number in added for word in lines[number - 1].split())
-    title = f"Write `{shown}`" if len(shown) <= 60 else f"Correct {path}:{line}"
-    patch = Patch(title, "search", "bugfix", {path: source.encode(text)}, (problem.finding.id,))
-    if not candidate.reverts and line not in problem.change.added_lines(path):
+    found = _as_patch(problem, {path: source.encode(text)})
+    if line not in problem.change.added_lines(path):
         note = "This line is not part of your change, so check that the test is right."
-        patch = replace(patch, note=note)
-    cost = RESTORING if candidate.reverts else candidate.mutation.cost
-    return Passing(patch, f"{path}:{line}", shown, cost, candidate.mutation.swaps_name)
+        found = found._replace(patch=replace(found.patch, note=note))
+    return found._replace(cost=mutation.cost, swaps_name=mutation.swaps_name)
+
+
+def _as_patch(problem: Problem, files: dict[str, bytes]) -> Passing:
+    """At the cost of an edit that restores the base."""
+    path, head = next(iter(files)), problem.change.head
+    edit = Change(head, head, {}).patched(files)
+    hunks, lines = edit.hunks(path), edit.head.text(path).split("\n")
+    added = [n for hunk in hunks for n in hunk.new] or [hunks[0].new.start]
+    shown = " ".join(word for number in added for word in lines[number - 1].split())
+    place = f"{path}:{hunks[0].old.start}"
+    verb = "Write" if any(hunk.old for hunk in hunks) else "Put back"
+    title = f"{verb} `{shown}`" if len(shown) <= 60 and len(files) == 1 else f"Correct {place}"
+    patch = Patch(title, "search", "bugfix", files, (problem.finding.id,))
+    return Passing(patch, place, shown, RESTORING, False)

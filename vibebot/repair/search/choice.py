@@ -39,10 +39,10 @@ def choose(gate: Gate, problem: Problem, passing: Sequence[Passing]) -> Searched
     """`passing` has the likeliest first."""
     gate.progress("Challenging the edits that pass")
     challenge = Challenge(gate.workspace.open_runner(), problem, [each.patch for each in passing])
-    sound = [each for each in passing if not challenge.flaw(each.patch)]
+    sound = [each for each in passing if not challenge.flaw(each.patch, each.reverts)]
     if not sound:
         best = passing[0]
-        why = f"`{best.shown}` passes the tests, but {challenge.flaw(best.patch)}."
+        why = f"`{best.shown}` passes the tests, but {challenge.flaw(best.patch, best.reverts)}."
         return Searched(f"{why} {challenge.other_way(best.patch, best.reverts)}".rstrip(". "))
 
     def refusal(edit: Passing) -> str:
