@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from vibebot.checks.loading import plan
+from vibebot.checks import loading
 
 PACKAGE = {"kit/__init__.py": "", "kit/core.py": "SIZE = 1\n"}
 DATACLASSES = """
@@ -111,7 +111,7 @@ def test_another_python_than_the_declared_one_proves_nothing(expect):
 
 
 def test_a_module_that_never_ends_is_given_up(expect, monkeypatch):
-    monkeypatch.setattr(plan, "SECONDS", 0.5)
+    monkeypatch.setattr(loading, "SECONDS", 0.2)
     expect(PACKAGE, {"kit/core.py": "while True: ...\n"}, ["kit/core.py"])
 
 

@@ -14,7 +14,6 @@ from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_code
 
-SECONDS = 15
 _MOST_AFFECTED = 40
 _NEVER = re.compile(r"(.*/)?(setup|noxfile|manage|__main__)\.py|.*(migrations?|alembic)/env\.py")
 
@@ -41,7 +40,7 @@ class Plan:
 
 
 def plans(
-    change: Change, settings: ScanSettings, in_scope: Callable[[str], bool]
+    change: Change, settings: ScanSettings, in_scope: Callable[[str], bool], seconds: float
 ) -> Iterator[Plan]:
     """Tests are left to their runner, which loads them with their plugins and fixtures."""
 
@@ -57,7 +56,7 @@ def plans(
     for (root, site), own in by_project.items():
         job = _job(change, own, is_wanted, root)
         if job.targets or (site and job.frameworks) or "alembic" in job.frameworks:
-            yield Plan(change, own[0], job)
+            yield Plan(change, own[0], replace(job, seconds=seconds))
 
 
 def is_loadable(codebase: Codebase, path: str) -> bool:
@@ -77,7 +76,7 @@ def is_loadable(codebase: Codebase, path: str) -> bool:
 def target(codebase: Codebase, path: str) -> Target:
     """By its full name if the project spells that, or else as a script beside it would."""
     name, (near, root) = codebase.module_name(path), codebase.own_roots(path)
-    outer = name.partition(".")[0]
+    outer = near.removeprefix(root).strip("/").replace("/", ".")
     is_bare = near == path.rpartition("/")[0]
     is_relative = is_bare and any(found.module[:1] == "." for found in codebase.imports(path))
     if near == root or is_relative or codebase.mentioning([f"from {outer}", f"import {outer}"]):
@@ -103,8 +102,6 @@ def _job(change: Change, own: list[str], is_wanted: Callable[[str], bool], root:
     is_wide = rewired or any(path not in head.snapshot.files for path in changed)
     words = [word for name in asked for word in getattr(framework(name), "COMPANIONS", ())]
     return Job(
-        "",
-        SECONDS,
         loaded,
         tuple(asked),
         targets(head.mentioning(words) if is_wide else ()),

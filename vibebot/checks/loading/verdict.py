@@ -40,7 +40,7 @@ class Verdict:
             # Modules that import a broken one all fail in the same place, which is one fault.
             faults: dict[object, Raised] = {}
             for raised in reply.raised:
-                faults.setdefault((raised.frames[-1:], raised.summary), raised)
+                faults.setdefault(raised.frames[-1:] or raised.summary, raised)
             for count, raised in enumerate(r for r in faults.values() if not self._is_known(r)):
                 yield from self._import_failure(raised, count < _MOST_FAILURES)
             for name, why in reply.unasked.items():

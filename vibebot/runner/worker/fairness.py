@@ -63,6 +63,11 @@ class Wants:
         is_read = event in ("open", "os.scandir") and isinstance(args[0], (str, os.PathLike))
         if event in _OUTSIDE or (is_read and not os.access(args[0], os.F_OK)):
             self._note()
+            # A log or a database often lies in a folder that git ignores, and the copy lacks.
+            if event == "sqlite3.connect" or (event == "open" and args[2] & os.O_CREAT):
+                folder = os.path.dirname(os.path.abspath(os.fsdecode(args[0])))
+                if folder.startswith(self._top):
+                    os.makedirs(folder, exist_ok=True)
 
     def _note(self) -> None:
         """What a library looks for while it is imported is none of the project's business."""

@@ -4,12 +4,16 @@
 
 import signal
 import sys
+import time
 from dataclasses import asdict
-from typing import Any, NoReturn
+from typing import Any
 
 from .frameworks import framework
 from .loads import Job, Target
 from .session import Session
+
+_TICK = 0.25
+_PATIENCE = 3
 
 
 class OutOfTime(BaseException):
@@ -22,9 +26,8 @@ def run(fields: dict[str, Any]) -> dict[str, Any]:
     session = Session(Job(**fields))
     sys.argv[1:] = []
     if sys.platform != "win32":
-        # It rings again and again, so that each module which waits is given up in its turn.
-        signal.signal(signal.SIGALRM, _give_up)
-        signal.setitimer(signal.ITIMER_REAL, session.job.seconds, 0.2)
+        signal.signal(signal.SIGALRM, _Clock(session.job.seconds).tick)
+        signal.setitimer(signal.ITIMER_REAL, _TICK, _TICK)
     try:
         _load_and_ask(session)
     finally:
@@ -47,5 +50,15 @@ def _load_and_ask(session: Session) -> None:
             session.reply.unasked[name] = session.describe(error)
 
 
-def _give_up(*_: object) -> NoReturn:
-    raise OutOfTime("it took too long")
+class _Clock:
+    """Stops a module that only waits, and after the deadline each module in its turn."""
+
+    def __init__(self, seconds: float) -> None:
+        self._deadline, self._used, self._idle = time.monotonic() + seconds, 0.0, 0.0
+
+    def tick(self, *_: object) -> None:
+        before, self._used = self._used, time.process_time()
+        self._idle = self._idle + _TICK if self._used - before < _TICK / 100 else 0
+        if self._idle >= _PATIENCE or time.monotonic() > self._deadline:
+            self._idle = 0
+            raise OutOfTime("it took too long")

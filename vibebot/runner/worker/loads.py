@@ -22,14 +22,14 @@ class Job:
     ones it changed code that runs on import. `dropped` are the names that it took out of them.
     """
 
-    top: str
-    seconds: float
     targets: tuple[Target, ...]
     frameworks: tuple[str, ...] = ()
     companions: tuple[Target, ...] = ()
     added: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     rewired: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
+    top: str = ""
+    seconds: float = 0
 
 
 @dataclass(frozen=True)

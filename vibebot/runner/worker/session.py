@@ -49,13 +49,13 @@ class Session:
         if is_loaded and target in self.job.targets and self.path(sys.modules.get(name)):
             self.modules[target.path] = sys.modules[name]
 
-    def load_companions(self, words: "tuple[str, ...]") -> bool:
-        """Import the files that have one of the framework's `COMPANIONS`. True if all could be."""
+    def load_companions(self, words: tuple[str, ...]) -> list[str]:
+        """Import the files with one of a framework's `COMPANIONS`, and list those that failed."""
         wanted = [t for t in self.job.companions if any(w in self.text(t.path) for w in words)]
         for target in wanted:
             if target.path not in (*self.reply.loaded, *(r.target for r in self.reply.raised)):
                 self.load(target)
-        return all(target.path in self.reply.loaded for target in wanted)
+        return [target.path for target in wanted if target.path not in self.reply.loaded]
 
     def all_modules(self) -> dict[str, ModuleType]:
         """Every module of the project that is loaded by now."""

@@ -26,7 +26,8 @@ def check(session: Session) -> Iterator[Problem]:
     edited = [home for home in homes if any(p.startswith(f"{home}/") for p in session.job.added)]
     for home in edited:
         yield from _heads(session, home)
-    mappers = sqlalchemy.models(session) if homes else []
+    is_sound = homes and not session.reply.problems.get("sqlalchemy")
+    mappers = sqlalchemy.models(session) if is_sound else []
     files = (p for p in session.files if mappers and p.startswith(tuple(f"{h}/" for h in homes)))
     revisions = [set(re.findall(r"\w+", session.text(path))) for path in files]
     tables = {each.local_table: each.class_ for each in reversed(mappers) if not each.single}

@@ -9,7 +9,7 @@ from ..loads import Problem
 from ..session import Session
 
 # A relationship names its other end in a string, so all the models have to be there.
-COMPANIONS = ("Column(", "mapped_column(", "relationship(", "__tablename__", "table=True")
+COMPANIONS = ("mapped_column(", "relationship(", "__table", "table=True", ".Model)", "= Table(")
 
 
 def owns(path: str, text: str) -> bool:
@@ -18,10 +18,11 @@ def owns(path: str, text: str) -> bool:
 
 def models(session: Session) -> list[Any]:
     """All of the project's mappers, if the diff changed how a module with one of them loads."""
-    if not any(session.path(each.class_) in session.modules for each in _mappers()):
+    homes = {session.path(each.class_) for each in _mappers()}
+    if not session.job.rewired or homes.isdisjoint(session.modules):
         return []
-    if not (session.job.rewired and session.load_companions(COMPANIONS)):
-        return []
+    if failed := session.load_companions(COMPANIONS):
+        raise ImportError(f"{failed[0]} may have models, and could not be imported")
     own = (each for each in _mappers() if session.path(each.class_))
     return sorted(own, key=lambda each: each.class_.__name__)
 
