@@ -140,3 +140,23 @@ def test_system_checks(expect):
 def test_a_module_that_never_meets_django_does_not_start_it(expect):
     before = SITE | {"settings.py": "1 / 0\n", "club/sums.py": "A = 1\n"}
     expect(before, {"club/sums.py": "A = 2\n"})
+
+
+def test_a_template_that_the_diff_leaves_unused_blocks_nothing(expect):
+    before = SITE | {
+        "club/views.py": "PAGE = 'club/edit.html'\n",
+        "club/templates/club/edit.html": "{% url 'edit' %}  #! warning\n",
+    }
+    expect(before, edited("club/urls.py", '"edit"', '"other"') | {"club/views.py": None})
+
+
+def test_a_broken_url_table(expect):
+    urls = edited(
+        "club/urls.py", 'roster/", print, name="roster")]', '<word:a>/", print)]  #! error'
+    )
+    expect(SITE, urls)
+
+
+def test_a_site_that_logs_to_an_ignored_folder(expect):
+    before = SITE | {"club/__init__.py": "open('logs/site.log', 'a')\n"}
+    expect(before, {"club/templates/club/menu.html": "{% url 'gone' %}  #! error\n"})

@@ -68,6 +68,7 @@ UNFAIR = [
     "import importlib.metadata\nVERSION = importlib.metadata.version('kit')",
     "import argparse\np = argparse.ArgumentParser()\np.add_argument('x')\np.parse_args()",
     "NAME = input()",
+    "import sys\nNAME = sys.argv[1]",
     "from django.db import models\nclass Book(models.Model): ...",
 ]
 
@@ -137,3 +138,17 @@ def test_an_import_reaches_no_port_that_the_tests_may_use(repo, tmp_path):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def test_a_new_module_is_loaded_unless_it_may_be_a_plugin(expect):
+    code = "import re\nWORD = re.compile('(')  #! error\n"
+    expect(PACKAGE, {"kit/words.py": code})
+    host = {
+        "kit/core.py": "from importlib import import_module\nLOAD = lambda n: import_module(n)\n"
+    }
+    expect(PACKAGE | host, {"kit/words.py": code.replace("#! error", "")}, ["kit/words.py"])
+
+
+def test_a_cycle_that_no_longer_loads(expect):
+    before = PACKAGE | {"kit/page.py": "from kit.core import SIZE\ndef width(): ...\n"}
+    expect(before, {"kit/core.py": "from kit.page import width  #! error\nSIZE = 1\n"})

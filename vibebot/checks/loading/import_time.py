@@ -11,6 +11,8 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 # Calls that make an object, or wire one up.
 _BUILDS = re.compile(
     r"[A-Z]\w*|get_?[lL]ogger|compile|namedtuple|(frozen)?set|dict|list|tuple|(re_)?path|include"
+    r"|int|float|str|len|range|sorted|min|max|sum|zip|split|join|format|date(time)?|timedelta"
+    r"|partial|defaultdict|deque|object|auto"
     r"|declarative_base|(async_)?sessionmaker|create_(async_)?engine|include_router|add_\w+|mount"
 )
 # A statement or a class's member, and the names through which other code uses it.
@@ -21,7 +23,7 @@ class Edited:
     """What the diff did to one module. It `is_real` unless only comments or layout changed.
 
     `names` are those whose definitions changed, with the module's other ones that use them.
-    `dropped` are gone, and it `is_rewired` if more than the bodies of functions changed.
+    `dropped` are gone, and it `is_rewired` if code changed that runs on import.
     """
 
     def __init__(self, change: Change, path: str) -> None:
@@ -38,6 +40,8 @@ class Edited:
         for node, names in new.values() if self.names else ():
             if not self.names.isdisjoint(_spelled(ast.walk(node))):
                 self.names.update(names)
+        whole = ast.Module(_body(change.head, path), [])
+        self.is_rewired |= not self.names.isdisjoint(used_on_import(whole))
 
 
 def used_on_import(tree: ast.Module) -> set[str]:

@@ -94,11 +94,12 @@ def _job(change: Change, own: list[str], is_wanted: Callable[[str], bool], root:
 
     edits = [edit for path in own if path[-3:] == ".py" and (edit := Edited(change, path)).is_real]
     changed = [*(edit.path for edit in edits), *(path for path in own if path[-3:] != ".py")]
-    loaded = targets([*changed, *_affected(head, edits)[:_MOST_AFFECTED]])
+    affected = _affected(head, edits)[:_MOST_AFFECTED]
+    loaded = targets([*changed, *affected])
     texts = {path: head.text(path) for path in reached(head, [each.path for each in loaded])}
     texts |= {path: head.text(path) + change.base.text(path) for path in changed}
     asked = [name for name in NAMES if any(framework(name).owns(*each) for each in texts.items())]
-    rewired = tuple(edit.path for edit in edits if edit.is_rewired)
+    rewired = (*(edit.path for edit in edits if edit.is_rewired), *affected)
     is_wide = rewired or any(path not in head.snapshot.files for path in changed)
     words = [word for name in asked for word in getattr(framework(name), "COMPANIONS", ())]
     return Job(

@@ -16,6 +16,7 @@ from vibebot.runner.worker.loads import Job, Place, Problem, Raised, Reply
 from vibebot.scan.filters.dynamic_names import is_ignored
 from vibebot.scan.filters.expected import is_expected
 from vibebot.scan.finding import Cause, Finding, Severity, Skipped
+from vibebot.scan.frameworks.django.templates import is_abandoned
 from vibebot.scan.index.module import read_module
 from vibebot.scan.rules.run_time import IMPORT_FAILURE, MISSING_MIGRATION
 from vibebot.scan.source.change import Change
@@ -23,6 +24,7 @@ from vibebot.scan.source.codebase import Codebase, is_test_code
 from vibebot.scan.source.environment import Environment, contradictions
 
 _MOST_FAILURES = 3
+_LOADS_PLUGINS = ("import_module(", "__import__(", "import_string(", "exec_module(", "load_extens")
 _WORD = re.compile(r"[^\W_]{2,}")
 
 
@@ -38,16 +40,17 @@ class Verdict:
         try:
             reply = self._ask(self._change.head, self._plan.job)
             # Modules that import a broken one all fail in the same place, which is one fault.
+            # A framework's own start-up is the best witness of it.
             faults: dict[object, Raised] = {}
-            for raised in reply.raised:
+            for raised in sorted(reply.raised, key=lambda each: bool(each.target)):
                 faults.setdefault(raised.frames[-1:] or raised.summary, raised)
             for count, raised in enumerate(r for r in faults.values() if not self._is_known(r)):
                 yield from self._import_failure(raised, count < _MOST_FAILURES)
             for name, why in reply.unasked.items():
                 self._skip(self._plan.home, f"{name} could not check itself: {why}")
             for name, problems in reply.problems.items():
-                for problem in {(p.place, p.name): p for p in problems}.values():
-                    yield from self._problem(name, problem)
+                found = [each for problem in problems for each in self._problem(name, problem)]
+                yield from {_fault(each): each for each in reversed(found)}.values()
         except NoAnswer as error:
             self._skip(self._plan.home, f"it could not be imported: {error}")
 
@@ -78,8 +81,8 @@ class Verdict:
         targets = tuple(target(head, each) for each in ordered)
         if path in self._ask(head, replace(self._plan.job, targets=targets, companions=())).loaded:
             return "loads"
-        # A new module that nothing imports may be a plugin, which is loaded once all is set up.
-        may_lack_set_up = entry is None or (entry == path and not self._change.old_path(path))
+        # A module that nothing imports may be a plugin, which is loaded once all is set up.
+        may_lack_set_up = entry is None or (entry == path and head.mentioning(_LOADS_PLUGINS))
         return "unchecked" if may_lack_set_up and raised.blame != "definition" else "broken"
 
     def _problem(self, framework: str, problem: Problem) -> Iterator[Finding]:
@@ -100,6 +103,7 @@ class Verdict:
             differing = {key for key, _ in problem.facts.items() ^ old[0].items()} if old else ()
             message = message.replace("{facts}", ", ".join(sorted(differing)))
         certain = problem.certain and not (is_wiring and self._mismatch([], framework))
+        certain = certain and not is_abandoned(self._change, place.path)
         yield self._finding(problem.rule, place, problem.name, message, certain)
 
     @cached_property
@@ -182,6 +186,12 @@ class Verdict:
         """Where the scan found an error, that is most likely why the code does not load."""
         if not self._errors:
             self.skipped.append(Skipped(path, reason))
+
+
+def _fault(found: Finding) -> object:
+    """One migration mends a whole model, so its steps, which are in brackets, are one finding."""
+    is_step = found.rule == MISSING_MIGRATION.name
+    return found.path, found.message.partition(" (")[0] if is_step else (found.line, found.name)
 
 
 def _entry(head: Codebase, path: str, below: tuple[str, ...], tried: set[str]) -> str | None:

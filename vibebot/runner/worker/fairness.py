@@ -111,7 +111,8 @@ def blame(
     is_unknown = isinstance(error, NameError) and "TYPE_CHECKING" not in source
     if function == "<module>" and _DEFINITION.match(line) and not (is_of_state or is_unknown):
         return "definition"
-    if any(at.line in job.added.get(at.path, ()) for places in wants.seen for at in places):
+    is_new = any(at.line in job.added.get(at.path, ()) for places in wants.seen for at in places)
+    if is_new or "sys.argv" in source:
         return "unfair"
     return "code" if is_slip or not wants.seen else "likely"
 

@@ -18,8 +18,8 @@ class Target:
 class Job:
     """Import `targets` from the copy at `top`, in order, then ask the `frameworks`.
 
-    `added` has the new lines of every file that the diff changed or deleted. In the `rewired`
-    ones it changed code that runs on import. `dropped` are the names that it took out of them.
+    `added` has the new lines of every file that the diff changed or deleted. `dropped` are
+    the names that it took out of them. What the `rewired` files do on import may have changed.
     """
 
     targets: tuple[Target, ...]

@@ -26,6 +26,8 @@ class Session:
         self.modules: dict[str, ModuleType] = {}
         self.text, self.tree = cache(self._read), cache(self._parse)
         self.wants = Wants(job.top)
+        folders = (f"{job.top}/{each.folder}" for each in (*job.targets, *job.companions))
+        sys.path += [f for f in dict.fromkeys(map(os.path.normpath, folders)) if f not in sys.path]
 
     def attempt(self, target: str, action: Callable[[], object]) -> bool:
         """Whether `action`, which imports code of the project, went well. If not, that is noted."""
@@ -41,8 +43,6 @@ class Session:
 
     def load(self, target: Target) -> None:
         """A file that is already there, under whatever name, is not run a second time."""
-        folder = os.path.normpath(os.path.join(self.job.top, target.folder))
-        sys.path += [folder] * (folder not in sys.path)
         known = self.all_modules().get(target.path)
         name = known.__name__ if known else target.name
         is_loaded = self.attempt(target.path, lambda: import_module(name))

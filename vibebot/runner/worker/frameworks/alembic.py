@@ -6,6 +6,7 @@ Its own comparison needs a database, and its `env.py` would connect to one, so n
 import posixpath
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -28,16 +29,22 @@ def check(session: Session) -> Iterator[Problem]:
         yield from _heads(session, home)
     is_sound = homes and not session.reply.problems.get("sqlalchemy")
     mappers = sqlalchemy.models(session) if is_sound else []
-    files = (p for p in session.files if mappers and p.startswith(tuple(f"{h}/" for h in homes)))
+    if not mappers:
+        return
+    inside = (path for path in session.files if path.startswith(tuple(f"{h}/" for h in homes)))
+    files = {*inside, *session.mentions("down_revision")}
     revisions = [set(re.findall(r"\w+", session.text(path))) for path in files]
+    every = set().union(*revisions)
     tables = {each.local_table: each.class_ for each in reversed(mappers) if not each.single}
+    tables = {table: model for table, model in tables.items() if hasattr(table, "metadata")}
     # Revisions that name no table of a database are not for it, or build it from the models.
-    managed = {t.metadata for t in tables if any(t.description in words for words in revisions)}
+    managed = {table.metadata for table in tables if table.name in every}
+    has_revision = not files.isdisjoint(session.job.added)
+    is_filtered = not every.isdisjoint(("include_object", "include_name"))
     for table, model in tables.items():
-        if getattr(table, "metadata", None) in managed and not any(
-            "create_all" in words for words in revisions
-        ):
-            yield from _unmigrated(session, table, model, revisions, bool(edited))
+        if table.metadata in managed and "create_all" not in every:
+            for problem in _unmigrated(session, table, model, revisions, has_revision):
+                yield replace(problem, certain=problem.certain and not is_filtered)
 
 
 def _heads(session: Session, home: str) -> Iterator[Problem]:
@@ -62,7 +69,7 @@ def _heads(session: Session, home: str) -> Iterator[Problem]:
         path = next((path for path in paths if path in session.job.added), paths[0])
         names = " and ".join(sorted(head.revision for head in heads))
         message = f"The revisions {names} are each a head. Run `alembic merge heads`."
-        yield Problem(Place(path, 1), f"{len(heads)} heads", message, rule="missing-migration")
+        yield Problem(Place(path, 1), home, message, rule="missing-migration")
 
 
 def _unmigrated(

@@ -1,12 +1,17 @@
 """click: whether each command's callback takes exactly its options and arguments."""
 
 import inspect
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
 
 from ..loads import Problem
 from ..session import Session
+
+_EDITS = re.compile(
+    r"\.params(\.(pop|update|setdefault|append|extend|insert)|\[.*\] =)|del .*params"
+)
 
 
 def owns(path: str, text: str) -> bool:
@@ -40,6 +45,5 @@ def _mismatches(session: Session, command: Any) -> Iterator[Problem]:
             f"click cannot call `{callback.__name__}` with its options and arguments: {error}."
         )
         # Code that reaches into `ctx.params` can add a value, or take one away.
-        editing = (f"ctx.params{how}" for how in (".pop", ".update", ".setdefault", "["))
-        certain = not any(map(session.mentions, (*editing, ".params.append", ".params.extend")))
+        certain = not any(_EDITS.search(session.text(p)) for p in session.mentions(".params"))
         yield Problem(session.place(callback), f"{command.name}: {error}", message, certain)

@@ -18,14 +18,14 @@ def check(session: Session) -> Iterator[Problem]:
     fastapi = sys.modules.get("fastapi")
     if not (fastapi and session.job.rewired):
         return
-    routers = session.instances((fastapi.FastAPI, fastapi.APIRouter))
-    for route in (route for router in routers for route in router.routes):
-        is_listed = isinstance(route, fastapi.routing.APIRoute) and route.include_in_schema
-        if is_listed and session.path(route.endpoint) in session.modules:
-            yield from _check_route(session, route)
+    for router in session.instances((fastapi.FastAPI, fastapi.APIRouter)):
+        for route in router.routes:
+            is_listed = isinstance(route, fastapi.routing.APIRoute) and route.include_in_schema
+            if is_listed and session.path(route.endpoint) in session.modules:
+                yield from _check_route(session, route, getattr(router, "prefix", ""))
 
 
-def _check_route(session: Session, route: Any) -> Iterator[Problem]:
+def _check_route(session: Session, route: Any, prefix: str) -> Iterator[Problem]:
     place, build = session.place(route.endpoint), import_module("fastapi.openapi.utils").get_openapi
     try:
         schema = build(title="any", version="any", routes=[route])
@@ -41,17 +41,18 @@ def _check_route(session: Session, route: Any) -> Iterator[Problem]:
     # `{rest:path}` is how a route catches everything, and is often not wanted as a value.
     for name in re.findall(r"\{(\w+)(?::(?!path)\w+)?\}", route.path):
         is_taken = any((each["name"], each["in"]) == (name, "path") for each in taken)
-        if not is_taken and not _is_read_elsewhere(session, name, bool(asked)):
+        if is_taken or _is_read_unseen(session, name):
+            continue
+        # What includes this router may add a dependency that takes it.
+        including = map(session.text, session.mentions(".include_router("))
+        is_shared = f"{{{name}" in prefix or any("dependencies=" in text for text in including)
+        if asked or not is_shared:
             instead = f", so it expects `{asked[0]}` in the query string" if asked else ""
             message = f"`{route.name}` does not take `{name}` from `{route.path}`{instead}."
-            certain = bool(asked) and not _is_read_elsewhere(session, name, False)
-            yield Problem(place, f"{route.name}.{name}", message, certain)
+            yield Problem(place, f"{route.name}.{name}", message, bool(asked) and not is_shared)
 
 
-def _is_read_elsewhere(session: Session, name: str, surely: bool) -> bool:
-    """From the request, by a parameter left out of the schema, or by an outer dependency."""
-    texts = map(session.text, session.mentions(name))
-    if any(re.search(rf"path_params\b.*\b{name}\b|{name}\b.*include_in_schema", t) for t in texts):
-        return True
-    including = map(session.text, session.mentions(".include_router("))
-    return not surely and any("dependencies=" in text for text in including)
+def _is_read_unseen(session: Session, name: str) -> bool:
+    """From the request, or by a parameter that is left out of the schema."""
+    pattern = re.compile(rf"path_params\b.*\b{name}\b|{name}\b.*include_in_schema")
+    return any(pattern.search(session.text(path)) for path in session.mentions(name))

@@ -1,6 +1,5 @@
 """pydantic: whether each model can be built. It puts that off while a field's type is unknown."""
 
-import re
 import sys
 from collections.abc import Iterator
 
@@ -20,15 +19,17 @@ def check(session: Session) -> Iterator[Problem]:
         try:
             model.model_rebuild(_parent_namespace_depth=0)
         except NameError as error:
-            name = str(error.name)
-            # Models that refer to each other are finished by a third module, or by their user.
-            is_own = bool(session.mentions(f"class {name}"))
-            rebuilding = map(session.text, session.mentions("model_rebuild("))
-            if not any(
-                is_own or re.search(rf"\b{model.__name__}\.model_reb", t) for t in rebuilding
-            ):
-                written = vars(model).get("__annotations__", {})
-                fields = (field for field in written if name in str(written[field]))
-                message = f"pydantic cannot build `{model.__name__}`: `{name}` is not defined."
-                place = session.place(model, *fields)
-                yield Problem(place, f"{model.__name__}.{name}", message, not is_own)
+            yield from _undefined(session, model, str(error.name))
+        except TypeError as error:
+            message = f"pydantic cannot build `{model.__name__}`: {session.describe(error)}"
+            yield Problem(session.place(model), model.__name__, message)
+
+
+def _undefined(session: Session, model: type, name: str) -> Iterator[Problem]:
+    """Models that refer to each other are finished by a third module, or where they are used."""
+    is_own, finishing = session.mentions(f"class {name}"), session.mentions("model_rebuild(")
+    if not ((is_own and finishing) or session.mentions(f"{model.__name__}.model_rebuild(")):
+        written = vars(model).get("__annotations__", {})
+        place = session.place(model, *(field for field in written if name in str(written[field])))
+        message = f"pydantic cannot build `{model.__name__}`: `{name}` is not defined."
+        yield Problem(place, f"{model.__name__}.{name}", message, not (is_own or finishing))

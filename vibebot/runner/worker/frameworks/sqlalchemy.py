@@ -9,7 +9,15 @@ from ..loads import Problem
 from ..session import Session
 
 # A relationship names its other end in a string, so all the models have to be there.
-COMPANIONS = ("mapped_column(", "relationship(", "__table", "table=True", ".Model)", "= Table(")
+COMPANIONS = (
+    "mapped_column(",
+    "relationship(",
+    "__table",
+    "__mapper",
+    "table=True",
+    ".Model)",
+    "= Table(",
+)
 
 
 def owns(path: str, text: str) -> bool:
@@ -52,6 +60,10 @@ def _problem(session: Session, mappers: list[Any], error: Exception) -> Problem:
     model = (failed or named or mappers)[0].class_
     # A key to a table that has no model does no harm until a row is saved through it.
     certain = bool(failed) or "NoReferencedColumn" in said
+    unloaded = set(session.files) - session.all_modules().keys()
+    # The model that it looks for may be in a file that is not ours to import.
+    if sought := re.search(r"failed to locate a name \(.(\w+)", said):
+        certain &= unloaded.isdisjoint(session.mentions(f"class {sought[1]}("))
     message = f"SQLAlchemy cannot configure `{model.__name__}`: {said}"
     return Problem(session.place(model, *words), "mappers", message, certain)
 

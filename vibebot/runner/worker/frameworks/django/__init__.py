@@ -30,7 +30,7 @@ def check(session: Session) -> Iterator[Problem]:
     """The whole site is examined only if the diff changed how it loads, or took a file away."""
     if not os.environ.get("DJANGO_SETTINGS_MODULE"):
         return
-    job, settings = session.job, import_module("django.conf").settings
+    job = session.job
     gone = [path for path in job.added if not os.path.exists(f"{job.top}/{path}")]
     homes = {session.path(model) for model in import_module("django.apps").apps.get_models()}
     configures = any("settings" in path for path in job.rewired)
@@ -42,7 +42,7 @@ def check(session: Session) -> Iterator[Problem]:
     if is_wide or job.rewired:
         if not pages.load_routes(session):
             return
-        yield from _system_checks(session, settings)
+        yield from _system_checks(session)
     if is_wide:
         session.load_companions(COMPANIONS)
     for path, module in (session.all_modules() if is_wide else session.modules).items():
@@ -53,7 +53,7 @@ def check(session: Session) -> Iterator[Problem]:
     yield from pages.check_templates(session, session.files if is_wide else list(job.added))
 
 
-def _system_checks(session: Session, settings: Any) -> Iterator[Problem]:
+def _system_checks(session: Session) -> Iterator[Problem]:
     for found in import_module("django.core.checks").run_checks():
         is_of_code = str(found.id).startswith(_ABOUT_CODE) and found.id not in _ABOUT_THE_MACHINE
         if found.is_serious() and is_of_code and not found.is_silenced():
@@ -71,5 +71,5 @@ def _place(session: Session, found: Any) -> Place:
     if session.path(about):
         return session.place(about, *members)
     added = session.job.added
-    path = next(iter(session.job.rewired), next(iter(added)))
+    path = next((path for path in session.job.rewired if path in added), next(iter(added)))
     return Place(path, min(added[path], default=1))

@@ -62,6 +62,10 @@ def _problem(session: Session, app: Any, step: Any, known: Any) -> Iterator[Prob
         )
         if not any(_is_of_the_code(session, place, key, is_written) for key in options):
             return
+    elif session.path(model) and not type(step).__name__.endswith(("Field", "Model")):
+        meta = _statement(session, session.place(model, "Meta"))
+        if any(_FROM_OUTSIDE.search(n.id) for n in meta if isinstance(n, ast.Name)):
+            return
     needs = step.describe()[:1].lower() + step.describe()[1:]
     message = f"`{model.__name__ if model else name}` has changed with no migration ({needs})."
     key = " ".join([app.label, needs, *options])
@@ -75,13 +79,18 @@ def _options(field: Any) -> dict[str, str]:
     return {key: spell(value)[0] for key, value in {"class": kind, **options}.items()}
 
 
+def _statement(session: Session, place: Place) -> Iterator[ast.AST]:
+    """The nodes of the one that starts there."""
+    statements = (n for n in ast.walk(session.tree(place.path)) if isinstance(n, ast.stmt))
+    return (node for each in statements if each.lineno == place.line for node in ast.walk(each))
+
+
 def _is_of_the_code(session: Session, place: Place, option: str, is_written: bool) -> bool:
     """A computed option may hold the checkout's path or a variable, which differ in the sandbox.
 
     It is taken to, if it reads the settings or the diff has a migration for its field.
     """
-    statements = (n for n in ast.walk(session.tree(place.path)) if isinstance(n, ast.stmt))
-    inner = (node for s in statements if s.lineno == place.line for node in ast.walk(s))
+    inner = _statement(session, place)
     value = next((n.value for n in inner if isinstance(n, ast.keyword) and n.arg == option), None)
     if value is None or not any(isinstance(node, ast.Name) for node in ast.walk(value)):
         return value is not None or not is_written

@@ -1,7 +1,9 @@
 """Whether the routes and templates that code and templates ask for are there."""
 
 import ast
+import glob
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -14,6 +16,7 @@ from .queries import Scope, scopes
 
 # Django's functions that take a template's name, with its position.
 _RENDERS = {"render": 1, "TemplateResponse": 1, "render_to_string": 0, "get_template": 0}
+_TESTS = re.compile(r"(^|/)tests?[/_.]")
 _NAMES_PAGE = re.compile(r"reverse|redirect|render|[tT]emplate")
 
 
@@ -110,7 +113,7 @@ def _route(
         yield Problem(place, key, message, error="NoReverseMatch")
     elif not forms:
         # Other settings, or a request's own URLconf, may bring routes that are not here.
-        tables = [path for path in session.mentions("urlpatterns") if "test" not in path]
+        tables = [path for path in session.mentions("urlpatterns") if not _TESTS.search(path)]
         unread = [path for path in tables if path not in session.all_modules()]
         branches = (n for path in tables for n in ast.walk(session.tree(path)) if _branches(n))
         hidden = " ".join([*map(session.text, unread), *map(ast.unparse, branches)])
@@ -156,7 +159,9 @@ def _template(session: Session, place: Place, name: str, certain: bool = True) -
         tried = [origin.name for each in error.chain for origin, _ in each.tried]
         sought = tuple(filter(None, map(session.path, tried)))
         # A file of that name may be in an app or a folder that other settings add.
+        apps = (f"{folder}/{depth}templates/" for folder in sys.path for depth in ("*/", "*/*/"))
         certain &= not any(path.endswith(f"/{name}") for path in session.files)
+        certain &= not any(glob.glob(each + glob.escape(name)) for each in apps)
         message = f"There is no template `{name}`."
         yield Problem(place, name, message, certain, error="TemplateDoesNotExist", sought=sought)
     except Exception:  # It is there, and its own faults are reported in it.

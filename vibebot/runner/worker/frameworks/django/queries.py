@@ -1,6 +1,8 @@
 """Put each query in the source to Django, with no values and no database."""
 
 import ast
+import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
@@ -16,7 +18,7 @@ _SHORTCUTS = ("get_object_or_404", "get_list_or_404")
 _BY_NAME = ("order_by", "values", "values_list", "only", "defer", "select_related")
 _KEEPS_MODEL = ("all", "filter", "exclude", "annotate", "alias", "distinct", "using", *_BY_NAME)
 _GIVES_ROW = ("get", "first", "last", "create", "get_object_or_404")
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_POSTGRES = re.compile("__(search|trigram|unaccent)")
 
 
 def check(session: Session, path: str, module: ModuleType) -> Iterator[Problem]:
@@ -25,7 +27,10 @@ def check(session: Session, path: str, module: ModuleType) -> Iterator[Problem]:
             for at, name, error in scope.failures(node):
                 line = getattr(at, "end_lineno", 1) if isinstance(at, ast.Attribute) else at.lineno
                 message = str(error).partition(" Choices are")[0].rstrip(".") + "."
-                yield Problem(Place(path, line), name, message, error=type(error).__name__)
+                # An app or a module that is not loaded here may register a further lookup.
+                is_open = _POSTGRES.search(name) or session.mentions("register_lookup")
+                certain = not ("Unsupported lookup" in message and is_open)
+                yield Problem(Place(path, line), name, message, certain, error=type(error).__name__)
 
 
 def scopes(tree: Any, module: ModuleType, owner: Any = None) -> Iterator["Scope"]:
@@ -45,7 +50,7 @@ class Row:
 
 
 class Scope:
-    """Works out what an expression is from the loaded module, and runs none of its functions."""
+    """Works out what an expression is by looking at the loaded module."""
 
     def __init__(self, statement: ast.stmt, module: ModuleType, owner: Any) -> None:
         self.nodes = list(ast.walk(statement))
@@ -73,6 +78,9 @@ class Scope:
                 kind = self._owner if node.arg in ("self", "cls") else self.value(node.annotation)
                 if self._is_model(kind) and not kind.__subclasses__():
                     return kind if node.arg == "cls" else Row(kind)
+            if isinstance(node, ast.alias):
+                [source] = (n for n in self.nodes if node in getattr(n, "names", ()))
+                return vars(sys.modules[ast.unparse(source).split()[1]]).get(node.name)
             if isinstance(node, ast.Attribute):
                 return self._member(self.value(node.value), node.attr)
             if isinstance(node, ast.Call):
