@@ -142,6 +142,11 @@ class Ladder:
             return known
         rank = earlier.index(known) if known else len(earlier)
         finding = explain(self._workspace, change, failures, rank)
+        # Loading may have reported the same fault. The test's finding, which can be mended, wins.
+        loaded = (
+            f for f in self._findings.values() if f.rule in ("import-failure", "broken-wiring")
+        )
+        known = known or next((f for f in loaded if runs_into(failures[0], f)), None)
         return replace(finding, id=known.id) if known else finding
 
     def _is_echo(self, finding: Finding) -> bool:

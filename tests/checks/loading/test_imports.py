@@ -152,3 +152,12 @@ def test_a_new_module_is_loaded_unless_it_may_be_a_plugin(expect):
 def test_a_cycle_that_no_longer_loads(expect):
     before = PACKAGE | {"kit/page.py": "from kit.core import SIZE\ndef width(): ...\n"}
     expect(before, {"kit/core.py": "from kit.page import width  #! error\nSIZE = 1\n"})
+
+
+def test_a_test_that_runs_into_the_failure_adds_a_fix_and_no_finding(repo):
+    test = "import unittest\nfrom kit.core import LAST\nclass T(unittest.TestCase):\n"
+    test += "    def test_last(self):\n        assert LAST == 2\n"
+    repo.commit(PACKAGE | {"kit/core.py": "PARTS = [1, 2]\nLAST = PARTS[1]\n", "test_kit.py": test})
+    repo.stage({"kit/core.py": "PARTS = [1, 2]\nLAST = PARTS[2]\n"})
+    [found] = repo.review("--no-model")["findings"]
+    assert (found["line"], bool(found["suggestion"])) == (2, True)

@@ -43,10 +43,11 @@ class Verdict:
             # A framework's own start-up is the best witness of it.
             faults: dict[object, Raised] = {}
             for raised in sorted(reply.raised, key=lambda each: bool(each.target)):
-                faults.setdefault(raised.frames[-1:] or raised.summary, raised)
+                faults.setdefault(raised.frames[-1:] or raised.target, raised)
             for count, raised in enumerate(r for r in faults.values() if not self._is_known(r)):
                 yield from self._import_failure(raised, count < _MOST_FAILURES)
-            for name, why in reply.unasked.items():
+            # Where a module is already listed as unchecked, that is why.
+            for name, why in [*reply.unasked.items()][: 0 if self.skipped else 1]:
                 self._skip(self._plan.home, f"{name} could not check itself: {why}")
             for name, problems in reply.problems.items():
                 found = [each for problem in problems for each in self._problem(name, problem)]

@@ -14,6 +14,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, Optional
 
+from .clock import Clock
 from .fairness import Wants, blame, frames_of
 from .loads import Job, Place, Raised, Reply, Target
 
@@ -25,13 +26,14 @@ class Session:
         self.job, self.reply = job, Reply()
         self.modules: dict[str, ModuleType] = {}
         self.text, self.tree = cache(self._read), cache(self._parse)
-        self.wants = Wants(job.top)
+        self.wants, self.clock = Wants(job.top), Clock(job.seconds)
         folders = (f"{job.top}/{each.folder}" for each in (*job.targets, *job.companions))
         sys.path += [f for f in dict.fromkeys(map(os.path.normpath, folders)) if f not in sys.path]
 
     def attempt(self, target: str, action: Callable[[], object]) -> bool:
         """Whether `action`, which imports code of the project, went well. If not, that is noted."""
         try:
+            self.clock.check()
             action()
         except BaseException as error:
             frames = tuple(place for place, _ in frames_of(error, self.job.top))
