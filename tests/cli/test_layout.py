@@ -102,6 +102,34 @@ def test_new_cycle_is_cut(repo, statement, use, rule):
     assert rules(repo.review("--no-model")) == []
 
 
+def untested_cycle(repo, statement, use, more=""):
+    orders = f"from shop import tax\n\nRATE = 2\n\n\ndef total():\n    return tax.due()\n{more}"
+    tax = f"{statement}\n\n\ndef due():\n    return {use}\n"
+    repo.commit({"shop/__init__.py": ""})
+    repo.stage({PATH: orders, "shop/tax.py": tax})
+    return repo.review("--no-model")
+
+
+@pytest.mark.parametrize(
+    ("statement", "use", "when"),
+    [
+        ("from shop import orders", "orders.RATE", "before and after"),
+        ("from shop.orders import RATE", "RATE", f"afterwards, which {PATH} did not before"),
+    ],
+)
+def test_cycle_that_no_test_reaches_is_cut_if_the_modules_import(repo, statement, use, when):
+    (suggestion,) = untested_cycle(repo, statement, use)["suggestions"]
+    proof = suggestion["proof"]
+    assert (proof["level"], proof["tests_run"]) == ("scan", 0)
+    assert proof["summary"].endswith(f"imports {when}; no test executes the moved code")
+
+
+def test_untested_split_is_withheld_if_a_module_does_not_import(repo):
+    report = untested_cycle(repo, "from shop import orders", "orders.RATE", "\n\nint('x')\n")
+    assert report["suggestions"] == []
+    assert "no test vouches" in "".join(report["notices"])
+
+
 def test_fix_needs_to_run_tests(repo):
     done = repo.commit(SHOP).run("layout", "--fix", "--scan-only")
     assert (done.returncode, "--scan-only" in done.stderr) == (2, True)

@@ -183,7 +183,8 @@ class Gate:
         evidence = self._test(patches, patched, witnesses)
         seconds = time.monotonic() - started
         mends_scan = [bool(found) for found in fixed]
-        proofs = prove(evidence, patches, mends_scan, stack=len(self.accepted) + len(patches))
+        stack = len(self.accepted) + len(patches)
+        proofs = prove(evidence, patches, mends_scan, stack, self.workspace)
         failures = self.failures if evidence.doubt else evidence.tally.failures()
         return _Passed(patches, proofs, patched, findings, failures, evidence, seconds)
 

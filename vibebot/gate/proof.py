@@ -12,6 +12,7 @@ from vibebot.runner.runner import Runner, as_failure
 from vibebot.runner.worker.wire import Request, file_of
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
+from vibebot.workspace import Workspace
 
 # Of the passing tests that execute a patch, this many are tried without it.
 _TRIED_WITHOUT = 40
@@ -103,14 +104,20 @@ class Evidence:
 
 
 def prove(
-    evidence: Evidence, patches: Sequence[Patch], mends_scan: Sequence[bool], stack: int
+    evidence: Evidence,
+    patches: Sequence[Patch],
+    mends_scan: Sequence[bool],
+    stack: int,
+    workspace: Workspace,
 ) -> list[Proof]:
     """One proof for each patch. Raises Refused where the level is not enough for its kind."""
     run, proofs = evidence.tally.count(), []
     for patch, witness, of_scan in zip(patches, evidence.witnesses, mends_scan, strict=True):
         vouching = [] if evidence.doubt else evidence.passing(witness)
         level, summary = _level(evidence.mended.get(witness, []), vouching, evidence, run)
-        if level not in _enough_for(patch, of_scan):
+        if level == "scan" and (shown := _untested_split(workspace, evidence, patch)):
+            summary = f"{shown}; no test executes the moved code"
+        elif level not in _enough_for(patch, of_scan):
             wanted = "makes a failing test pass" if vouching else "is executed by a passing test"
             raise Refused(f"nothing shows that the patch {wanted}: {summary}")
         proofs.append(Proof(level, run, summary + _backing(patch.examples), stack))
@@ -130,6 +137,16 @@ def _level(
         iter(evidence.tally.unchecked.values()), "no passing test executes the patched code"
     )
     return "scan", f"the rescan is clean, but no test vouches for it: {why}"
+
+
+def _untested_split(workspace: Workspace, evidence: Evidence, patch: Patch) -> str:
+    """Imports stand in for tests that are lacking, not for tests that could not be run."""
+    if patch.kind != "split" or evidence.doubt or evidence.tally.unchecked:
+        return ""
+    from vibebot.checks.loading.moved import shown_by_imports
+
+    split = Change(evidence.before, evidence.before, {}).patched(patch.files)
+    return shown_by_imports(workspace, split, patch.files)
 
 
 def _backing(examples: int) -> str:

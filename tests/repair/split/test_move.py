@@ -24,11 +24,6 @@ REGISTER = "SEEN = []\n\n\ndef register(f):\n    SEEN.append(f.__name__)\n    re
 MOVES = {
     "constant shared with the rest": (orders("RATE = 3\n", "RATE", "TAX = RATE * 2"), {}, CALL),
     "local decorator": (orders(WRAPPER, above="@doubled\n"), {}, CALL),
-    "registered in order": (
-        orders(REGISTER, above="@register\n", bottom="@register\ndef orders_last(): ..."),
-        {},
-        "from shop.orders import SEEN; print(SEEN)",
-    ),
     "optional import": (
         orders("try:\n    import absent\nexcept ImportError:\n    absent = None\n", "absent"),
         {},
@@ -94,10 +89,16 @@ HOLDS = {
         "patches time",
     ),
     "assigned": (PATCHED, "import shop.orders\nshop.orders.time = int", "patches time"),
-    "registered after a side effect": (
-        orders("from app import register\n\nprint('first')\n", above="@register\n"),
+    "task": (orders("from app import app\n", above="@app.task(bind=True)\n"), "", "registered"),
+    "registered by a call": (
+        orders("from app import task\n", "send", "def send(): ...\n\n\ntask(send)"),
         "",
-        "line 3 has to run in its place",
+        "send may be registered",
+    ),
+    "registered method": (
+        orders("import app\n\n\nclass Job:\n    @app.task\n    def run(): ...\n", "Job"),
+        "",
+        "Job may be registered",
     ),
     "reads what a statement altered": (
         orders("RATES = []\nRATES.append(1)\nFIRST = RATES[0]\n", "FIRST"),
@@ -121,6 +122,32 @@ HOLDS = {
 def test_declines(text, test, reason, tmp_path):
     with pytest.raises(Declined, match=reason):
         split(PACKAGE | {PATH: text, "test_a.py": test}, tmp_path)
+
+
+TYPES = [
+    "seen = []  # type: list[Decimal]",
+    "for seen in []:  # type: Decimal\n        pass",
+    "def inner(x):\n        # type: (Decimal) -> None\n        pass",
+    "seen: 'Decimal'",
+    "Seen: typing.TypeAlias = 'Decimal | None'",
+    "typing.NewType('Seen', 'Decimal')",
+    "typing.NamedTuple('Seen', [('cost', 'Decimal')])",
+    "typing.TypedDict('Seen', {'cost': 'Decimal'})",
+]
+
+
+@pytest.mark.parametrize("line", TYPES)
+def test_each_module_keeps_the_imports_that_its_types_need(line, tmp_path):
+    top, body = "import typing\nfrom decimal import Decimal\n", f"1\n    {line}"
+    moves = orders(top, body)
+    stays = orders(top, "Decimal", f"def orders_last():\n    {line}")
+    assert b"import Decimal" in split(PACKAGE | {PATH: moves}, tmp_path)[NEW]
+    assert b"import Decimal" in split(PACKAGE | {PATH: stays}, tmp_path)[PATH]
+
+
+def test_what_a_decorator_of_the_same_module_registers_stays():
+    module = BlockGraph(project({PATH: orders(REGISTER, above="@register\n")}), PATH)
+    assert "invoice_0 may be registered" in module.obstacle(module.owners(["invoice_0"]))
 
 
 def test_subclasses_of_a_register_keep_their_order():

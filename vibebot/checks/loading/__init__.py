@@ -36,7 +36,7 @@ def load_changed_code(workspace: Workspace, checked: Checked) -> Checked:
         return checked
     from vibebot.checks.loading.verdict import Verdict
 
-    runner = _sealed_runner(workspace)
+    runner = sealed_runner(workspace)
     if not runner.workers.isolation.stops_drivers:
         why = "it was not imported, as no sandbox here can keep it from every server"
         return replace(checked, skipped=(*checked.skipped, Skipped(wanted[0].home, why)))
@@ -68,7 +68,7 @@ def _merged(scanned: tuple[Finding, ...], found: list[Finding]) -> tuple[Finding
     return tuple(merged)
 
 
-def _sealed_runner(workspace: Workspace) -> "Runner":
+def sealed_runner(workspace: Workspace) -> "Runner":
     """One that reaches no server, whatever the tests are allowed: an import can drop a table."""
     runner = workspace.open_runner()
     top, allowed = runner.workers.top, runner.workers.allowed

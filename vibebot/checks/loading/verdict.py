@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Literal
@@ -54,6 +54,14 @@ class Verdict:
                 yield from {_fault(each): each for each in reversed(found)}.values()
         except NoAnswer as error:
             self._skip(self._plan.home, f"it could not be imported: {error}")
+
+    def loaded_first(self, codebase: Codebase, paths: Iterable[str]) -> set[str]:
+        """Those that load as a process's first import, which is what tests a cycle."""
+        jobs = (
+            replace(self._plan.job, targets=(target(codebase, p),), companions=()) for p in paths
+        )
+        replies = ((job.targets[0].path, self._ask(codebase, job)) for job in jobs)
+        return {path for path, reply in replies if path in reply.loaded}
 
     def _import_failure(self, raised: Raised, is_pursued: bool) -> Iterator[Finding]:
         path = raised.target or self._plan.home

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from vibebot.repair.split.blocks import Block, Declined, read_blocks
-from vibebot.repair.split.effects import at_load, has_effects
+from vibebot.repair.split.effects import at_load, handed_over, has_effects
 from vibebot.repair.split.outside import read_outside
 from vibebot.scan.index.import_graph import import_graph
 from vibebot.scan.index.load_time_imports import eager_imports, loaded_files
 from vibebot.scan.index.module import read_module
-from vibebot.scan.index.nodes import last_name
+from vibebot.scan.index.nodes import Definition, last_name
 from vibebot.scan.source.codebase import Codebase
 
 _OWN_MODULE = frozenset(
@@ -49,7 +49,9 @@ class BlockGraph:
             }
             if block.uses - self._owners.keys():
                 self._requires[block] |= self.owners("*")
-        self._keep_order()
+        local = {block.name: block.node for block in self.definitions}
+        self._handed_over = {n for block in self.blocks for n in handed_over(block.node, local)}
+        self._keep_order(local)
         self.pins = {block: reason for block in self.blocks if (reason := self._pin(block))}
 
     def owners(self, names: Iterable[str]) -> set[Block]:
@@ -83,9 +85,8 @@ class BlockGraph:
                     found.append(block)
         return found
 
-    def _keep_order(self) -> None:
+    def _keep_order(self, local: dict[str, ast.stmt]) -> None:
         """Moved code runs first, so it takes along each earlier side effect that it could feel."""
-        local = {block.name: block.node for block in self.definitions}
         watched = self._watched_classes()
         previous: set[Block] = set()
         touched: set[str] = set()
@@ -144,6 +145,9 @@ class BlockGraph:
             yield f"{block.name} uses `global`"
         if not self._bound_once(block):
             yield f"{block.name} means different things as the module loads"
+        is_code = any(isinstance(node, Definition) for node in at_load(block.node))
+        if is_code and block.name in self._handed_over:
+            yield f"{block.name} may be registered under this module's name"
         if block.is_code and self._sorts_by_module:
             yield "the module picks out its own definitions by `__module__`"
         if "globals" in self._needed:

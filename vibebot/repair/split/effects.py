@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator, Mapping
 
 from vibebot.repair.split.names import PLAIN_DECORATORS
-from vibebot.scan.index.nodes import Function, last_name
+from vibebot.scan.index.nodes import Function, bindings, last_name
 
 _HARMLESS = PLAIN_DECORATORS | frozenset(
     {"Decimal", "Enum", "Field", "Fraction", "Lock", "NamedTuple", "NewType", "OrderedDict"}
@@ -14,6 +14,7 @@ _HARMLESS = PLAIN_DECORATORS | frozenset(
     | {"getLogger", "int", "itemgetter", "items", "join", "len", "list", "max", "min", "object"}
     | {"namedtuple", "ord", "partial", "range", "runtime_checkable", "set", "sorted", "split"}
     | {"str", "timedelta", "tuple", "unique", "update_wrapper", "zip"}
+    | {"computed_field", "field_serializer", "field_validator", "model_validator", "validator"}
 )
 _PLAIN_BASES = ("ABC", "Enum", "Generic", "NamedTuple", "Protocol")
 
@@ -38,6 +39,15 @@ def has_effects(statement: ast.stmt, local: Mapping[str, ast.stmt]) -> bool:
         if _stores_elsewhere(node) or not all(_harmless(*call, local) for call in called):
             return True
     return False
+
+
+def handed_over(statement: ast.stmt, local: Mapping[str, ast.stmt]) -> Iterator[str]:
+    """The names given to a decorator or a call that may register them under their module's name."""
+    for node in at_load(statement):
+        if not all(_harmless(each, 1, local) for each in getattr(node, "decorator_list", [])):
+            yield from bindings([statement])
+        if isinstance(node, ast.Call) and not _harmless(node, 0, local):
+            yield from (each.id for each in node.args if isinstance(each, ast.Name))
 
 
 def _stores_elsewhere(node: ast.AST) -> bool:

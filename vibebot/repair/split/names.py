@@ -1,6 +1,7 @@
 """The module-level names that one top-level statement binds and uses."""
 
 import ast
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -16,6 +17,7 @@ PLAIN_DECORATORS = frozenset(
 )
 _PLAIN_BASES = frozenset({"ABC", "Exception", "Generic", "object"})
 _GENERIC_BUILTINS = ("dict", "frozenset", "list", "set", "tuple", "type")
+_TYPE_COMMENT = re.compile(r"#\s*type:(?!\s*ignore)([^#]*)")
 
 
 class Names(NamedTuple):
@@ -42,6 +44,9 @@ def _names(module: Module, statement: ast.stmt, lazy_annotations: bool) -> Names
     for annotation, inspected in annotations.items():
         (needs if inspected else hints).update(_type_names(annotation))
     hints.update(name for quoted in _quoted_types(statement) for name in _type_names(quoted))
+    lines = map(module.source.line, range(statement.lineno, (statement.end_lineno or 0) + 1))
+    comments = " ".join(comment for line in lines for comment in _TYPE_COMMENT.findall(line))
+    hints.update(re.findall(r"(?<![\w.])\w+", comments))
     deferred = {node for each in annotations if lazy_annotations for node in ast.walk(each)}
     for node in set(ast.walk(statement)) - deferred:
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
@@ -95,8 +100,14 @@ def _quoted_types(statement: ast.stmt) -> Iterator[ast.expr]:
         match node:
             case ast.Call(args=[first, _]) if name == "cast":
                 yield from _strings(first)
-            case ast.Call(args=[_, *bounds]) if name == "TypeVar":
+            case ast.AnnAssign(_, alias, ast.expr() as value) if last_name(alias) == "TypeAlias":
+                yield value
+            case ast.Call(args=[_, *bounds]) if name in ("NewType", "TypeVar", "assert_type"):
                 yield from (*bounds, *(keyword.value for keyword in node.keywords))
+            case ast.Call(args=[_, ast.Dict(_, types)]) if name == "TypedDict":
+                yield from types
+            case ast.Call(args=[_, ast.List(fields)]) if name == "NamedTuple":
+                yield from (field.elts[-1] for field in fields if isinstance(field, ast.Tuple))
             case ast.Subscript() if name in _GENERIC_BUILTINS or name[:2].istitle():
                 yield from _strings(node.slice) if name != "Literal" else ()
 
