@@ -1,0 +1,1 @@
+"""The repair benchmark: real diffs, each with its base and a test that it breaks."""
