@@ -29,6 +29,7 @@ from vibebot.workdir import private_workdir
 SEED = 1
 _SINCE, _SECONDS, _SLIPS_TRIED, _TESTS_LISTED = "2016-01-02", 30, 4, 3
 _NO_FEATURE = re.compile(r"fix|bug|typo|revert|refactor|clean|regress|lint|drop|remove", re.I)
+_REGRESSION = re.compile(r"regression|broke |restore|introduced (in|by)|caused by", re.I)
 _HUNK = re.compile(r"^@@ -(\d+),?(\d*) \+(\d+),?(\d*) @@", re.MULTILINE)
 
 
@@ -138,7 +139,9 @@ def candidates(project: Project, planted: bool) -> Iterator[tuple[str, str]]:
             if max(8, removed) < added <= 120 and not _NO_FEATURE.search(message.split("\n")[0]):
                 yield commit, ""
         return
-    found.sort(key=lambda each: not re.search(r"regress|broke|restore|introduced", each[1], re.I))
+    options = ("--format=%H", f"--since={_SINCE}", "-i", f"-G{_REGRESSION.pattern}")
+    noted = project.git("log", *options, project.tip)
+    found.sort(key=lambda each: not (_REGRESSION.search(each[1]) or each[0] in noted))
     yield from (("", fix) for fix, _, added, removed in found if added + removed <= 30)
 
 
