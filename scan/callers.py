@@ -1,165 +1,212 @@
-"""The calls whose meaning a diff can have changed without ty having anything to say."""
+"""What a call runs, as ty resolves it, and the calls whose meaning a diff can have changed."""
 
 import ast
 import re
-from collections.abc import Callable, Collection, Container, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from vibebot.scan.filters import expected
-from vibebot.scan.finding import Cause
-from vibebot.scan.index.callees import Callee, callees, sources
+from vibebot.scan.checker.diagnostic import Place
+from vibebot.scan.context import Scan
+from vibebot.scan.filters.expected import is_meant_to_work
+from vibebot.scan.finding import Cause, Certainty, Subject
+from vibebot.scan.index.classes import descendants
 from vibebot.scan.index.import_graph import reached
-from vibebot.scan.index.module import Module, read_module
-from vibebot.scan.index.nodes import Function, decorators, last_name
+from vibebot.scan.index.module import read_module
+from vibebot.scan.index.nodes import Definition, Function, decorators, last_name, scope_names
+from vibebot.scan.index.receivers import resemblance
+from vibebot.scan.index.resolver import define, lineage
 from vibebot.scan.index.signatures import initializer
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbol_changes import symbol_changes
-from vibebot.scan.index.symbols import defining
-from vibebot.scan.source.change import Change
+from vibebot.scan.index.symbols import Class, as_class
+from vibebot.scan.index.variables import assigned
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text_search import words_before
 
 _CALLED = re.compile(r"\b(?<!def )(\w++)\(")
 _CRASHES = ("TypeError", "AttributeError", "RuntimeWarning")
 
-Found = tuple[str, Site, ast.Call]
+
+class Callee(NamedTuple):
+    """Python supplies the first argument if it is `bound`. `rivals` override it in subclasses."""
+
+    path: str
+    function: Function
+    bound: bool = False
+    owner: Class | None = None
+    rivals: tuple[ast.AST, ...] = ()
+
+    @property
+    def subject(self) -> Subject:
+        name = self.function.name
+        return self.path, f"{self.owner.name}.{name}" if self.owner else name
 
 
 class Call(NamedTuple):
-    """`old` and `cause` are there if the diff changed the callee."""
+    """`old` and `cause` are there if the diff changed the callee. That may be only `likely`."""
 
     path: str
     site: Site
     node: ast.Call
-    callees: list[Callee]
+    callee: Callee
     old: Function | None = None
     cause: Cause | None = None
+    certainty: Certainty = "certain"
 
 
-def calls_of_changed(
-    change: Change, matters: Callable[[Function, Function], bool]
-) -> Iterator[Call]:
+def definitions(scan: Scan, path: str, name: ast.AST) -> list[Place]:
+    """Of a name or an attribute in the head."""
+    if not isinstance(name, ast.Name | ast.Attribute):
+        return []
+    at = read_module(scan.head, path).last_name_start(name)
+    return scan.checker.definitions(scan.head, path, at)
+
+
+def defined_at(codebase: Codebase, place: Place) -> Site | None:
+    """The function or class of the project whose name stands there."""
+    sites = read_module(codebase, place.path).on_line(place.line) if place.path else ()
+    return next((s for s in sites if isinstance(s.node, Definition) and s.line == place.line), None)
+
+
+def exact_class(codebase: Codebase, path: str, value: ast.expr) -> Class | None:
+    """The class that a value names or was made from on the spot, so that it is no subclass."""
+    made = assigned(read_module(codebase, path), value)
+    named = made.func if isinstance(made, ast.Call) else made
+    is_name = isinstance(named, ast.Name | ast.Attribute)
+    return as_class(codebase, define(codebase, path, named)) if is_name else None
+
+
+def callee_of(scan: Scan, path: str, call: ast.Call) -> Callee | None:
+    """The project's function, method or `__init__`, if there is just one that it can be."""
+    head = scan.head
+    if cls := as_class(head, define(head, path, call.func)) if last_name(call) else None:
+        return _constructor(head, cls) if not isinstance(call.func, ast.Call) else None
+    places = definitions(scan, path, call.func)
+    found = [(place.path, site) for place in places if (site := defined_at(head, place))]
+    # Beside a decorated function, ty names the wrapper that stands in for it.
+    named = [(p, s) for p, s in found if not isinstance(s.scope, Function)] or found
+    if len(named) != 1 or not isinstance(named[0][1].node, Function):
+        return None
+    if len(places) > 1 and not named[0][1].node.decorator_list:
+        return None
+    (home, site), function = named[0], named[0][1].node
+    if len(scope_names(site.scope).get(function.name, ())) != 1:
+        return None
+    if not isinstance(site.scope, ast.ClassDef):
+        return Callee(home, function)
+    return _method(head, path, call, Class(home, site.scope), function)
+
+
+def _constructor(codebase: Codebase, cls: Class) -> Callee | None:
+    if written := initializer(cls.node):
+        return Callee(cls.path, written, True, cls)
+    for kin in lineage(codebase, [cls]):
+        match kin.members.get("__init__"):
+            case [ast.FunctionDef() as function]:
+                return Callee(kin.path, function, True, kin)
+    return None
+
+
+def _method(codebase: Codebase, path: str, call: ast.Call, cls: Class, method: Function) -> Callee:
+    receiver, marks = getattr(call.func, "value", call.func), decorators(method)
+    is_exact = exact_class(codebase, path, receiver) is not None
+    is_on_class = is_exact and not isinstance(
+        assigned(read_module(codebase, path), receiver), ast.Call
+    )
+    bound = "classmethod" in marks or not (is_on_class or "staticmethod" in marks)
+    is_settled = is_exact or last_name(receiver) == "super"
+    is_common = len(codebase.mentioning([f"def {method.name}("])) > 1 or (
+        codebase.text(cls.path).count(f"def {method.name}(") > 1
+    )
+    family = lineage(codebase, descendants(codebase, [cls])) if is_common and not is_settled else ()
+    others = (kin for kin in family if kin not in lineage(codebase, [cls]))
+    rivals = tuple(member for kin in others for member in kin.members.get(method.name, ()))
+    return Callee(cls.path, method, bound, cls, rivals)
+
+
+def calls_of_changed(scan: Scan, matters: Callable[[Function, Function], bool]) -> Iterator[Call]:
     """Every call, in any file, of a function whose change from old to new `matters`."""
-    head = change.head
+    head = scan.head
     changed = {
         new: (path, name, old, found.cause)
-        for (path, name), found in symbol_changes(change).items()
+        for (path, name), found in symbol_changes(scan.change).items()
         if isinstance(old := initializer(found.old) or found.old, Function)
         if isinstance(new := initializer(found.new) or found.new, Function)
         if matters(old, new)
     }
-    words = {_spelling(name) for _, name, _, _ in changed.values()}
-    for path, site, node in calls_named(head, head.mentioning(words), words):
-        found = callees(head, path, node) or _by_name_of_receiver(head, path, node)
-        if found and found[0].function in changed and is_meant_to_work(head, path, site):
-            yield Call(path, site, node, found, *changed[found[0].function][2:])
+    words = {
+        name.removesuffix(".__init__").rpartition(".")[2] for _, name, _, _ in changed.values()
+    }
+    calls = list(calls_named(head, head.mentioning(words), words))
+    scan.checker.show(head, {path for path, _, _ in calls})
+    for path, site, node in calls:
+        if not is_meant_to_work(read_module(head, path), site, _CRASHES):
+            continue
+        if callee := callee_of(scan, path, node):
+            if callee.function in changed:
+                yield Call(path, site, node, callee, *changed[callee.function][2:])
+        elif isinstance(node.func, ast.Attribute) and not definitions(scan, path, node.func):
+            for new, (home, _, old, cause) in changed.items():
+                owner = (
+                    read_module(head, home).site(new).scope if new.name == node.func.attr else None
+                )
+                if isinstance(owner, ast.ClassDef):
+                    cls = Class(home, owner)
+                    if certainty := resemblance(head, path, node.func, cls):
+                        callee = _method(head, path, node, cls, new)
+                        yield Call(path, site, node, callee, old, cause, certainty)
 
 
-def new_calls(
-    change: Change, paths: Collection[str], definition: re.Pattern[str]
-) -> Iterator[Call]:
+def new_calls(scan: Scan, definition: re.Pattern[str]) -> Iterator[Call]:
     """The calls that the diff wrote, of the functions whose names `definition` captures."""
-    head = change.head
-    near = reached(head, paths)
-    names = {name for path in near for name in _defined(head.text(path), definition)}
-    for path, site, node in written_calls(change, paths, names):
-        found = callees(head, path, node)
-        if found and is_meant_to_work(head, path, site):
-            yield Call(path, site, node, found)
+    head, written = scan.head, list(written_calls(scan))
+    near = reached(head, sorted({path for path, _, _ in written}))
+    names = {name for path in near for name in definition.findall(head.text(path))}
+    for path, site, node in (call for call in written if last_name(call[2]) in names):
+        if is_meant_to_work(read_module(head, path), site, _CRASHES):
+            yield from (Call(path, site, node, c) for c in [callee_of(scan, path, node)] if c)
 
 
-def written_calls(change: Change, paths: Collection[str], names: Container[str]) -> Iterator[Found]:
-    """The calls of these names on lines that the diff wrote, and did not only move or indent."""
-    moved = _removed_lines(change)
+def written_calls(scan: Scan) -> Iterator[tuple[str, Site, ast.Call]]:
+    """Those on lines that the diff wrote, and did not only move or indent."""
+    change = scan.change
+    moved = {
+        line.strip()
+        for path in change.deleted
+        if path.endswith(".py")
+        for line in scan.base.text(path).split("\n")
+    }
+    paths = [path for path in scan.code if path in change.changed]
     for path in paths:
-        module, added = read_module(change.head, path), change.line_map(path).added
-        texts = ((n, module.source.line(n).strip()) for n in added)
-        written = ((n, _CALLED.findall(text)) for n, text in texts if text not in moved)
-        lines = {n for n, called in written if any(name in names for name in called)}
-        yield from _calls_on(path, module, lines, names)
+        if source := scan.base.source(change.old_path(path) or ""):
+            moved.update(source.line(number).strip() for number in change.line_map(path).removed)
+    for path in paths:
+        module = read_module(scan.head, path)
+        texts = (
+            (number, module.source.line(number).strip()) for number in change.added_lines(path)
+        )
+        yield from _calls_on(scan.head, path, {n for n, t in texts if "(" in t and t not in moved})
 
 
 def calls_named(
     codebase: Codebase, paths: Collection[str], names: Collection[str]
-) -> Iterator[Found]:
+) -> Iterator[tuple[str, Site, ast.Call]]:
     """The calls of anything with one of these names, or that was imported under another."""
     for path in paths:
-        text = codebase.text(path)
-        aliases = (
-            alias
-            for name in words_before(text, " as ")
-            if name in names
-            for alias in re.findall(rf"{name}(?<!\w{name}) as (\w+)", text)
-        )
-        if wanted := words_before(text, "(") & {*names, *aliases}:
+        text, source = codebase.text(path), codebase.source(path)
+        renamed = words_before(text, " as ").intersection(names)
+        aliases = (alias for name in renamed for alias in re.findall(rf"\b{name} as (\w+)", text))
+        if source and (wanted := words_before(text, "(") & {*names, *aliases}):
             call = re.compile(rf"(?:{'|'.join(wanted)})\(")
-            starts = [m.start() for m in call.finditer(text) if _CALLED.match(text, m.start())]
-            if starts:
-                module = read_module(codebase, path)
-                yield from _calls_on(path, module, set(map(module.source.line_at, starts)), wanted)
+            starts = (m.start() for m in call.finditer(text) if _CALLED.match(text, m.start()))
+            found = _calls_on(codebase, path, set(map(source.line_at, starts)))
+            yield from (each for each in found if last_name(each[2].func) in wanted)
 
 
-def _calls_on(path: str, module: Module, lines: set[int], names: Container[str]) -> Iterator[Found]:
-    for site in module.on_lines(lines):
+def _calls_on(
+    codebase: Codebase, path: str, lines: set[int]
+) -> Iterator[tuple[str, Site, ast.Call]]:
+    for site in read_module(codebase, path).on_lines(lines) if lines else ():
         match site.node:
-            case ast.Call(function) if (
-                function.end_lineno in lines and last_name(function) in names
-            ):
+            case ast.Call(ast.Name() | ast.Attribute() as function) if function.end_lineno in lines:
                 yield path, site, site.node
-
-
-def is_meant_to_work(codebase: Codebase, path: str, site: Site) -> bool:
-    return expected.is_meant_to_work(read_module(codebase, path), site, _CRASHES)
-
-
-def _spelling(name: str) -> str:
-    """What a call says: `total` for `Cart.total`, but `Cart` for `Cart.__init__`."""
-    return name.removesuffix(".__init__").rpartition(".")[2]
-
-
-@lru_cache(maxsize=8192)
-def _defined(text: str, definition: re.Pattern[str]) -> list[str]:
-    return definition.findall(text)
-
-
-@lru_cache(maxsize=4)
-def _removed_lines(change: Change) -> set[str]:
-    lines = {
-        line
-        for path in change.deleted
-        if path.endswith(".py")
-        for line in change.base.text(path).split("\n")
-    }
-    for path, old in change.changed.items():
-        if old and path.endswith(".py") and (source := change.base.source(old)):
-            lines.update(map(source.line, change.line_map(path).removed))
-    return set(map(str.strip, lines))
-
-
-def _by_name_of_receiver(codebase: Codebase, path: str, call: ast.Call) -> list[Callee]:
-    """`mailer.send()`, where `mailer` was passed in and only the class `Mailer` defines `send`."""
-    func = call.func
-    if not isinstance(func, ast.Attribute) or not _was_passed_in(codebase, path, func.value):
-        return []
-    match defining(codebase, func.attr):
-        case [symbol] if isinstance(node := symbol.node(codebase), Function):
-            owner = read_module(codebase, symbol.path).site(node).scope
-            is_named = _plain(last_name(func.value)) == _plain(symbol.owner.word)
-            if is_named and owner not in read_module(codebase, path).ancestors(call):
-                return [Callee(symbol.path, node, "staticmethod" not in decorators(node))]
-    return []
-
-
-def _was_passed_in(codebase: Codebase, path: str, node: ast.AST) -> bool:
-    """Whether this is a parameter with no annotation, or an attribute that holds one."""
-    match sources(codebase, path, node) if isinstance(node, ast.Name | ast.Attribute) else []:
-        case [(_, ast.arg(annotation=None))]:
-            return True
-        case [(file, ast.Assign(value=ast.Name() as value))] if isinstance(node, ast.Attribute):
-            return _was_passed_in(codebase, file, value)
-    return False
-
-
-def _plain(name: str) -> str:
-    return name.replace("_", "").lower()

@@ -11,6 +11,13 @@ from vibebot.scan.source.text import Source
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+# "likely" is a warning. So is "inferred", which holds if the types are right, where the project has
+# earned that trust. "doubtful" is shown only if the diff or running code proves it.
+Certainty = Literal["certain", "likely", "inferred", "doubtful"]
+# A file and a name in it: `f`, `Class`, `Class.member`, or "" for the module itself.
+Subject = tuple[str, str]
+# The detail of a finding that a new line may hold on purpose, as a table of old names does.
+MAY_BE_MEANT = "may be meant"
 
 
 @dataclass(frozen=True)
@@ -64,7 +71,9 @@ class Finding:
     `owner` is the class or module that lacks an attribute, as `path::Class` or `path::`.
     `remedy` is a command that mends the fault, so that no patch is tried.
     `question` is what a running Python could say about it, and `near` has the names of a library
-    that may have been meant.
+    that may have been meant. `subjects` would have to exist, or to fit, for the code to work.
+    `details` are further names for a fixer, such as the methods that a class lacks. One that
+    `always_raises` is refuted by a run in which its line does not.
     """
 
     rule: str
@@ -81,10 +90,18 @@ class Finding:
     near: tuple[str, ...] = ()
     remedy: str = ""
     evidence: FailedTests | None = field(default=None, compare=False)
+    certainty: Certainty = "certain"
+    subjects: tuple[Subject, ...] = ()
+    details: tuple[str, ...] = ()
+    always_raises: bool = False
 
     @property
-    def is_doubt(self) -> bool:
-        return self.question is not None and self.question.needed
+    def key(self) -> tuple[object, ...]:
+        """Equal for the same break, wherever its code has moved."""
+        return self.rule, self.name.rpartition(".")[2]
+
+    def rated(self, certainty: Certainty) -> "Finding":
+        return replace(self, certainty=certainty)
 
 
 @dataclass(frozen=True)
@@ -97,11 +114,15 @@ class Skipped:
 
 @dataclass(frozen=True)
 class ScanResult:
-    """`doubts` become findings only if the answer to their question proves them."""
+    """`doubts` become findings only if the answer to their question proves them.
+
+    `failure` is why ty gave no answer at all, if it gave none.
+    """
 
     findings: tuple[Finding, ...]
     skipped: tuple[Skipped, ...]
     doubts: tuple[Finding, ...] = ()
+    failure: str = ""
 
 
 def with_ids(findings: Iterable[Finding], source: Callable[[str], Source | None]) -> list[Finding]:

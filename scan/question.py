@@ -1,7 +1,11 @@
 """What to ask a running Python in order to settle a suspicion."""
 
 import sys
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from vibebot.scan.index.symbols import Class
+    from vibebot.scan.source.codebase import Codebase
 
 Proves = Literal["nothing", "typo", "crash"]
 
@@ -18,12 +22,10 @@ class Question(NamedTuple):
     names: tuple[str, ...] = ()
     # "import" also tries the name as a submodule, and "submodule" asks whether that is loaded.
     # "instance" looks on an instance of the class before it, and "kind" on one of any loaded
-    # class of that name, or of a subclass.
-    on: Literal["object", "import", "submodule", "instance", "kind"] = "object"
+    # class of that name, or of a subclass. "concrete" asks whether the class has instances.
+    on: Literal["object", "import", "submodule", "instance", "kind", "concrete"] = "object"
     arguments: tuple[int, tuple[str, ...]] | None = None
     proves: Proves = "nothing"
-    # Whether the finding is reported only if the answer proves it.
-    needed: bool = False
     # Where the first import is found, for a module of the project.
     folder: str | None = None
 
@@ -32,3 +34,19 @@ class Question(NamedTuple):
         """Whether the standard library alone is asked, so that no project code has to run."""
         tops = {name.partition(".")[0] for name in self.imports}
         return self.folder is None and tops <= sys.stdlib_module_names
+
+
+def about_module(codebase: "Codebase", path: str, *names: str) -> Question:
+    """The question whether a module of the project has this chain of attributes."""
+    folder = codebase.root_of(path)
+    if not codebase.module_name(path).replace(".", "").isidentifier():
+        folder = codebase.own_roots(path)[0]  # as for a script in a folder called `my-tools`
+    inside = path.removeprefix(folder).lstrip("/").removesuffix(".py").removesuffix("/__init__")
+    return Question((inside.replace("/", "."),), names, folder=folder)
+
+
+def about_class(codebase: "Codebase", cls: "Class", *names: str) -> Question:
+    """The question whether an instance of one of the project's classes has an attribute."""
+    own = cls.symbol(codebase).name.split(".")
+    question = about_module(codebase, cls.path, *own, *names)
+    return question._replace(on="instance" if names else "object")

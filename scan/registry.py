@@ -10,7 +10,7 @@ from vibebot.scan.rule import Rule
 def _declared() -> list[Rule]:
     files = walk_packages(rules.__path__, f"{rules.__name__}.")
     values = (value for file in files for value in vars(import_module(file.name)).values())
-    return sorted((v for v in values if isinstance(v, Rule)), key=lambda r: (r.rank, r.name))
+    return sorted({v for v in values if isinstance(v, Rule)}, key=lambda r: (r.rank, r.name))
 
 
 RULES = {rule.name: rule for rule in _declared()}

@@ -1,44 +1,54 @@
 """The scan: every rule, on what a change introduced."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
-from vibebot.scan.breaks import CodeScan
-from vibebot.scan.checker.ty import CheckerError
+from vibebot.scan.checker.diagnostic import SYNTAX, Diagnostic
+from vibebot.scan.checker.lsp import CheckerError
+from vibebot.scan.checker.ty import Checker
+from vibebot.scan.context import Scan
 from vibebot.scan.failures import contained
-from vibebot.scan.filters.silence import has_noqa, is_sample
+from vibebot.scan.filters.novelty import introduced, origins
+from vibebot.scan.filters.silence import has_noqa, is_excused, is_sample
 from vibebot.scan.finding import SEVERITIES, Finding, ScanResult, Skipped, with_ids
 from vibebot.scan.index.module import read_module
+from vibebot.scan.judging import believed, judged, weighed
 from vibebot.scan.registry import RULES
 from vibebot.scan.rule import Rule
 from vibebot.scan.rules.config import is_config
+from vibebot.scan.rules.imports import is_replaced, unmet_imports
+from vibebot.scan.rules.syntax import syntax_errors
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.project import is_manifest
 
-_WEAKER = ("possibly-unbound", "unguarded-none", "stale-call", "stale-attribute")
+# These add nothing to a line that has a surer finding.
+_WEAKER = ("possibly-unbound", "unguarded-none", "wrong-type", "stale-call", "stale-attribute")
+_UNPARSED = ("syntax-error", "conflict-marker")
 
 
-def scan(change: Change, settings: ScanSettings, workdir: Path) -> ScanResult:
+def scan(change: Change, settings: ScanSettings, checker: Checker | Path) -> ScanResult:
     """Errors, then warnings with those on the layout last, then notes.
 
-    `workdir` is a private folder. Scans that share it, one at a time, reuse the exported files.
+    Scans that share a `checker` reuse what ty has read. A private folder serves for a single one.
     """
-    findings, skipped = _against_base(change, settings, workdir)
-    for other in change.other_parents if findings else ():
-        also_new = {_identity(found) for found in _against_base(other, settings, workdir)[0]}
-        findings = [found for found in findings if _identity(found) in also_new]
-    findings = [found for found in findings if not _is_silenced(change.head, found, settings)]
-    raising = {found.path for found in findings if found.rule == "circular-import"}
-    findings = [f for f in findings if f.rule != "import-cycle" or f.path not in raising]
-    # These warnings add nothing to a line that has an error.
-    taken = {(f.path, f.line) for f in findings if f.severity == "error"}
-    findings = [f for f in findings if f.rule not in _WEAKER or (f.path, f.line) not in taken]
+    with closing(Checker(checker)) if isinstance(checker, Path) else nullcontext(checker) as ty:
+        result = _against_base(Scan(change, settings, ty))
+        findings = list(result.findings)
+        for other in change.other_parents if findings else ():
+            also_new = set(map(_identity, _against_base(Scan(other, settings, ty)).findings))
+            findings = [found for found in findings if _identity(found) in also_new]
+    findings = _distinct([f for f in findings if not _is_silenced(change.head, f, settings)])
     order = {_place(found): n for n, found in enumerate(sorted(findings, key=_urgency))}
     named = sorted(with_ids(findings, change.head.source), key=lambda found: order[_place(found)])
-    sure, doubts = (tuple(f for f in named if f.is_doubt == side) for side in (False, True))
-    return ScanResult(sure, tuple(skipped), doubts)
+    return replace(
+        result,
+        findings=tuple(found for found in named if found.certainty != "doubtful"),
+        doubts=tuple(found for found in named if found.certainty == "doubtful"),
+    )
 
 
 def detect_in_change(
@@ -57,41 +67,96 @@ def detect_in_change(
             yield from detect(change, paths, settings)
 
 
-def _against_base(
-    change: Change, settings: ScanSettings, workdir: Path
-) -> tuple[list[Finding], list[Skipped]]:
-    head = change.head
-    code = CodeScan(change, settings, workdir)
+def _against_base(scan: Scan) -> ScanResult:
     findings: list[Finding] = []
     failed: dict[str, str] = {}  # "." stands for the change as a whole
-    with contained(failed, "."):
-        try:
-            findings = code.findings()
-        except CheckerError as error:
-            code.unchecked = dict.fromkeys(code.paths, f"not checked, because {error}")
-    # A rule with both kinds of detector may find one break twice.
-    seen = set(map(_place, findings))
-    for found in detect_in_change(change, RULES.values(), settings, failed):
-        findings += [] if _place(found) in seen else [found]
-        seen.add(_place(found))
-    unparsed = {f.path for f in findings if f.rule in ("syntax-error", "conflict-marker")}
-    configs = (p for p in change.changed if is_config(p) and not settings.excluded(p))
-    reasons = {
-        path: _why_unread(head, path) or code.unchecked.get(path)
-        for path in {*code.paths, *configs} - unparsed
-    }
-    listed = sorted({**reasons, **failed}.items())
-    return findings, [Skipped(path, reason) for path, reason in listed if reason]
+    failure = ""
+    try:
+        with contained(failed, "."):
+            findings += _with_checker(scan, failed)
+    except CheckerError as error:
+        failure = str(error)
+        failed |= dict.fromkeys(scan.paths, f"not checked, because {error}")
+    findings += detect_in_change(scan.change, RULES.values(), scan.settings, failed)
+    configs = (p for p in scan.change.changed if is_config(p) and not scan.settings.excluded(p))
+    unparsed = {found.path for found in findings if found.rule in _UNPARSED}
+    reasons = {path: _why_unread(scan, path) for path in {*scan.paths, *configs} - unparsed}
+    skipped = (Skipped(*pair) for pair in sorted({**reasons, **failed}.items()) if pair[1])
+    return ScanResult(tuple(findings), tuple(skipped), failure=failure)
 
 
-def _why_unread(codebase: Codebase, path: str) -> str | None:
-    if (
-        codebase.source(path)
-        and codebase.is_python(path)
-        and not read_module(codebase, path).parses
-    ):
+def _with_checker(scan: Scan, failed: dict[str, str]) -> Iterator[Finding]:
+    findings = [*_in_files(scan, failed), *judged(scan, failed)]
+    findings = [found for found in findings if not is_replaced(scan.head, found)]
+    for detect in dict.fromkeys(rule.in_scan for rule in RULES.values() if rule.in_scan):
+        with contained(failed, "."):
+            findings += (found for found in detect(scan) if not is_excused(scan.head, found))
+    broken = {found.path for found in findings if found.rule in _UNPARSED}
+    findings = [f for f in findings if f.path not in broken or f.rule in _UNPARSED]
+    for found in believed(scan, findings):
+        is_unsure = found.certainty != "certain" and found.severity == "error"
+        yield replace(found, severity="warning") if is_unsure else found
+
+
+def _in_files(scan: Scan, failed: dict[str, str]) -> list[Finding]:
+    """What is new, of what the rules find in one version."""
+
+    def detect(codebase: Codebase, paths: Collection[str]) -> Iterator[Finding]:
+        code = [path for path in paths if not path.endswith((".toml", ".cfg"))]
+        refused = [d for d in scan.checker.diagnostics(codebase, code) if d.code == SYNTAX]
+        for path in sorted(paths):
+            with contained(failed, path):
+                yield from _in_file(codebase, path, [d for d in refused if d.path == path])
+
+    unmet = (
+        f for path, each in scan.importers.items() for f in unmet_imports(scan.head, path, each)
+    )
+    findings: list[Finding] = []
+    rest: list[Finding] = []
+    for found in filter(None, (weighed(scan, f) for f in (*detect(scan.head, scan.paths), *unmet))):
+        alteration = scan.alteration(found.subjects)
+        (findings if alteration and alteration.gone else rest).append(found)
+    before = list(detect(scan.base, origins(scan.change, rest))) if rest else []
+    return findings + introduced(scan.change, rest, before)
+
+
+def _in_file(codebase: Codebase, path: str, refused: list[Diagnostic]) -> Iterator[Finding]:
+    if (source := codebase.source(path)) is None:
+        return
+    for rule in RULES.values() if is_manifest(path) else ():
+        yield from rule.in_manifest(codebase, path, source) if rule.in_manifest else ()
+    if path.endswith((".toml", ".cfg")):
+        return
+    yield from (broken := syntax_errors(path, source, refused))
+    module = read_module(codebase, path)
+    for rule in RULES.values() if module.parses and not (broken or path.endswith(".pyi")) else ():
+        yield from rule.in_module(codebase, path, module) if rule.in_module else ()
+
+
+def _why_unread(scan: Scan, path: str) -> str:
+    head = scan.head
+    if head.source(path) and head.is_python(path) and not read_module(head, path).parses:
         return "it does not parse, so its names, imports and calls were not checked"
-    return codebase.unreadable(path)
+    if head.source(path) and scan.checker.is_fatal(head, path):
+        return "not checked, because it crashes ty or takes it too long"
+    return head.unreadable(path) or ""
+
+
+def _distinct(findings: list[Finding]) -> list[Finding]:
+    """Two detectors may see one break. The surer finding stays, or else the first."""
+    kept: dict[object, Finding] = {}
+    for found in sorted(findings, key=lambda f: (f.certainty == "doubtful", f.severity != "error")):
+        kept.setdefault((_place(found), found.details), found)
+    shown = [found for found in kept.values() if found.certainty != "doubtful"]
+    raising = {found.path for found in shown if found.rule == "circular-import"}
+    taken = {(f.path, f.line) for f in shown if f.rule not in _WEAKER and f.severity != "note"}
+    distinct = []
+    for found in kept.values():
+        is_repeat = found.rule in _WEAKER and (found.path, found.line) in taken
+        taken |= {(found.path, found.line)} if found.rule in _WEAKER else set()
+        if not is_repeat and not (found.rule == "import-cycle" and found.path in raising):
+            distinct.append(found)
+    return distinct
 
 
 def _is_silenced(codebase: Codebase, found: Finding, settings: ScanSettings) -> bool:

@@ -14,12 +14,14 @@ class Mode:
 
     With `whole_tests` it runs all that reach the change, and so can give a pass.
     `proof_seconds` is the time for all the runs that prove fixes.
+    One that `needs_ty` stops if ty does not work. A commit goes ahead, with a remark.
     """
 
     runs_code: bool = True
     whole_tests: bool = True
     repairers: tuple[Repairer, ...] = ()
     proof_seconds: float = math.inf
+    needs_ty: bool = True
 
     @property
     def uses_model(self) -> bool:
@@ -28,7 +30,7 @@ class Mode:
 
 MODES: dict[ModeName, Mode] = {
     "scan-only": Mode(runs_code=False, whole_tests=False),
-    "quick": Mode(whole_tests=False, repairers=("rules",), proof_seconds=10),
+    "quick": Mode(whole_tests=False, repairers=("rules",), proof_seconds=10, needs_ty=False),
     "no-model": Mode(repairers=("rules", "search", "split")),
     "full": Mode(repairers=("rules", "search", "model", "split")),
 }

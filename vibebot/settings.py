@@ -46,9 +46,15 @@ class ProjectSettings(ScanSettings):
     tests: TestSettings = field(default_factory=TestSettings)
     repair: RepairSettings = field(default_factory=RepairSettings)
 
-    def __post_init__(self) -> None:
-        for name in {*(self.select or ()), *self.ignore} - RULES.keys():
-            raise ValueError(f"unknown rule {name!r}; {schema.did_you_mean(name, RULES)}")
+    @property
+    def unknown_rules(self) -> list[str]:
+        """A sentence on each. It may be a rule of another version, so it is no error."""
+        tables = (self, *self.nested.values())
+        names = {name for each in tables for name in (*(each.select or ()), *each.ignore)}
+        return [
+            f"[tool.vibebot] names the unknown rule {name!r}; {schema.did_you_mean(name, RULES)}"
+            for name in sorted(names - RULES.keys())
+        ]
 
 
 @dataclass(frozen=True)

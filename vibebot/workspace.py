@@ -1,10 +1,12 @@
 """What a command works on: the change, the settings, and the processes that it has started."""
 
+import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -15,6 +17,7 @@ from vibebot.git.tree import Tree
 from vibebot.masking import Secrets
 from vibebot.mode import MODES, Mode, ModeName
 from vibebot.report.types import Finding
+from vibebot.scan.checker.ty import Checker
 from vibebot.scan.finding import Skipped
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.checkout import Checkout
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
     from vibebot.runner.runner import Runner
 
 SKILLS_FOLDER = ".vibebot/skills/"
+_OPENED = count()
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,11 @@ class Workspace:
     def secrets(self) -> Secrets:
         return Secrets(tracked=lambda words: tracked_words(self.repository, self.target, words))
 
+    @cached_property
+    def checker(self) -> Checker:
+        """One ty serves the scan of the change, and that of every patch."""
+        return self.cleanup.enter_context(closing(Checker(self.workdir)))
+
     def progress(self, message: str) -> None:
         self.options.progress(self.secrets.mask(message))
 
@@ -155,6 +164,8 @@ class Workspace:
 @contextmanager
 def open_workspace(options: Options, repository: Repository | None = None) -> Iterator[Workspace]:
     """Pass the `repository` if the commits are among its private objects."""
+    if next(_OPENED):
+        gc.collect()  # The syntax trees of the last one are large, and full of cycles.
     with ExitStack() as cleanup:
         repository = repository or cleanup.enter_context(open_repository(options.cwd))
         target = resolve(repository, options.comparison, options.start)

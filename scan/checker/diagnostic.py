@@ -1,244 +1,128 @@
-"""What ty said about a place, in our own terms. No other file reads ty's wording."""
+"""What ty or ruff said about a place. The types in it are read from ty's words here."""
 
 import re
-from enum import Enum
 from typing import NamedTuple
 
-_MODULE = re.compile(r"Module `([\w.]+)` has no member|.*? `(?:None \| )?<module '([\w.]+)'>")
-_METHOD = re.compile(r"(?:bound method|constructor) `(\w+)\.(\w+)`")
-_OVERLOAD = re.compile(r"info:   (?:\[.*?\])?(\(.*)")
-_OTHER_VERSIONS = re.compile(r"available on (other )?Python")
+SYNTAX = "invalid-syntax"
+ATTRIBUTE = ("missing-attribute", "missing-union-attribute", "possibly-missing-submodule")
+_NAMING = (*ATTRIBUTE, "unresolved-reference", "possibly-unresolved-reference", "unknown-argument")
+_IMPORTS = ("import-not-found", "missing-module-member")
 _LITERALS = {'"': "str", 'b"': "bytes", "True": "bool", "False": "bool", "": "int"}
-_RECEIVER = re.compile(r"(?:Object of type|Class) `(.*)` has no|Attribute .* in union `(.*)`")
 _WRAPPER = re.compile(r"<class '(.*)'>|type\[(.*)\]|Literal\[(.*)\.\w+\]|\((.*)\)")
 _NEWER_SYNTAX = re.compile(r"(on|before|until|in) Python 3\.\d+")
-
-
-class Kind(Enum):
-    """The diagnostics that we ask ty for, each with ty's name for it."""
-
-    SYNTAX = "invalid-syntax"
-    UNBOUND_NAME = "unresolved-reference"
-    NO_MODULE = "import-not-found"
-    NO_IMPORTED_NAME = "missing-module-member"
-    NO_ATTRIBUTE = "missing-attribute"
-    NO_ATTRIBUTE_ON_SOME = "missing-union-attribute"
-    UNIMPORTED_SUBMODULE = "possibly-missing-submodule"
-    NO_OVERLOAD = "no-matching-overload"
-    NOT_CALLABLE = "not-callable"
-    MISSING_ARGUMENT = "missing-argument"
-    UNKNOWN_KEYWORD = "unknown-argument"
-    TOO_MANY_ARGUMENTS = "too-many-positional-arguments"
-    ARGUMENT_TWICE = "parameter-already-assigned"
-    POSITIONAL_AS_KEYWORD = "positional-only-parameter-as-kwarg"
-    WRONG_ARGUMENT = "invalid-argument-type"
-    NOT_ITERABLE = "not-iterable"
-    NOT_SUBSCRIPTABLE = "not-subscriptable"
-    NOT_AWAITABLE = "invalid-await"
-    BAD_CONTEXT_MANAGER = "invalid-context-manager"
-    BAD_OPERATOR = "unsupported-operator"
-    BAD_RAISE = "invalid-raise"
-    BAD_EXCEPT = "invalid-exception-caught"
-    BAD_ASSIGNMENT = "invalid-assignment"
-    BAD_INDEX = "index-out-of-bounds"
-    UNUSED_COROUTINE = "unused-coroutine"
-    CONSTANT_CONDITION = "redundant-condition"
-    UNBOUND_ON_SOME_PATH = "possibly-unresolved-reference"
-    NO_SLOT = "missing-slot"
-    ABSTRACT_INSTANCE = "abstract-class-instantiation"
-    FIELD_ORDER = "invalid-dataclass-field-order"
-    BAD_NAMED_TUPLE = "invalid-named-tuple"
-    FROZEN_MISMATCH = "invalid-frozen-dataclass-subclass"
-    DUPLICATE_BASE = "duplicate-base"
-    NO_MRO = "inconsistent-mro"
-    LAYOUT_CONFLICT = "instance-layout-conflict"
-    METACLASS_CONFLICT = "conflicting-metaclass"
-    BAD_BASE = "invalid-base"
-    FINAL_BASE = "subclass-of-final-class"
-    NO_ORDERING = "invalid-total-ordering"
-
-
-# What ty can say when a value is used as what it is not.
-MISUSES = (
-    Kind.NO_ATTRIBUTE,
-    Kind.NO_ATTRIBUTE_ON_SOME,
-    Kind.NOT_CALLABLE,
-    Kind.NOT_ITERABLE,
-    Kind.NOT_SUBSCRIPTABLE,
-    Kind.BAD_CONTEXT_MANAGER,
-    Kind.BAD_OPERATOR,
-    Kind.WRONG_ARGUMENT,
-    Kind.NO_OVERLOAD,
+_NAME = re.compile(r"(?:[aA]ttribute|member|[mM]odule|Name|Argument) `([\w.]+)`(?! has no member)")
+_TYPE = re.compile(
+    r"(?:(?:[oO]bject of|on) type|Class|in union|found|for tuple|Inferred type) `([^`]*)`"
+    r"|^`([^`]*)`"
 )
 
 
-class Diagnostic(NamedTuple):
-    """`column` is 0 if ty gives none. `signature` is the (path, line) of a callee's definition."""
+class Place(NamedTuple):
+    """`path` is empty outside the project. `standard` names a module of the standard library."""
 
-    kind: Kind
+    path: str
+    line: int
+    column: int
+    standard: str = ""
+
+
+class Diagnostic(NamedTuple):
+    """`related` are the other places that it points at, such as the callee, each with a remark."""
+
+    code: str
     path: str
     line: int
     column: int
     end: tuple[int, int]
     message: str
-    signature: tuple[str, int] | None
     notes: str = ""
+    related: tuple[tuple[str, Place], ...] = ()
 
     @property
     def start(self) -> tuple[int, int]:
         return self.line, self.column
 
     @property
+    def key(self) -> tuple[object, ...]:
+        """Equal for the same fault, wherever its code has moved."""
+        if self.code in ATTRIBUTE:
+            return "attribute", self.name, self.lacking == ["None"]
+        return self.code, self.name.rpartition(".")[2]
+
+    @property
+    def name(self) -> str:
+        """The name, attribute, module or keyword that is not there."""
+        found = _NAME.search(self.message) if self.code in (*_NAMING, *_IMPORTS) else None
+        return found[1] if found else ""
+
+    @property
+    def quoted(self) -> list[str]:
+        return self.message.split("`")[1::2]
+
+    @property
     def is_on_other_versions(self) -> bool:
         """Whether another version of Python has the module or name that this one lacks."""
-        return _OTHER_VERSIONS.search(self.notes) is not None
+        return re.search("available on (other )?Python|added as a builtin", self.notes) is not None
+
+    def says(self, pattern: str) -> bool:
+        return re.search(pattern, self.message) is not None
 
     @property
-    def is_standard(self) -> bool:
-        """Whether the callee is the standard library's."""
-        return self.signature is not None and self.signature[0].startswith("stdlib/")
+    def types(self) -> list[str]:
+        """Those of the values at fault. For an index or a call, only the member that fails."""
+        if self.code == "unsupported-operator":
+            labels = (re.search("type `(.*)`", text) for text, _ in self.related)
+            return [label[1] for label in labels if label] or self.quoted[1:]
+        found = _TYPE.search(self.message)
+        return [found[1] or found[2]] if found else []
 
     @property
-    def is_about_class(self) -> bool:
-        return self.message.startswith("Class ")
+    def lacking(self) -> list[str]:
+        """The types that do not have an attribute."""
+        if self.code == "missing-union-attribute":
+            return self.quoted[1:-1]
+        return [member for text in self.types for member in members(text)]
 
     @property
-    def is_about_method(self) -> bool:
-        return self.message.startswith("Method ")
+    def union(self) -> list[str]:
+        """The types that the value may have, if ty objects to only some of them."""
+        if called := re.search("call union type `(.*)`", self.notes):
+            return members(called[1])
+        return members(self.types[0]) if self.code == "missing-union-attribute" else []
 
     @property
-    def is_about_tuple(self) -> bool:
-        return "(has type `tuple[" in self.message
+    def is_partly_unknown(self) -> bool:
+        """As are the types that ty gathers from assignments, with no declaration to go by."""
+        every = {*self.union, *(member for text in self.types for member in members(text))}
+        return not every.isdisjoint(("Unknown", "Any"))
 
     @property
-    def defies_annotation(self) -> bool:
-        """Whether a variable gets a value of another type. ty then keeps to the declared one."""
-        return self.kind is Kind.BAD_ASSIGNMENT and " is not assignable to `" in self.message
-
-    @property
-    def method(self) -> tuple[str, ...]:
-        """The bare names of the class and the method that are called, if it is a method."""
-        match = _METHOD.search(self.message)
-        return match.groups() if match else ()
-
-    @property
-    def keywords(self) -> set[str] | None:
-        """Those that some overload takes. None if one takes any, or not all are listed."""
-        overloads = _OVERLOAD.findall(self.notes)
-        if not overloads or "**" in self.notes or "omitted" in self.notes:
-            return None
-        by_keyword = (text.rpartition(", /")[2] for text in overloads)
-        return {word for text in by_keyword for word in re.findall(r"(\w+)(?:: |=)", text)}
-
-    @property
-    def names(self) -> list[str]:
-        """The last word of each thing that the message quotes."""
-        return re.findall(r"(\w+)`", self.message)
-
-    @property
-    def attribute(self) -> str:
-        """The one that is missing."""
-        return next(iter(re.findall(r"(?:[aA]ttribute|member) `(\w+)`", self.message)), "")
-
-    @property
-    def is_about_attribute(self) -> bool:
-        return self.kind in (Kind.NO_ATTRIBUTE, Kind.NO_ATTRIBUTE_ON_SOME)
-
-    @property
-    def has_coroutine(self) -> bool:
-        return "`CoroutineType[" in self.message
-
-    @property
-    def wants_awaitable(self) -> bool:
-        return re.search(r"Expected `[^`]*(Coroutine|Awaitable|Future)", self.message) is not None
-
-    @property
-    def is_about_none(self) -> bool:
-        return re.search(r"(?:type|on|found|and) `None(?: \| Unknown)?`", self.message) is not None
-
-    @property
-    def may_be_about_none(self) -> bool:
-        """ty names no type when no overload matches."""
-        return self.is_about_none or self.kind is Kind.NO_OVERLOAD
-
-    @property
-    def is_about_union(self) -> bool:
-        """Whether the value may have one of several known types, of which some may be fine."""
-        text, count = self.message.replace(" | Unknown", "").replace("Unknown | ", ""), 1
-        while count:
-            text, count = re.subn(r"\[[^][]*\]", "", text)
-        return " may not " in text or " | " in re.sub(
-            r"(Expected|Method \S+ of type) `[^`]*`", "", text
-        )
-
-    @property
-    def is_about_unpacking(self) -> bool:
-        return "values to unpack" in self.message
-
-    @property
-    def is_about_defaults(self) -> bool:
-        return "without default value" in self.message
-
-    @property
-    def is_about_indexing(self) -> bool:
-        return self.message.startswith("Method `__getitem__`")
-
-    @property
-    def is_about_item_assignment(self) -> bool:
-        return self.message.startswith("Cannot assign to a subscript")
-
-    @property
-    def owner(self) -> str:
-        """The bare name of the class whose attribute cannot be set, or "self"."""
-        if " is not assignable to " in self.message:  # It can be, to a value of another type.
-            return ""
-        match = re.search(r"(?:of type|on type|defined in|`:) `([^`]*)`", self.message)
-        return _class_name(match[1].removesuffix(" | Unknown")) if match else ""
-
-    @property
-    def first_operand(self) -> str:
-        """The bare name of its class, where an operator is not supported."""
-        return _class_name(next(iter(self.message.split("`")[3:]), ""))
-
-    @property
-    def lacks_on_last(self) -> bool:
-        """Whether the type that lacks an attribute is the only one, or the last of a union."""
-        quoted = self.message.split("`")[3::2]
-        is_union = self.kind is Kind.NO_ATTRIBUTE_ON_SOME
-        return not is_union or any(quoted[-1].endswith(f" | {each}") for each in quoted[:-1])
-
-    @property
-    def is_newer_syntax(self) -> bool:
-        """Whether a later Python would accept this syntax."""
-        return _NEWER_SYNTAX.search(self.message) is not None
-
-    @property
-    def newer_syntax(self) -> str:
-        """What the syntax is called, such as "`match` statement", if a later Python accepts it."""
-        before = _NEWER_SYNTAX.split(self.message)[0] if self.is_newer_syntax else ""
-        words = before.removeprefix("Cannot ").removeprefix("use ").strip()
-        return words.replace("reuse ", "reusing the ").replace("cannot be used", "").strip()
+    def fails_on_last(self) -> bool:
+        """Whether the fault is with the last type of `union`, which is the latest binding's."""
+        variant = re.search("Union variant `(.*)`", self.notes)
+        failing = [variant[1]] if variant else self.lacking
+        return not self.union or self.union[-1].strip("()") in failing
 
     @property
     def module(self) -> str:
         """The dotted name of the module that lacks an attribute, if it is a module that does."""
-        match = _MODULE.match(self.message)
-        return match[1] or match[2] if match else ""
+        found = re.match(
+            r"Module `([\w.]+)` has no|.*? `(?:None \| )?<module '([\w.]+)'>", self.message
+        )
+        return found[1] or found[2] if found else ""
 
     @property
-    def receivers(self) -> list[str]:
-        """The classes that lack an attribute, by bare name; "self" for the enclosing class.
+    def callee(self) -> Place | None:
+        """Where the function at fault, or the overridden one, is defined."""
+        return next(
+            (at for text, at in self.related if re.search("(signature|ed) here", text)), None
+        )
 
-        Empty if the object may also be of a type that has the attribute, or that has no name.
-        """
-        match = _RECEIVER.match(self.message)
-        if match is None:
-            return []
-        members = [m for m in (match[1] or match[2]).split(" | ") if m not in ("None", "Unknown")]
-        # "Attribute `x` is not defined on `A`, `B` in union `A | B | Unknown`"
-        lacking = self.message.split("`")[3::2][:-1] if match[2] else members
-        names = [_class_name(member) if member in lacking else "" for member in members]
-        return names if all(names) else []
+    @property
+    def method(self) -> tuple[str, ...]:
+        """The bare names of the class and the method that are called, if it is a method."""
+        found = re.search(r"(?:bound method|constructor) `(\w+)\.(\w+)`", self.message)
+        return found.groups() if found else ()
 
     @property
     def parameters(self) -> list[str]:
@@ -246,17 +130,42 @@ class Diagnostic(NamedTuple):
         return re.findall(r"`(\w+)`", re.split(r" (?:of|to) ", self.message)[0])
 
     @property
-    def spans_call(self) -> bool:
-        """Whether the position is that of a whole call, and not of the argument at fault."""
-        lacks_self = self.message.endswith("expected 0, got 1") and "bound method" in self.message
-        return lacks_self or self.kind in (
-            Kind.MISSING_ARGUMENT,
-            Kind.NOT_CALLABLE,
-            Kind.NO_OVERLOAD,
-        )
+    def keywords(self) -> set[str] | None:
+        """Those that some overload takes. None if one takes any, or not all are listed."""
+        overloads = re.findall(r"info:   (?:\[.*?\])?(\(.*)", self.notes)
+        if not overloads or "**" in self.notes or re.search(r"omitted \d+ overload", self.notes):
+            return None
+        by_keyword = (text.rpartition(", /")[2] for text in overloads)
+        return {word for text in by_keyword for word in re.findall(r"(\w+)(?:: |=)", text)}
+
+    @property
+    def newer_syntax(self) -> str:
+        """What the syntax is called, such as "`match` statement", if a later Python accepts it."""
+        before, *rest = _NEWER_SYNTAX.split(self.message)
+        words = before.removeprefix("Cannot ").removeprefix("use ").strip() if rest else ""
+        return words.replace("reuse ", "reusing the ").replace("cannot be used", "").strip()
 
 
-def _class_name(text: str) -> str:
+def members(union: str) -> list[str]:
+    """>>> members("list[int | str] | None")
+    ['list[int | str]', 'None']
+    """
+    found, depth = [""], 0
+    for piece in re.findall(r'"[^"]*"| \| |.', union):
+        depth += (piece in "[(") - (piece in "])")
+        if piece == " | " and not depth:
+            found.append("")
+        else:
+            found[-1] += piece
+    return found
+
+
+def class_name(text: str) -> str:
+    """The bare name of a type's class; "self" for the enclosing one; "" if it has none.
+
+    >>> class_name('Literal["a"]'), class_name("list[int] & ~AlwaysFalsy"), class_name("Self@total")
+    ('str', 'list', 'self')
+    """
     if literal := re.match(r'Literal(?:\[(b?"|True|False|(?=-?\d))|String)', text):
         return _LITERALS.get(literal[1], "str")
     while match := _WRAPPER.fullmatch(text):
@@ -266,5 +175,5 @@ def _class_name(text: str) -> str:
         return ""
     if first.startswith(("Self@", "<super: ")):
         return "self"
-    name = first.partition("[")[0].rpartition(".")[2]
-    return name if name.isidentifier() else ""
+    name = first.partition("[")[0].rpartition(".")[2].rstrip("*")
+    return name if name.isidentifier() and name not in ("Unknown", "Any", "Divergent") else ""

@@ -1,99 +1,178 @@
-"""Ask ty, with our own settings, about some files of a project."""
+"""Ask ty about any version of a project. One `Checker` serves a whole review."""
 
-import json
-import os
 import posixpath
-import re
-import subprocess
 import sys
-from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import partial
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from urllib.parse import unquote
+from typing import Any
 
-from ty import find_ty_bin
-
-from vibebot.scan.checker import BARE_ENVIRONMENT
-from vibebot.scan.checker.diagnostic import Diagnostic, Kind
-from vibebot.scan.checker.export import export, reached
+from vibebot.scan.checker.diagnostic import Diagnostic, Place
+from vibebot.scan.checker.lsp import CheckerError, ServerDied
+from vibebot.scan.checker.session import Session, Setup
+from vibebot.scan.index.import_graph import reached
 from vibebot.scan.source.codebase import Codebase
-from vibebot.scan.source.environment import Environment
-from vibebot.scan.source.python_versions import newest_named
+from vibebot.scan.source.memo import remembered
+from vibebot.scan.source.python_versions import known_versions, newest_named
 
-_KINDS = {kind.value: kind for kind in Kind}
-_ANY_NAME = "def __getattr__(name): ...\n"
 OLDEST_MINOR, NEWEST_MINOR = 8, 15
-_TIMEOUT_SECONDS = 600
-# The GitHub format is the only one that is both escaped and says where a callee is defined.
-_DIAGNOSTIC = re.compile(
-    r"::\w+ title=ty \((?P<rule>[\w-]+)\),file=(?P<file>[^,]*),line=(?P<line>\d+)"
-    r"(?:,col=(?P<column>\d+))?,endLine=(?P<last>\d+)(?:,endColumn=(?P<end>\d+))?"
-    r"::.*?: (?P=rule): (?P<text>.*)"
-)
-_SIGNATURE = re.compile(r"\n  (.*):(\d+):\d+: info: .*(?:signature|declared|overload defined) here")
+# Most projects need one server. Another serves another import path, environment or Python.
+_MOST_SERVERS = 3
+_AT_ONCE = 32
 
 
-class CheckerError(Exception):
-    """ty did not give an answer that we can read."""
+class Checker:
+    """Every method may raise CheckerError. `workdir` is a private folder."""
 
+    def __init__(self, workdir: Path) -> None:
+        self._workdir = workdir
+        self._sessions: dict[Setup, Session] = {}
+        self._fatal_texts: set[str] = set()
 
-class _CrashError(CheckerError):
-    """ty died, as it does when deeply nested code overflows its stack."""
+    def close(self) -> None:
+        while self._sessions:
+            self._sessions.popitem()[1].close()
 
+    def is_fatal(self, codebase: Codebase, path: str) -> bool:
+        """Whether this file has crashed or hung ty, which is no longer shown it."""
+        return codebase.text(path) in self._fatal_texts
 
-def diagnose(
-    codebase: Codebase,
-    paths: Collection[str],
-    workdir: Path,
-    minor: int | None = None,
-    shown: Mapping[str, str] = {},
-) -> tuple[list[Diagnostic], set[str]]:
-    """What ty says about these readable files, and the files that crash it.
+    def show(self, codebase: Codebase, paths: Collection[str]) -> None:
+        """Ahead of questions about many files, which then cost no change to what ty knows."""
+        for setup, files in list(_grouped(codebase, paths, None).items())[:_MOST_SERVERS]:
+            self._session(setup).show(codebase, files)
 
-    They are read as Python 3.`minor`, or else each as its `python_minor`. `shown` has texts that
-    ty gets in place of the real ones.
-    """
-    groups: dict[tuple[tuple[str, ...], int, Environment | None], list[str]] = {}
-    for path in sorted(paths):
-        version = minor or python_minor(codebase, path)
-        setup = _search_path(codebase, path), version, codebase.environment_of(path)
-        groups.setdefault(setup, []).append(path)
-    diagnostics: list[Diagnostic] = []
-    crashing: set[str] = set()
-    for setup, files in groups.items():
-        check = partial(_check, codebase, *setup, workdir.resolve() / "checker")
-        texts = {path: codebase.text(path) for path in reached(codebase, files)}
-        texts = {p: shown.get(p, text) for p, text in texts.items() if codebase.source(p)}
+    def diagnostics(
+        self, codebase: Codebase, paths: Collection[str], minor: int | None = None
+    ) -> list[Diagnostic]:
+        """Of these files, read as Python 3.`minor` or else each as its `oldest_minor`."""
+        known, groups = _diagnostics_of(codebase), _grouped(codebase, paths, minor)
+        for setup, group in groups.items():
+            files = [path for path in group if (path, setup.minor) not in known]
+            while files:
+                batch = files[:_AT_ONCE]
+                try:
+                    self._session(setup).show(codebase, files)
+                    found = list(self._diagnose(setup, batch))
+                    known |= {(p, setup.minor): [d for d in found if d.path == p] for p in batch}
+                    del files[:_AT_ONCE]
+                except ServerDied:
+                    self._fatal_texts.add(self._culprit(setup, codebase, batch))
+                    self.close()
+        return [d for setup, group in groups.items() for p in group for d in known[p, setup.minor]]
+
+    def definitions(self, codebase: Codebase, path: str, at: tuple[int, int]) -> list[Place]:
+        """Where the name at a line and column is defined. Empty if ty cannot tell."""
+        return self._places("definition", codebase, path, at)
+
+    def classes(self, codebase: Codebase, path: str, at: tuple[int, int]) -> list[Place]:
+        """Where the class of its value is defined; several, for a union."""
+        return self._places("typeDefinition", codebase, path, at)
+
+    def type_text(self, codebase: Codebase, path: str, at: tuple[int, int]) -> str:
+        """The type of the name, or the signature of a function, as ty writes it."""
+        shown = self._ask("hover", codebase, path, at)
+        return str(shown["contents"]["value"]).partition("\n-----")[0] if shown else ""
+
+    def _places(
+        self, method: str, codebase: Codebase, path: str, at: tuple[int, int]
+    ) -> list[Place]:
+        locations = self._ask(method, codebase, path, at) or ()
+        return [self._session(_setup(codebase, path)).place(each) for each in locations]
+
+    def _ask(self, method: str, codebase: Codebase, path: str, at: tuple[int, int]) -> Any:
+        session = self._session(_setup(codebase, path))
+        position = {"line": at[0] - 1, "character": at[1] - 1}
         try:
-            diagnostics += check(texts, files)
-        except _CrashError:
-            check({files[0]: ""}, files[:1])  # If even this fails, no file is to blame.
-            culprits = _crashing(check, texts)
-            crashing.update(culprits)
-            rest = [path for path in files if path not in culprits]
-            diagnostics += check(texts | dict.fromkeys(culprits, _ANY_NAME), rest) if rest else []
-    return diagnostics, crashing
+            session.show(codebase, [path])
+            return session.ask(method, [(path, {"position": position})])[0]
+        except ServerDied:
+            self.close()
+            if self.is_fatal(codebase, path):
+                raise
+            self._fatal_texts.add(codebase.text(path))
+            return None
+
+    def _diagnose(self, setup: Setup, paths: list[str]) -> Iterator[Diagnostic]:
+        session = self._session(setup)
+        reports = session.ask("diagnostic", [(path, {}) for path in paths])
+        for path, report in zip(paths, reports, strict=True):
+            for item in (item for item in report["items"] if "code" in item):
+                if item["code"] == "panic":
+                    raise ServerDied("ty crashed")
+                start, end = item["range"]["start"], item["range"]["end"]
+                message, _, notes = item["message"].partition("\n")
+                related = item.get("relatedInformation") or ()
+                yield Diagnostic(
+                    item["code"],
+                    path,
+                    start["line"] + 1,
+                    start["character"] + 1,
+                    (end["line"] + 1, end["character"] + 1),
+                    message,
+                    notes,
+                    tuple((each["message"], session.place(each["location"])) for each in related),
+                )
+
+    def _culprit(self, setup: Setup, codebase: Codebase, paths: list[str]) -> str:
+        """The text that ty cannot bear. What a file imports is tried before the file itself."""
+        self.close()
+        for path in reversed(reached(codebase, paths)):
+            try:
+                self._session(setup).show(codebase, [path])
+                list(self._diagnose(setup, [path]))
+            except ServerDied as error:
+                self.close()
+                if self.is_fatal(codebase, path):  # It fails without the file too.
+                    self._fatal_texts.clear()
+                    raise CheckerError(error) from None
+                return codebase.text(path)
+        raise CheckerError("ty crashed")
+
+    def _session(self, setup: Setup) -> Session:
+        session = self._sessions.pop(setup, None)
+        if session is None and len(self._sessions) == _MOST_SERVERS:
+            self._sessions.pop(next(iter(self._sessions))).close()
+        self._sessions[setup] = session or Session(setup, self._workdir, self._fatal_texts)
+        return self._sessions[setup]
 
 
-def _crashing(check: Callable[..., object], texts: dict[str, str]) -> list[str]:
-    """The files that crash ty on their own, found by halving."""
-    try:
-        check(texts, list(texts))
-    except _CrashError:
-        if len(texts) == 1:
-            return list(texts)
-        items, middle = list(texts.items()), len(texts) // 2
-        return _crashing(check, dict(items[:middle])) + _crashing(check, dict(items[middle:]))
-    return []
+def oldest_minor(codebase: Codebase, path: str) -> int:
+    """The Python to judge a file by: the oldest that it must run on, if the project says."""
+    known = known_versions(codebase, path)
+    minor = known[0].minor if known else newest_minor(codebase, path)
+    return min(max(minor, OLDEST_MINOR), NEWEST_MINOR)
 
 
-def python_minor(codebase: Codebase, path: str) -> int:
-    """The Python to judge a file by: the running one, unless its project needs a later one."""
+def newest_minor(codebase: Codebase, path: str) -> int:
+    """The running one, unless the project names a later one."""
     return min(max(sys.version_info.minor, newest_named(codebase, path)), NEWEST_MINOR)
 
 
+def _grouped(
+    codebase: Codebase, paths: Collection[str], minor: int | None
+) -> dict[Setup, list[str]]:
+    codebase.load(paths)
+    groups: dict[Setup, list[str]] = {}
+    for path in filter(codebase.source, sorted(paths)):
+        setup = _setup(codebase, path)
+        groups.setdefault(setup._replace(minor=minor or setup.minor), []).append(path)
+    return groups
+
+
+@remembered
+def _diagnostics_of(_: Codebase) -> dict[tuple[str, int], list[Diagnostic]]:
+    """By file and version of Python."""
+    return {}
+
+
+@remembered
+def _setup(codebase: Codebase, path: str) -> Setup:
+    roots = _search_path(codebase, path)
+    return Setup(roots, oldest_minor(codebase, path), codebase.environment_of(path))
+
+
 def _search_path(codebase: Codebase, path: str) -> tuple[str, ...]:
-    """A file's own folder comes first if that changes what it imports, at the cost of a run."""
+    """A file's own folder comes first if that changes what it imports, at the cost of a server."""
     names = {found.module.partition(".")[0] for found in codebase.imports(path)} - {""}
     if any(codebase.sibling(name, path) for name in names):
         return (posixpath.dirname(path), *codebase.roots)
@@ -102,109 +181,3 @@ def _search_path(codebase: Codebase, path: str) -> tuple[str, ...]:
         if own != usual and (usual or name in sys.stdlib_module_names):
             return tuple(dict.fromkeys([*codebase.own_roots(path), *codebase.roots]))
     return tuple(codebase.roots)
-
-
-def _check(
-    codebase: Codebase,
-    roots: tuple[str, ...],
-    minor: int,
-    environment: Environment | None,
-    folder: Path,
-    seen: dict[str, str],
-    paths: list[str],
-) -> list[Diagnostic]:
-    """Check `paths` in a tree that holds only the files `seen`."""
-    tree = folder / "tree"
-    _link_libraries(folder / "python", minor, environment)
-    texts = {_exported_name(path): text for path, text in seen.items()}
-    # ty would take the folder of a package with no `__init__.py` for one of scripts.
-    packages = {
-        f"{path[: slash.start()]}/__init__.py" for path in texts for slash in re.finditer("/", path)
-    }
-    export(dict.fromkeys(packages & codebase.snapshot.files.keys(), "") | texts, tree)
-    present = [str(tree / root) for root in roots if (tree / root).is_dir()]
-    present += _export_renamed(codebase, texts, folder / "renamed")
-    (folder / "ty.toml").write_text(
-        f"[environment]\nroot = {json.dumps(present, ensure_ascii=False)}\n"
-        f'python-version = "3.{minor}"\npython-platform = "all"\n'
-        '[analysis]\nrespect-type-ignore-comments = false\nreturn-type-inference = "always"\n'
-        "[src]\nrespect-ignore-files = false\n"
-        '[rules]\nall = "ignore"\n'
-        + "".join(f'{kind.value} = "error"\n' for kind in Kind if kind is not Kind.SYNTAX),
-        encoding="utf-8",
-    )
-    real = {tree / _exported_name(path): path for path in paths}
-    return list(_read(_run(folder, [f"./{_exported_name(path)}" for path in paths]), real))
-
-
-def _link_libraries(prefix: Path, minor: int, environment: Environment | None) -> None:
-    """Make an environment that shows ty the installed libraries, and not their `.pth` files.
-
-    Those lead to editable installs, and so to the user's checkout in place of the reviewed tree.
-    """
-    site = prefix / ("Lib" if os.name == "nt" else f"lib/python3.{minor}") / "site-packages"
-    site.mkdir(parents=True, exist_ok=True)
-    folders = environment.site_packages if environment else []
-    (site / "libraries.pth").write_bytes(b"\n".join(map(os.fsencode, folders)))
-
-
-def _export_renamed(codebase: Codebase, texts: dict[str, str], root: Path) -> list[str]:
-    """A further root, where each package whose folder has another name stands under its own."""
-    copies = {
-        name + path.removeprefix(folder): text
-        for name, folder in codebase.renamed_packages.items()
-        for path, text in texts.items()
-        if name.isidentifier() and path.startswith(f"{folder}/")
-    }
-    export(copies, root)
-    return [str(root)] if copies else []
-
-
-def _read(lines: list[str], real: dict[Path, str]) -> Iterator[Diagnostic]:
-    """`real` has the project's path for each exported file that was asked about."""
-    for line in lines:
-        match = _DIAGNOSTIC.fullmatch(line)
-        if match is None:
-            raise CheckerError(f"ty said {line[:200]!r}")
-        if (path := real.get(Path(unquote(match["file"])))) and match["rule"] in _KINDS:
-            text = unquote(match["text"])
-            signature = _SIGNATURE.search(text)
-            yield Diagnostic(
-                _KINDS[match["rule"]],
-                path,
-                int(match["line"]),
-                int(match["column"] or 0),
-                (int(match["last"]), int(match["end"] or 0)),
-                text.partition("\n")[0],
-                (signature[1].replace(os.sep, "/"), int(signature[2])) if signature else None,
-                text.partition("\n")[2],
-            )
-
-
-def _run(folder: Path, files: list[str]) -> list[str]:
-    (folder / "files").write_bytes(os.fsencode("\n".join(files)))
-    command = [find_ty_bin(), "check", "--config-file", "../ty.toml", "--python", "../python"]
-    command += ["--project", ".", "--output-format", "github", "--no-progress", "@../files"]
-    try:
-        done = subprocess.run(
-            command,
-            cwd=folder / "tree",
-            env=BARE_ENVIRONMENT,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_TIMEOUT_SECONDS,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise CheckerError(f"ty could not run: {error}") from None
-    lines = os.fsdecode(done.stdout).split("\n")[:-1]
-    if done.returncode not in (0, 1) or (done.returncode and not lines):
-        said = os.fsdecode(done.stderr).strip().partition("\n")[0]
-        raise _CrashError(f"ty ended with status {done.returncode}: {said[:200]}")
-    return lines
-
-
-def _exported_name(path: str) -> str:
-    """A stub must not stand in for its module, and ty takes only UTF-8 names, one to a line."""
-    folder, name = posixpath.split(path.encode(errors="replace").decode().replace("\n", "?"))
-    name += ".py" * name.endswith(".ipynb")  # It is given the code, and not the JSON.
-    return posixpath.join(folder, f"-{name}" if name.endswith(".pyi") else name)

@@ -3,14 +3,14 @@
 import ast
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from vibebot.scan.index.module import read_module
-from vibebot.scan.index.nodes import dotted
+from vibebot.scan.index.nodes import dotted, last_name
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.standard_library import is_standard
+from vibebot.scan.index.symbols import defining
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.distributions import may_give
 from vibebot.scan.source.memo import remembered
@@ -26,9 +26,6 @@ _NOT_A_SOURCE = re.compile(r".*\.(py|pyc|md|rst|txt|json|ya?ml|toml|html|bak|ori
 _REDIRECTS = re.compile(r"sys\.modules(\[.*\]\s*=[^=]|\.(update|setdefault))|meta_path")
 _EXTENDS_PATH = re.compile(r"__path__( *\+?=|\.(append|insert|extend))|declare_namespace")
 _SETTERS = ("setattr", "__setattr__")
-_SETS = re.compile(r"setattr_*\(|__dict__|\bvars\(")
-
-Store = tuple[str, Site, str]
 
 
 @remembered
@@ -75,6 +72,7 @@ def is_installed(codebase: Codebase, top: str, importer: str) -> bool:
     return is_standard(top) or bool(installed) or any(may_give(name, top) for name in declared)
 
 
+@remembered
 def is_injected_builtin(codebase: Codebase, name: str) -> bool:
     pattern = rf"""builtins?_*(\.{name}\s*=[^=]|(\.__dict__)?\[['"]{name}['"]|, *['"]{name}['"])"""
     if name == "_" or name.endswith("gettext"):
@@ -85,59 +83,41 @@ def is_injected_builtin(codebase: Codebase, name: str) -> bool:
 
 @remembered
 def is_in_use(codebase: Codebase, name: str) -> bool:
-    """Whether the project defines, stores or quotes this name anywhere."""
-    quoted = re.compile(rf"""{re.escape(name)}["'](?<=["']{re.escape(name)}.)""")
-    texts = map(codebase.text, codebase.mentioning([name]))
-    return is_defined(codebase, name) or any(map(quoted.search, texts))
-
-
-@remembered
-def is_defined(codebase: Codebase, name: str) -> bool:
-    """Whether anything defines or stores it. The pattern starts with plain text, for speed."""
+    """Whether an object of the project may have it: it is defined, stored, quoted or a keyword."""
     word = re.escape(name)
-    headers = rf"\b(?<=def {word})|\b(?<=class {word})"
-    given = re.compile(rf"{word}(?<!\w{word})(?:{headers}| *:(?!$)| *=(?!=))", re.MULTILINE)
-    return any(given.search(codebase.text(path)) for path in codebase.mentioning([name]))
-
-
-def stores(codebase: Codebase, paths: Iterable[str], name: str) -> Iterator[Store]:
-    """Each place that sets, or may set, an attribute `name`, with the dotted name of its owner."""
-    for path in paths:
-        spelled = name if name in codebase.text(path) else ""  # Most files then share one answer.
-        yield from ((path, *found) for found in _stores_in(codebase, path, spelled))
+    given = re.compile(
+        rf"""{word}(?:["'](?<=["']{word}.)|(?<=\.{word}) *=(?!=)|(?<!\w{word})=(?!=))"""
+    )
+    texts = map(codebase.text, codebase.mentioning([name]))
+    return any(map(given.search, texts)) or bool(defining(codebase, name))
 
 
 @remembered
-def _stores_in(codebase: Codebase, path: str, name: str) -> list[tuple[Site, str]]:
-    by_name = re.compile(rf"\.{name}\b(?:[\w., ]*\)? *=[^=]|:$|: .*=| in .*:$)", re.MULTILINE)
-    sites = [*_setting(codebase, path)]
-    if name and by_name.search(codebase.text(path)):
-        sites += read_module(codebase, path).matching(by_name)
-    owners = ((site, _owner_of_store(site, name)) for site in dict.fromkeys(sites))
-    return [(site, dotted(owner) or "?") for site, owner in owners if owner]
+def stores(codebase: Codebase, name: str) -> list[tuple[str, int, str]]:
+    """Each file and line that sets an attribute `name` from outside, and the owner's last name."""
+    word = re.escape(name)
+    store = re.compile(
+        rf"""\.{word}\b(?:[\w., ]*\)? *=[^=]|:$|: .*=)|setattr_*\(.*["']{word}["']""", re.M
+    )
+    paths = (path for path in codebase.mentioning([name]) if store.search(codebase.text(path)))
+    sites = ((path, site) for path in paths for site in read_module(codebase, path).matching(store))
+    owners = ((path, site.line, _owner_of_store(site, name)) for path, site in sites)
+    return [(path, line, owner) for path, line, owner in owners if owner]
 
 
-@remembered
-def _setting(codebase: Codebase, path: str) -> list[Site]:
-    is_likely = any(word in codebase.text(path) for word in ("setattr", "__dict__", "vars("))
-    return list(read_module(codebase, path).matching(_SETS)) if is_likely else []
-
-
-def _owner_of_store(site: Site, name: str) -> ast.expr | None:
+def _owner_of_store(site: Site, name: str) -> str:
     match site.node:
         case ast.Attribute(owner, attribute, ast.Store()) if attribute == name:
-            return None if isinstance(site.parents[0], ast.AugAssign) else owner
-        case ast.Call(function, [*_, key, _] as arguments) if dotted(function).endswith(_SETTERS):
-            is_lasting = "monkeypatch" not in dotted(function)
-            if is_lasting and (not isinstance(key, ast.Constant) or key.value == name):
-                return arguments[0] if len(arguments) == 3 else ast.Name("self")
-        case ast.Attribute(owner, "__dict__") | ast.Call(ast.Name("vars"), [owner]):
-            match site.parents[0]:
-                case ast.Subscript(ctx=ast.Store()) | ast.Attribute(attr="update" | "setdefault"):
-                    return owner
-                case ast.Assign() | ast.AugAssign():
-                    return owner
-    return None
+            is_read = isinstance(site.parents[0], ast.AugAssign)
+            return "" if is_read or dotted(owner) == "self" else last_name(owner) or "?"
+        case ast.Call(
+            function, [owner, *_, ast.Constant(key), _] | [ast.Constant(key) as owner, _]
+        ):
+            is_setter = dotted(function).endswith(_SETTERS) and "monkeypatch" not in dotted(
+                function
+            )
+            return last_name(owner) or "?" if is_setter and key == name else ""
+    return ""
 
 
 def is_ignored(codebase: Codebase, stem: str, ends: tuple[str, ...] = ("",)) -> bool:

@@ -100,6 +100,13 @@ def depends_on_environment(site: Site) -> bool:
     return any(_ENVIRONMENT.search(ast.unparse(test)) for test in (*tests, *skips))
 
 
+def follows_feature_test(module: Module, site: Site) -> bool:
+    """As under `if HAS_NUMPY_2:`, which tests a library in a way that ty cannot follow."""
+    text = " ".join(ast.unparse(p.test) for p in site.parents if isinstance(p, ast.If | ast.IfExp))
+    flags = re.findall(r"\b_*[A-Z][A-Z\d_]*\d[A-Z\d_]*\b|\b_*(?:HAS|IS|has|is)_\w+", text)
+    return any(flag in module.names for flag in flags)
+
+
 def follows_version_test(site: Site) -> bool:
     """As after `if sys.version_info < (3, 11): return`, `PY311 and`, or a `pytestmark` of that."""
     return any(PYTHON_VERSION.search(ast.unparse(test)) for test in earlier_tests(site))

@@ -1,6 +1,7 @@
 """What the project has marked, by a comment or by where a file lives, as not to be reported."""
 
 import re
+from collections.abc import Iterable
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.source.codebase import Codebase, is_test_code, is_test_file
@@ -9,7 +10,16 @@ from vibebot.scan.source.text import Source
 
 _NOQA = re.compile(r"#\s*noqa\b(?::\s*(?P<codes>[\w-]+(?:[,\s]+[\w-]+)*))?", re.IGNORECASE)
 _FILE_NOQA = re.compile(rf"^#\s*(?:flake8|ruff|vibebot):{_NOQA.pattern[1:]}", re.I | re.M)
-_IGNORE = re.compile(r"#\s*(?:(?:type|ty|pyright):\s*ignore|pylint:\s*disable)")
+_IGNORE = re.compile(
+    r"#\s*(?:(?:type|ty|pyright|pyrefly):\s*ignore(?:\s*\[([^]]*)\])?|pylint:\s*disable=?([^#]*))"
+)
+# Words of the codes that mypy, ty, Pyright and Pylint have for a rule's fault. They name the faults
+# of the other rules too differently, so for those any code counts.
+_CODES = {
+    "undefined-name use-before-assignment": "name|defined|before|unresolved|unbound|E060",
+    "broken-import missing-attribute missing-library-name": "import|attr|member|modul|E0[46]|E110",
+    "bad-call bad-library-call": "call|argument(?!-?type)|parameter|keyword|-args|overload|E112",
+}
 _SAMPLE_FOLDER = re.compile(r"_*(fixtures?|test[-_]?data|snapshots?)_*|.*\{\{.*")
 _TEST_SAMPLE_FOLDER = re.compile(
     r"(.*[-_])?(data|cases|samples?|examples?|resources|inputs?|files|assets|corpus|golden|roots"
@@ -37,10 +47,13 @@ def _file_noqas(source: Source) -> list[re.Match[str]]:
     return list(_FILE_NOQA.finditer(source.text)) if "noqa" in source.text.lower() else []
 
 
-def is_excused(codebase: Codebase, found: Finding) -> bool:
-    """Whether a comment tells some type checker that its author knows better."""
+def is_excused(codebase: Codebase, found: Finding, lines: Iterable[int] = ()) -> bool:
+    """Whether a comment on its line, or on one of `lines`, tells a type checker to ignore this."""
     source = codebase.source(found.path)
-    return source is not None and _IGNORE.search(source.line(found.line)) is not None
+    words = next((words for rules, words in _CODES.items() if found.rule in rules.split()), "")
+    comments = (c for n in (found.line, *lines) if source for c in _IGNORE.finditer(source.line(n)))
+    named = (comment[1] or comment[2] or "all" for comment in comments)
+    return any(re.search(rf"{words}|\b(all|misc)\b|General", codes, re.I) for codes in named)
 
 
 @remembered

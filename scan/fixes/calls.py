@@ -123,13 +123,24 @@ class _Call:
     def _by_keyword(self, names: list[str], allowed: Collection[str], keep: int) -> list[Fix]:
         """Name every positional argument but the first `keep`, by the `names` that they had."""
         names = [name for name in names[keep : len(self.call.args)] if name in allowed]
-        if not (edits := keyword_edits(self.file, self.call, names, keep)):
+        if not (edits := _keyword_edits(self.file, self.call, names, keep)):
             return []
         title = f"Pass the keyword-only arguments of {self.callee.name} by name"
         return [Fix(title, ", ".join(f"{name}=" for name in names), edits)]
 
 
-def keyword_edits(file: File, call: ast.Call, names: list[str], keep: int) -> tuple[Edit, ...]:
+def name_arguments(diff: DiffMap, found: Finding) -> list[Fix]:
+    """Pass arguments by name, so that each reaches the parameter that it did before."""
+    file, names = File(diff.head, found.path), list(found.details)
+    call = file.module.parent(file.node_at(found))
+    if not (names and isinstance(call, ast.Call)):
+        return []
+    edits = _keyword_edits(file, call, names, len(call.args) - len(names))
+    title = f"Pass the arguments of {last_name(call)} that moved by name"
+    return [Fix(title, ", ".join(f"{name}=" for name in names), edits)] if edits else []
+
+
+def _keyword_edits(file: File, call: ast.Call, names: list[str], keep: int) -> tuple[Edit, ...]:
     """Put `names` before the positional arguments after the first `keep`: all of them, or none."""
     module, args = file.module, call.args
     if len(names) < len(args) - keep or any(isinstance(a, ast.Starred) for a in args):

@@ -16,7 +16,7 @@ def use_factory(diff: DiffMap, found: Finding) -> list[Fix]:
     file = File(diff.head, found.path)
     module, node = file.module, file.node_at(found)
     value = getattr(module.parent(node), "value", None)
-    if "default_factory" not in found.message or value is None:
+    if value is None or not getattr(module.site(node).scope, "decorator_list", None):
         return []
     title, answer = f"Give {found.name} a default_factory", "a `default_factory`"
     if isinstance(value, ast.Call) and last_name(value) == "field":

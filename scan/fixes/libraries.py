@@ -30,3 +30,15 @@ def import_submodule(diff: DiffMap, found: Finding) -> list[Fix]:
     file = File(diff.head, found.path)
     edit = place_import(file, file.node_at(found), Imported("", found.name))
     return [Fix(f"Import {found.name}", f"`import {found.name}`", (edit,))]
+
+
+def respell_import(diff: DiffMap, found: Finding) -> list[Fix]:
+    file, wrong = File(diff.head, found.path), found.name
+    start = file.offset(found)
+    uses = file.module.uses(wrong, file.module.tree)
+    fixes = []
+    for right in found.near:
+        edits = {Edit(found.path, start, start + len(wrong), right)}
+        edits.update(file.respell(uses, wrong, right))
+        fixes.append(Fix(typo_title(wrong, right), right, tuple(sorted(edits))))
+    return fixes

@@ -1,7 +1,6 @@
 """Fixes for whatever the diff took away, wherever its absence shows."""
 
 import ast
-import re
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.fix import File, Fix, rename_title
@@ -53,7 +52,7 @@ def follow_gone(diff: DiffMap, owner: Symbol, name: str) -> list[Fix]:
 def follow_abstract(diff: DiffMap, found: Finding) -> list[Fix]:
     """An implementation follows the rename of its abstract method."""
     path, _, name = found.owner.rpartition("::")
-    for word in re.findall(r"`(\w+)`", found.message)[1:]:
+    for word in found.details:
         new = attribute(diff.head, Symbol(path, name), word)
         old = diff.predecessor(new) if new else None
         if new and old and old.word != word and attribute(diff.head, Symbol(path, name), old.word):

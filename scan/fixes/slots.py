@@ -17,7 +17,7 @@ def mend_slots(diff: DiffMap, found: Finding) -> list[Fix]:
     path, _, name = found.owner.rpartition("::")
     cls, file = Symbol(path, name), File(diff.head, path)
     listing = getattr(cls.child("__slots__").node(diff.head), "value", None)
-    if "__slots__" not in found.message or not isinstance(listing, ast.Tuple | ast.List):
+    if found.details != ("__slots__",) or not isinstance(listing, ast.Tuple | ast.List):
         return []
     if existed(diff, cls, found.name):
         return missing_attribute(diff, found)

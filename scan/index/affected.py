@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from vibebot.scan.finding import Subject
 from vibebot.scan.index.import_graph import Edges, reaching, reverse, walk
 from vibebot.scan.index.resolver import lineage
 from vibebot.scan.index.symbol_changes import SymbolChange, interface_changes
@@ -14,7 +15,6 @@ from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.imports import Import
 from vibebot.scan.source.memo import remembered
-from vibebot.scan.suspect import Subject
 
 _STAR = "import *"
 

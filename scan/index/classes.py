@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import last_name
-from vibebot.scan.index.resolver import bases, define, lineage, parents
+from vibebot.scan.index.resolver import bases, lineage, parents
 from vibebot.scan.index.symbols import Class, Symbol, as_class
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.memo import remembered
@@ -91,21 +91,21 @@ def _base_words(text: str) -> set[str]:
 
 def has_foreign_base(codebase: Codebase, cls: Class) -> bool:
     """Whether it inherits straight from something whose attributes we cannot list."""
-    return bool(foreign_bases(codebase, cls))
+    return not all(
+        as_class(codebase, base) or _PLAIN_BASES.fullmatch(str(base))
+        for base in bases(codebase, cls)
+    )
 
 
-def foreign_bases(codebase: Codebase, cls: Class) -> list[ast.expr]:
-    return [
-        node
-        for node, base in zip(cls.node.bases, bases(codebase, cls), strict=False)
-        if not (as_class(codebase, base) or _PLAIN_BASES.fullmatch(str(base)))
-    ]
+def outside_bases(codebase: Codebase, family: Iterable[Class]) -> set[str]:
+    """The full names of the bases that the project does not define; "" for an unknown one."""
+    every = (base for kin in family for base in bases(codebase, kin))
+    return {base if isinstance(base, str) else "" for base in every if not as_class(codebase, base)}
 
 
-def is_pydantic_model(codebase: Codebase, family: Iterable[Class]) -> bool:
-    """Whether the one foreign base is `BaseModel`, all of whose doings ty understands."""
-    foreign = ((cls, base) for cls in family for base in foreign_bases(codebase, cls))
-    return {define(codebase, cls.path, base) for cls, base in foreign} == {"pydantic.BaseModel"}
+def is_remade(family: Iterable[Class]) -> bool:
+    """Whether code that ty does not follow has a hand in making one of these classes."""
+    return any(any(remakers(kin)) or is_rebuilt(kin) for kin in family)
 
 
 def is_rebuilt(cls: Class) -> bool:

@@ -256,7 +256,7 @@ class Module:
     def start(self, node: ast.expr | ast.stmt | ast.keyword | ast.alias) -> tuple[int, int]:
         return node.lineno, self.source.column(node.lineno, node.col_offset)
 
-    def end(self, node: ast.expr | ast.stmt | ast.keyword) -> tuple[int, int]:
+    def end(self, node: ast.expr | ast.stmt | ast.keyword | ast.alias) -> tuple[int, int]:
         line = node.end_lineno or node.lineno
         return line, self.source.column(line, node.end_col_offset or 0)
 

@@ -101,5 +101,21 @@ def gives_none(function: Function) -> bool:
 def result_summary(function: Function) -> frozenset[tuple[str, int | None]]:
     """Differs between two versions if their results are plainly of another kind or length."""
     if is_generator(function):
-        return frozenset([("generator", None)])
-    return frozenset((literal_kind(value), length(value)) for value in returned(function))
+        return frozenset(("generator", length(value)) for value in yielded(function))
+    values = returned(function)
+    items = (item for value in values for item in _items(value))
+    kinds = {(literal_kind(value), length(value)) for value in (*values, *items)}
+    return frozenset(kinds | ({("None", None)} if may_give_none(function) else set()))
+
+
+def may_give_none(function: Function) -> bool:
+    """Whether it says `return None`, or runs off its end after a branch or a loop."""
+    results = [node.value for node in own_statements(function) if isinstance(node, ast.Return)]
+    choices = (c for v in results for c in ((v.body, v.orelse) if type(v) is ast.IfExp else (v,)))
+    is_stated = any(choice is None or literal_kind(choice) == "None" for choice in choices)
+    return is_stated or not isinstance(function.body[-1], ast.Return | ast.Raise)
+
+
+def _items(value: ast.expr) -> list[ast.expr]:
+    """What stands for the items of a list that is written out."""
+    return value.elts[:1] if isinstance(value, ast.List) else [getattr(value, "elt", value)]

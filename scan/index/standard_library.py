@@ -59,6 +59,15 @@ MAY_BE_REMOVED = re.compile(
 )
 
 
+_VALUE_TYPES = """
+    str bytes bytearray int float bool list tuple dict set frozenset range deque defaultdict
+    OrderedDict Counter date datetime time timedelta Decimal Fraction UUID Path PurePath Match
+    Pattern dict_keys dict_values dict_items CompletedProcess TextIOWrapper
+"""
+# Types that stand for themselves: code is seldom handed a subclass that has more to offer.
+VALUE_TYPES = frozenset(_VALUE_TYPES.split())
+
+
 def is_standard(top: str) -> bool:
     """Whether some Python 3 has this top-level module, whichever one runs vibebot."""
     return top in sys.stdlib_module_names or top in ADDED_MODULES or top in REMOVED_MODULES

@@ -6,16 +6,18 @@ from collections.abc import Iterator, Sequence
 from enum import Flag, auto
 from typing import NamedTuple
 
-from vibebot.scan.finding import Cause
+from vibebot.scan.finding import Cause, Subject
 from vibebot.scan.index.exports import exports
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import (
     Binding,
     Function,
+    children,
     class_members,
     dotted,
     extent,
     is_frozen,
+    last_name,
     slots,
 )
 from vibebot.scan.index.resolver import lineage
@@ -24,14 +26,14 @@ from vibebot.scan.index.symbols import Class
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.memo import remembered
-from vibebot.scan.suspect import Subject
 
+_CLASS_MAKERS = ("namedtuple", "NamedTuple", "TypedDict", "Enum", "IntEnum", "StrEnum", "Flag")
 _GONE = "was removed or renamed"
 
 
 class Changed(Flag):
     """What happened to a symbol. `SHAPE` covers all that decides whether a use of it fits:
-    parameters, decorators, return annotation, bases, fields, and what an alias stands for.
+    parameters, decorators, bases, fields, and what an alias stands for.
     """
 
     GONE = auto()
@@ -41,6 +43,8 @@ class Changed(Flag):
     TEXT = auto()
     # It returns another kind of thing, such as None for a list, or a tuple of another length.
     RESULT = auto()
+    # Its annotations.
+    TYPES = auto()
 
 
 class SymbolChange(NamedTuple):
@@ -63,12 +67,13 @@ class _Entry(NamedTuple):
     lines: range
     node: Binding | None = None
     text: Sequence[str] = ()
+    types: str = ""
 
 
 def interface_changes(change: Change) -> dict[Subject, SymbolChange]:
     """Those that can break a use of the symbol whatever values it is given."""
-    breaking = Changed.GONE | Changed.SHAPE | Changed.ASYNC | Changed.RESULT
-    return {key: found for key, found in symbol_changes(change).items() if found.changed & breaking}
+    every = symbol_changes(change).items()
+    return {key: found for key, found in every if found.changed != Changed.TEXT}
 
 
 @remembered
@@ -133,6 +138,8 @@ def _differences(change: Change, path: str, old: str) -> Iterator[tuple[str, Sym
 
 def _compare(old: _Entry, new: _Entry) -> Changed:
     changed = Changed.SHAPE if old.shape != new.shape else Changed(0)
+    if old.types != new.types:
+        changed |= Changed.TYPES
     if old.text != new.text and isinstance(old.node, Function) and isinstance(new.node, Function):
         changed |= Changed.TEXT
         if type(old.node) is not type(new.node):
@@ -154,6 +161,10 @@ def _entries(module: Module) -> dict[str, _Entry]:
         entry = _entry(module, found)
         value = values.get(found[0]) if isinstance(found[0], ast.Name) else None
         entries[name] = entry._replace(shape=dotted(value)) if value else entry
+        if isinstance(value, ast.Call) and last_name(value) in _CLASS_MAKERS:
+            words = re.findall(r"\w+", ast.unparse(ast.Tuple(value.args[1:])))
+            entries[name] = entry._replace(shape=ast.unparse(value))
+            entries |= {f"{name}.{word}": entry for word in words}
     entries.pop("*", None)
     if served := entries.get("__getattr__"):  # the names that it serves are strings in its file
         entries = (
@@ -176,7 +187,16 @@ def _entry(module: Module, found: list[Binding]) -> _Entry:
     if isinstance(first, Function):
         lines = range(lines.start, max(first.body[0].lineno, first.lineno + 1))
     shapes = dict.fromkeys(_shape(module, node) for node in found)
-    return _Entry(" ".join(shapes).strip(), lines, first, text)
+    return _Entry(" ".join(shapes).strip(), lines, first, text, _annotations(module, first))
+
+
+def _annotations(module: Module, node: Binding) -> str:
+    if isinstance(node, Function):
+        hints = [node.returns, *(getattr(arg, "annotation", None) for arg in children(node.args))]
+    else:
+        is_declared = isinstance(node, ast.Name) and ":" in module.source.line(node.lineno)
+        hints = [getattr(module.parent(node) if is_declared else node, "annotation", None)]
+    return " ".join(module.text[slice(*module.span(hint))] for hint in hints if hint)
 
 
 def _shape(module: Module, node: Binding) -> str:
@@ -190,8 +210,7 @@ def _shape(module: Module, node: Binding) -> str:
         groups = (args.posonlyargs, args.args, [args.vararg], args.kwonlyargs, [args.kwarg])
         names = [[arg.arg for arg in group if arg] for group in groups]
         optional = len(args.defaults), [*map(bool, args.kw_defaults)]
-        returns = node.returns and ast.unparse(node.returns)
-        return str((names, optional, returns, [*map(dotted, node.decorator_list)]))
+        return str((names, optional, [*map(dotted, node.decorator_list)]))
     if isinstance(node, ast.ClassDef):
         header = map(ast.unparse, (*node.decorator_list, *node.bases, *node.keywords))
         fields = [_field(inner) for inner in node.body if isinstance(inner, ast.AnnAssign)]

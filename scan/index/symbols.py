@@ -84,6 +84,6 @@ def defining(codebase: Codebase, word: str) -> list[Symbol]:
     """Every definition called `word`, at the top level or in a class."""
     name = re.escape(word)
     likely = re.compile(rf"(?:def|class)\s+{name}\b|\b{name}\b(?:\s*:|[\w, ]*=(?!=))")
-    paths = matching(codebase, [word], likely)
+    paths = (path for path in codebase.mentioning([word]) if likely.search(codebase.text(path)))
     every = (Symbol(p, name) for p in paths for name in read_module(codebase, p).definitions)
     return [symbol for symbol in every if symbol.word == word]

@@ -5,85 +5,78 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from vibebot.scan.checker.diagnostic import Diagnostic, Kind
-from vibebot.scan.checker.sites import site_of
-from vibebot.scan.filters import expected
-from vibebot.scan.finding import Finding
-from vibebot.scan.fixes.removed_names import follow_abstract
-from vibebot.scan.index.classes import descendants, remakers
-from vibebot.scan.index.module import Module, read_module
+from vibebot.scan.callers import exact_class
+from vibebot.scan.case import Case
+from vibebot.scan.finding import Finding, Severity
+from vibebot.scan.index.classes import descendants, is_remade, outside_bases
+from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Function, bindings, last_name
-from vibebot.scan.index.resolver import bases, define, lineage
+from vibebot.scan.index.resolver import lineage
 from vibebot.scan.index.results import is_abstract
-from vibebot.scan.index.symbol_changes import Changed, SymbolChange, symbol_changes
-from vibebot.scan.index.symbols import Class, as_class, named
-from vibebot.scan.rule import Rule
+from vibebot.scan.index.symbol_changes import Changed, symbol_changes
+from vibebot.scan.index.symbols import Class, named
+from vibebot.scan.question import about_class
+from vibebot.scan.rule import Rule, fixer
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
-from vibebot.scan.suspect import Suspect
 
-_ENFORCES = re.compile(r"abc\.ABC|typing(_extensions)?\.Protocol")
-_NEUTRAL = re.compile(r"builtins\.object|typing\.Generic")
+_ENFORCES = {"abc.ABC", "typing.Protocol", "typing_extensions.Protocol"}
+_NEUTRAL = {"builtins.object", "typing.Generic"}
 _COLLECTION = re.compile(
     r"(collections\.abc|typing)\.(Mutable)?(Mapping|Sequence|Set|Iter\w+|Sized)"
 )
 _FOR_SUBCLASSING = re.compile(r"Mix[iI]n|Base|Abstract|Interface")
 
 
-def instantiated(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect | None:
+def instantiated(case: Case, _: Finding) -> Finding | None:
     """ty also objects where Python does not: with no ABCMeta, or to a protocol's empty method."""
-    site = site_of(module, found)
-    if site is None or not isinstance(call := site.node, ast.Call):
+    call = case.node if isinstance(case.node, ast.Call) else None
+    cls = call and exact_class(case.head, case.path, call)
+    if not cls or "__abstractmethods__" in case.module.text:
         return None
-    cls = as_class(codebase, define(codebase, found.path, call.func))
-    if cls is None or not expected.is_meant_to_work(module, site, ("TypeError",)):
+    family, said = lineage(case.head, [cls]), [w for w in case.found.quoted if w != cls.name]
+    others = outside_bases(case.head, family) - _ENFORCES - _NEUTRAL
+    missing = said if others else _unimplemented(case.head, cls)
+    if not (missing or others):
         return None
-    missing = _unimplemented(codebase, cls, found.names)
-    if not missing or "__abstractmethods__" in module.text:
-        return None
-    place = module.last_name_start(call.func)
-    finding = ABSTRACT_CLASS.at(found.path, *place, _message(cls, missing), last_name(call))
-    family = lineage(codebase, [cls])
     members = [(kin.path, f"{kin.name}.{name}") for kin in family for name in missing]
-    finding = replace(finding, owner=f"{cls.path}::{cls.name}")
-    return Suspect(finding, (*members, *((kin.path, kin.name) for kin in family)))
+    subjects = (*members, *((kin.path, kin.name) for kin in family))
+    question = about_class(case.head, cls)._replace(on="concrete", proves="crash")
+    found = _described(case.at(ABSTRACT_CLASS, call), cls, missing)
+    is_sure = all(map(_COLLECTION.fullmatch, others))
+    return replace(found, subjects=subjects, question=question).rated(
+        "certain" if is_sure else "doubtful"
+    )
 
 
-def left_abstract(change: Change, _: Sequence[str], __: ScanSettings) -> Iterator[Finding]:
+def left_abstract(change: Change, __: Sequence[str], ___: ScanSettings) -> Iterator[Finding]:
     """A class that no longer can be instantiated, for which no call shows: a plugin, say."""
     head = change.head
     for (path, name), found in symbol_changes(change).items():
-        for cls in _reopened(head, path, name, found):
+        owner, _, member = name.rpartition(".")
+        is_reshaped = isinstance(found.new, ast.ClassDef) and Changed.SHAPE in found.changed
+        changed = (
+            named(head, [path], owner or member) if is_reshaped or (found.gone and owner) else []
+        )
+        abstract = [cls for cls in changed if _unimplemented(head, cls)]
+        for cls in (*abstract, *descendants(head, abstract)):
             if (missing := _unimplemented(head, cls)) and _was_complete_leaf(change, cls):
                 place = read_module(head, cls.path).name_start(cls.name, cls.node)
-                at = ABSTRACT_CLASS.at(cls.path, *place, _message(cls, missing), cls.name)
-                at = replace(at, cause=found.cause, owner=f"{cls.path}::{cls.name}")
-                yield at if _is_registered(head, cls) else replace(at, severity="warning")
+                at = _described(ABSTRACT_CLASS.at(cls.path, *place, "", cls.name), cls, missing)
+                severity: Severity = "error" if _is_registered(head, cls) else "warning"
+                yield replace(at, cause=found.cause, severity=severity)
 
 
 def _is_registered(codebase: Codebase, cls: Class) -> bool:
     """Whether a table of the project holds the class. Otherwise it may be only for subclassing."""
-    word = re.compile(rf"\b{cls.name}\b")
     for path in codebase.mentioning([cls.name]):
-        for site in read_module(codebase, path).matching(word):
+        for site in read_module(codebase, path).matching(re.compile(rf"\b{cls.name}\b")):
             match site.node:
                 case ast.Assign(value=ast.Dict(values=items) | ast.List(items)):
-                    held = (item for item in items if isinstance(item, ast.Name | ast.Attribute))
-                    if any(as_class(codebase, define(codebase, path, n)) == cls for n in held):
+                    if any(exact_class(codebase, path, item) == cls for item in items):
                         return True
     return False
-
-
-def _reopened(codebase: Codebase, path: str, name: str, found: SymbolChange) -> list[Class]:
-    """A class that lost a member or has another header, with its heirs, if it is abstract now."""
-    owner, _, member = name.rpartition(".")
-    is_reshaped = isinstance(found.new, ast.ClassDef) and Changed.SHAPE in found.changed
-    changed = (
-        named(codebase, [path], owner or member) if is_reshaped or (found.gone and owner) else []
-    )
-    abstract = [cls for cls in changed if _unimplemented(codebase, cls)]
-    return [*abstract, *descendants(codebase, abstract)]
 
 
 def _was_complete_leaf(change: Change, cls: Class) -> bool:
@@ -101,49 +94,35 @@ def _was_complete_leaf(change: Change, cls: Class) -> bool:
     )
 
 
-def _unimplemented(codebase: Codebase, cls: Class, inherited: Sequence[str] = ()) -> list[str]:
-    """`inherited` are the names that ty holds open, which count if the base is a collection."""
+def _unimplemented(codebase: Codebase, cls: Class) -> list[str]:
+    """Python takes no notice of `@abstractmethod` in a class that has no ABCMeta of its own."""
     family = lineage(codebase, [cls])
-    outside = [
-        base for kin in family for base in bases(codebase, kin) if not as_class(codebase, base)
-    ]
-    names = [base if isinstance(base, str) else "" for base in outside]
-    has_meta = any(last_name(k.value) == "ABCMeta" for kin in family for k in kin.node.keywords)
-    is_collection = any(map(_COLLECTION.fullmatch, names))
-    if (
-        not (has_meta or is_collection or any(map(_ENFORCES.fullmatch, names)))
-        or not all(
-            any(known.fullmatch(n) for known in (_ENFORCES, _NEUTRAL, _COLLECTION)) for n in names
-        )
-        or any(
-            any(remakers(kin)) or kin.members.keys() & {"__new__", "__init_subclass__"}
-            for kin in family
-        )
-    ):
+    if outside_bases(codebase, family) - _ENFORCES - _NEUTRAL or is_remade(family):
         return []
-    nearest: dict[str, ast.AST] = {}
+    if any(kin.members.keys() & {"__new__", "__init_subclass__"} for kin in family):
+        return []
+    is_open: dict[str, bool] = {}
     for kin in reversed(family):
-        body = kin.node.body
+        own, body = lineage(codebase, [kin]), kin.node.body
+        has_meta = any(last_name(k.value) == "ABCMeta" for each in own for k in each.node.keywords)
+        is_enforced = has_meta or bool(outside_bases(codebase, own) & _ENFORCES)
         declared = {n.target for n in body if isinstance(n, ast.AnnAssign) and not n.value}
-        nearest |= {
-            n: found[-1] for n, found in bindings(body).items() if found[-1] not in declared
-        }
-    own = [
-        name for name, node in nearest.items() if isinstance(node, Function) and is_abstract(node)
-    ]
-    special = [n for n in inherited if is_collection and n.startswith("__") and n not in nearest]
-    return sorted({*own, *special})
+        for name, (*_, last) in bindings(body).items():
+            if last not in declared:
+                is_open[name] = is_enforced and isinstance(last, Function) and is_abstract(last)
+    return sorted(name for name in is_open if is_open[name])
 
 
-def _message(cls: Class, missing: list[str]) -> str:
-    names = ", ".join(f"`{name}`" for name in missing)
-    return f"`{cls.name}` cannot be instantiated, because it does not implement {names}."
+def _described(at: Finding, cls: Class, missing: list[str]) -> Finding:
+    names = ", ".join(f"`{name}`" for name in missing) or "all its abstract methods"
+    message = f"`{cls.name}` cannot be instantiated, because it does not implement {names}."
+    return replace(at, message=message, owner=f"{cls.path}::{cls.name}", details=tuple(missing))
 
 
 ABSTRACT_CLASS = Rule(
     "abstract-class",
-    from_checker={Kind.ABSTRACT_INSTANCE: instantiated},
     in_change=left_abstract,
-    fix=follow_abstract,
+    raises=("TypeError",),
+    fix=fixer("removed_names.follow_abstract"),
     rank=5,
 )

@@ -1,184 +1,245 @@
-"""missing-attribute: read from a module, class or instance of the project that has none."""
+"""missing-attribute and read-only-attribute, for the project's own modules and classes."""
 
 import ast
-import builtins
 import re
-from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from vibebot.scan.checker.annotations import is_declared, made_class
-from vibebot.scan.checker.diagnostic import Diagnostic, Kind
-from vibebot.scan.checker.export import reached
-from vibebot.scan.checker.sites import attribute_site
-from vibebot.scan.filters import expected
-from vibebot.scan.filters.dynamic_names import Store, is_defined, is_in_use, stores
-from vibebot.scan.finding import Finding
-from vibebot.scan.fixes import attributes as fixes
+from vibebot.scan.callers import exact_class
+from vibebot.scan.case import Case
+from vibebot.scan.checker.diagnostic import class_name, members
+from vibebot.scan.filters.dynamic_names import is_in_use, stores
+from vibebot.scan.finding import Certainty, Finding
 from vibebot.scan.fixes.typos import near_names
-from vibebot.scan.index.classes import (
-    MANY_CLASSES,
-    descendants,
-    has_foreign_base,
-    is_pydantic_model,
-    is_rebuilt,
-    remakers,
-)
-from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import dotted, unparsed
+from vibebot.scan.index.classes import descendants, has_foreign_base, is_remade, outside_bases
+from vibebot.scan.index.import_graph import reached
+from vibebot.scan.index.module import read_module
+from vibebot.scan.index.nodes import bindings, dotted, extent, last_name, slots
 from vibebot.scan.index.resolver import define, lineage
-from vibebot.scan.index.site import Site
+from vibebot.scan.index.results import is_abstract
 from vibebot.scan.index.symbols import Class, named
-from vibebot.scan.rule import Rule
+from vibebot.scan.question import about_class
+from vibebot.scan.rule import Rule, fixer
 from vibebot.scan.rules.imports import missing_member
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.memo import remembered
-from vibebot.scan.suspect import Suspect, about_class, unconfirmed
 
 _ABSTRACT = re.compile(r"Mix[iI]n|Base|Abstract|Protocol")
+# Special and mangled names come from Python itself.
+_IMPLICIT = re.compile(r"__\w+__|_[A-Z]\w*__\w+")
+_FILLS = re.compile(r"setattr_*\(|__dict__|\b(vars|locals)\(")
+_REMAKES = re.compile(rf"{_FILLS.pattern}|metaclass|__init_subclass__|__getattr|^\s*class .*\(")
+_WITHOUT_DICT = {"builtins.object", "abc.ABC", "typing.Generic"}
 
 
-def missing_attribute(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect | None:
-    site = attribute_site(module, found)
-    if site is None or not isinstance(node := site.node, ast.Attribute):
+def is_read(case: Case) -> bool:
+    is_added_to = isinstance(case.site.parents[0], ast.AugAssign)
+    return isinstance(case.node, ast.Attribute) and (type(case.node.ctx) is ast.Load or is_added_to)
+
+
+def project_module(case: Case) -> str | None:
+    return case.head.resolve(case.found.module, case.path) if case.found.module else None
+
+
+def of_module(case: Case, _: Finding) -> Finding | None:
+    at, file = case.at(MISSING_ATTRIBUTE, case.node), project_module(case)
+    found = missing_member(case.head, at, file, at.name) if file and is_read(case) else None
+    return found.rated("doubtful") if found and case.found.union else found
+
+
+def project_classes(case: Case) -> list[Class]:
+    """Those that lack the attribute; none if one of them is not the project's."""
+    around = [Class(case.path, s) for s in case.site.scopes() if isinstance(s, ast.ClassDef)][:1]
+    names = [class_name(text) for text in case.found.lacking if text != "None"]
+    meant = [around if name == "self" else _in_reach(case.head, case.path, name) for name in names]
+    return [cls for classes in meant for cls in classes] if all(meant) else []
+
+
+def of_class(case: Case, _: Finding) -> Finding | None:
+    head, classes, at = case.head, project_classes(case), case.at(MISSING_ATTRIBUTE, case.node)
+    if not is_read(case):
         return None
-    is_read = isinstance(node.ctx, ast.Load) or isinstance(site.parents[0], ast.AugAssign)
-    if (
-        not is_read
-        or expected.is_for_type_checkers(module, site)
-        or expected.is_expected(site, ("AttributeError",))
-        or expected.is_asked_for(module, node.attr)
-    ):
+    receiver, own = case.operands[0], lineage(head, classes)
+    is_exact = exact_class(head, case.path, receiver) is not None
+    heirs = [] if is_exact else descendants(head, classes)
+    family = lineage(head, [*classes, *heirs])
+    if dotted(receiver) == "super":
+        family = [kin for kin in family if kin not in (*classes, *heirs)]
+    # A mixin counts on its fellow bases.
+    if any(has_foreign_base(head, kin) for kin in family if kin not in own):
         return None
-    line, column = module.last_name_start(node)
-    at = MISSING_ATTRIBUTE.at(found.path, line, column, "", node.attr)
-    if found.module:
-        file = codebase.resolve(found.module, found.path)
-        suspect = missing_member(codebase, at, file, node.attr) if file else None
-    else:
-        suspect = _on_receiver(codebase, at, site, _receivers(codebase, found, site))
-    is_partial = found.kind is Kind.NO_ATTRIBUTE_ON_SOME or expected.depends_on_environment(site)
-    return suspect and replace(suspect, doubtful=suspect.doubtful or is_partial)
+    if (found := _missing_from(at, classes[0], family)) is None:
+        return None
+    if dotted(receiver) != "super":
+        found = replace(found, question=about_class(head, classes[0], at.name))
+    setters = stores(head, at.name)
+    others = set(case.found.union) - {*case.found.lacking, "Unknown"}
+    if (alteration := case.scan.alteration(found.subjects)) and alteration.gone:
+        if not all(case.scan.is_old(path, line) for path, line, _ in setters):
+            return None
+        return _unproven(found, "likely") if others or _is_remade_anew(case, own) else found
+    if setters or (not heirs and _is_for_subclassing(head, own, receiver)):
+        return None
+    if case.found.union:
+        return None if case.found.is_partly_unknown else found.rated("inferred")
+    return _never_there(case, found, own, is_exact or dotted(receiver) in ("self", "cls", "super"))
 
 
-def missing_from_class(codebase: Codebase, at: Finding, cls: Class) -> Suspect | None:
+def missing_from_class(codebase: Codebase, at: Finding, cls: Class) -> Finding | None:
     """For a name in a string, of which ty says nothing: any outside base might have it."""
     family = lineage(codebase, [cls])
-    if _is_implicit(at.name) or any(has_foreign_base(codebase, kin) for kin in family):
+    is_closed = not any(has_foreign_base(codebase, kin) for kin in family)
+    found = _missing_from(at, cls, family) if is_closed else None
+    is_open = family[-1].node.bases or is_remade(family) or _is_filled(codebase, family)
+    return found.rated("doubtful") if found and (is_open or stores(codebase, at.name)) else found
+
+
+def is_assignment(case: Case) -> bool:
+    """Whether ty objects to assigning this attribute at all, and not to the value's type."""
+    is_store = isinstance(case.node, ast.Attribute) and isinstance(case.node.ctx, ast.Store)
+    if case.found.code == "missing-attribute":
+        return is_store and not is_read(case)
+    return is_store and not case.found.says(" is not assignable to ")
+
+
+def read_only(case: Case, _: Finding) -> Finding | None:
+    assert isinstance(case.node, ast.Attribute)
+    head, at, receiver = case.head, case.at(READ_ONLY, case.node), case.node.value
+    classes = _classes_of(case, receiver) if last_name(receiver) != "cls" else []
+    if len(classes) != 1:
         return None
-    suspect = _missing_from(codebase, at, cls, family)
-    return suspect and replace(suspect, doubtful=suspect.doubtful or bool(family[-1].node.bases))
+    own = lineage(head, classes)
+    heirs = [] if exact_class(head, case.path, receiver) else descendants(head, classes)
+    if is_remade(own) or any("__setattr__" in kin.members for kin in (*own, *heirs)):
+        return None
+    at = replace(at, owner=f"{classes[0].path}::{classes[0].name}")
+    at = replace(at, subjects=tuple((c.path, c.name + e) for e in (f".{at.name}", "") for c in own))
+    if case.found.says("read-only"):
+        getters = [node for kin in own for node in bindings(kin.node.body).get(at.name, ())]
+        is_promise = any(map(is_abstract, getters)) or "typing.Protocol" in outside_bases(head, own)
+        if is_promise or any(at.name in bindings(heir.node.body) for heir in heirs):
+            return None
+        reason = "it is read-only"
+    elif all(_lacks_slot(head, lineage(head, [cls]), at.name) for cls in (*classes, *heirs)):
+        at, reason = replace(at, details=("__slots__",)), "it is not in `__slots__`"
+    else:
+        return None
+    return replace(at, message=f"`{classes[0].name}.{at.name}` cannot be assigned: {reason}.")
 
 
-def _receivers(codebase: Codebase, found: Diagnostic, site: Site) -> list[Class]:
-    """The classes that the receiver can be of; none if one of them is not the project's."""
-    around = [Class(found.path, s) for s in site.scopes() if isinstance(s, ast.ClassDef)][:1]
-    meant = [
-        around if name == "self" else _in_reach(codebase, found.path, name)
-        for name in found.receivers
-    ]
-    return [cls for classes in meant for cls in classes] if all(meant) else []
+def _never_there(case: Case, found: Finding, own: list[Class], is_known: bool) -> Finding | None:
+    """A name that the class did not have before the diff either."""
+    head, name = case.head, found.name
+    is_called = getattr(case.site.parents[0], "func", None) is case.node
+    if not any(kin.members for kin in own) and not any(kin.node.bases for kin in own):
+        return None  # a bag, for others to fill
+    if not is_called and (_is_filled(head, own) or _is_handed_out(case, own)):
+        is_typo = dotted(case.operands[0]) == "self" and near_names(name, own[0].members)
+        return found.rated("likely") if is_typo else None
+    is_open = is_remade(own) or any(has_foreign_base(head, kin) for kin in own)
+    if is_open and outside_bases(head, own) != {"pydantic.BaseModel"}:
+        # A library's base class or a decorator may supply the name, and only running can tell.
+        if "__" in name or is_familiar(case, rf"\.{name}\b"):
+            return None
+        return found.rated("inferred") if is_in_use(head, name) else _unproven(found, "doubtful")
+    around = [Class(case.path, s) for s in case.site.scopes() if isinstance(s, ast.ClassDef)]
+    if not is_known and dotted(case.operands[0]).startswith("self.") and is_remade(around):
+        return None  # The maker of a class can swap its fields.
+    # An annotation can be wrong, and a fake can stand in.
+    is_others = any(hasattr(kind, name) for kind in (str, int, list, dict, set))
+    is_sure = (
+        is_known or case.is_evident(case.operands[0]) or not (is_others or is_in_use(head, name))
+    )
+    return found if is_sure else found.rated("inferred")
+
+
+def is_familiar(case: Case, use: str) -> bool:
+    """Whether the base has this use somewhere too, as with all that a framework adds."""
+    base, pattern = case.scan.base, re.compile(use)
+    if pattern.search(base.text(case.scan.change.old_path(case.path) or "")):
+        return True
+    return any(pattern.search(base.text(path)) for path in base.mentioning([f".{case.found.name}"]))
+
+
+def _unproven(found: Finding, certainty: Certainty) -> Finding:
+    """It becomes an error if running shows that it is right."""
+    question = found.question and found.question._replace(proves="crash")
+    return replace(found, certainty=certainty, question=question)
+
+
+def _missing_from(at: Finding, cls: Class, family: list[Class]) -> Finding | None:
+    suppliers = {at.name, "__getattr__", "__getattribute__"}
+    if _IMPLICIT.fullmatch(at.name) or any(not suppliers.isdisjoint(k.members) for k in family):
+        return None
+    if any(at.name in (slots(kin.node) or ()) for kin in family):
+        return None
+    return replace(
+        at,
+        message=f"`{cls.name}` has no attribute `{at.name}`.",
+        owner=f"{cls.path}::{cls.name}",
+        subjects=tuple((kin.path, f"{kin.name}.{at.name}") for kin in family),
+    )
 
 
 @remembered
 def _in_reach(codebase: Codebase, path: str, name: str) -> list[Class]:
-    return named(codebase, reached(codebase, [path]), name)
+    return named(codebase, reached(codebase, [path]), name) if name else []
 
 
-def _on_receiver(
-    codebase: Codebase, at: Finding, site: Site, classes: list[Class]
-) -> Suspect | None:
-    assert isinstance(site.node, ast.Attribute)
-    receiver = site.node.value
-    if not classes or _is_implicit(at.name):
-        return None
-    is_exact = made_class(codebase, at.path, site, receiver) is not None
-    heirs = [] if is_exact else descendants(codebase, classes)
-    own, family = lineage(codebase, classes), lineage(codebase, [*classes, *heirs])
-    if any(has_foreign_base(codebase, cls) for cls in family if cls not in own):
-        return None
-    is_super = dotted(receiver) == "super"
-    suppliers = [cls for cls in family if not is_super or cls not in (*classes, *heirs)]
-    suspect = _missing_from(codebase, at, classes[0], suppliers)
-    is_called = getattr(site.parents[0], "func", None) is site.node
-    if suspect is None:
-        return None
-    if not is_called and _is_filled_blindly(codebase, at, suppliers):
-        is_typo = dotted(receiver) == "self" and _is_misspelt(codebase, at.name, classes[0])
-        return Suspect(replace(suspect.finding, severity="warning")) if is_typo else None
-    is_trusted = codebase.project_of(at.path).is_type_checked and is_declared(site, receiver)
-    doubtful = (
-        (not heirs and _is_for_subclassing(codebase, own, receiver))
-        or not any(cls.members for cls in own)
-        or (not is_called and _is_handed_out(codebase, at.path, site, receiver))
-        or not (is_exact or is_trusted or not _may_be_mistyped(codebase, at, site, receiver))
-    )
-    found = replace(
-        suspect.finding, question=None if is_super else about_class(codebase, classes[0], at.name)
-    )
-    is_plain = is_pydantic_model(codebase, family) and not suspect.openings
-    if any(map(is_rebuilt, own)):
-        found = unconfirmed(found)
-    if doubtful or not suspect.doubtful or is_plain:
-        return replace(suspect, finding=found, doubtful=doubtful)
-    # A library's base class or a decorator may supply the name, and only running can tell.
-    if found.question is None or is_in_use(codebase, at.name) or "__" in at.name:
-        return replace(suspect, finding=found)
-    question = found.question._replace(proves="crash", needed=True)
-    return replace(suspect, finding=replace(found, question=question), doubtful=False)
+def _classes_of(case: Case, value: ast.expr) -> list[Class]:
+    if cls := exact_class(case.head, case.path, value):
+        return [cls]
+    if not isinstance(value, ast.Name | ast.Attribute):
+        return []
+    at = case.module.last_name_start(value)
+    if own := case.module.site(value).own_class():
+        return [Class(case.path, own)]
+    types = members(case.scan.checker.type_text(case.head, case.path, at))
+    return _in_reach(case.head, case.path, class_name(types[0])) if len(types) == 1 else []
 
 
-def _is_misspelt(codebase: Codebase, name: str, cls: Class) -> bool:
-    """Whether the class has a name much like this one, which nothing stores and no slot has."""
-    store = re.compile(rf"\.{name} *=(?!=)")
-    return (
-        bool(near_names(name, cls.members))
-        and not any("__slots__" in kin.members for kin in lineage(codebase, [cls]))
-        and not any(store.search(codebase.text(path)) for path in codebase.mentioning([name]))
-    )
+def _is_filled(codebase: Codebase, family: list[Class]) -> bool:
+    """Whether the classes set attributes by computed names."""
+    lines = ((read_module(codebase, kin.path).source.lines, extent(kin.node)) for kin in family)
+    return any(_FILLS.search("\n".join(text[at.start - 1 : at.stop - 1])) for text, at in lines)
 
 
-def _is_handed_out(codebase: Codebase, path: str, site: Site, receiver: ast.expr) -> bool:
-    """Whether outside code gets the object and could fill it, as argparse does a namespace."""
-    name = ast.unparse(receiver)
-    around = site.scopes()[-1] if name.startswith("self") and site.scopes() else site.scope
-    for call in (node for node in ast.walk(around) if isinstance(node, ast.Call)):
-        callee = dotted(call.func)
-        if name in map(dotted, (*call.args, *(keyword.value for keyword in call.keywords))):
-            is_ours = callee.startswith("self.") or type(define(codebase, path, call)) is not str
-            if not (is_ours or hasattr(builtins, callee)):
-                return True
+def _is_remade_anew(case: Case, family: list[Class]) -> bool:
+    """Whether the diff added code that may make what it took out of the class's text."""
+    change = case.scan.change
+    for kin in (kin for kin in family if kin.path in change.changed):
+        source, added = read_module(case.head, kin.path).source, change.added_lines(kin.path)
+        if any(mark.lineno in added for mark in kin.node.decorator_list):
+            return True
+        if any(_REMAKES.search(source.line(number)) for number in added):
+            return True
     return False
 
 
-def _may_be_mistyped(codebase: Codebase, at: Finding, site: Site, receiver: ast.expr) -> bool:
-    """An annotation can be wrong, a mock can stand in, and a class's maker can swap its fields."""
-    if dotted(receiver) in ("self", "cls", "super"):
-        return False
-    around = [Class(at.path, scope) for scope in site.scopes() if isinstance(scope, ast.ClassDef)]
-    is_remade = any(any(remakers(cls)) for cls in lineage(codebase, around))
-    if is_remade and dotted(receiver).startswith("self."):
-        return True
-    is_builtin = any(hasattr(kind, at.name) for kind in (str, int, list, dict, set))
-    return is_builtin or is_defined(codebase, at.name)
+def _is_handed_out(case: Case, family: list[Class]) -> bool:
+    """Whether other code gets the object and could fill it, as argparse does a namespace."""
+    name, scopes = ast.unparse(case.operands[0]), case.site.scopes()
+    around = scopes[-1] if name.startswith("self") and scopes else case.site.scope
+    for call in _calls_given(around).get(name, ()):
+        meaning = define(case.head, case.path, call)
+        is_harmless = str(meaning).startswith("builtins.") and not _FILLS.match(f"{dotted(call)}(")
+        if isinstance(meaning, str) and not (is_harmless or dotted(call).startswith("self.")):
+            return True
+    users = case.head.mentioning([family[0].name])
+    homes = (path for path in users if "setattr(" in case.head.text(path))
+    fills = (s for p in homes for s in read_module(case.head, p).matching(_FILLS) if s.scopes())
+    return any(
+        family[0].name in ast.unparse(site.scope) for site in fills if type(site.node) is ast.Call
+    )
 
 
-def _missing_from(
-    codebase: Codebase, at: Finding, cls: Class, family: list[Class]
-) -> Suspect | None:
-    name = at.name
-    if any(kin.members.keys() & {name, "__getattr__", "__getattribute__"} for kin in family):
-        return None
-    openings = tuple(_openings(codebase, at, family))
-    doubtful = bool(openings) or any(has_foreign_base(codebase, kin) for kin in family)
-    message = f"`{cls.name}` has no attribute `{name}`."
-    finding = replace(at, message=message, owner=f"{cls.path}::{cls.name}")
-    subjects = tuple((kin.path, f"{kin.name}.{name}") for kin in family)
-    return Suspect(finding, subjects, doubtful, openings)
-
-
-def _is_implicit(name: str) -> bool:
-    """Special and mangled names come from Python itself."""
-    return re.fullmatch(r"__\w+__|_[A-Z]\w*__\w+", name) is not None
+@remembered
+def _calls_given(scope: ast.AST) -> dict[str, list[ast.Call]]:
+    """By each argument that is a dotted name."""
+    found: dict[str, list[ast.Call]] = {}
+    for call in (node for node in ast.walk(scope) if isinstance(node, ast.Call)):
+        for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
+            found.setdefault(dotted(argument), []).append(call)
+    return found
 
 
 def _is_for_subclassing(codebase: Codebase, own: list[Class], receiver: ast.expr) -> bool:
@@ -189,70 +250,39 @@ def _is_for_subclassing(codebase: Codebase, own: list[Class], receiver: ast.expr
         return True
     if dotted(receiver) == "super":
         return not cls.node.bases
-    is_bare = not any("__init__" in kin.members or kin.node.decorator_list for kin in own)
+    is_bare = not any(
+        "__init__" in k.members or k.node.decorator_list or k.node.bases for k in own[-1:]
+    )
     is_built = any(f"{cls.name}(" in codebase.text(p) for p in codebase.mentioning([cls.name]))
-    return dotted(receiver) in ("self", "cls") and is_bare and not is_built
-
-
-def _openings(codebase: Codebase, at: Finding, family: list[Class]) -> Iterator[tuple[str, int]]:
-    """Code that may give the family this attribute without defining it."""
-    for cls in family:
-        yield from ((cls.path, line) for line in remakers(cls))
-        slots = cls.members.get("__slots__", ())
-        if slots and re.search(rf"['\"]{at.name}['\"]", ast.unparse(cls.node)):
-            yield cls.path, slots[0].lineno
-    yield from _own_stores(codebase, family, at.name)
-    names = {cls.name for cls in family}
-    by_name = _stores_near(codebase, at.name, at.name)
-    for path, site, owner in (*by_name, *_stores_on_others(codebase, names)):
-        if owner.rpartition(".")[2] in names or at.name in unparsed(site.node):
-            yield path, site.line
-
-
-def _is_filled_blindly(codebase: Codebase, at: Finding, family: list[Class]) -> bool:
-    """Whether attributes are set by computed names, in the family or within sight of it."""
-    names, near = {cls.name for cls in family}, {at.path, *(cls.path for cls in family)}
-    further = (site.scope for _, site, _ in _stores_on_others(codebase, names))
     return (
-        any(_own_stores(codebase, family, ""))
-        or any(not _is_own(site, owner) for _, site, owner in stores(codebase, near, ""))
-        or any(name in around for around in map(unparsed, further) for name in names)
+        dotted(receiver) in ("self", "cls")
+        and is_bare
+        and "__init__" not in cls.members
+        and not is_built
     )
 
 
-def _own_stores(codebase: Codebase, family: list[Class], name: str) -> Iterator[tuple[str, int]]:
-    nodes = {cls.node for cls in family}
-    for path, site, owner in stores(codebase, sorted({cls.path for cls in family}), name):
-        if _is_own(site, owner) and not nodes.isdisjoint(site.parents):
-            yield path, site.line
-
-
-def _stores_on_others(codebase: Codebase, words: Collection[str]) -> Iterator[Store]:
-    """By computed names, in the files that have one of `words`."""
-    words = ("setattr", "__dict__", "vars(") if len(words) > MANY_CLASSES else words
-    codebase.mentioning(words)
-    return (store for word in sorted(words) for store in _stores_near(codebase, word, ""))
-
-
-@remembered
-def _stores_near(codebase: Codebase, word: str, name: str) -> list[Store]:
-    found = stores(codebase, codebase.mentioning([word]), name)
-    return [(path, site, owner) for path, site, owner in found if not _is_own(site, owner)]
-
-
-def _is_own(site: Site, owner: str) -> bool:
-    """Whether a class stores on itself here. A metaclass stores on others."""
-    around = next((p for p in site.parents if isinstance(p, ast.ClassDef)), None)
-    return owner in ("self", "cls") and around is not None and "Meta" not in around.name
+def _lacks_slot(codebase: Codebase, family: list[Class], name: str) -> bool:
+    listed = [slots(kin.node) for kin in family]
+    room = {slot for each in listed for slot in each or ()}
+    return (
+        None not in listed
+        and outside_bases(codebase, family) <= _WITHOUT_DICT
+        and bool(room)  # a mixin with no slots relies on those of its host
+        and room.isdisjoint([name, "__dict__"])
+        and not name.startswith("__")
+    )
 
 
 MISSING_ATTRIBUTE = Rule(
     "missing-attribute",
-    from_checker={
-        Kind.NO_ATTRIBUTE: missing_attribute,
-        Kind.NO_ATTRIBUTE_ON_SOME: missing_attribute,
-    },
-    inferred=True,
-    fix=fixes.missing_attribute,
+    raises=("AttributeError",),
+    fix=fixer("attributes.missing_attribute"),
     rank=3,
+)
+READ_ONLY = Rule(
+    "read-only-attribute",
+    raises=("AttributeError", "FrozenInstanceError", "TypeError"),
+    fix=fixer("slots.mend_slots"),
+    rank=4,
 )

@@ -1,216 +1,223 @@
-"""bad-call: arguments that do not fit a function, method or constructor of the project."""
+"""Arguments that do not fit a function, method or constructor."""
 
 import ast
 import re
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
-from vibebot.scan.checker.annotations import made_class
-from vibebot.scan.checker.diagnostic import Diagnostic, Kind
-from vibebot.scan.checker.export import reached
-from vibebot.scan.checker.sites import call_site
-from vibebot.scan.filters import expected
-from vibebot.scan.fixes import calls as fixes
-from vibebot.scan.index.callees import namesakes
-from vibebot.scan.index.classes import (
-    descendants,
-    has_foreign_base,
-    is_pydantic_model,
-    is_rebuilt,
-    remakers,
-)
-from vibebot.scan.index.module import Module, read_module
-from vibebot.scan.index.nodes import Function, decorators, last_name, scope_names
+from vibebot.scan.callers import Call, callee_of, calls_of_changed, exact_class, new_calls
+from vibebot.scan.case import Case
+from vibebot.scan.context import Scan
+from vibebot.scan.finding import Finding
+from vibebot.scan.fixes.typos import near_names
+from vibebot.scan.index.classes import descendants, has_foreign_base, is_remade, outside_bases
+from vibebot.scan.index.module import read_module
+from vibebot.scan.index.nodes import Function, decorators, dotted, last_name
 from vibebot.scan.index.resolver import define, lineage
-from vibebot.scan.index.signatures import arity, is_known_decorator
-from vibebot.scan.index.site import Site
-from vibebot.scan.index.symbols import Class, Symbol, as_class, named
-from vibebot.scan.question import Question
-from vibebot.scan.rule import Rule
-from vibebot.scan.source.codebase import Codebase
-from vibebot.scan.suspect import Subject, Suspect, about_class, about_module, unconfirmed
+from vibebot.scan.index.signatures import arity, call_problem, is_known_decorator, kept
+from vibebot.scan.index.standard_library import VALUE_TYPES
+from vibebot.scan.index.symbol_changes import Changed
+from vibebot.scan.index.symbols import Class, Symbol, as_class
+from vibebot.scan.question import Question, about_class, about_module
+from vibebot.scan.rule import Rule, fixer
+from vibebot.scan.rules import libraries
 
-_CONSTRUCTORS = ("__init__", "__new__")
 PROBLEMS = {
-    Kind.MISSING_ARGUMENT: "is called without {}",
-    Kind.UNKNOWN_KEYWORD: "has no parameter {}",
-    Kind.TOO_MANY_ARGUMENTS: "is given too many positional arguments",
-    Kind.ARGUMENT_TWICE: "is given {} twice",
-    Kind.POSITIONAL_AS_KEYWORD: "takes {} only by position",
+    "missing-argument": "is called without {}",
+    "unknown-argument": "has no parameter {}",
+    "too-many-positional-arguments": "is given too many positional arguments",
+    "parameter-already-assigned": "is given {} twice",
+    "positional-only-parameter-as-kwarg": "takes {} only by position",
 }
+_CONSTRUCTORS = ("__init__", "__new__")
+# A pydantic model takes its fields as arguments, as ty believes, unless it says one of these.
+_OTHER_ARGUMENTS = re.compile(r"alias|(model|root)_validator|class Config|extra")
+_DECORATED = re.compile(
+    r"@(?!property|staticmethod|classmethod|pytest).*\n(?:[ \t]*@.*\n)*[ \t]*(?:async )?def (\w+)"
+)
 
 
-class _Callee(NamedTuple):
-    subjects: tuple[Subject, ...]
-    doubtful: bool
-    question: Question | None = None
-
-
-class Misfit(NamedTuple):
-    site: Site
-    call: ast.Call
-    suspect: Suspect
-
-
-def bad_call(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect | None:
-    wrong = misfit(BAD_CALL, module, found)
-    callee = wrong and _callee(codebase, found, wrong.site, wrong.call)
-    if wrong is None or callee is None:
+def problem(case: Case) -> tuple[str, list[str]] | None:
+    """The code and the parameters at fault, unless the call's arguments are unclear."""
+    call, code, words = case.call, case.found.code, case.found.parameters
+    if call is None or not isinstance(call.func, ast.Name | ast.Attribute):
         return None
-    question = callee.question and callee.question._replace(arguments=arguments_of(wrong.call))
-    finding = replace(wrong.suspect.finding, question=question)
-    classes = (
-        cls
-        for path, name in callee.subjects
-        for cls in named(codebase, [path], name.partition(".")[0])
-    )
-    is_unsure = any(map(is_rebuilt, lineage(codebase, classes)))
-    return replace(
-        wrong.suspect,
-        finding=unconfirmed(finding) if is_unsure else finding,
-        subjects=callee.subjects,
-        doubtful=callee.doubtful or expected.depends_on_environment(wrong.site),
-    )
+    if code == "no-matching-overload":  # Of its many causes, only a keyword is sure to be a crash.
+        known = case.found.keywords
+        words = [k.arg for k in call.keywords if k.arg and known is not None and k.arg not in known]
+        return ("unknown-argument", words[:1]) if words else None
+    unpacks = any(isinstance(argument, ast.Starred) for argument in call.args)
+    unpacks |= code == "missing-argument" and any(not keyword.arg for keyword in call.keywords)
+    return None if unpacks and code != "unknown-argument" else (code, words)
 
 
-def misfit(rule: Rule, module: Module, found: Diagnostic) -> Misfit | None:
-    """The call that ty objects to, unless its arguments are unclear or the failure is meant."""
-    site = call_site(module, found)
-    if site is None or not isinstance(call := site.node, ast.Call):
+def is_library_misfit(case: Case) -> bool:
+    if not (case.call and problem(case)) or _class_called(case, case.call):
+        return False
+    callee = case.found.callee
+    return not callee.path if callee else bool(libraries.outside_name(case, case.call.func))
+
+
+def of_library(case: Case, _: Finding) -> Finding | None:
+    call, at = _described(case, libraries.BAD_CALL)
+    receiver, method = getattr(call.func, "value", call.func), case.found.method
+    at = replace(at, near=tuple(near_names(at.name, case.found.keywords or ())))
+    if case.found.union:  # as where platforms differ
         return None
-    kind, words = found.kind, found.parameters
-    if kind is Kind.NO_OVERLOAD:  # Of its many causes, only a keyword is sure to be a crash.
-        known, kind = found.keywords, Kind.UNKNOWN_KEYWORD
-        words = [
-            k.arg for k in call.keywords if k.arg and known is not None and k.arg not in known
-        ][:1]
-    unpacks = any(isinstance(a, ast.Starred) for a in call.args)
-    unpacks |= kind is Kind.MISSING_ARGUMENT and any(not k.arg for k in call.keywords)
-    if (
-        (not words if kind is Kind.UNKNOWN_KEYWORD else unpacks)
-        or not isinstance(call.func, ast.Name | ast.Attribute)
-        or not expected.is_meant_to_work(module, site, ("TypeError",))
+    if name := libraries.outside_name(case, call.func):
+        question, is_exact = Question((name[0],), tuple(name[1:])), True
+    elif method[1:] == (last_name(call.func),):
+        question = libraries.about_kind(case, *method)
+        is_exact = method[0] in VALUE_TYPES and case.is_evident(receiver)
+    else:
+        return at.rated("inferred")
+    # The object may be one of the project's, with a method of its own.
+    is_own = (
+        not is_exact and dotted(receiver) != "super" and case.head.mentioning([f"def {method[1]}("])
+    )
+    question = question._replace(
+        arguments=_arguments(call), proves="nothing" if is_own else "crash"
+    )
+    return libraries.rated(case, at, question, "certain" if is_exact else "inferred")
+
+
+def of_project(case: Case, _: Finding) -> Finding | None:
+    call, at = _described(case, BAD_CALL)
+    if cls := _class_called(case, call):
+        return _of_constructor(case, call, at, cls)
+    callee = callee_of(case.scan, case.path, call)
+    if callee is None or case.found.union:
+        return at.rated("inferred") if callee is None and not case.found.union else None
+    function, owner = callee.function, callee.owner
+    if not all(map(is_known_decorator, decorators(function))):
+        return None  # A decorator may change the signature, whatever its annotations claim.
+    at = replace(at, subjects=(callee.subject,))
+    if owner is None:
+        question = about_module(case.head, callee.path, function.name)
+    else:
+        # The receiver's own class is asked, since a subclass may have had the method replaced.
+        owner = exact_class(case.head, case.path, getattr(call.func, "value", call)) or owner
+        question = about_class(case.head, owner, function.name)
+        question = question if callee.bound else question._replace(on="object")
+    at = replace(at, question=question._replace(arguments=_arguments(call)))
+    is_fellow = function.name in _CONSTRUCTORS and _has_fellow_bases(case)
+    if is_fellow or any(arity(rival) != arity(function) for rival in callee.rivals):
+        return at if _is_reshaped(case, at) else None
+    return _unproven(at) if owner and is_remade(lineage(case.head, [owner])) else at
+
+
+def became_property(case: Case) -> bool:
+    """A call left over from when a property was a method."""
+    callee = case.operands[0]
+    found = case.scan.alteration(case.subjects(callee)) if type(callee) is ast.Attribute else None
+    return bool(found and found.new and "property" in " ".join(decorators(found.new)))
+
+
+def of_property(case: Case, at: Finding) -> Finding:
+    return replace(at, message=f"`{at.name}` is a property, and its value cannot be called.")
+
+
+def unseen_misfits(scan: Scan) -> Iterator[Finding]:
+    """ty sees only a decorator's wrapper, which takes anything, and no untyped object's method."""
+    said = {
+        (found.path, found.line)
+        for found in scan.checker.diagnostics(scan.head, scan.code)
+        if found.code in PROBLEMS
+    }
+    changed = calls_of_changed(scan, lambda old, new: arity(old) != arity(new))
+    for call in (
+        *changed,
+        *(c for c in new_calls(scan, _DECORATED) if c.callee.function.decorator_list),
     ):
+        lines = range(call.node.lineno, (call.node.end_lineno or 0) + 1)
+        if not any((call.path, line) in said for line in lines):
+            yield from filter(None, [_unseen_misfit(scan, call)])
+
+
+def _unseen_misfit(scan: Scan, call: Call) -> Finding | None:
+    path, function, bound, owner, rivals = call.callee
+    fault = call_problem(function, call.node, bound)
+    fits = (isinstance(r, Function) and not call_problem(r, call.node, bound) for r in rivals)
+    if not fault or any(fits) or (call.old and call_problem(call.old, call.node, bound)):
         return None
-    name = last_name(call.func)
-    message = f"`{name}` {PROBLEMS[kind].format(', '.join(f'`{word}`' for word in words))}."
-    at, detail = rule.at(found.path, *module.last_name_start(call.func), message, name), kind.name
-    if keyword := next((k for k in call.keywords if [k.arg] == words), None):
-        at = rule.at(found.path, *module.start(keyword), message, words[0])
-        detail += f" {words[0]}"
-    return Misfit(site, call, Suspect(at, detail=detail))
+    is_clear = kept(scan.head, path, function).arguments and not is_remade([owner] if owner else [])
+    if is_clear and call.certainty == "certain":
+        is_wrapped = not all(map(is_known_decorator, decorators(function)))
+        rule = BAD_WRAPPED_CALL if is_wrapped else BAD_CALL
+    elif call.old and decorators(call.old) == decorators(function) and owner:
+        rule = STALE_CALL
+    else:
+        return None
+    name, place = (
+        last_name(call.node),
+        read_module(scan.head, call.path).last_name_start(call.node.func),
+    )
+    return replace(rule.at(call.path, *place, f"`{name}` {fault}.", name), cause=call.cause)
 
 
-def arguments_of(call: ast.Call) -> tuple[int, tuple[str, ...]]:
+def _described(case: Case, rule: Rule) -> tuple[ast.Call, Finding]:
+    """On the keyword at fault, or else on the callee's name."""
+    call, fault = case.call, problem(case)
+    assert call and fault
+    code, words = fault
+    listed = ", ".join(f"`{word}`" for word in words)
+    at = replace(case.at(rule, call), details=(code,))
+    at = replace(at, message=f"`{at.name}` {PROBLEMS[code].format(listed)}.")
+    if keyword := next((each for each in call.keywords if [each.arg] == words), None):
+        line, column = case.module.start(keyword)
+        at = replace(at, line=line, column=column, name=words[0])
+    return call, at
+
+
+def _class_called(case: Case, call: ast.Call) -> Class | None:
+    if ast.unparse(call.func) in ("cls", "type(self)", "self.__class__"):
+        around = (scope for scope in case.site.scopes() if isinstance(scope, ast.ClassDef))
+        return next((Class(case.path, node) for node in around), None)
+    return as_class(case.head, define(case.head, case.path, call.func))
+
+
+def _of_constructor(case: Case, call: ast.Call, at: Finding, cls: Class) -> Finding | None:
+    head, family = case.head, lineage(case.head, [cls])
+    makers = [m for kin in family for name in _CONSTRUCTORS for m in kin.members.get(name, ())]
+    if any(not isinstance(m, Function) or m.decorator_list for m in makers) or case.found.union:
+        return None
+    subjects = (
+        (kin.path, kin.name + end) for kin in family for end in (".__init__", ".__new__", "")
+    )
+    question = about_class(head, cls)._replace(arguments=_arguments(call))
+    at = replace(at, subjects=tuple(subjects), question=question)
+    if not isinstance(define(head, case.path, call.func), Symbol) and descendants(head, [cls]):
+        return at if _is_reshaped(case, at) else None  # `cls` may be any of them.
+    if outside_bases(head, family) == {"pydantic.BaseModel"} and not makers:
+        is_plain = not _OTHER_ARGUMENTS.search(" ".join(ast.unparse(kin.node) for kin in family))
+        return replace(at, question=None) if is_plain else None
+    is_inherited = not makers and any(has_foreign_base(head, kin) for kin in family)
+    if is_inherited or is_remade(family):
+        return _unproven(at).rated("inferred" if case.found.callee else "doubtful")
+    return at
+
+
+def _has_fellow_bases(case: Case) -> bool:
+    """Whether `super()` may lead to a class beside this one's own bases."""
+    around = [Class(case.path, s) for s in case.site.scopes() if isinstance(s, ast.ClassDef)][:1]
+    return any(len(heir.node.bases) > 1 for heir in descendants(case.head, around))
+
+
+def _is_reshaped(case: Case, at: Finding) -> bool:
+    found = case.scan.alteration(at.subjects)
+    return found is not None and bool(found.changed & (Changed.SHAPE | Changed.GONE))
+
+
+def _unproven(at: Finding) -> Finding:
+    question = at.question and at.question._replace(proves="crash")
+    return replace(at, certainty="likely", question=question)
+
+
+def _arguments(call: ast.Call) -> tuple[int, tuple[str, ...]]:
     return len(call.args), tuple(keyword.arg for keyword in call.keywords if keyword.arg)
 
 
-def called_property(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect | None:
-    """A call left over from when a property was a method. Only the diff can show that it was."""
-    site = call_site(module, found)
-    callee = getattr(site.node, "func", None) if site else None
-    if not (site and isinstance(callee, ast.Attribute)) or expected.is_expected(
-        site, ("TypeError",)
-    ):
-        return None
-    name = callee.attr
-    getter = re.compile(rf"property\s+def {name}\(")
-    homes = (path for path in reached(codebase, [found.path]) if getter.search(codebase.text(path)))
-    subjects = tuple(
-        (path, f"{owner.name}.{name}")
-        for path in homes
-        for owner in read_module(codebase, path).classes
-        if name in Class(path, owner).members
-    )
-    message = f"`{name}` is a property, and its value cannot be called."
-    finding = BAD_CALL.at(found.path, *module.last_name_start(callee), message, name)
-    return Suspect(finding, subjects, doubtful=True)
-
-
-def _callee(codebase: Codebase, found: Diagnostic, site: Site, call: ast.Call) -> _Callee | None:
-    meaning = define(codebase, found.path, call.func)
-    if cls := as_class(codebase, meaning):
-        return _constructor(codebase, cls, doubtful=False)
-    around = [Class(found.path, s) for s in site.scopes() if isinstance(s, ast.ClassDef)][:1]
-    if around and ast.unparse(call.func) in ("cls", "type(self)", "self.__class__"):
-        return _constructor(codebase, around[0], doubtful=bool(descendants(codebase, around)))
-    place = found.signature
-    defined = meaning.node(codebase) if isinstance(meaning, Symbol) else None
-    if isinstance(defined, Function):
-        place = meaning[0], defined.lineno
-    declared = _sole_function(codebase, *place) if place else None
-    if place is None or declared is None:
-        return None
-    function, scope = declared
-    is_by_name = last_name(call.func) == function.name
-    if not isinstance(scope, ast.ClassDef):
-        is_direct = is_by_name or defined is function
-        question = about_module(codebase, place[0], function.name)
-        return _Callee(((place[0], function.name),), not is_direct, question)
-    is_exact = made_class(codebase, found.path, site, getattr(call.func, "value", call.func))
-    has_rival = not is_exact and _has_rival(
-        codebase, found.path, Class(place[0], scope), function, around
-    )
-    # The receiver's own class is asked, since a subclass may have had the method replaced.
-    cls = is_exact or Class(place[0], scope)
-    receiver = getattr(call.func, "value", call.func)
-    is_on_class = as_class(codebase, define(codebase, found.path, receiver)) and not isinstance(
-        receiver, ast.Call
-    )
-    question = about_class(codebase, cls, function.name)
-    question = question._replace(on="object") if is_on_class else question
-    subjects = ((place[0], f"{scope.name}.{function.name}"),)
-    return _Callee(subjects, has_rival or not is_by_name, question)
-
-
-def _sole_function(codebase: Codebase, path: str, line: int) -> tuple[Function, ast.AST] | None:
-    """The function at this line, with its scope, if its signature is sure to be the one called."""
-    for site in reversed(list(read_module(codebase, path).on_line(line))):
-        if isinstance(function := site.node, Function):
-            is_sole = len(scope_names(site.scope).get(function.name, ())) == 1
-            return (function, site.scope) if is_sole and not _is_remade(function) else None
-    return None
-
-
-def _constructor(codebase: Codebase, cls: Class, *, doubtful: bool) -> _Callee | None:
-    family = lineage(codebase, [cls])
-    for member in family:
-        if any(remakers(member)):
-            return None
-        methods = [m for name in _CONSTRUCTORS for m in member.members.get(name, ())]
-        if any(not isinstance(m, Function) or _is_remade(m) for m in methods) or len(methods) > 2:
-            return None
-    if "__init__" not in cls.members and any(has_foreign_base(codebase, kin) for kin in family):
-        # ty derives a pydantic model's arguments from its fields, but a validator may supply one.
-        text = " ".join(ast.unparse(kin.node) for kin in family)
-        if not is_pydantic_model(codebase, family) or re.search("(model|root)_validator", text):
-            return None
-    names = (".__init__", ".__new__", "")
-    subjects = tuple((member.path, member.name + name) for member in family for name in names)
-    return _Callee(subjects, doubtful, about_class(codebase, cls)._replace(on="object"))
-
-
-def _is_remade(function: Function) -> bool:
-    """A decorator may change the signature, whatever its annotations claim."""
-    return not all(map(is_known_decorator, decorators(function)))
-
-
-def _has_rival(
-    codebase: Codebase, caller: str, cls: Class, method: Function, around: list[Class]
-) -> bool:
-    """Whether the receiver could be of a class whose method of this name takes other arguments."""
-    heirs = descendants(codebase, around if method.name in _CONSTRUCTORS else [cls])
-    if method.name in _CONSTRUCTORS:
-        return any(len(heir.node.bases) > 1 for heir in heirs)
-    others = [m for heir in lineage(codebase, heirs) for m in heir.members.get(method.name, ())]
-    others += [] if around else [n.function for n in namesakes(codebase, caller, method.name)]
-    return any(arity(other) != arity(method) for other in others)
-
-
-BAD_CALL = Rule(
-    "bad-call",
-    from_checker={Kind.NOT_CALLABLE: called_property, **dict.fromkeys(PROBLEMS, bad_call)},
-    inferred=True,
-    fix=fixes.bad_call,
-    rank=4,
-)
+_FIX = fixer("calls.bad_call")
+BAD_CALL = Rule("bad-call", in_scan=unseen_misfits, raises=("TypeError",), fix=_FIX, rank=4)
+BAD_WRAPPED_CALL = Rule("bad-wrapped-call", in_scan=unseen_misfits, fix=_FIX, rank=5)
+STALE_CALL = Rule("stale-call", "warning", in_scan=unseen_misfits, repair="none")

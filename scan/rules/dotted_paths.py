@@ -6,20 +6,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from vibebot.scan.filters import expected
-from vibebot.scan.fixes import attributes as fixes
+from vibebot.scan.finding import MAY_BE_MEANT, Finding
 from vibebot.scan.index.dotted_paths import Use, is_settings_file, use_of
 from vibebot.scan.index.module import Module
-from vibebot.scan.rule import Rule
+from vibebot.scan.rule import Rule, fixer
 from vibebot.scan.rules.imports import missing_module
 from vibebot.scan.rules.references import missing_target
 from vibebot.scan.source.codebase import Codebase
-from vibebot.scan.suspect import Suspect
 
 _PATH = re.compile(r"""["'](?:ext://)?([^\W\d]\w*(?:[.:]\w+)+)["']""")
 _PATH_OR_NAME = re.compile(r"""["'](?:ext://)?([^\W\d]\w*(?:[.:]\w+)*)["']""")
 
 
-def stale_paths(codebase: Codebase, path: str, module: Module) -> Iterator[Suspect]:
+def stale_paths(codebase: Codebase, path: str, module: Module) -> Iterator[Finding]:
     pattern = _PATH_OR_NAME if is_settings_file(path) else _PATH
     for site in module.matching(pattern):
         quoted = isinstance(site.node, ast.Constant) and pattern.fullmatch(
@@ -38,10 +37,8 @@ def stale_paths(codebase: Codebase, path: str, module: Module) -> Iterator[Suspe
         if use is Use.CERTAIN and not expected.depends_on_environment(site):
             yield found
         elif use is not Use.CONSTANT or text.rpartition(".")[2][:1].isupper() or ":" in text:
-            # A line that the diff adds may name what is gone on purpose.
-            own = ((path, site.line),) * (use is Use.CONSTANT)
-            if not _is_alias(codebase, text):
-                yield replace(found, doubtful=True, openings=found.openings + own)
+            found = replace(found, details=(MAY_BE_MEANT,) * (use is Use.CONSTANT))
+            yield from [] if _is_alias(codebase, text) else [found.rated("doubtful")]
 
 
 def _is_alias(codebase: Codebase, text: str) -> bool:
@@ -55,5 +52,9 @@ def _is_alias(codebase: Codebase, text: str) -> bool:
 
 
 STALE_DOTTED_PATH = Rule(
-    "stale-dotted-path", in_module=stale_paths, fix=fixes.stale_reference, repair="none", rank=5
+    "stale-dotted-path",
+    in_module=stale_paths,
+    fix=fixer("attributes.stale_reference"),
+    repair="none",
+    rank=5,
 )

@@ -7,8 +7,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from vibebot.scan.checker.diagnostic import Diagnostic, Kind
-from vibebot.scan.checker.sites import import_site
+from vibebot.scan.case import Case
 from vibebot.scan.filters import expected
 from vibebot.scan.filters.dynamic_names import (
     extends_path,
@@ -18,37 +17,31 @@ from vibebot.scan.filters.dynamic_names import (
     stores,
 )
 from vibebot.scan.finding import Finding
-from vibebot.scan.fixes import broken_imports as fixes
 from vibebot.scan.fixes.typos import near_names
 from vibebot.scan.index.exports import is_package, join, may_provide, star_sources
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import origin
-from vibebot.scan.rule import Rule
-from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.question import about_module
+from vibebot.scan.rule import Rule, fixer
+from vibebot.scan.source.codebase import Codebase, is_test_code
 from vibebot.scan.source.imports import Import
-from vibebot.scan.source.memo import remembered
-from vibebot.scan.suspect import Suspect, about_module
 
 
-def broken_import(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect | None:
-    at = BROKEN_IMPORT.at(found.path, found.line, found.column)
-    path, site = at.path, import_site(module, found)
-    if site is None or not isinstance(statement := site.node, ast.Import | ast.ImportFrom):
+def broken_import(case: Case, at: Finding) -> Finding | None:
+    site, statement = case.site, case.site.statement
+    if not isinstance(statement, ast.Import | ast.ImportFrom):
         return None
-    if expected.is_expected(site, expected.IMPORT_ERRORS):
+    if expected.is_expected(site, expected.IMPORT_ERRORS) or case.found.is_on_other_versions:
         return None
-    suspect = _missing(codebase, module, at, statement)
-    if suspect is None or expected.is_asked_for(module, suspect.key[1]):
+    if (found := _missing(case.head, case.module, at, statement)) is None:
         return None
-    if expected.is_for_type_checkers(module, site):
-        return replace(suspect, finding=replace(suspect.finding, severity="warning"), doubtful=True)
-    is_unsure = expected.depends_on_environment(site) or _may_mean_sibling(
-        codebase, path, statement
-    )
-    return replace(suspect, doubtful=suspect.doubtful or is_unsure)
+    if expected.is_for_type_checkers(case.module, site):
+        return replace(found.rated("doubtful"), severity="warning")
+    is_unsure = _may_mean_sibling(case.head, case.path, statement)
+    return found.rated("doubtful") if is_unsure else found
 
 
-def unmet_imports(codebase: Codebase, path: str, imports: Iterable[Import]) -> Iterator[Suspect]:
+def unmet_imports(codebase: Codebase, path: str, imports: Iterable[Import]) -> Iterator[Finding]:
     """Judge `from` imports that always run, which takes neither ty nor a parse of their file."""
     source = codebase.source(path)
     for wanted in imports:
@@ -63,7 +56,7 @@ def unmet_imports(codebase: Codebase, path: str, imports: Iterable[Import]) -> I
 
 def _missing(
     codebase: Codebase, module: Module, at: Finding, statement: ast.Import | ast.ImportFrom
-) -> Suspect | None:
+) -> Finding | None:
     start = at.line, at.column
     name = next((alias.name for alias in statement.names if module.start(alias) == start), "")
     if isinstance(statement, ast.Import):
@@ -78,13 +71,12 @@ def _missing(
 
 def _missing_from_namespace(
     codebase: Codebase, at: Finding, package: str, name: str
-) -> Suspect | None:
+) -> Finding | None:
     """A folder with no `__init__.py`, which it may just have lost, has only modules."""
-    suspect = missing_module(codebase, at, join(package, name))
-    if suspect is None:
+    if (found := missing_module(codebase, at, join(package, name))) is None:
         return None
-    subjects = (*suspect.subjects, *_module_subjects(list(codebase.stems(package, at.path))))
-    return replace(suspect, finding=replace(suspect.finding, name=name), subjects=subjects)
+    subjects = (*found.subjects, *_module_subjects(list(codebase.stems(package, at.path))))
+    return replace(found, name=name, subjects=subjects)
 
 
 def _may_mean_sibling(codebase: Codebase, path: str, statement: ast.stmt) -> bool:
@@ -94,17 +86,17 @@ def _may_mean_sibling(codebase: Codebase, path: str, statement: ast.stmt) -> boo
     return bool(sibling) and sibling != codebase.resolve(name, path)
 
 
-def dangling_exports(codebase: Codebase, path: str, module: Module) -> Iterator[Suspect]:
+def dangling_exports(codebase: Codebase, path: str, module: Module) -> Iterator[Finding]:
     """An entry of `__all__` that the module lacks makes every star import of it raise."""
     for entry in module.exported or ():
         name, (line, column) = str(entry.value), module.start(entry)
         at = BROKEN_IMPORT.at(path, line, column + 1)
         if name.isidentifier() and (found := missing_member(codebase, at, path, name)):
             message = f"`__all__` lists `{name}`, which this module does not define."
-            yield replace(found, finding=replace(found.finding, message=message, rule=at.rule))
+            yield replace(found, message=message, rule=at.rule)
 
 
-def missing_module(codebase: Codebase, at: Finding, name: str) -> Suspect | None:
+def missing_module(codebase: Codebase, at: Finding, name: str) -> Finding | None:
     """`at` says where the dotted `name` is asked for, and under which rule."""
     stems = list(codebase.stems(name, at.path))
     if codebase.resolve(name, at.path) or codebase.folders.intersection(stems):
@@ -114,12 +106,10 @@ def missing_module(codebase: Codebase, at: Finding, name: str) -> Suspect | None
     package = codebase.resolve(parent, at.path) if parent else None
     if parent.strip(".") and not package and not _is_folder(codebase, parent, at.path):
         outer = missing_module(codebase, at, parent)
-        is_unstaged = outer is not None and outer.finding.remedy
-        return outer and replace(
-            outer,
-            finding=replace(outer.finding, name=name) if is_unstaged else _no_module(at, name),
-            subjects=(*_module_subjects(stems), *outer.subjects),
-        )
+        if outer is None:
+            return None
+        outer = replace(outer, name=name) if outer.remedy else _no_module(outer, name)
+        return replace(outer, subjects=(*_module_subjects(stems), *outer.subjects))
     is_ours = package is not None or name.startswith(".") or _in_own_namespace(codebase, at, name)
     if is_ours:
         if package:
@@ -128,10 +118,11 @@ def missing_module(codebase: Codebase, at: Finding, name: str) -> Suspect | None
             return None
         if may_be_built(codebase, stems[0]):
             return None
+    at = replace(at, subjects=_module_subjects(stems))
     if unstaged := _unstaged(codebase, at, name, stems, is_ours):
-        return Suspect(unstaged, _module_subjects(stems))
+        return unstaged
     # Otherwise it is a third party's, unless the diff took it away.
-    return Suspect(_no_module(at, name), _module_subjects(stems), doubtful=not is_ours)
+    return _no_module(at, name).rated("certain" if is_ours else "doubtful")
 
 
 def _unstaged(
@@ -181,11 +172,11 @@ def _in_own_namespace(codebase: Codebase, at: Finding, name: str) -> bool:
     return at.path.startswith(tuple(folders)) or bool(near_names(last, siblings))
 
 
-def is_replaced(codebase: Codebase, suspect: Suspect) -> bool:
+def is_replaced(codebase: Codebase, found: Finding) -> bool:
     """Whether a top-level module that the diff deleted now comes from somewhere else."""
-    name, path = suspect.finding.name, suspect.finding.path
+    name, path = found.name, found.path
     top = name.partition(".")[0]
-    is_module = bool(suspect.subjects) and not suspect.subjects[0][1]
+    is_module = bool(found.subjects) and not found.subjects[0][1]
     if not (top and is_module) or codebase.resolve(top, path) or _is_folder(codebase, top, path):
         return False
     moved = (file for file in codebase.modules if f"/{file}".endswith(f"/{top}/__init__.py"))
@@ -198,7 +189,7 @@ def is_replaced(codebase: Codebase, suspect: Suspect) -> bool:
     )
 
 
-def missing_member(codebase: Codebase, at: Finding, file: str, name: str) -> Suspect | None:
+def missing_member(codebase: Codebase, at: Finding, file: str, name: str) -> Finding | None:
     """None unless the module certainly defines no such attribute or submodule."""
     stem = posixpath.join(posixpath.dirname(file), name)
     if may_provide(codebase, file, name) or (
@@ -217,26 +208,14 @@ def missing_member(codebase: Codebase, at: Finding, file: str, name: str) -> Sus
         message = f"`{module}` has `{name}` only under `TYPE_CHECKING`."
     sources = ((source, name) for source in star_sources(codebase, file))
     subjects = (*sources, *_module_subjects([stem] if is_package(file) else []))
-    openings = _set_from_outside(codebase, module.rpartition(".")[2], name)
     question = about_module(codebase, file, name)
-    finding = replace(at, message=message, name=name, owner=f"{file}::", question=question)
-    return Suspect(finding, subjects, bool(openings), openings)
-
-
-@remembered
-def _set_from_outside(codebase: Codebase, module: str, name: str) -> tuple[tuple[str, int], ...]:
-    """Where other code stores `name` on a module whose own name ends in `module`."""
-    word = re.escape(module)
-    forms = (
-        rf"{word}\.(?:{name} *=[^=]|__dict__)",
-        rf"attr\([\w.]*{word},",
-        rf"vars\([\w.]*{word}",
-    )
-    users = (
-        p for p in codebase.mentioning([name]) if any(re.search(s, codebase.text(p)) for s in forms)
-    )
-    found = stores(codebase, users, name)
-    return tuple((path, site.line) for path, site, owner in found if owner.split(".")[-1] == module)
+    found = replace(at, message=message, name=name, owner=f"{file}::", question=question)
+    found = replace(found, subjects=subjects)
+    # A test that stores the name on the module is patching what it expects to be there.
+    setters = [p for p, _, owner in stores(codebase, name) if owner == module.rpartition(".")[2]]
+    if not all(map(is_test_code, setters)):
+        return None
+    return found.rated("doubtful") if setters else found
 
 
 def _is_search_folder(codebase: Codebase, package: str) -> bool:
@@ -260,8 +239,7 @@ def _module_subjects(stems: list[str]) -> tuple[tuple[str, str], ...]:
 BROKEN_IMPORT = Rule(
     "broken-import",
     noqa=("F822",),
-    from_checker={Kind.NO_MODULE: broken_import, Kind.NO_IMPORTED_NAME: broken_import},
     in_module=dangling_exports,
-    fix=fixes.broken_import,
+    fix=fixer("broken_imports.broken_import"),
     rank=0,  # What an import fails to load hides other errors.
 )

@@ -1,25 +1,27 @@
-"""undefined-name and use-before-assignment."""
+"""undefined-name, use-before-assignment, and hidden-name for an import that is bound again."""
 
 import ast
 import posixpath
+import re
 import sys
 from dataclasses import replace
 from itertools import chain, islice
 
-from vibebot.scan.checker.diagnostic import Diagnostic, Kind
+from vibebot.scan.case import Case
 from vibebot.scan.filters import expected
 from vibebot.scan.filters.declared_builtins import declared_builtins
 from vibebot.scan.filters.dynamic_names import is_injected_builtin
-from vibebot.scan.fixes import names as fixes
+from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.typos import near_names
 from vibebot.scan.index.exports import may_bind, star_sources
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import Binding, bindings, scope_names
+from vibebot.scan.index.nodes import Binding, bindings, last_name, running, scope_names
 from vibebot.scan.index.site import Site
-from vibebot.scan.rule import Rule
+from vibebot.scan.question import about_module
+from vibebot.scan.rule import Rule, fixer
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.notebook import is_ipython_builtin
-from vibebot.scan.suspect import Suspect, about_module
 
 # Built into later Pythons, or into the programs that run these files.
 _BUILTINS = ("PythonFinalizationError", "ImportCycleError", "frozendict", "sentinel", "get_ipython")
@@ -30,64 +32,102 @@ _HOW_TO_DECLARE = " If a host program supplies it, list it under `builtins` in [
 _HOSTED = {"conf.py": ("tags",), "config.py": ("c", "get_config")}
 
 
-def unbound_name(codebase: Codebase, module: Module, found: Diagnostic) -> Suspect | None:
-    path = found.path
-    for site in module.on_line(found.line):
-        if isinstance(site.node, ast.Name) and module.start(site.node) == (
-            found.line,
-            found.column,
-        ):
-            name = site.node.id
-            break
-    else:
-        return None  # inside a string annotation
-    hosted = _HOSTED.get(posixpath.basename(path).rpartition("_")[2], ())
-    if (
-        name in (*_BUILTINS, *hosted)
-        or is_ipython_builtin(module.source, name)
-        or expected.is_for_type_checkers(module, site)
-        or expected.is_expected(site, ("NameError", "UnboundLocalError"))
-        or expected.is_asked_for(module, name)
-    ):
-        return None
-    own = bindings(site.body).get(name)
+def is_bound_here(case: Case) -> list[Binding]:
+    """The bindings of the name in the scope that reads it."""
+    name, site = case.found.name, case.site
     is_local = not all(isinstance(around, ast.ClassDef) for around in site.scopes())
-    own = own or (None if is_local else module.names.get(name))
-    if own:
-        if _is_conditional(module, own) or (not is_local and _may_come_unseen(module, name)):
-            return None
-        rule, message = USE_BEFORE_ASSIGNMENT, _too_early(name, site, own)
-    elif (
-        _may_be_global(codebase, path, module, name)
-        or site.is_local(name)
-        or is_injected_builtin(codebase, name)
-        or name in declared_builtins(codebase, posixpath.dirname(path))
+    return _bound_in(site.scope).get(name) or ([] if is_local else case.module.names.get(name, []))
+
+
+def too_early(case: Case, at: Finding) -> Finding | None:
+    module, name, own = case.module, at.name, is_bound_here(case)
+    is_local = not all(isinstance(around, ast.ClassDef) for around in case.site.scopes())
+    if _is_supplied(case) or _is_conditional(module, own):
+        return None
+    if not is_local and _may_come_unseen(module, name):
+        return None
+    first = min(binding.lineno for binding in own)
+    if first >= at.line:
+        return replace(at, message=f"`{name}` is used before line {first} assigns it.")
+    reason = "it was cleared, or is assigned only on other paths"
+    return replace(at, message=f"`{name}` has no value here: {reason}.")
+
+
+def undefined(case: Case, at: Finding) -> Finding | None:
+    head, path, module, name = case.head, case.path, case.module, at.name
+    if (
+        _is_supplied(case)
+        or _may_be_global(head, path, module, name)
+        or case.site.is_local(name)
+        or is_injected_builtin(head, name)
+        or name in declared_builtins(head, posixpath.dirname(path))
     ):
         return None
-    else:
-        rule, message = UNDEFINED_NAME, _undefined(module, site, name)
-    at = rule.at(path, found.line, found.column, message, name)
-    if rule is UNDEFINED_NAME and (module.stars or codebase.mentioning(_WAYS_IN)):
-        at = replace(at, question=about_module(codebase, path, name))
-    return Suspect(
+    # A slip or a forgotten import needs no word on builtins.
+    nearby = islice(chain(scope_names(case.site.scope), module.names), _NAMES_COMPARED)
+    is_explained = name in sys.stdlib_module_names or near_names(name, nearby)
+    is_open = module.stars or head.mentioning(_WAYS_IN)
+    return replace(
         at,
-        tuple((file, name) for file in star_sources(codebase, path)),
-        doubtful=expected.depends_on_environment(site),
+        message=f"`{name}` is not defined.{'' if is_explained else _HOW_TO_DECLARE}",
+        question=about_module(head, path, name) if is_open else None,
+        subjects=tuple((file, name) for file in star_sources(head, path)),
     )
 
 
-def _undefined(module: Module, site: Site, name: str) -> str:
-    """A slip or a forgotten import needs no word on builtins."""
-    nearby = islice(chain(scope_names(site.scope), module.names), _NAMES_COMPARED)
-    is_explained = name in sys.stdlib_module_names or near_names(name, nearby)
-    return f"`{name}` is not defined.{'' if is_explained else _HOW_TO_DECLARE}"
+def rebinding(case: Case) -> Binding | None:
+    """The top-level binding that a use sees, if it took the name over from an import."""
+    name = case.call.func if case.call else next(iter(case.operands), None)
+    every = case.module.names.get(name.id, []) if isinstance(name, ast.Name) else []
+    if len(every) < 2 or name is None or case.site.is_local(last_name(name)):
+        return None
+    module, (*earlier, last) = case.module, every
+    if not all(module.parent(module.statement(each)) is module.tree for each in every):
+        return None
+    imports = {module.imported(each) for each in earlier if isinstance(each, ast.alias)}
+    if isinstance(last, ast.alias):  # `import os` and `import os.path` bind the same thing
+        now = module.imported(last)
+        imports = {old for old in imports if old != now and (old.module or now.module)}
+    return last if imports and _runs_after(module, case.site, last) else None
 
 
-def _too_early(name: str, site: Site, own: list[Binding]) -> str:
-    first = min(binding.lineno for binding in own)
-    if first >= site.line:
-        return f"`{name}` is used before line {first} assigns it."
-    return f"`{name}` has no value here: it was cleared, or is assigned only on other paths."
+def rebound(case: Case, at: Finding) -> Finding | None:
+    last, name = rebinding(case), case.call.func if case.call else case.operands[0]
+    is_crash = "type" not in case.found.code and case.found.fails_on_last
+    if not (last and is_crash) or getattr(last, "decorator_list", None):
+        return None
+    word = last_name(name)
+    if re.search(rf"\b{word}\.\w+ *= ", case.module.text):
+        return None
+    message = f"Line {last.lineno} rebinds the imported `{word}`. {at.message}"
+    return replace(case.at(HIDDEN_NAME, name), message=message, subjects=((case.path, word),))
+
+
+def _runs_after(module: Module, use: Site, binding: Binding) -> bool:
+    """Not if the module calls the function around `use` while the import still has the name."""
+    names = {getattr(scope, "name", None) for scope in use.scopes()}
+    above = (node for node in module.tree.body if node.lineno <= binding.lineno)
+    is_called = any(isinstance(n, ast.Call) and last_name(n) in names for n in running(above))
+    return not is_called if names else use.line > binding.lineno
+
+
+@remembered
+def _bound_in(scope: ast.AST) -> dict[str, list[Binding]]:
+    return {} if isinstance(scope, ast.Lambda) else bindings(getattr(scope, "body", []))
+
+
+def _is_supplied(case: Case) -> bool:
+    """By a host or a later Python. A name in a string annotation needs nothing."""
+    name, hosted = (
+        case.found.name,
+        _HOSTED.get(posixpath.basename(case.path).rpartition("_")[2], ()),
+    )
+    return (
+        not isinstance(case.node, ast.Name)
+        or case.found.is_on_other_versions
+        or name in (*_BUILTINS, *hosted)
+        or is_ipython_builtin(case.module.source, name)
+    )
 
 
 def _is_conditional(module: Module, own: list[Binding]) -> bool:
@@ -112,17 +152,25 @@ def _may_be_global(codebase: Codebase, path: str, module: Module, name: str) -> 
     return module.dynamic or (not ty_sees_all and may_bind(codebase, path, name))
 
 
+_ERRORS = ("NameError", "UnboundLocalError")
 UNDEFINED_NAME = Rule(
     "undefined-name",
     noqa=("F821", "F405"),
-    from_checker={Kind.UNBOUND_NAME: unbound_name},
-    fix=fixes.undefined_name,
+    raises=_ERRORS,
+    fix=fixer("names.undefined_name"),
     rank=1,
 )
 USE_BEFORE_ASSIGNMENT = Rule(
     "use-before-assignment",
     noqa=("F821", "F823"),
-    from_checker={Kind.UNBOUND_NAME: unbound_name},
-    fix=fixes.use_before_assignment,
+    raises=_ERRORS,
+    fix=fixer("names.use_before_assignment"),
+    rank=2,
+)
+HIDDEN_NAME = Rule(
+    "hidden-name",
+    noqa=("F811", "F823"),
+    raises=(*_ERRORS, "AttributeError", "TypeError"),
+    fix=fixer("hidden_names.drop_local_import"),
     rank=2,
 )

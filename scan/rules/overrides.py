@@ -2,69 +2,68 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-from vibebot.scan.callers import calls_named, is_meant_to_work, written_calls
+from vibebot.scan.callers import Callee, callee_of, calls_named, written_calls
+from vibebot.scan.context import Scan
+from vibebot.scan.filters.expected import is_meant_to_work
 from vibebot.scan.finding import Cause, Finding
-from vibebot.scan.index.callees import Callee, instance_of, method
-from vibebot.scan.index.classes import descendants
-from vibebot.scan.index.kinds import is_never_awaitable
+from vibebot.scan.index.classes import descendants, is_remade
 from vibebot.scan.index.module import Module, read_module
-from vibebot.scan.index.nodes import Function, last_name, positional
+from vibebot.scan.index.nodes import Function, dotted, last_name, positional
 from vibebot.scan.index.resolver import lineage
-from vibebot.scan.index.results import is_coroutine_function
+from vibebot.scan.index.results import is_coroutine_function, is_stub, literal_kind, returned
 from vibebot.scan.index.signatures import arity, call_problem, kept
 from vibebot.scan.index.site import Site
-from vibebot.scan.index.symbol_changes import Changed, symbol_changes
-from vibebot.scan.index.symbols import Class
+from vibebot.scan.index.symbol_changes import Changed
+from vibebot.scan.index.symbols import Class, named
 from vibebot.scan.index.uses import Use, uses_of
 from vibebot.scan.rule import Rule
-from vibebot.scan.settings import ScanSettings
-from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 
-_ON_SELF = re.compile(r"self\.(\w+)\([^)]")
 # A caller that looks at the receiver may be choosing its arguments to suit.
 _INSPECTS = re.compile(r"isinstance|type\(|signature|argspec|__code__|__class__|argument_is")
 
 
-def bad_overrides(change: Change, paths: Sequence[str], _: ScanSettings) -> Iterator[Finding]:
-    head = change.head
-    causes = dict(_uneven_methods(change, paths))
+def bad_overrides(scan: Scan) -> Iterator[Finding]:
+    head, causes = scan.head, dict(_uneven_methods(scan))
     calls = [*calls_named(head, head.mentioning(causes), causes)]
-    for path in filter(change.old_path, paths):
-        written = written_calls(change, [path], {*_ON_SELF.findall(head.text(path))})
-        calls += [call for call in written if _uses_option(head, path, call[2])]
+    calls += (call for call in written_calls(scan) if _uses_option(scan, *call))
+    scan.checker.show(head, {path for path, _, _ in calls})
     for path, site, call in calls:
-        name = last_name(call)
-        for heir, override, problem in _misfits(head, path, site, call):
-            if not is_meant_to_work(head, path, site) or _was_misfit(change, path, name, heir):
+        name, callee = last_name(call), callee_of(scan, path, call)
+        if not (
+            callee
+            and callee.rivals
+            and is_meant_to_work(read_module(head, path), site, ("TypeError",))
+        ):
+            continue
+        for heir, override, problem in _misfits(scan, path, site, call, callee):
+            is_old = scan.is_old(heir.path, override.lineno)
+            cause = causes.get(name) or Cause(path, call.lineno, f"`{name}` is called here")
+            if is_old and scan.is_old(path, call.lineno) and not _was_even(scan, heir, override):
                 continue
-            module, function = read_module(head, override.path), override.function
+            place = read_module(head, heir.path).name_start(name, override)
             message = f"`{heir.name}.{name}` {problem} when {path}:{call.lineno} calls it."
-            found = BAD_OVERRIDE.at(
-                override.path, *module.name_start(name, function), message, name
+            found = replace(
+                BAD_OVERRIDE.at(heir.path, *place, message, name), cause=cause if is_old else None
             )
             # An annotation says that the subclass may be passed, and not that it ever is.
-            is_sure = _is_on_self(head, path, call) or causes.get(name) is not None
-            cause = causes.get(name) or Cause(path, call.lineno, f"`{name}` is called here")
-            is_old = change.old_line(override.path, function.lineno) is not None
-            found = replace(found, cause=cause if is_old else None)
-            yield found if is_sure else replace(found, severity="warning")
+            is_sure = dotted(call.func) == f"self.{name}" or causes.get(name) is not None
+            yield found if is_sure else found.rated("likely")
 
 
-def _uneven_methods(change: Change, paths: Sequence[str]) -> Iterator[tuple[str, Cause | None]]:
+def _uneven_methods(scan: Scan) -> Iterator[tuple[str, Cause | None]]:
     """The new or changed methods that take other arguments than a relative's namesake does.
 
     Those that were there before come with the cause of their change.
     """
-    head, changes = change.head, symbol_changes(change)
-    for path in paths:
-        added = change.line_map(path).added
-        for node in read_module(head, path).classes:
+    for path in (path for path in scan.code if path in scan.change.changed):
+        added = scan.change.added_lines(path)
+        for node in read_module(scan.head, path).classes:
             for own in (n for n in node.body if isinstance(n, Function) and n.name[:2] != "__"):
-                found = changes.get((path, f"{node.name}.{own.name}"))
+                found = scan.altered.get((path, f"{node.name}.{own.name}"))
                 cause = (
                     found.cause
                     if found and found.changed & (Changed.SHAPE | Changed.ASYNC)
@@ -72,66 +71,84 @@ def _uneven_methods(change: Change, paths: Sequence[str]) -> Iterator[tuple[str,
                 )
                 if cause or own.lineno in added:
                     cls = [Class(path, node)]
-                    family = [*lineage(head, cls), *(descendants(head, cls) if cause else ())]
+                    family = [
+                        *lineage(scan.head, cls),
+                        *(descendants(scan.head, cls) if cause else ()),
+                    ]
                     others = (m for kin in family for m in kin.members.get(own.name, ()))
-                    if any((type(m), arity(m)) != (type(own), arity(own)) for m in others):
+                    if any(_form(other) != _form(own) for other in others):
                         yield own.name, cause
 
 
-def _uses_option(codebase: Codebase, path: str, call: ast.Call) -> bool:
+def _form(method: ast.AST | None) -> tuple[object, ...]:
+    return type(method), method and arity(method)
+
+
+def _was_even(scan: Scan, heir: Class, override: Function) -> bool:
+    """Whether the override took what its base took, before the diff."""
+    olds = named(scan.base, [scan.change.old_path(heir.path) or ""], heir.name)
+    methods = (m for kin in lineage(scan.base, olds) for m in kin.members.get(override.name, ()))
+    return len({str(_form(method)) for method in methods}) == 1
+
+
+def _uses_option(scan: Scan, path: str, site: Site, call: ast.Call) -> bool:
     """Whether `self.method(...)` passes what an override could have done without so far."""
-    if not (call.args or call.keywords) or not _is_on_self(codebase, path, call):
+    owner = next((node for node in site.parents if isinstance(node, ast.ClassDef)), None)
+    if not (
+        owner and dotted(call.func) == f"self.{last_name(call)}" and scan.change.old_path(path)
+    ):
         return False
-    owner = instance_of(codebase, path, getattr(call.func, "value", call))
-    own = owner and method(codebase, owner.cls, last_name(call))
-    if not own:
+    family = lineage(scan.head, [Class(path, owner)]) if call.args or call.keywords else []
+    own = next((m for kin in family for m in kin.members.get(last_name(call), ())), None)
+    if not isinstance(own, Function):
         return False
-    required = len(positional(own.function)) - len(own.function.args.defaults) - own.bound
-    return bool(call.keywords) or len(call.args) > required
-
-
-def _is_on_self(codebase: Codebase, path: str, call: ast.Call) -> bool:
-    receiver = getattr(call.func, "value", None)
-    return isinstance(receiver, ast.Name) and bool(
-        read_module(codebase, path).site(receiver).own_class()
-    )
+    return bool(call.keywords) or len(call.args) >= len(positional(own)) - len(own.args.defaults)
 
 
 def _misfits(
-    codebase: Codebase, path: str, site: Site, call: ast.Call
-) -> Iterator[tuple[Class, Callee, str]]:
-    name, receiver = last_name(call), getattr(call.func, "value", None)
-    is_method = isinstance(call.func, ast.Attribute) and not isinstance(receiver, ast.Call)
-    owner = instance_of(codebase, path, receiver) if is_method and receiver else None
-    declared = owner and method(codebase, owner.cls, name)
-    if not owner or not declared or call_problem(declared.function, call, declared.bound):
+    scan: Scan, path: str, site: Site, call: ast.Call, callee: Callee
+) -> Iterator[tuple[Class, Function, str]]:
+    head, module, declared = scan.head, read_module(scan.head, path), callee.function
+    owner = _class_of(scan, path, getattr(call.func, "value", call))
+    if owner is None or call_problem(declared, call, callee.bound):
         return
-    for heir in (cls for cls in owner.classes(codebase)[1:] if name in cls.members):
-        override = method(codebase, heir, name)
-        if override is None or override.function not in heir.node.body:
-            continue
-        keeps = kept(codebase, override.path, override.function)
-        problem = call_problem(override.function, call, override.bound) if keeps.arguments else ""
-        if not problem and keeps.result:
-            problem = _async_mismatch(
-                codebase, read_module(codebase, path), call, declared, override
-            )
-        if problem and _gets_there(codebase, heir, owner.cls, site):
-            yield heir, override, problem
+    for heir in descendants(head, [owner]):
+        match heir.members.get(declared.name):
+            case [ast.FunctionDef() | ast.AsyncFunctionDef() as override]:
+                keeps = kept(head, heir.path, override)
+                problem = call_problem(override, call, callee.bound) if keeps.arguments else ""
+                problem = problem or keeps.result * _async_mismatch(
+                    module, call, declared, override
+                )
+                if (
+                    problem
+                    and not is_remade(lineage(head, [heir]))
+                    and _gets_there(head, heir, owner, site)
+                ):
+                    yield heir, override, problem
 
 
-def _async_mismatch(
-    codebase: Codebase, module: Module, call: ast.Call, declared: Callee, override: Callee
-) -> str:
+def _class_of(scan: Scan, path: str, value: ast.expr) -> Class | None:
+    module = read_module(scan.head, path)
+    if own := module.site(value).own_class():
+        return Class(path, own)
+    is_name = isinstance(value, ast.Name | ast.Attribute)
+    places = scan.checker.classes(scan.head, path, module.last_name_start(value)) if is_name else []
+    nodes = (
+        n for p in places[:1] for n in read_module(scan.head, p.path).classes if n.lineno == p.line
+    )
+    return next((Class(places[0].path, node) for node in nodes if len(places) == 1), None)
+
+
+def _async_mismatch(module: Module, call: ast.Call, declared: Function, override: Function) -> str:
     uses = {use for _, use in uses_of(module, call)}
-    if is_coroutine_function(declared.function):
-        is_plain = isinstance(override.function, ast.FunctionDef) and uses == {Use.AWAITED}
-        return (
-            "is not async, but is awaited"
-            if is_plain and is_never_awaitable(codebase, override)
-            else ""
+    if is_coroutine_function(declared):
+        is_plain = isinstance(override, ast.FunctionDef) and all(
+            map(literal_kind, returned(override))
         )
-    is_misused = is_coroutine_function(override.function) and uses <= {Use.DROPPED, Use.OPERATED_ON}
+        is_wrong = is_plain and uses == {Use.AWAITED} and not is_stub(override)
+        return "is not async, but is awaited" if is_wrong else ""
+    is_misused = is_coroutine_function(override) and uses <= {Use.DROPPED, Use.OPERATED_ON}
     return "is async, but is not awaited" if is_misused else ""
 
 
@@ -152,11 +169,4 @@ def _gets_there(codebase: Codebase, heir: Class, base: Class, site: Site) -> boo
     return asked.isdisjoint(switches - {last_name(site.node)})
 
 
-def _was_misfit(change: Change, path: str, name: str, heir: Class) -> bool:
-    calls = calls_named(change.base, [change.old_path(path) or ""], [name])
-    return any(
-        old.name == heir.name for call in calls for old, _, _ in _misfits(change.base, *call)
-    )
-
-
-BAD_OVERRIDE = Rule("bad-override", in_change=bad_overrides)
+BAD_OVERRIDE = Rule("bad-override", in_scan=bad_overrides)

@@ -9,18 +9,16 @@ from dataclasses import replace
 
 from vibebot.scan.filters import expected
 from vibebot.scan.finding import Finding
-from vibebot.scan.fixes import attributes as fixes
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import dotted
 from vibebot.scan.index.resolver import define, define_member
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbols import Symbol, as_class
-from vibebot.scan.rule import Rule
+from vibebot.scan.rule import Rule, fixer
 from vibebot.scan.rules.attributes import missing_from_class
 from vibebot.scan.rules.imports import missing_member, missing_module
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source
-from vibebot.scan.suspect import Suspect
 
 _CALLS = re.compile(r"\bpatch(\.\w+)?\(|patch\.(set|del)attr\(|import_module\(|__import__\(")
 _IMPORTS = re.compile(r"(importlib\.)?import_module|__import__")
@@ -32,19 +30,17 @@ _DOTTED = re.compile(r"\.*[^\W\d]\w*(\.\w+)*")
 _ATTR = re.compile(r"""^[^#\n]*?[={] *attr *[:=] *["']?(\w+\.[\w.]+)""", re.MULTILINE)
 
 
-def stale_strings(codebase: Codebase, path: str, module: Module) -> Iterator[Suspect]:
+def stale_strings(codebase: Codebase, path: str, module: Module) -> Iterator[Finding]:
     for site in module.matching(_CALLS):
         if isinstance(site.node, ast.Call) and (found := _in_call(codebase, path, module, site)):
             errors_meant = (expected.IMPORT_ERRORS, ("AttributeError",))
             if not any(expected.is_expected(site, errors) for errors in errors_meant) and (
-                not expected.is_asked_for(module, found.key[1])
+                not expected.is_asked_for(module, found.name.rpartition(".")[2])
             ):
-                yield replace(
-                    found, doubtful=found.doubtful or expected.depends_on_environment(site)
-                )
+                yield found.rated("doubtful") if expected.depends_on_environment(site) else found
 
 
-def stale_entry_points(codebase: Codebase, path: str, source: Source) -> Iterator[Suspect]:
+def stale_entry_points(codebase: Codebase, path: str, source: Source) -> Iterator[Finding]:
     entries = {e.text: e for e in codebase.project_of(path).entry_points if e.manifest == path}
     for text, entry in entries.items():
         for start in entry.offsets(source.text) if _DOTTED.fullmatch(entry.module) else ():
@@ -60,10 +56,10 @@ def stale_entry_points(codebase: Codebase, path: str, source: Source) -> Iterato
         line = source.line_at(match.start(1))
         at = STALE_REFERENCE.at(path, line, match.start(1) - source.offset(line, 0))
         if found := missing_target(codebase, at, match[1]):
-            yield replace(found, doubtful=True)
+            yield found.rated("doubtful")
 
 
-def _in_call(codebase: Codebase, path: str, module: Module, site: Site) -> Suspect | None:
+def _in_call(codebase: Codebase, path: str, module: Module, site: Site) -> Finding | None:
     call = site.node
     assert isinstance(call, ast.Call)
     function = dotted(call.func)
@@ -91,7 +87,7 @@ def _in_call(codebase: Codebase, path: str, module: Module, site: Site) -> Suspe
     return _follow(codebase, _inside(path, module, call.args[1]), owner, name)
 
 
-def missing_target(codebase: Codebase, at: Finding, target: str) -> Suspect | None:
+def missing_target(codebase: Codebase, at: Finding, target: str) -> Finding | None:
     """For a dotted path, whose longest part that is a module is followed by attributes."""
     parts = target.split(".")
     prefixes = [".".join(parts[:count]) for count in range(len(parts), 0, -1)]
@@ -100,12 +96,12 @@ def missing_target(codebase: Codebase, at: Finding, target: str) -> Suspect | No
         return missing_module(codebase, at, prefixes[1]) if len(parts) > 1 else None
     file, rest = codebase.resolve(module, at.path) or "", target[len(module) + 1 :]
     found = _follow(codebase, _moved(at, len(module) + 1), Symbol(file), rest) if rest else None
-    if found and file.endswith("__init__.py") and rest.startswith(f"{found.finding.name}."):
-        return missing_module(codebase, at, f"{module}.{found.finding.name}") or found
+    if found and file.endswith("__init__.py") and rest.startswith(f"{found.name}."):
+        return missing_module(codebase, at, f"{module}.{found.name}") or found
     return found
 
 
-def _follow(codebase: Codebase, at: Finding, owner: Symbol, names: str) -> Suspect | None:
+def _follow(codebase: Codebase, at: Finding, owner: Symbol, names: str) -> Finding | None:
     """Look up the dotted `names` in a module or class, for as long as each is one of those."""
     name, _, rest = names.partition(".")
     if cls := as_class(codebase, owner):
@@ -113,7 +109,7 @@ def _follow(codebase: Codebase, at: Finding, owner: Symbol, names: str) -> Suspe
     if owner.name or hasattr(builtins, name):  # `patch` lets any module have those
         return None
     if found := missing_member(codebase, at, owner.path, name):
-        return replace(found, finding=replace(found.finding, rule=at.rule))
+        return replace(found, rule=at.rule)
     inner = define_member(codebase, owner, name) if rest else ""
     return (
         None
@@ -140,6 +136,6 @@ STALE_REFERENCE = Rule(
     "stale-reference",
     in_module=stale_strings,
     in_manifest=stale_entry_points,
-    fix=fixes.stale_reference,
+    fix=fixer("attributes.stale_reference"),
     rank=5,
 )

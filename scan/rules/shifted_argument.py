@@ -1,25 +1,25 @@
 """shifted-argument: the parameters moved, and an unchanged call now feeds the wrong one."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from vibebot.scan.callers import Call, calls_of_changed
+from vibebot.scan.context import Scan
 from vibebot.scan.finding import Finding
-from vibebot.scan.fixes.shifted import name_arguments
 from vibebot.scan.index.likeness import parameters, related
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import Function, last_name, positional
 from vibebot.scan.index.signatures import call_problem, kept
-from vibebot.scan.rule import Rule
-from vibebot.scan.settings import ScanSettings
+from vibebot.scan.rule import Rule, fixer
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.memo import remembered
 
 
-def shifted_arguments(change: Change, _: Sequence[str], __: ScanSettings) -> Iterator[Finding]:
-    for call in calls_of_changed(change, lambda old, new: bool(_moves(old, new))):
-        path, new, bound = call.callees[0]
+def shifted_arguments(scan: Scan) -> Iterator[Finding]:
+    change = scan.change
+    for call in calls_of_changed(scan, lambda old, new: bool(_moves(old, new))):
+        path, new, bound = call.callee[:3]
         if (
             call.old is None
             or call_problem(new, call.node, bound)  # that is a bad-call
@@ -70,7 +70,7 @@ def _calls_of(module: Module, name: str) -> set[str]:
 
 def _judge(change: Change, call: Call, argument: ast.expr, was: str, now: str) -> Finding | None:
     assert call.old is not None
-    before, after = parameters(call.old), parameters(call.callees[0].function)
+    before, after = parameters(call.old), parameters(call.callee.function)
     word = last_name(argument)
     is_default = ast.unparse(argument) == after[now] == after.get(was, after[now])
     if is_default or (word and word != was and related(word, now)):
@@ -81,7 +81,22 @@ def _judge(change: Change, call: Call, argument: ast.expr, was: str, now: str) -
     message = f"This argument of `{name}` was for `{was}`, and now goes to `{now}`."
     place = read_module(change.head, call.path).last_name_start(call.node.func)
     found = SHIFTED_ARGUMENT.at(call.path, *place, message, name)
-    return replace(found, cause=call.cause, severity="error" if is_sure else "warning")
+    found = replace(found, cause=call.cause, details=_keywords(call, call.old))
+    return found.rated(call.certainty if is_sure else "likely")
 
 
-SHIFTED_ARGUMENT = Rule("shifted-argument", in_change=shifted_arguments, fix=name_arguments, rank=7)
+def _keywords(call: Call, old: Function) -> tuple[str, ...]:
+    """The old names of the last arguments, if passing them by those names would mend the call."""
+    _, new, bound = call.callee[:3]
+    before, after = ([arg.arg for arg in positional(each)][bound:] for each in (old, new))
+    keep = next((n for n, was in enumerate(before) if [was] != after[n : n + 1]), 0)
+    names = before[keep : len(call.node.args)]
+    keywords = [*(ast.keyword(name, call.node) for name in names), *call.node.keywords]
+    mended = ast.Call(call.node.func, call.node.args[:keep], keywords)
+    is_whole = keep + len(names) == len(call.node.args) and not new.args.kwarg
+    return tuple(names) if is_whole and not call_problem(new, mended, bound) else ()
+
+
+SHIFTED_ARGUMENT = Rule(
+    "shifted-argument", in_scan=shifted_arguments, fix=fixer("calls.name_arguments"), rank=7
+)

@@ -7,6 +7,7 @@ from vibebot.scan.checker.diagnostic import Diagnostic
 from vibebot.scan.filters.silence import may_be_sample
 from vibebot.scan.finding import Finding
 from vibebot.scan.rule import Rule
+from vibebot.scan.rules.conflicts import conflicts_in_code
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import UNDECODABLE
@@ -15,11 +16,17 @@ from vibebot.scan.source.notebook import Notebook
 from vibebot.scan.source.text import Source
 
 
-def syntax_error(path: str, source: Source, errors: Sequence[Diagnostic]) -> Finding | None:
+def syntax_errors(path: str, source: Source, errors: Sequence[Diagnostic]) -> list[Finding]:
+    """No other rule can read a file that has one. The markers of a conflict stand in for it."""
+    broken = _syntax_error(path, source, errors)
+    return conflicts_in_code(path, source, {d.line for d in errors}) or [broken] if broken else []
+
+
+def _syntax_error(path: str, source: Source, errors: Sequence[Diagnostic]) -> Finding | None:
     """`errors` are the syntax errors that ty sees."""
     if isinstance(source, Notebook | CellScript) and source.tree:
         return None  # A cell may `await`, or import from `__future__`, where a module may not.
-    real = [d for d in errors if not d.is_newer_syntax]
+    real = [d for d in errors if not d.newer_syntax]
     refusal = _compile(source) if real or source.tree is None else None
     if refusal is None or not (real or isinstance(refusal, IndentationError)):
         return None
@@ -50,5 +57,4 @@ def _compile(source: Source) -> SyntaxError | None:
     return None
 
 
-# `gather` calls `syntax_error` itself, since no other rule can read a file that has one.
 SYNTAX_ERROR = Rule("syntax-error", noqa=("E999",), in_change=undecodable)

@@ -5,35 +5,34 @@ import builtins
 import re
 from collections.abc import Iterator
 
-from vibebot.scan.checker.ty import python_minor
+from vibebot.scan.checker.ty import newest_minor
 from vibebot.scan.filters import expected
 from vibebot.scan.filters.dynamic_names import is_injected_builtin
-from vibebot.scan.fixes import names as fixes
+from vibebot.scan.finding import Finding
 from vibebot.scan.index.exports import may_bind
 from vibebot.scan.index.load_time_imports import eager_imports
 from vibebot.scan.index.module import Module
-from vibebot.scan.rule import Rule
+from vibebot.scan.rule import Rule, fixer
 from vibebot.scan.rules.imports import unmet_imports
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.imports import Import
-from vibebot.scan.suspect import Suspect
 
 _LAZY_ANNOTATIONS_SINCE = 14
 
 
-def typing_only(codebase: Codebase, path: str, module: Module) -> list[Suspect]:
+def typing_only(codebase: Codebase, path: str, module: Module) -> list[Finding]:
     return [*_imports(codebase, path), *_uses(codebase, path, module)]
 
 
-def _imports(codebase: Codebase, path: str) -> Iterator[Suspect]:
+def _imports(codebase: Codebase, path: str) -> Iterator[Finding]:
     """ty takes a name for present if its module imports it only for type checkers."""
     source = codebase.source(path)
     always = (
         i for i in codebase.imports(path) if source and source.line(i.line).startswith("from")
     )
     imports = (found for found in always if _is_guarded(codebase, path, found))
-    suspects = unmet_imports(codebase, path, imports)
-    return (suspect for suspect in suspects if suspect.finding.rule == TYPE_CHECKING_ONLY.name)
+    unmet = unmet_imports(codebase, path, imports)
+    return (found for found in unmet if found.rule == TYPE_CHECKING_ONLY.name)
 
 
 def _is_guarded(codebase: Codebase, path: str, wanted: Import) -> bool:
@@ -44,19 +43,20 @@ def _is_guarded(codebase: Codebase, path: str, wanted: Import) -> bool:
     return bool(namesakes) and namesakes.isdisjoint(eager_imports(codebase, file))
 
 
-def _uses(codebase: Codebase, path: str, module: Module) -> Iterator[Suspect]:
+def _uses(codebase: Codebase, path: str, module: Module) -> Iterator[Finding]:
     imported = (
         name for name, found in module.typing_only.items() if isinstance(found[0], ast.alias)
     )
     names = {name for name in imported if name != "*" and not hasattr(builtins, name)}
     if not names:
         return
-    is_lazy = python_minor(codebase, path) >= _LAZY_ANNOTATIONS_SINCE
+    is_lazy = newest_minor(codebase, path) >= _LAZY_ANNOTATIONS_SINCE
     for site in module.matching(re.compile(rf"\b(?:{'|'.join(names)})\b")):
         match site.node:
             case ast.Name(name, ast.Load()) if name in names and not (
                 expected.is_for_type_checkers(module, site, lazy_annotations=is_lazy)
                 or site.is_local(name)
+                or expected.depends_on_environment(site)
                 or expected.is_expected(site, ("NameError",))
                 or may_bind(codebase, path, name)
                 or is_injected_builtin(codebase, name)
@@ -66,13 +66,13 @@ def _uses(codebase: Codebase, path: str, module: Module) -> Iterator[Suspect]:
                 )
                 place = module.start(site.node)
                 finding = TYPE_CHECKING_ONLY.at(path, *place, message, name)
-                yield Suspect(finding, doubtful=expected.depends_on_environment(site))
+                yield finding
 
 
 TYPE_CHECKING_ONLY = Rule(
     "type-checking-only",
     noqa=("TC004", "TCH004"),
     in_module=typing_only,
-    fix=fixes.type_checking_only,
+    fix=fixer("names.type_checking_only"),
     rank=6,
 )

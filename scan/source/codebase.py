@@ -12,6 +12,7 @@ from vibebot.scan.source.distributions import may_give
 from vibebot.scan.source.environment import Environment
 from vibebot.scan.source.imports import Import, read_imports, without_definitions
 from vibebot.scan.source.ipython import CellScript, has_cells
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.notebook import Notebook
 from vibebot.scan.source.project import MANIFESTS, Project
 from vibebot.scan.source.requirements import in_utf8, is_requirements_file
@@ -206,7 +207,7 @@ class Codebase:
     def outer_dependencies(self, path: str) -> frozenset[str]:
         """The same, leaving out the imports inside functions and classes."""
         if path not in self._outer_dependencies:
-            imports = read_imports(without_definitions(self.text(path)))
+            imports = _outer_imports(self.source(path))
             self._outer_dependencies[path] = self._loaded(path, imports)
         return self._outer_dependencies[path]
 
@@ -316,6 +317,11 @@ class Codebase:
                 real = posixpath.normpath(posixpath.join(posixpath.dirname(link), target))
                 return real + stem.removeprefix(link)
         return stem
+
+
+@remembered
+def _outer_imports(source: Source | None) -> list[Import]:
+    return list(read_imports(without_definitions(source.text))) if source else []
 
 
 def _limit(path: str) -> int:

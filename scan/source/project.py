@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # In order of precedence, each with a reader that gives it the shape of a pyproject.toml.
 MANIFESTS = {"pyproject.toml": read_toml, "setup.py": read_setup_py, "setup.cfg": read_setup_cfg}
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock")
+_CHECKERS = ("mypy.ini", ".mypy.ini", "pyrightconfig.json", "ty.toml", "pyrefly.toml")
 _PINS = {
     "Pipfile": "requires.python_version",
     "mise.toml": "tools.python",
@@ -181,13 +182,10 @@ class Project:
     @cached_property
     def is_type_checked(self) -> bool:
         """Whether a type checker is set up, so that the annotations can be taken at their word."""
-        files, names = (
-            self._codebase.snapshot.files,
-            ("mypy.ini", ".mypy.ini", "pyrightconfig.json"),
-        )
         return any(
             any(map(project.tool, ("mypy", "pyright", "basedpyright", "ty", "pyrefly")))
-            or any(project.path(name) in files for name in names)
+            or any(project.path(name) in self._codebase.snapshot.files for name in _CHECKERS)
+            or "[mypy]" in self._codebase.text(project.path("setup.cfg"))
             for project in self.lineage
         )
 

@@ -8,6 +8,8 @@ from itertools import accumulate
 # libcst's parser overflows its stack, and so ends the process, on what is far past these.
 _MAX_BRACKETS = 200
 _MAX_LINE = 5000
+# `[*row for row in rows]`, which libcst does not know, reads as `[+row for row in rows]`.
+_UNPACKING = re.compile(r"[\[({]\s*\*\*?(?=(?:[^][(){},]|\([^()]*\)|\[[^][]*\])+?\sfor\s)")
 
 
 def parse(text: str) -> ast.Module | None:
@@ -15,6 +17,10 @@ def parse(text: str) -> ast.Module | None:
     tree = parse_natively(text)
     if tree is not None or _is_too_deep(text):
         return tree
+    if _UNPACKING.search(text):
+        text = _UNPACKING.sub(lambda stars: stars[0].replace("*", "+"), text)
+        if tree := parse_natively(text):
+            return tree
     from vibebot.scan.source.newer_syntax import parse_newer  # libcst is slow to import
 
     return parse_newer(text)

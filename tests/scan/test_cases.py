@@ -2,8 +2,9 @@
 
 `=== title` starts a case and `--- path` a file (`--- old -> new` a renamed one). A line that starts
 with `-` is only in the base, one with `+` only in the head. `#! rule name` ends each line that must
-get an error, whose column must be on that name; no other line may get one. What follows
-` => ` in a title must be in the files that the fixes by rule produce.
+get an error, whose column must be on that name; no other line may get one. A line
+that ends in `#! warning rule name` must get that warning. What follows ` => `
+in a title must be in the files that the fixes by rule produce.
 """
 
 import re
@@ -53,6 +54,11 @@ def parse(text):
     return replace(change, changed={**change.changed, **renames}, deleted=deleted), expected
 
 
+def mark_of(found):
+    words = f"{found.severity} {found.rule} {found.name}".removeprefix("error ")
+    return found.path, found.line, words.strip()
+
+
 CASES = {
     f"{file.stem}: {title}": body
     for file in sorted(Path(__file__).with_name("cases").glob("*.txt"))
@@ -65,9 +71,9 @@ def test_case(title, tmp_path):
     change, expected = parse(CASES[title])
     result = scan(change, ScanSettings(), tmp_path)
     errors = [found for found in result.findings if found.severity == "error"]
-    assert sorted((f.path, f.line, f"{f.rule} {f.name}".strip()) for f in errors) == sorted(
-        expected
-    )
+    warnings = {mark for mark in expected if mark[2].startswith("warning ")}
+    assert sorted(map(mark_of, errors)) == sorted(m for m in expected if m not in warnings)
+    assert warnings <= set(map(mark_of, result.findings))
     assert all("does not parse" in file.reason for file in result.skipped)
     for found in errors:
         if found.rule not in UNPOINTED:

@@ -68,7 +68,7 @@ def test_a_mesh_of_star_imports_is_followed_once():
     ("old", "new", "changed"),
     [
         ("def f(a): return 1", "# One.\ndef f(a): return 1", None),
-        ("def f(a): return 1", "def f(a: int): return 2", Changed.TEXT),
+        ("def f(a): return 1", "def f(a: int): return 2", Changed.TEXT | Changed.TYPES),
         ("def f(a): return 1", "async def f(a): return 1", Changed.TEXT | Changed.ASYNC),
         ("def f(a): return 1", "def f(a, b): return 1", Changed.TEXT | Changed.SHAPE),
         ("def f(a): return 1", "def f(a): return 1, 2", Changed.TEXT | Changed.RESULT),

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.helpers import ORDERS, TYPO, change
-from vibebot.scan.checker import ty
+from vibebot.scan.checker import session
 from vibebot.scan.finding import Cause
 from vibebot.scan.registry import RULES
 from vibebot.scan.rule import Rule
@@ -151,7 +151,7 @@ def test_a_failing_checker_is_no_silent_pass(run, tmp_path, monkeypatch, script)
     stand_in = tmp_path / "ty"
     stand_in.write_text(f"#!/bin/sh\n{script}\n")
     stand_in.chmod(0o755)
-    monkeypatch.setattr(ty, "find_ty_bin", lambda: stand_in)
+    monkeypatch.setattr(session, "find_ty_bin", lambda: stand_in)
     (file,) = run({"a.py": ORDERS}, {"a.py": TYPO}).skipped
     assert file.reason.startswith("not checked, because ty")
 

@@ -5,6 +5,7 @@ the rule is that line once it is fixed; without it, no fix may be offered.
 """
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -12,7 +13,7 @@ from tests.helpers import change
 from tests.scan.test_cases import parse, sections
 from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.registry import RULES
-from vibebot.scan.run import detect_in_change, scan
+from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.edits import edited_files
 
@@ -21,16 +22,18 @@ CASES = {
     for file in sorted(Path(__file__).with_name("cases").glob("slips/*.txt"))
     for title, body in sections(file.read_text(encoding="utf-8"), "===")
 }
-SLIPS = [r for r in RULES.values() if r.in_change and ".slips." in r.in_change.__module__]
 LABEL = "def label(order):\n{}    if order.user:\n        name = order.user\n    return name{}\n"
 
 
 def slips(diff):
-    return list(detect_in_change(diff, SLIPS, ScanSettings()))
+    with TemporaryDirectory() as folder:
+        findings = scan(diff, ScanSettings(), Path(folder)).findings
+    return [f for f in findings if RULES[f.rule].severity != "error" and not RULES[f.rule].advice]
 
 
 def outcome(diff, found):
-    for fix in RULES[found.rule].fix(DiffMap(diff), found):
+    fixer = RULES[found.rule].fix
+    for fix in fixer(DiffMap(diff), found) if fixer else ():
         fixed = diff.patched(edited_files(diff.head, fix.edits))
         assert len(slips(fixed)) == len(slips(diff)) - 1
         return f"{found.rule} => {fixed.head.source(found.path).line(found.line).strip()}"

@@ -20,7 +20,7 @@ def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> TaskR
     if old.word == task.new:
         raise CannotRun(f"{old.name} already has that name; give a new one")
     workspace.progress(f"Renaming {old.name}")
-    patch = rename_symbol(workspace.change.head, old.path, old.name, task.new, workspace.workdir)
+    patch = rename_symbol(workspace.change.head, old.path, old.name, task.new, workspace.checker)
     if outside := [path for path in patch.files if not workspace.in_scope(path)]:
         raise CannotRun(f"{outside[0]} uses {old.word} but is outside --scope; widen the scope")
     verdict = gate.submit(patch)

@@ -6,8 +6,9 @@ from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 from vibebot.checks.confirmation import ask_project, ask_standard_library
+from vibebot.errors import CannotRun
 from vibebot.scan.finding import Finding, Skipped
-from vibebot.scan.rules.library.evidence import unread_libraries
+from vibebot.scan.rules.libraries import unread_libraries
 from vibebot.scan.run import scan
 from vibebot.scan.source.change import Change
 from vibebot.workspace import Workspace
@@ -41,7 +42,9 @@ def run_checks(workspace: Workspace, change: Change, checks: Iterable[Check]) ->
 
 def run_scan(workspace: Workspace, checked: Checked) -> Checked:
     workspace.progress("Scanning")
-    result = scan(checked.change, workspace.settings, workspace.workdir)
+    result = scan(checked.change, workspace.settings, workspace.checker)
+    if result.failure and workspace.options.does.needs_ty and checked.change is workspace.change:
+        raise CannotRun(f"{result.failure}, so nothing was scanned; reinstall vibebot")
     paths = filter(workspace.in_scope, checked.change.changed)
     unread = unread_libraries(checked.change.head, filterfalse(workspace.settings.excluded, paths))
     return replace(
@@ -49,6 +52,7 @@ def run_scan(workspace: Workspace, checked: Checked) -> Checked:
         findings=result.findings,
         skipped=result.skipped,
         doubts=result.doubts,
+        notices=(*checked.notices, *workspace.settings.unknown_rules),
         unread=(Skipped(".", unread),) if unread else (),
     )
 

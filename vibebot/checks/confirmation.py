@@ -81,19 +81,21 @@ def _settled(checked: "Checked", answers: Mapping[Question, Answer]) -> "Checked
         else found
         for found in _all(checked)
     ]
-    doubts = [f for f in left if f and f.is_doubt]
-    findings = [f for f in left if f and not f.is_doubt]
+    doubts = [f for f in left if f and f.certainty == "doubtful"]
+    findings = [f for f in left if f and f.certainty != "doubtful"]
     findings.sort(key=lambda found: SEVERITIES.index(found.severity))
     return replace(checked, findings=tuple(findings), doubts=tuple(doubts))
 
 
 def _weighed(found: Finding, question: Question, answer: Answer) -> Finding | None:
     verdict, offered = answer
-    # A catch-all in the project is there on purpose. In a library it may only hand things on.
-    if verdict == "yes" or (verdict == "maybe" and question.folder is not None):
+    # A catch-all in the project is there on purpose, though hardly for a member that the diff took
+    # away. In a library it may only hand things on.
+    is_meant = question.folder is not None and (question.arguments or not found.cause)
+    if verdict == "yes" or (verdict == "maybe" and is_meant):
         return None
     near = tuple(near_names(found.name.rpartition(".")[2], offered))
     is_proven = question.proves == "crash" or (question.proves == "typo" and bool(near))
     if verdict == "no" and is_proven:
-        return replace(found, severity="error", near=near, question=None)
+        return replace(found, severity="error", certainty="certain", near=near, question=None)
     return replace(found, near=near or found.near)

@@ -27,6 +27,8 @@ class Needed(NamedTuple):
     line: int
     column: int
     is_eager: bool
+    # Its distributions, where several share the top-level name, as they do `google`.
+    sharers: tuple[str, ...] = ()
 
     @property
     def top(self) -> str:
@@ -57,10 +59,11 @@ def foreign(codebase: Codebase, path: str, tops: set[str] | None = None) -> Iter
     seen = set()
     for found in codebase.imports(path):
         top = found.module.partition(".")[0]
-        is_asked = top not in seen and (tops is None or top in tops)
-        if is_asked and is_outside(codebase, path, top) and (use := needed(codebase, path, found)):
-            seen.add(top)
-            yield use
+        if (tops is None or top in tops) and is_outside(codebase, path, top):
+            sharers = _sharers(codebase, path, found)
+            if (top, sharers) not in seen and (use := needed(codebase, path, found)):
+                seen.add((top, sharers))
+                yield use._replace(sharers=sharers)
 
 
 def new_foreign(change: Change, path: str) -> Iterator[Needed]:
@@ -70,10 +73,11 @@ def new_foreign(change: Change, path: str) -> Iterator[Needed]:
     tops = {top for top in tops if top and not is_standard(top) and not head.resolve(top, path)}
     added = change.added_lines(path) if tops else ()
     tops &= {found.module.partition(".")[0] for found in head.imports(path) if found.line in added}
-    before = {use.top: use for use in foreign(base, old, tops)} if tops else {}
+    before = {(use.top, use.sharers): use for use in foreign(base, old, tops)} if tops else {}
     for use in foreign(head, path, tops) if tops else ():
         was_ours = base.resolve(use.top, old or path)  # `broken-import` says what became of it
-        if not was_ours and (use.top not in before or use.is_eager > before[use.top].is_eager):
+        was = before.get((use.top, use.sharers))
+        if not was_ours and (was is None or use.is_eager > was.is_eager):
             yield use
 
 
@@ -99,6 +103,13 @@ def _local_names(codebase: Codebase) -> set[str]:
     stems = (*(path.removesuffix(".py") for path in codebase.modules), *codebase.folders)
     parts = (stem.rpartition("/") for stem in (*stems, *codebase.snapshot.submodules))
     return {name for folder, _, name in parts if f"{folder}/__init__.py" not in files}
+
+
+def _sharers(codebase: Codebase, path: str, found: Import) -> tuple[str, ...]:
+    environment = codebase.environment_of(path)
+    if environment is None or len(environment.providers(found.module.partition(".")[0])) < 2:
+        return ()
+    return tuple(sorted(d.name for d in environment.providers(f"{found.module}.{found.name}")))
 
 
 def _word(found: Import) -> str:

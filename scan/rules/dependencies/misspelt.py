@@ -5,16 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from vibebot.scan.finding import Finding
-from vibebot.scan.fixes.fix import File, Fix, typo_title
 from vibebot.scan.fixes.typos import near_names
-from vibebot.scan.index.renames import DiffMap
-from vibebot.scan.rule import Rule
+from vibebot.scan.rule import Rule, fixer
 from vibebot.scan.rules.dependencies.imports import Needed, foreign, new_foreign
 from vibebot.scan.rules.dependencies.supply import supply_of
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
-from vibebot.scan.source.edits import Edit
 
 
 def misspelt_imports(change: Change, paths: Sequence[str], _: ScanSettings) -> Iterator[Finding]:
@@ -23,6 +20,7 @@ def misspelt_imports(change: Change, paths: Sequence[str], _: ScanSettings) -> I
         if meant := meant_by(change, use):
             message = f"There is no module `{use.top}`; `{meant[0]}` is one slip away."
             found = MISSPELT_IMPORT.at(use.path, use.line, use.column, message, use.top)
+            found = replace(found, near=tuple(meant))
             # Short names are crowded: `cupy` is no slip for `copy`, even where it is not installed.
             is_rival = len(use.top) == len(meant[0]) <= 4
             is_sure = not is_rival and supply_of(change.head, use.path).is_missing_here(use.top)
@@ -72,18 +70,10 @@ def _is_no_name(wrong: str, right: str) -> bool:
     return is_swap or (len(right) > 6 and wrong in shorter and "_" not in set(right) - set(wrong))
 
 
-def respell(diff: DiffMap, found: Finding) -> list[Fix]:
-    file, wrong = File(diff.head, found.path), found.name
-    start = file.offset(found)
-    uses = file.module.uses(wrong, file.module.tree)
-    fixes = []
-    for right in _near(diff.head, found.path, wrong):
-        edits = {Edit(found.path, start, start + len(wrong), right)}
-        edits.update(file.respell(uses, wrong, right))
-        fixes.append(Fix(typo_title(wrong, right), right, tuple(sorted(edits))))
-    return fixes
-
-
 MISSPELT_IMPORT = Rule(
-    "misspelt-import", in_change=misspelt_imports, fix=respell, repair="none", rank=0
+    "misspelt-import",
+    in_change=misspelt_imports,
+    fix=fixer("libraries.respell_import"),
+    repair="none",
+    rank=0,
 )

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
 
+_BACKPORTS = ("backports", "importlib-", "exceptiongroup", "async-timeout")
+
+
 class Answer(Enum):
     THERE = auto()
     OPTIONAL = auto()  # only with an extra
@@ -81,6 +84,14 @@ class Supply:
         needed = {d.name for d in self._wanted("runtime") if not d.is_conditional}
         is_whole = self._closure(self._wanted("runtime"))[1]
         return is_whole and needed <= self.environment.distributions.keys()
+
+    def may_be_for_another_platform(self, top: str) -> bool:
+        """Whether a dependency that is left out here, and so is unread, may give the module."""
+        if self.environment is None or self.environment.has(top):
+            return False
+        conditional = {d.name for d in self.project.dependencies if d.is_conditional}
+        absent = conditional - self.environment.distributions.keys() - STANDALONE
+        return any(not name.startswith(_BACKPORTS) for name in absent)
 
     def _wanted(self, need: Need) -> list[Dependency]:
         return [found for found in self.project.dependencies if found.need == need]

@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from vibebot.scan.finding import Finding
-from vibebot.scan.fixes.dependencies import declare_dependency
 from vibebot.scan.index.load_time_imports import loaded_files
 from vibebot.scan.manifest_cause import with_manifest_cause
-from vibebot.scan.rule import Rule
+from vibebot.scan.rule import Rule, fixer
 from vibebot.scan.rules.dependencies.imports import Needed, foreign, needed, new_foreign
 from vibebot.scan.rules.dependencies.misspelt import meant_by
 from vibebot.scan.rules.dependencies.supply import Answer, Supply, supply_of
@@ -39,6 +38,8 @@ def undeclared(change: Change, paths: Sequence[str], _: ScanSettings) -> Iterato
 def _added(change: Change, use: Needed) -> Finding | None:
     head, supply = change.head, supply_of(change.head, use.path)
     declared = supply.declaration(use.module)
+    if not declared and supply.may_be_for_another_platform(use.top):
+        return None
     is_nowhere = not declared and supply.is_missing_here(use.top)
     is_listed = supply.is_declared or _needed_nothing(change.base, use.path)
     answer = supply.answer(use.module) if is_listed or is_nowhere else Answer.THERE
@@ -52,7 +53,9 @@ def _added(change: Change, use: Needed) -> Finding | None:
     elif declared:
         message = f"`{use.top}` is declared only for development, in {_place(declared)}."
     else:
-        message = f"`{use.top}` is not among the project's dependencies."
+        message = (
+            f"`{' or '.join(use.sharers) or use.top}` is not among the project's dependencies."
+        )
     breaks_installs = is_shipped and is_listed and answer is Answer.ABSENT
     breaks_here = is_nowhere and not is_tooling(head, use.path)
     is_sure = use.is_eager and (breaks_installs or breaks_here) and _is_core(change, use)
@@ -117,7 +120,7 @@ def _was_needed(change: Change, use: Needed) -> bool:
     head, base = change.head, change.base
     root, is_shipped = head.project_of(use.path).root, _is_shipped(head, use.path)
     return any(
-        old.is_eager >= use.is_eager
+        old.is_eager >= use.is_eager and old.sharers == use.sharers
         for path in base.mentioning([use.top])
         if base.project_of(path).root == root and _is_shipped(base, path) >= is_shipped
         for old in foreign(base, path, {use.top})
@@ -171,7 +174,7 @@ UNDECLARED_DEPENDENCY = Rule(
     "undeclared-dependency",
     noqa=("DEP001", "DEP004"),
     in_change=undeclared,
-    fix=declare_dependency,
+    fix=fixer("dependencies.declare_dependency"),
     repair="none",
     rank=40,
 )

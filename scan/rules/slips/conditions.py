@@ -2,10 +2,10 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import dotted, last_name
+from vibebot.scan.index.nodes import dotted, is_binding, last_name, names_in
 
 _NEVER_RETURNS = re.compile(
     r"(?i)(^|_)(exit|quit|abort|die|fail(ure|ed)?|fatal|panic|bail|(re)?raise|throw|skip|usage"
@@ -50,6 +50,10 @@ def subjects(node: ast.AST) -> Iterator[str]:
             yield from given or subjects(func)
         case _:
             yield from (name for child in ast.iter_child_nodes(node) for name in subjects(child))
+
+
+def bound_by(parts: Iterable[ast.AST]) -> set[str]:
+    return {name for part in parts for name in names_in(part) if is_binding(part)}
 
 
 def stops(statement: ast.AST) -> bool:

@@ -4,12 +4,10 @@ import ast
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import combinations, pairwise
+from itertools import pairwise
 
-from vibebot.scan.index.nodes import extent, is_binding, last_name, running, statements
 from vibebot.scan.rules.slips.conditions import variable
-from vibebot.scan.rules.slips.paths import bound_by
-from vibebot.scan.rules.slips.rewrites import Rewrite, Version, line_of
+from vibebot.scan.rules.slips.rewrites import Rewrite, Version
 from vibebot.scan.rules.slips.slip import Slip, introduced, quoted, slip_rule
 from vibebot.scan.rules.slips.steps import Step, words_of
 from vibebot.scan.source.change import Change
@@ -19,7 +17,7 @@ _NEW_EACH_TIME = re.compile(r"next|pop|read|rand|recv|time|uuid|accept|object")
 
 
 def unadapted_copy(change: Change, touched: list[Rewrite]) -> Iterator[Slip]:
-    for find in (_old_variables, _old_loop_variables, _old_values, _repeats):
+    for find in (_old_variables, _repeats):
         yield from introduced(change, touched, find)
 
 
@@ -42,20 +40,6 @@ def _old_variables(version: Version) -> Iterator[Slip]:
                 yield Slip(version.path, left[0], old, message, key=(copy.words, new))
 
 
-def _old_loop_variables(version: Version) -> Iterator[Slip]:
-    """A loop reads a variable that only an earlier loop sets, and that one was no search."""
-    loops = [step.node for step in version.steps if isinstance(step.node, ast.For)]
-    for first, second in combinations(loops, 2):
-        is_search = any(isinstance(node, ast.Break | ast.If) for node in statements(first))
-        if is_search or version.parent(first) is not version.parent(second):
-            continue
-        for name in sorted(bound_by(running([first]))):
-            later = [node for node in version.mentions[name] if line_of(node) not in extent(first)]
-            if later and not any(map(is_binding, later)) and line_of(later[0]) in extent(second):
-                message = f"`{name}` still has its last value from the loop on line {first.lineno}."
-                yield Slip(version.path, later[0], name, message, key=name)
-
-
 def _needs_both(steps: list[Step], copy: Step, old: str, new: str) -> bool:
     """Whether the copy has both variables, or one is made from the other: `key = hash(item)`."""
     makers = (step for step in steps if step.words[:2] == ("<Assign>", new))
@@ -74,56 +58,6 @@ def _facing(steps: list[Step], first: int, second: int) -> Counter[tuple[str, st
             parts = zip(steps[one].parts, steps[other].parts, strict=True)
             pairs.update({(a.id, variable(b)) for a, b in parts if isinstance(a, ast.Name)})
     return pairs
-
-
-def _old_values(version: Version) -> Iterator[Slip]:
-    """Neighbours such as `min_x` and `min_y` get one value, though it fits only the first."""
-    calls = (node for node in version.step_of if isinstance(node, ast.Call | ast.Dict))
-    for block in (*version.statements, *calls):
-        neighbours = [
-            (swap, name, other, copy, words_of(value) == words_of(copy))
-            for (name, value), (other, copy) in pairwise(_settings(block))
-            if (swap := _swapped_word(name, other))
-        ]
-        outcomes = Counter((swap, is_same) for swap, *_, is_same in neighbours)
-        for swap, name, other, copy, is_same in neighbours:
-            is_text = isinstance(copy, ast.Constant) and isinstance(copy.value, str) and copy.value
-            is_odd_one = is_text and outcomes[swap, True] == 1 and outcomes[swap, False] >= 2
-            if is_same and (is_odd_one or _fits_only_first(version, copy, *swap)):
-                message = f"`{other}` gets the same value as `{name}`: {quoted(copy)}."
-                yield Slip(version.path, copy, other, message, key=(name, other))
-
-
-def _settings(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
-    """The names that a block, a call or a dictionary gives values to."""
-    if isinstance(node, ast.Dict):
-        for key, value in zip(node.keys, node.values, strict=True):
-            if isinstance(key, ast.Constant) and isinstance(key.value, str):
-                yield key.value, value
-    for child in (*getattr(node, "body", ()), *getattr(node, "keywords", ())):
-        match child:
-            case ast.Assign([target], value) if variable(target):
-                yield variable(target), value
-            case ast.keyword(str(name), value):
-                yield name, value
-
-
-def _swapped_word(one: str, other: str) -> tuple[str, str] | None:
-    mine, its = re.split(r"[._]", one), re.split(r"[._]", other)
-    changed = [(a, b) for a, b in zip(mine, its, strict=False) if a != b]
-    return changed[0] if len(mine) == len(its) and len(changed) == 1 and all(changed[0]) else None
-
-
-def _fits_only_first(version: Version, value: ast.expr, first: str, second: str) -> bool:
-    """Whether it reads `box.x`, say, while the function also reads some `y`."""
-    names = [word.lstrip(".").split("_") for word in words_of(value)]
-    if any(second in name for name in names):
-        return False
-    wanted = {
-        "_".join(second if w == first else w for w in name) for name in names if first in name
-    }
-    reads = (n for n in version.step_of if isinstance(getattr(n, "ctx", None), ast.Load))
-    return bool(wanted) and any(last_name(node) in wanted for node in reads)
 
 
 def _repeats(version: Version) -> Iterator[Slip]:

@@ -3,15 +3,13 @@
 import ast
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 
-from vibebot.scan.callers import calls_of_changed
-from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import (
     Function,
     is_binding,
     last_name,
     scope_names,
-    statements,
 )
 from vibebot.scan.rules.slips.conditions import can_follow, stops, tests_of, variable
 from vibebot.scan.rules.slips.nones import (
@@ -19,14 +17,12 @@ from vibebot.scan.rules.slips.nones import (
     guards,
     is_none,
     needs_value,
-    none_result,
     unguarded_use,
     why_none,
 )
 from vibebot.scan.rules.slips.rewrites import Rewrite, Version, line_of
 from vibebot.scan.rules.slips.slip import Slip, introduced, quoted, slip_rule
 from vibebot.scan.source.change import Change
-from vibebot.scan.source.codebase import is_test_code
 
 _OF_COLLECTIONS = {name for kind in (str, bytes, list, set, dict, deque) for name in dir(kind)}
 
@@ -36,8 +32,6 @@ def unguarded_none(change: Change, touched: list[Rewrite]) -> Iterator[Slip]:
     for rewrite, old, new in edits:
         yield from _lost_guards(change, rewrite)
         yield from _new_defaults(rewrite, old, new)
-    if any(_lets_none_out(old, new) for _, old, new in edits):
-        yield from _careless_callers(change)
     yield from introduced(change, touched, _beside_guards)
 
 
@@ -108,28 +102,6 @@ def _new_defaults(rewrite: Rewrite, old: Function, new: Function) -> Iterator[Sl
                 yield Slip(version.path, tests[0], name, message, cause)
 
 
-def _lets_none_out(old: Function, new: Function) -> bool:
-    had_result = any(isinstance(node, ast.Return) for node in statements(old))
-    return had_result and not new.decorator_list and bool(none_result(new)) and not none_result(old)
-
-
-def _careless_callers(change: Change) -> Iterator[Slip]:
-    for call in calls_of_changed(change, _lets_none_out):
-        path, name = call.path, last_name(call.node)
-        is_old = path not in change.changed or change.old_line(path, call.node.lineno)
-        use = is_old and _use(path, read_module(change.head, path), call.node)
-        if use and not is_test_code(path):
-            message = f"`{name}` can now return None, and its result is used here with no test."
-            yield Slip(path, use, name, message, call.cause)
-
-
-def _use(path: str, module: Module, call: ast.Call) -> ast.AST | None:
-    """Where the result of a call has to be more than None."""
-    match module.parent(call), module.function(call):
-        case ast.Assign([ast.Name(name)]), caller if caller:
-            is_only = len(scope_names(caller).get(name, ())) == 1
-            return unguarded_use(Version(path, module.source, [caller]), name) if is_only else None
-    return call if needs_value(module, call) else None
-
-
-UNGUARDED_NONE = slip_rule("unguarded-none", unguarded_none)
+UNGUARDED_NONE = replace(
+    slip_rule("unguarded-none", unguarded_none), raises=("TypeError", "AttributeError")
+)

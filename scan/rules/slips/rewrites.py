@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 from vibebot.scan.finding import Cause
@@ -13,6 +13,7 @@ from vibebot.scan.rules.slips.steps import Step, pair_steps
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import is_test_code
 from vibebot.scan.source.line_map import LineMap
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.text import Source
 
 _EMPTY = Source(b"")
@@ -90,7 +91,8 @@ def line_of(node: ast.AST) -> int:
     return getattr(node, "lineno", 0)
 
 
-def rewrites(change: Change, paths: Sequence[str]) -> list[Rewrite]:
+@remembered
+def rewrites(change: Change, paths: tuple[str, ...]) -> list[Rewrite]:
     """Tests are left out: they do odd things on purpose, and running them shows their slips."""
     files = []
     for path in paths:
@@ -98,7 +100,7 @@ def rewrites(change: Change, paths: Sequence[str]) -> list[Rewrite]:
         if new and new.tree:
             old = change.base.source(change.old_path(path) or "") or _EMPTY
             files += [Revision(path, old, new, change.line_map(path))] if old.tree else []
-    return _rewrites(tuple(files))
+    return [rewrite for file in files if file.lines.hunks for rewrite in _in_file(file)]
 
 
 def deleted_functions(change: Change) -> Iterator[Version]:
@@ -106,11 +108,6 @@ def deleted_functions(change: Change) -> Iterator[Version]:
     for path in change.deleted:
         if source := path.endswith(".py") and change.base.source(path):
             yield from (Version(path, source, [node]) for node in _pieces(source)[0].values())
-
-
-@lru_cache(maxsize=1)  # Every rule asks for the same files in turn.
-def _rewrites(files: tuple[Revision, ...]) -> list[Rewrite]:
-    return [rewrite for file in files if file.lines.hunks for rewrite in _in_file(file)]
 
 
 def _in_file(file: Revision) -> Iterator[Rewrite]:

@@ -4,17 +4,19 @@ import ast
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from vibebot.scan.filters.silence import is_excused
 from vibebot.scan.finding import Cause, Finding, Severity
 from vibebot.scan.fixes.fix import Fix
-from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.rule import Rule
 from vibebot.scan.rules.slips.rewrites import Rewrite, Version, deleted_functions, line_of, rewrites
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.edits import Edit
+
+if TYPE_CHECKING:
+    from vibebot.scan.index.renames import DiffMap
 
 _LONGEST_QUOTE = 60
 
@@ -42,7 +44,7 @@ def slip_rule(name: str, detect: Detector, *noqa: str, severity: Severity = "war
 
     def found_in(change: Change, paths: Sequence[str]) -> Iterator[tuple[Finding, Fix | None]]:
         with suppress(RecursionError):  # The scan names the files that are nested too deeply.
-            for slip in detect(change, rewrites(change, paths)):
+            for slip in detect(change, rewrites(change, tuple(paths))):
                 line, source = line_of(slip.node), change.head.source(slip.path)
                 column = source.column(line, getattr(slip.node, "col_offset", 0)) if source else 1
                 place = slip.path, line, column
@@ -53,7 +55,7 @@ def slip_rule(name: str, detect: Detector, *noqa: str, severity: Severity = "war
     def in_change(change: Change, paths: Sequence[str], _: ScanSettings) -> Iterator[Finding]:
         return (found for found, _fix in found_in(change, paths))
 
-    def fix(diff: DiffMap, wanted: Finding) -> list[Fix]:
+    def fix(diff: "DiffMap", wanted: Finding) -> list[Fix]:
         slips = found_in(diff.change, [wanted.path] if wanted.path in diff.change.changed else [])
         place = wanted.path, wanted.line, wanted.column
         return [fix for f, fix in slips if fix and (f.path, f.line, f.column) == place][:1]

@@ -3,28 +3,26 @@
 import ast
 import builtins
 import re
-from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from vibebot.scan.checker.diagnostic import Diagnostic, Kind
-from vibebot.scan.checker.ty import NEWEST_MINOR, OLDEST_MINOR, diagnose
+from vibebot.scan.checker.diagnostic import SYNTAX, Diagnostic, class_name
+from vibebot.scan.checker.ty import NEWEST_MINOR, OLDEST_MINOR, oldest_minor
+from vibebot.scan.context import Scan
 from vibebot.scan.index.exports import may_bind
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import last_name, scope_names
 from vibebot.scan.index.resolver import define
 from vibebot.scan.index.site import Site
-from vibebot.scan.index.standard_library import ADDED, ADDED_METHODS, is_standard
+from vibebot.scan.index.standard_library import ADDED, ADDED_METHODS, VALUE_TYPES, is_standard
 from vibebot.scan.source.codebase import Codebase
-from vibebot.scan.source.snapshot import Overlay
 
 _ERRORS = {
-    Kind.NO_MODULE: "ImportError",
-    Kind.NO_IMPORTED_NAME: "ImportError",
-    Kind.NO_ATTRIBUTE: "AttributeError",
-    Kind.UNBOUND_NAME: "NameError",
-    Kind.UNKNOWN_KEYWORD: "TypeError",
+    "import-not-found": "ImportError",
+    "missing-module-member": "ImportError",
+    "missing-attribute": "AttributeError",
+    "unresolved-reference": "NameError",
+    "unknown-argument": "TypeError",
 }
 _TYPES = {name for name, value in vars(builtins).items() if isinstance(value, type)}
 _GENERIC_SINCE_9 = ("list", "dict", "set", "frozenset", "tuple", "type")
@@ -40,77 +38,66 @@ class Feature(NamedTuple):
     name: str
     what: str
     error: str
-    is_removed: bool = False
+    said: Diagnostic | None = None
 
 
-def lacking(codebase: Codebase, texts: Mapping[str, str], minor: int) -> Iterator[Feature]:
-    """Only what another version has. What none has is a mistake for other rules to report.
-
-    `texts` has each file's text, or the part of it that matters with the same line numbers.
-    """
-    yield from _from_checker(codebase, texts, minor)
-    for path in texts if minor < 10 else ():
+def lacking(
+    scan: Scan, codebase: Codebase, paths: Collection[str], minor: int
+) -> Iterator[Feature]:
+    """What another version may have. `other_python` settles it for those that ty has `said`."""
+    for found in scan.checker.diagnostics(codebase, paths, max(minor, OLDEST_MINOR)):
+        yield from filter(None, [_feature(codebase, found)])
+    words = "|".join([*_LATE_WORDS, *(_GENERIC_SINCE_9 if minor < 9 else ())])
+    for path in paths if minor < 10 else ():
         module = read_module(codebase, path)
-        words = "|".join([*_LATE_WORDS, *(_GENERIC_SINCE_9 if minor < 9 else ())])
-        pattern, lines = re.compile(rf"\||\b(?:{words})\b"), texts[path].split("\n")
-        for site in module.on_lines(n for n, line in enumerate(lines, 1) if pattern.search(line)):
+        for site in module.matching(re.compile(rf"\||\b(?:{words})\b")):
             yield from _before_310(codebase, path, module, site, minor)
 
 
-def _from_checker(codebase: Codebase, texts: Mapping[str, str], minor: int) -> Iterator[Feature]:
-    """ty sees each file alone, which is quick, and all that it then knows is standard."""
-    numbered = {f"file-{number}.py": path for number, path in enumerate(texts)}
-    alone = Codebase(Overlay({name: texts[p].encode("utf-8-sig") for name, p in numbered.items()}))
-    with TemporaryDirectory() as folder:
-
-        def features(files: Collection[str], version: int) -> set[Feature]:
-            said = diagnose(alone, files, Path(folder), version)[0] if files else []
-            return {f for d in said if (f := _feature(codebase, numbered[d.path], d))}
-
-        found = features(numbered, max(minor, OLDEST_MINOR))
-        for other in (NEWEST_MINOR, OLDEST_MINOR):
-            doubted = {feature.path for feature in found}
-            still = features([name for name, path in numbered.items() if path in doubted], other)
-            yield from (f._replace(is_removed=other < minor) for f in sorted(found - still))
-            found &= still
+def other_python(scan: Scan, codebase: Codebase, found: Diagnostic) -> int | None:
+    """The newest or the oldest version, if ty has no such complaint there."""
+    own = oldest_minor(codebase, found.path)
+    for minor in (minor for minor in (NEWEST_MINOR, OLDEST_MINOR) if minor != own or found.notes):
+        there = scan.checker.diagnostics(codebase, [found.path], minor)
+        if not any((other.start, other.key) == (found.start, found.key) for other in there):
+            return minor
+    return None
 
 
-def _feature(codebase: Codebase, path: str, found: Diagnostic) -> Feature | None:
-    line, column = found.line, max(found.column, 1)
-    if found.kind is Kind.SYNTAX:
+def _feature(codebase: Codebase, found: Diagnostic) -> Feature | None:
+    path, (line, column), name = found.path, found.start, found.name
+    if found.code == SYNTAX:
         what = found.newer_syntax
         return Feature(path, line, column, "", what, "SyntaxError") if what else None
-    module = read_module(codebase, path)
-    if found.kind not in _ERRORS or not module.parses:
-        return None
-    node = module.node_at(line, column)
-    match found.kind, module.statement(node) if node is not module.tree else None:
-        case Kind.NO_MODULE | Kind.NO_IMPORTED_NAME, ast.Import() | ast.ImportFrom() as statement:
-            origin = getattr(statement, "module", None) or ""
-            name = node.name if isinstance(node, ast.alias) else origin
-            full = f"{origin}.{name}" if origin and isinstance(node, ast.alias) else name
-            top = full.partition(".")[0]
-            if (
-                getattr(statement, "level", 0)
-                or not is_standard(top)
-                or codebase.resolve(top, path)
-            ):
-                return None
-        case Kind.NO_ATTRIBUTE, _ if not found.is_about_none:
-            name = found.names[-1]
+    module, callee = read_module(codebase, path), found.callee
+    is_named = found.is_on_other_versions or is_standard(found.module.partition(".")[0])
+    match found.code:
+        case "import-not-found" | "missing-module-member" if is_named:
             full = f"{found.module}.{name}".lstrip(".")
-            line, column = found.end[0], found.end[1] - len(name)
-            if found.module and codebase.resolve(found.module.partition(".")[0], path):
-                return None
-        case Kind.UNKNOWN_KEYWORD, _ if found.parameters:
-            name, full = found.parameters[0], f"{found.parameters[0]}="
-        case Kind.UNBOUND_NAME, _ if isinstance(node, ast.Name):
-            name = full = node.id
-            if name in module.names or may_bind(codebase, path, name):
-                return None
+        case "missing-attribute" if is_named or _is_of_value(found):
+            full, line, column = (
+                f"{found.module}.{name}".lstrip("."),
+                found.end[0],
+                found.end[1] - len(name),
+            )
+        case "unknown-argument" if callee and callee.standard and not found.union:
+            full = f"{name}="
+        case "unresolved-reference" if found.is_on_other_versions and name not in module.names:
+            full = "" if may_bind(codebase, path, name) else name
         case _:
             return None
-    return Feature(path, line, column, name, f"`{full}`", _ERRORS[found.kind])
+    top = (found.module or name).partition(".")[0]
+    if (
+        not (full and module.parses)
+        or (found.module and not is_standard(top))
+        or codebase.resolve(top, path)
+    ):
+        return None
+    return Feature(path, line, column, name, f"`{full}`", _ERRORS[found.code], found)
+
+
+def _is_of_value(found: Diagnostic) -> bool:
+    return any(class_name(text) in VALUE_TYPES for text in found.types)
 
 
 def _before_310(

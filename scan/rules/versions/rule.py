@@ -2,13 +2,13 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import replace
 
-from vibebot.scan.checker.focus import edited_part
-from vibebot.scan.checker.ty import CheckerError, python_minor
+from vibebot.scan.checker.ty import NEWEST_MINOR, oldest_minor
+from vibebot.scan.context import Scan
 from vibebot.scan.filters import expected
+from vibebot.scan.filters.dynamic_names import stores
 from vibebot.scan.filters.silence import is_excused, may_be_sample
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.load_time_imports import loaded_files
@@ -17,8 +17,7 @@ from vibebot.scan.index.nodes import Function
 from vibebot.scan.index.standard_library import MAY_BE_REMOVED, REMOVED_MODULES
 from vibebot.scan.manifest_cause import with_manifest_cause
 from vibebot.scan.rule import Rule
-from vibebot.scan.rules.versions.features import Feature, lacking
-from vibebot.scan.settings import ScanSettings
+from vibebot.scan.rules.versions.features import Feature, lacking, other_python
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_tooling
 from vibebot.scan.source.memo import remembered
@@ -31,21 +30,21 @@ _CAUGHT = {"ImportError": expected.IMPORT_ERRORS}
 _UNDECLARED = Version(11, "like every later one")
 
 
-def unsupported(change: Change, paths: Sequence[str], settings: ScanSettings) -> Iterator[Finding]:
-    head = change.head
+def unsupported(scan: Scan) -> Iterator[Finding]:
+    change, head = scan.change, scan.head
     by_version: dict[Version, list[str]] = {}
-    for path in dict.fromkeys([*paths, *_newly_bound(change)]):
-        if head.source(path) and not (settings.excluded(path) or _FOR_ONE_VERSION.search(path)):
-            for version in known_versions(head, path) or [_UNDECLARED]:
+    changed = (path for path in scan.code if path in change.changed and path.endswith(".py"))
+    for path in dict.fromkeys([*changed, *_newly_bound(change)]):
+        if head.source(path) and not (
+            scan.settings.excluded(path) or _FOR_ONE_VERSION.search(path)
+        ):
+            oldest, *later = known_versions(head, path) or [_UNDECLARED]
+            # Whatever is too new shows on the oldest version already.
+            for version in (oldest, *(later if _may_be_removed(head, path) else ())):
                 by_version.setdefault(version, []).append(path)
-    seen = set()
     for version, files in sorted(by_version.items()):
-        # The main scan has reported why ty fails, if it does.
-        with suppress(CheckerError, RecursionError):
-            for feature in _introduced(change, files, version):
-                if feature[:3] not in seen:
-                    seen.add(feature[:3])
-                    yield _with_cause(change, _finding(head, feature, version))
+        for feature, is_removed in _introduced(scan, files, version):
+            yield _with_cause(change, _finding(head, feature, version, is_removed))
 
 
 def _newly_bound(change: Change) -> Iterator[str]:
@@ -71,57 +70,64 @@ def _may_be_removed(codebase: Codebase, path: str) -> bool:
     return MAY_BE_REMOVED.search(codebase.text(path)) is not None
 
 
-def _introduced(change: Change, paths: list[str], version: Version) -> list[Feature]:
-    """Not what the same file had, what moved, nor anything in a file that could not be loaded."""
-    head, base = change.head, change.base
-    # Whatever is too new shows on the oldest version already.
-    paths = [
-        p for p in paths if [version] == known_versions(head, p)[:1] or _may_be_removed(head, p)
+def _introduced(scan: Scan, paths: list[str], version: Version) -> Iterator[tuple[Feature, bool]]:
+    """Each with whether Python removed it.
+
+    Not what the same file had, what moved, nor anything in a file that could not be loaded.
+    """
+    change, head, base = scan.change, scan.head, scan.base
+    minor = oldest_minor(head, paths[0]) if version is _UNDECLARED else version.minor
+    is_rebound = {path: known_versions(head, path) != known_versions(base, path) for path in paths}
+    found = [
+        feature
+        for feature in lacking(scan, head, paths, minor)
+        if is_rebound[feature.path]
+        or scan.is_touched(feature.path, feature.line)
+        or _is_outer(head, feature)
+        if _is_reached(head, feature, version)
     ]
-    whole = {path for path in paths if path not in change.changed or _is_lowered(change, path)}
-    texts = {p: head.text(p) if p in whole else edited_part(change, p) for p in paths}
-    found = [f for f in lacking(head, texts, version.minor) if _is_reached(head, f, version)]
-    if not found:
-        return []
     lines = {_code(head, feature) for feature in found}
     sources = (p for p in (*change.changed.values(), *change.deleted) if p and p.endswith(".py"))
     olds = {p for p in sources if any(line in base.text(p) for line in lines)}
     olds.update(old for f in found if (old := change.old_path(f.path)))
-    before = [
-        feature
-        for feature in lacking(base, {p: base.text(p) for p in sorted(olds)}, version.minor)
-        if _is_reached(base, feature, version) and _was_fault(base, feature, version)
-    ]
-    known, moved = {(f.path, f.what) for f in before}, {_code(base, f) for f in before}
-    unloadable = {f.path for f in before if f.error == "SyntaxError"}
-    return [
-        f
-        for f in found
-        if (old := change.old_path(f.path)) not in unloadable
-        and (old, f.what) not in known
-        and _code(head, f) not in moved
-    ]
+    before = [f for f in lacking(scan, base, olds, minor) if _is_reached(base, f, version)]
+    for feature in found:
+        old = change.old_path(feature.path)
+        twins = [
+            f
+            for f in before
+            if _code(base, f) == _code(head, feature)
+            or (f.path == old and (f.what == feature.what or f.error == "SyntaxError"))
+        ]
+        if twins and not is_rebound[feature.path]:
+            continue
+        other = other_python(scan, head, feature.said) if feature.said else NEWEST_MINOR
+        is_removed = other != NEWEST_MINOR
+        is_old = any(_was_fault(base, twin, version, is_removed) for twin in twins)
+        if other and not is_old and (is_removed or version is not _UNDECLARED):
+            yield feature, is_removed
+
+
+def _is_outer(codebase: Codebase, feature: Feature) -> bool:
+    """Whether it is outside any function, where the diff may have taken a guard away."""
+    return not any(read_module(codebase, feature.path).source.enclosing(feature.line))
 
 
 def _code(codebase: Codebase, feature: Feature) -> str:
     return read_module(codebase, feature.path).source.line(feature.line).strip()
 
 
-def _was_fault(base: Codebase, feature: Feature, version: Version) -> bool:
+def _was_fault(base: Codebase, feature: Feature, version: Version, is_removed: bool) -> bool:
     """Whether the base was meant for a version that lacks it too."""
     minors = [known.minor for known in known_versions(base, feature.path)] or [version.minor]
-    return max(minors) >= version.minor if feature.is_removed else min(minors) <= version.minor
+    return max(minors) >= version.minor if is_removed else min(minors) <= version.minor
 
 
 def _is_reached(codebase: Codebase, feature: Feature, version: Version) -> bool:
     """Whether that version runs into it, with no guard in the way and nothing to stand in."""
     path, module = feature.path, read_module(codebase, feature.path)
-    if version is _UNDECLARED and not feature.is_removed:
-        return False
     if feature.error == "SyntaxError":
         return not _is_imported_under_guard(codebase, path)
-    if feature.error == "NameError" and version.minor >= python_minor(codebase, path):
-        return False  # `undefined-name` has it
     site = module.site(module.node_at(feature.line, feature.column))
     return not (
         site.node is module.tree
@@ -131,6 +137,9 @@ def _is_reached(codebase: Codebase, feature: Feature, version: Version) -> bool:
         or expected.follows_version_test(site)
         or (feature.name and expected.is_asked_for(module, feature.name))
         or is_excused(codebase, UNSUPPORTED_PYTHON.at(path, feature.line, feature.column))
+        or any(
+            file == path for file, _, _ in stores(codebase, feature.name.rpartition(".")[2] or "-")
+        )
         or _is_backported(codebase, feature)
         or _is_imported_under_guard(codebase, path)
     )
@@ -166,9 +175,9 @@ def _is_imported_under_guard(codebase: Codebase, path: str) -> bool:
     )
 
 
-def _finding(codebase: Codebase, feature: Feature, version: Version) -> Finding:
+def _finding(codebase: Codebase, feature: Feature, version: Version, is_removed: bool) -> Finding:
     path, module = feature.path, read_module(codebase, feature.path)
-    how = "no longer has" if feature.is_removed else "lacks" if feature.name else "does not allow"
+    how = "no longer has" if is_removed else "lacks" if feature.name else "does not allow"
     message = f"Python 3.{version.minor}, {version.reason}, {how} {feature.what}."
     found = UNSUPPORTED_PYTHON.at(path, feature.line, feature.column, message, feature.name)
     around = (site.node for site in module.on_line(feature.line))
@@ -190,4 +199,4 @@ def _with_cause(change: Change, found: Finding) -> Finding:
     return with_manifest_cause(change, found, files, "python", "the version of Python changed")
 
 
-UNSUPPORTED_PYTHON = Rule("unsupported-python", in_change=unsupported, rank=50)
+UNSUPPORTED_PYTHON = Rule("unsupported-python", in_scan=unsupported, rank=50)

@@ -6,6 +6,7 @@ from pathlib import Path
 from vibebot.errors import CannotRun
 from vibebot.gate.patch import Patch
 from vibebot.repair.rules.propose import MAX_STEPS, Proposer
+from vibebot.scan.checker.ty import Checker
 from vibebot.scan.fixes.fix import File
 from vibebot.scan.fixes.rename_members import MemberCarry
 from vibebot.scan.fixes.rename_uses import Carry, clashes
@@ -20,7 +21,9 @@ from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit, edited_files
 
 
-def rename_symbol(codebase: Codebase, path: str, old: str, new: str, workdir: Path) -> Patch:
+def rename_symbol(
+    codebase: Codebase, path: str, old: str, new: str, checker: Checker | Path
+) -> Patch:
     """`old` is defined in `path`; a member may be given as `Class.name`. Raises CannotRun."""
     place = _find(codebase, path, old)
     old, new = place.word, new.removeprefix(f"{place.owner.name}.")
@@ -30,7 +33,7 @@ def rename_symbol(codebase: Codebase, path: str, old: str, new: str, workdir: Pa
         raise CannotRun(f"Python itself looks up {old}, so it cannot be renamed.")
     edits, note = (_member if place.owner.name else _top_level)(codebase, place, new)
     try:
-        files = _with_diagnosed_sites(codebase, edits, old, new, workdir)
+        files = _with_diagnosed_sites(codebase, edits, old, new, checker)
     except UnicodeEncodeError as error:
         raise CannotRun(f"A file in {error.encoding} cannot hold {new}; choose another.") from None
     return Patch(f"Rename {place.name} to {new}", "rule", "rename", files, (), (old,), note)
@@ -71,10 +74,10 @@ def _taken(name: str, where: str) -> CannotRun:
 
 
 def _with_diagnosed_sites(
-    codebase: Codebase, edits: tuple[Edit, ...], old: str, new: str, workdir: Path
+    codebase: Codebase, edits: tuple[Edit, ...], old: str, new: str, checker: Checker | Path
 ) -> dict[str, bytes]:
-    """The oracle knows types: with the definition renamed, it points at the uses that are left."""
-    proposer = Proposer(lambda change: scan(change, ScanSettings(), workdir).findings)
+    """ty knows types: with the definition renamed, it points at the uses that are left."""
+    proposer = Proposer(lambda change: scan(change, ScanSettings(), checker).findings)
     files = edited_files(codebase, edits)
     for _ in range(MAX_STEPS):
         change = Change(codebase, codebase, {}).patched(files)

@@ -104,6 +104,8 @@ def _ask(owner: Any, name: str, question: dict[str, Any]) -> Answer:
     on_instance = question["on"] in ("instance", "kind")
     if on_instance and not isinstance(owner, type):
         return UNKNOWN
+    if question["on"] == "concrete":
+        return ("no" if getattr(getattr(owner, name), "__abstractmethods__", ()) else "yes"), []
     if question["arguments"]:
         return _takes(owner, name, on_instance, *question["arguments"])
     offered = {*dir(owner), *(_instance_names(owner) if on_instance else ())}
@@ -153,7 +155,7 @@ def _takes(owner: Any, name: str, bound: bool, count: int, keywords: Sequence[st
     if bound and not inspect.ismethod(callee):
         count += not isinstance(inspect.getattr_static(owner, name), staticmethod)
     parts = [(callee, count)]
-    if isinstance(callee, type) and not hasattr(callee, "__signature__"):
+    if isinstance(callee, type):  # Its `__signature__` may promise less than it takes.
         makers = (getattr(callee, maker) for maker in ("__init__", "__new__"))
         parts = [(maker, count + 1) for maker in makers if type(maker) is FunctionType] or parts
     verdict = "yes"

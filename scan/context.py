@@ -1,0 +1,57 @@
+"""What the detectors of one scan share: the change, ty, and what the diff did to each symbol."""
+
+from collections.abc import Iterable
+
+from vibebot.scan.checker.ty import Checker
+from vibebot.scan.finding import Subject
+from vibebot.scan.index.affected import affected
+from vibebot.scan.index.module import read_module
+from vibebot.scan.index.nodes import Function, extent
+from vibebot.scan.index.symbol_changes import SymbolChange, interface_changes
+from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.project import is_manifest
+
+
+class Scan:
+    """`altered` is what the diff did to the interfaces that other code relies on.
+
+    `paths` are the Python files and manifests to look at, of which ty reads the `code`.
+    `importers` only import a name that is gone, which takes neither ty nor a parse to see.
+    """
+
+    def __init__(self, change: Change, settings: ScanSettings, checker: Checker) -> None:
+        self.change, self.head, self.base = change, change.head, change.base
+        self.settings, self.checker = settings, checker
+        changed = [path for path in change.changed if self.head.is_python(path)]
+        self.head.load(changed)
+        self.altered = interface_changes(change)
+        self.by_word = {name.rpartition(".")[2]: a for (_, name), a in self.altered.items()}
+        users, importers = affected(change, self.altered)
+        files = self.head.snapshot.files if self.altered else change.changed
+        paths = {*changed, *users, *filter(self._may_name_code, files)}
+        self.paths = sorted(path for path in paths if not settings.excluded(path))
+        self.code = [path for path in self.paths if not path.endswith((".toml", ".cfg"))]
+        self.importers = {path: found for path, found in importers.items() if path not in paths}
+
+    def alteration(self, subjects: Iterable[Subject]) -> SymbolChange | None:
+        return next(filter(None, map(self.altered.get, subjects)), None)
+
+    def is_old(self, path: str, line: int) -> bool:
+        return self.change.old_line(path, line) is not None
+
+    def is_touched(self, path: str, line: int) -> bool:
+        """Whether the diff wrote this line, or edited the function around it."""
+        if path not in self.change.changed or not self.is_old(path, line):
+            return path in self.change.changed
+        around = (site.node for site in read_module(self.head, path).on_line(line))
+        function = next((node for node in around if isinstance(node, Function)), None)
+        return function is not None and any(
+            hunk.new.start <= extent(function).stop and hunk.new.stop > function.lineno
+            for hunk in self.change.line_map(path).touching(extent(function), "new")
+        )
+
+    def _may_name_code(self, path: str) -> bool:
+        """A manifest, but no `setup.py` without entry points: ty would have to read that."""
+        is_script = path.endswith(".py")
+        return is_manifest(path) and (not is_script or "entry_points" in self.head.text(path))

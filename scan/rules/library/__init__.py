@@ -1,1 +1,0 @@
-"""Use of the standard library and of installed libraries."""
