@@ -81,6 +81,7 @@ ROWS = [
     Row(ATTRIBUTE, libraries.is_submodule, libraries.UNIMPORTED_SUBMODULE, libraries.unimported),
     Row(ATTRIBUTE, attributes.project_module, attributes.MISSING_ATTRIBUTE, attributes.of_module),
     Row(ATTRIBUTE, attributes.project_classes, attributes.MISSING_ATTRIBUTE, attributes.of_class),
+    Row(ATTRIBUTE, attributes.lost_field, attributes.MISSING_ATTRIBUTE, attributes.of_made_class),
     Row(ATTRIBUTE, always, libraries.MISSING_NAME, libraries.missing_attribute),
     Row(ARGUMENTS, calls.is_library_misfit, libraries.BAD_CALL, calls.of_library),
     Row(ARGUMENTS, calls.problem, calls.BAD_CALL, calls.of_project),

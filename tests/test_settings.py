@@ -17,7 +17,6 @@ def load(text, before=""):
     ("line", "message"),
     [
         ("exlude = []", "unknown key 'exlude'; did you mean 'exclude'"),
-        ("ignore = ['undefined-nam']", "did you mean 'undefined-name'"),
         ("tests.timeot = 3", "tests: unknown key 'timeot'; did you mean 'timeout'"),
         ("exclude = 'docs'", "exclude: expected a list"),
         ("max-module-lines = true", "expected a whole number"),
@@ -31,6 +30,13 @@ def load(text, before=""):
 def test_bad_project_setting_is_named(line, message):
     with pytest.raises(CannotRun, match=message):
         load(f"[tool.vibebot]\n{line}")
+
+
+def test_an_unknown_rule_is_remarked_on_and_stops_nothing(repo):
+    repo.commit({"pyproject.toml": "[tool.vibebot]\nignore = ['undefined-nam']", "a.py": ORDERS})
+    report = repo.stage({"a.py": TYPO}).review("--scan-only")
+    assert [found["rule"] for found in report["findings"]] == ["undefined-name"]
+    assert "did you mean 'undefined-name'" in report["notices"][0]
 
 
 def test_saved_with_bom_and_crlf():

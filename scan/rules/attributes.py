@@ -8,7 +8,7 @@ from vibebot.scan.callers import exact_class
 from vibebot.scan.case import Case
 from vibebot.scan.checker.diagnostic import class_name, members
 from vibebot.scan.filters.dynamic_names import is_in_use, stores
-from vibebot.scan.finding import Certainty, Finding
+from vibebot.scan.finding import Certainty, Finding, Subject
 from vibebot.scan.fixes.typos import near_names
 from vibebot.scan.index.classes import descendants, has_foreign_base, is_remade, outside_bases
 from vibebot.scan.index.import_graph import reached
@@ -82,6 +82,18 @@ def of_class(case: Case, _: Finding) -> Finding | None:
     if case.found.union:
         return None if case.found.is_partly_unknown else found.rated("inferred")
     return _never_there(case, found, own, is_exact or dotted(receiver) in ("self", "cls", "super"))
+
+
+def lost_field(case: Case) -> tuple[Subject, ...]:
+    """That of a class which a call makes, such as `namedtuple`, if the diff took it away."""
+    names = {f"{class_name(text)}.{case.found.name}" for text in case.found.lacking}
+    return tuple(key for key, found in case.scan.altered.items() if found.gone and key[1] in names)
+
+
+def of_made_class(case: Case, _: Finding) -> Finding:
+    at, subjects = case.at(MISSING_ATTRIBUTE, case.node), lost_field(case)
+    message = f"`{subjects[0][1].partition('.')[0]}` has no attribute `{at.name}`."
+    return replace(at, message=message, subjects=subjects)
 
 
 def missing_from_class(codebase: Codebase, at: Finding, cls: Class) -> Finding | None:

@@ -118,7 +118,10 @@ def _became_plain(old: Function, new: Function) -> bool:
 def _misuse(module: Module, path: str, call: ast.Call) -> Finding | None:
     """A coroutine in a variable is misused only if no use of the variable can await it."""
     uses = uses_of(module, call)
-    if uses[0][1] is not Use.OPERATED_ON and not all(use in _MISTAKES for _, use in uses):
+    kinds = {use for _, use in uses}
+    if uses[0][1] is Use.LOOKED_AT and isinstance(module.site(call).scope, ast.AsyncFunctionDef):
+        kinds.discard(Use.RETURNED)  # What was tested was taken for the result.
+    if uses[0][1] is not Use.OPERATED_ON and not kinds.issubset(_MISTAKES):
         return None
     node, use = next((each for each in uses if each[1] is Use.OPERATED_ON), uses[0])
     outcome = "so it never runs" if use is Use.DROPPED else "so this is a coroutine, not its result"
