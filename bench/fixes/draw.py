@@ -28,6 +28,7 @@ from vibebot.workdir import private_workdir
 
 SEED = 1
 _SINCE, _SECONDS, _SLIPS_TRIED, _TESTS_LISTED = "2016-01-02", 30, 4, 3
+_RECENT_SECONDS = 2 * 365 * 24 * 3600
 _NO_FEATURE = re.compile(r"fix|bug|typo|revert|refactor|clean|regress|lint|drop|remove", re.I)
 _REGRESSION = re.compile(r"regression|broke |restore|introduced (in|by)|caused by", re.I)
 _HUNK = re.compile(r"^@@ -(\d+),?(\d*) \+(\d+),?(\d*) @@", re.MULTILINE)
@@ -93,15 +94,21 @@ def plant(project: Project, commit: str, cases: list[Case]) -> Case | None:
 
 
 def suspects(project: Project, fix: str) -> list[str]:
-    """The commits that last wrote the lines which `fix` changes, or those around what it adds."""
+    """The commits that last wrote the lines which `fix` changes, or those around what it adds.
+
+    To spare runs, only recent ones count, and only if they changed what the file already had.
+    """
+    since = int(project.git("log", "-1", "--format=%ct", fix)) - _RECENT_SECONDS
     blamed: Counter[str] = Counter()
     for path in filter(is_source, project.changed(fix)):
-        spans = [
-            old or range(max(old.start, 1), old.start + 2) for old, _ in hunks(project, fix, path)
-        ]
+        olds = (old for old, _ in hunks(project, fix, path))
+        spans = [old or range(max(old.start, 1), old.start + 2) for old in olds]
         ranges = [f"-L{span.start},{span.stop - 1}" for span in spans]
-        blame = project.git("blame", "-wls", f"--since={_SINCE}", *ranges, f"{fix}^", "--", path)
-        blamed.update(re.findall(r"^[0-9a-f]{40}", blame, re.MULTILINE))
+        blame = project.git("blame", "-wls", f"--since=@{since}", *ranges, f"{fix}^", "--", path)
+        found = Counter(re.findall(r"^[0-9a-f]{40}", blame, re.MULTILINE))
+        blamed.update(
+            {c: n for c, n in found.items() if any(o for o, _ in hunks(project, c, path))}
+        )
     return [commit for commit, _ in blamed.most_common(2)]
 
 
