@@ -41,7 +41,7 @@ class Failure:
     are any, and `frames` the traceback's (path, line) inside the project, outermost first.
     `executed` holds the project's lines that the test ran, and `loaded` those that ran before it,
     on import. Where a test file cannot be imported, `test` is its path. `parameters` are those
-    of a parametrised test, as assignments.
+    of a parametrised test, as assignments. `rerun` is the command that shows it again.
     """
 
     test: str
@@ -54,6 +54,7 @@ class Failure:
     loaded: Mapping[str, frozenset[int]] = field(default_factory=dict)
     hung: bool = False
     parameters: str = ""
+    rerun: str = ""
 
 
 @dataclass(frozen=True)

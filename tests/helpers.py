@@ -120,7 +120,7 @@ class Repo:
 
     def report(self, *args, env=None):
         done = self.run(*args, "--format", "json", env=env)
-        assert done.returncode in (0, 1), done.stderr
+        assert done.returncode in (0, 1, 2) and done.stdout, done.stderr
         return json.loads(done.stdout)
 
     def review(self, *args, env=None):

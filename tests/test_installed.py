@@ -127,8 +127,8 @@ def test_pre_commit(source, repo, tmp_path, monkeypatch):
     assert "broken-import" in git("commit", "-m", "Delete").stdout
     repo.git("reset", "--hard")
 
-    # A logic bug passes the quick hook, and stops the push.
-    repo.commit({PATH: ORDERS.replace(">= 50", "> 50")})
+    # A logic bug that got past the quick hook stops the push.
+    repo.stage({PATH: ORDERS.replace(">= 50", "> 50")}).git("commit", "--no-verify", "-m", "Slip")
     assert "test-failure" in git("push", "origin", "main").stdout
 
     # Committed code, by range and as a whole.

@@ -6,8 +6,9 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from vibebot.checks import Checked
+from vibebot.checks.tests import failed_tests, runs_into
 from vibebot.report import types
-from vibebot.scan.finding import Finding, Skipped
+from vibebot.scan.finding import Failure, Finding, Skipped
 from vibebot.scan.layout import next_move
 from vibebot.scan.source.notebook import Notebook
 from vibebot.stacking import suggest
@@ -46,6 +47,7 @@ def build_report(
     left_out = (Skipped(path, why) for path, why in workspace.target.left_out.items())
     skipped = (*checked.skipped, *checked.unread, *left_out, *workspace.unread)
     differing = {delta.path for delta in workspace.target.bases[0].deltas(workspace.target.head)}
+    failures = checked.tests.failures if checked.tests else ()
     report = types.Report(
         schema=types.SCHEMA,
         findings=(),
@@ -64,14 +66,19 @@ def build_report(
         next_move=next_move([finding for finding in ordered if finding.id not in fixed_by]),
         answer=answer,
     )
-    shown = report_findings(workspace, ordered, fixed_by)
+    shown = report_findings(workspace, ordered, fixed_by, failures)
     return replace(workspace.secrets.masked(report), findings=shown)
 
 
 def report_findings(
-    workspace: Workspace, findings: Sequence[Finding], fixed_by: Mapping[str, str] = {}
+    workspace: Workspace,
+    findings: Sequence[Finding],
+    fixed_by: Mapping[str, str] = {},
+    failures: Sequence[Failure] = (),
 ) -> tuple[types.Finding, ...]:
-    shown = (_finding(workspace, f, fixed_by) for f in findings if _is_reported(workspace, f))
+    shown = (
+        _finding(workspace, f, fixed_by, failures) for f in findings if _is_reported(workspace, f)
+    )
     return workspace.secrets.masked(tuple(shown))
 
 
@@ -80,7 +87,12 @@ def _is_reported(workspace: Workspace, finding: Finding) -> bool:
     return finding.rule == "test-failure" or workspace.in_scope(finding.path)
 
 
-def _finding(workspace: Workspace, finding: Finding, fixed_by: Mapping[str, str]) -> types.Finding:
+def _finding(
+    workspace: Workspace, finding: Finding, fixed_by: Mapping[str, str], failures: Sequence[Failure]
+) -> types.Finding:
+    """An error of the scan's is given the `failures` that run into it."""
+    is_error = finding.severity == "error"
+    broken = failed_tests(finding) or [f for f in failures if is_error and runs_into(f, finding)]
     source = workspace.change.head.source(finding.path)
     shown = types.Finding(
         id=finding.id,
@@ -93,6 +105,9 @@ def _finding(workspace: Workspace, finding: Finding, fixed_by: Mapping[str, str]
         suggestion=fixed_by.get(finding.id),
         excerpt=source.line(finding.line)[:MAX_EXCERPT] if source else "",
         cause=types.Cause(**asdict(finding.cause)) if finding.cause else None,
+        tests=tuple(failure.test for failure in broken),
+        detail=broken[0].output if finding.evidence else "",
+        rerun=broken[0].rerun if broken else "",
     )
     return _in_cell(shown, source) if isinstance(source, Notebook) else shown
 
@@ -125,7 +140,8 @@ def _tests(workspace: Workspace, checked: Checked) -> types.Tests:
         tuple(outcome.flaky),
         dict(outcome.selected),
         dict(outcome.unchecked),
-        outcome.spared,
-        outcome.changed_lines,
-        outcome.executed_lines,
+        changed_lines=outcome.changed_lines,
+        executed_lines=outcome.executed_lines,
+        gaps=outcome.gaps,
+        planned=outcome.planned,
     )

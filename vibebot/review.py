@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 
 from vibebot.checks import SCANS, STATIC, Check, Checked
 from vibebot.checks.loading import load_changed_code
-from vibebot.checks.tests import blame_failures, run_tests, unblamed
+from vibebot.checks.tests import blame_failures, run_tests, start_tests, unblamed, unconfirmed
 from vibebot.checks.unexecuted import note_unexecuted_lines
 from vibebot.checks.weakened import find_weakened_tests
 from vibebot.conclude import Interrupted, build_report, report_findings
 from vibebot.mode import Mode, Repairer
 from vibebot.repair import is_slip
 from vibebot.report.types import Report
+from vibebot.scan.finding import Failure, Finding
 from vibebot.scan.registry import RULES
 from vibebot.workspace import Options, Workspace, open_workspace
 
@@ -23,10 +24,8 @@ if TYPE_CHECKING:
 def checks_for(mode: Mode) -> tuple[Check, ...]:
     if not mode.runs_code:
         return STATIC
-    if not mode.whole_tests:
-        return *SCANS, load_changed_code
-    tests = (run_tests, blame_failures, find_weakened_tests, note_unexecuted_lines)
-    return *SCANS, load_changed_code, *tests
+    later = (find_weakened_tests, note_unexecuted_lines) if mode.whole_tests else ()
+    return start_tests, *SCANS, load_changed_code, run_tests, blame_failures, *later
 
 
 def review(options: Options) -> Report:
@@ -38,7 +37,22 @@ def review(options: Options) -> Report:
 
 
 def _check(workspace: Workspace, checks: Sequence[Check]) -> Checked:
+    """Shows what is known as it goes, a test's failure even before it is confirmed."""
     checked = certain = Checked(workspace.change)
+    pending: list[Finding] = []
+
+    def show() -> Checked:
+        so_far = replace(certain, findings=(*certain.findings, *(() if certain.tests else pending)))
+        if workspace.options.found:
+            serious = [found for found in so_far.findings if found.severity != "note"]
+            workspace.options.found(report_findings(workspace, serious))
+        return so_far
+
+    def test_failed(failure: Failure) -> None:
+        pending.append(unconfirmed(workspace.change, failure))
+        show()
+
+    workspace.test_failed = test_failed
     try:
         for check in checks:
             checked = check(workspace, checked)
@@ -46,11 +60,10 @@ def _check(workspace: Workspace, checks: Sequence[Check]) -> Checked:
             is_open = check in SCANS[:-1]
             settled = tuple(f for f in checked.findings if not (is_open and f.question))
             certain = replace(checked, findings=settled + unblamed(workspace, checked))
-            if workspace.options.found:
-                serious = [found for found in certain.findings if found.severity != "note"]
-                workspace.options.found(report_findings(workspace, serious))
+            show()
     except KeyboardInterrupt:
-        raise Interrupted(workspace, certain) from None
+        workspace.repository.close()  # Its readers got the signal too, and will start anew.
+        raise Interrupted(workspace, show()) from None
     return checked
 
 

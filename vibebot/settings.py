@@ -74,6 +74,8 @@ def project_settings(
     roots = {root for side in sides for root in side.projects if root}
     roots = {r for r in roots if not is_test_code(f"{r}/") and not settings.excluded(r)}
     nested = {root: found for root in sorted(roots) if (found := _table(sides, root, skipped))}
+    commands = (replace(each.tests, home=r) for r, each in nested.items() if each.tests.command)
+    settings = replace(settings, tests=replace(settings.tests, nested=tuple(commands)))
     for root, inner in nested.items():
         if changed and all(path.startswith(f"{root}/") for path in changed):
             settings = replace(settings, tests=replace(inner.tests, home=root), repair=inner.repair)

@@ -18,7 +18,7 @@ from vibebot.masking import Secrets
 from vibebot.mode import MODES, Mode, ModeName
 from vibebot.report.types import Finding
 from vibebot.scan.checker.ty import Checker
-from vibebot.scan.finding import Skipped
+from vibebot.scan.finding import Failure, Skipped
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.checkout import Checkout
 from vibebot.scan.source.codebase import Codebase
@@ -92,6 +92,8 @@ class Workspace:
     cleanup: ExitStack
     runner: "Runner | None" = None
     model: "Model | None" = None
+    # Told of a test as soon as it fails, before anything says whose fault that is.
+    test_failed: Callable[[Failure], None] = lambda failure: None
 
     @property
     def checkout(self) -> Path | None:
@@ -127,7 +129,7 @@ class Workspace:
             sandbox = with_flags(user_settings(), self.options).sandbox
             checkout, tests = self.repository.root, self.settings.tests
             runner = Runner(self.change, checkout, self.workdir, tests, sandbox)
-            runner.workers.tested = self.options.tested
+            runner.workers.watcher = lambda _, *counts: self.options.tested(*counts)
             runner.budget = self.options.does.proof_seconds
             self.secrets.watch(runner.workers.private_strings)
             self.runner = self.cleanup.enter_context(closing(runner))

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 
+from tests.gate.samples import WRONG
 from tests.helpers import SHOP, TYPO
 from vibebot.cli.progress import Progress
 from vibebot.report.types import Finding
@@ -46,12 +47,20 @@ def test_a_finding_shows_while_the_tests_run_and_ctrl_c_keeps_it(repo):
     assert "interrupted" in report.splitlines()[-1]
 
 
-def test_a_quick_proof_that_runs_out_of_time_says_so(repo):
-    settings = {"pyproject.toml": "[tool.vibebot.tests]\nquick-seconds = 1\n"}
-    repo.commit(SLOW_SHOP | settings).stage({"shop/orders.py": TYPO})
-    (suggestion,) = repo.review("--quick")["suggestions"]
-    assert suggestion["proof"]["level"] == "scan"
-    assert "the tests took over the 1 s that --quick allows" in suggestion["proof"]["summary"]
+def test_ctrl_c_keeps_a_failure_that_is_not_yet_confirmed(repo):
+    repo.commit(SLOW_SHOP).stage({"shop/orders.py": WRONG})
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", "vibebot", "review", "--no-model"],
+        cwd=repo.path,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert any(b"test_total failed" in line for line in process.stderr)
+        os.killpg(process.pid, signal.SIGINT)
+        report = process.stdout.read().decode()
+    assert (process.returncode, "test_total failed" in report) == (130, True)
 
 
 def test_early_findings_stay_text_and_are_erased_row_for_row(capsys, monkeypatch):

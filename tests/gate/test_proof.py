@@ -2,7 +2,8 @@ import pytest
 
 from tests.gate.samples import HARMLESS, PATH, TOTAL, WRONG, case
 from tests.helpers import ORDERS, SHOP, TYPO, as_bytes
-from vibebot.gate.patch import Patch
+from vibebot.gate.patch import Patch, Refused
+from vibebot.gate.proof import Evidence
 
 UNTESTED = ORDERS + "\n\ndef root(number):\n    return math.sqrt(number)\n"
 BRANCH = ORDERS.replace(
@@ -93,3 +94,18 @@ def test_new_tests_have_to_pass(open_gate, body, accepted):
     gate = open_gate(SHOP, {})
     verdict = gate.submit(patch(gate, case(body), "model", "tests", "tests/test_new.py"))
     assert bool(verdict.proof) == accepted
+
+
+@pytest.mark.parametrize(("text", "said"), [(HARMLESS, "took longer"), (WRONG, "fails with")])
+def test_a_failure_counts_although_the_time_then_ran_out(open_gate, text, said):
+    slow = case("__import__('time').sleep(600)", top="import shop.orders")
+    gate = open_gate(SHOP | {"tests/test_slow.py": slow}, {})
+    runner = gate.workspace.open_runner()
+    assert runner.trial(gate.change.head, {}, [TOTAL]).passed  # This starts the sandbox.
+    runner.budget = 4
+    evidence = Evidence(gate.change.head, gate.change.patched({PATH: text.encode()}), [], [])
+    try:
+        evidence.gather(runner, ["tests/test_orders.py", "tests/test_slow.py"])
+    except Refused as refusal:
+        evidence.doubt = str(refusal)
+    assert said in evidence.doubt

@@ -186,6 +186,6 @@ def test_endless_loop_is_mended(repo):
     assert mended(repo, repo.review("--no-model", "--test-timeout", "6"), "shop/loop.py") == loop
 
 
-def test_quick_mode_neither_runs_the_tests_nor_searches(repo):
+def test_quick_mode_does_not_search(repo):
     report = repo.commit(SHOP).stage({PATH: ORDERS.replace(">= 50", "> 50")}).review("--quick")
-    assert (report["findings"], report["tests"]["status"]) == ([], "skipped")
+    assert report["suggestions"] == []

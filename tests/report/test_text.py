@@ -23,8 +23,8 @@ def test_all_is_well_in_one_line():
     assert text() == "No problems in 1 file; 2 scoped tests ran and none broke.\n"
 
 
-def test_a_pass_that_rests_on_traces_says_so():
-    assert "chosen by trace, leaving out 7" in text(tests=types.Tests("passed", 2, spared=7))
+def test_a_commit_is_told_how_many_of_how_many_ran():
+    assert "; 2 of 7 tests ran." in text(tests=types.Tests("skipped", 2, planned=7))
 
 
 def test_failed_tests_with_no_finding_in_scope_are_not_called_no_problems():

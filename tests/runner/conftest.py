@@ -8,8 +8,9 @@ from functools import partial
 import pytest
 
 from tests.helpers import change
-from vibebot.checks import Checked
+from vibebot.checks import run_checks
 from vibebot.checks.tests import run_tests as tests_check
+from vibebot.checks.tests import start_tests
 from vibebot.errors import CannotRun
 from vibebot.runner.runner import Runner
 from vibebot.runner.sandbox import isolation, landlock
@@ -53,7 +54,10 @@ def workspace_of(tmp_path, bare_python):
         def opened(before, edits=None, *, scope=(), command="", timeout=60, **sandbox):
             diff, workdir = before if edits is None else change(before, edits), tmp_path / "work"
             workdir.mkdir(exist_ok=True)
-            tests, checkout = TestSettings(command, timeout), sandbox.pop("checkout", None)
+            tests, checkout = (
+                TestSettings(command, timeout, quick_seconds=120),
+                sandbox.pop("checkout", None),
+            )
             walls = SandboxSettings(**{"python": bare_python} | sandbox)
             runner = stack.enter_context(closing(Runner(diff, checkout, workdir, tests, walls)))
             settings = ProjectSettings(tests=tests)
@@ -68,7 +72,7 @@ def workspace_of(tmp_path, bare_python):
 def run_tests(workspace_of):
     def outcome(*change, **settings):
         workspace = workspace_of(*change, **settings)
-        return tests_check(workspace, Checked(workspace.change)).tests
+        return run_checks(workspace, workspace.change, [start_tests, tests_check]).tests
 
     return outcome
 

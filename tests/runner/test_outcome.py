@@ -8,12 +8,8 @@ from tests.helpers import ORDERS, SHOP, change
 NEW = "tests/test_new.py"
 USES = "from shop import orders"
 OLD = {"tests/test_old.py": case("orders.total(1, 1)", top=USES)}
-ONCE = """
-    marker = pathlib.Path(tempfile.gettempdir(), "seen")
-    seen = marker.exists()
-    marker.touch()
-    assert seen
-"""
+# Each run starts clean. Only the repeats, which are watched, have `os.stat` replaced.
+ONCE = "assert type(os.stat) is not type(len)"
 SET_UP_FAILS = case("pass") + "    @classmethod\n    def setUpClass(cls):\n        1 / 0\n"
 
 STATUSES = {
@@ -84,10 +80,11 @@ def test_flaky_test_is_named_and_not_blamed(run_tests):
 
 
 def test_failure_that_rests_on_chance_is_repeated_more(run_tests):
-    body = """
+    """It passes only in the third run, which is watched and, unlike the second, not traced."""
+    body = f"""
         import random; random.seed()
-        with open(os.path.join(tempfile.gettempdir(), "count"), "a") as file:
-            assert file.write("x") and file.tell() > 3
+        {ONCE}
+        assert not (sys.gettrace() or hasattr(sys, "monitoring") and sys.monitoring.get_tool(4))
     """
     assert run_tests(SHOP, {NEW: case(body)}).flaky == (f"{NEW}::T::test_0",)
 
@@ -113,10 +110,11 @@ def test_failure_that_a_merged_branch_brought_is_not_blamed(run_tests):
     assert run_tests(merge).status == "passed"
 
 
-def test_large_suite_stops_after_the_nearest_failure(run_tests):
+def test_large_suite_goes_on_after_the_nearest_failure(run_tests):
     far = {f"tests/test_far_{n}.py": case("pass", top=USES) for n in range(50)}
-    outcome = run_tests(SHOP | far, {PATH: WRONG})
-    assert (outcome.status, outcome.run, len(outcome.unrun)) == ("failed", 3, 49)
+    far["tests/test_last.py"] = case("assert orders.ships_free(50)", top=USES)
+    outcome = run_tests(SHOP | far, {PATH: WRONG.replace(">=", ">")})
+    assert (outcome.status, outcome.run, len(outcome.failures)) == ("failed", 53, 3)
 
 
 @pytest.mark.parametrize("text", ["def test_a():\n    assert False\n", "import pytest\n"])

@@ -7,7 +7,7 @@ import pytest
 
 from vibebot.checks import run_checks
 from vibebot.checks.assertions import assertions, is_looser
-from vibebot.checks.tests import run_tests
+from vibebot.checks.tests import run_tests, start_tests
 from vibebot.checks.unexecuted import note_unexecuted_lines
 from vibebot.checks.weakened import find_weakened_tests
 
@@ -25,7 +25,7 @@ ROWS += "def test_bulk(n, t):\n    assert total(n) == t\n"
 def check(workspace_of, python_with_pytest):
     def checked(before, edits, last):
         workspace = workspace_of(before, edits, python=python_with_pytest)
-        return run_checks(workspace, workspace.change, [run_tests, last])
+        return run_checks(workspace, workspace.change, [start_tests, run_tests, last])
 
     return checked
 

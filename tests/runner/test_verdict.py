@@ -199,11 +199,11 @@ def test_pyenv_follows_a_version_file_that_git_ignores(run_tests, repo, tmp_path
     assert run_tests(SHOP, edits, checkout=repo.path, python="").status == "passed"
 
 
-def test_inconclusive_run_says_so_in_every_format_and_fails_only_on_request(repo):
+def test_inconclusive_run_says_so_in_every_format(repo):
     repo.commit(SHOP | {NEW: case("1", top=f"{USES}\nimport absent")}).stage({PATH: HARMLESS})
     env, saved = {"VIBEBOT_PYTHON": sys.executable}, repo.path.parent / "report.json"
     plain = repo.run("review", "--no-model", "--output", saved, env=env)
-    assert (plain.returncode, "No problems" in plain.stdout) == (0, False)
+    assert (plain.returncode, "No problems" in plain.stdout) == (2, False)
     assert "absent is not installed" in plain.stdout.splitlines()[-1]
     assert "absent is not installed" in Path(saved).read_text()
     for form in ("markdown", "sarif", "github", "gitlab"):

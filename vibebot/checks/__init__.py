@@ -15,6 +15,7 @@ from vibebot.workspace import Workspace
 
 if TYPE_CHECKING:
     from vibebot.runner.outcome import Outcome
+    from vibebot.runner.verdict import Examination
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Checked:
     notices: tuple[str, ...] = ()
     doubts: tuple[Finding, ...] = ()
     unread: tuple[Skipped, ...] = ()  # libraries
+    started: "Examination | None" = None  # the tests, while they run
 
 
 Check = Callable[[Workspace, Checked], Checked]

@@ -12,14 +12,18 @@ from typing import NamedTuple
 
 from vibebot.reducer.parts import old_hunk
 from vibebot.runner.runner import Runner
+from vibebot.runner.worker.wire import Request
 from vibebot.scan.finding import FailedTests, Failure, Finding, with_ids
 from vibebot.scan.source.change import Change
-from vibebot.scan.source.codebase import is_test_code
+from vibebot.scan.source.codebase import Codebase, is_test_code
 from vibebot.scan.source.line_map import Hunk
+from vibebot.scan.source.snapshot import Overlay
 
 MAX_SUSPECTS = 120
-_REVERTING_SECONDS = 20
-_MOST_REGROUPED = 25
+# With less time than this, no test file is traced to rank the suspects.
+_RANKING_SECONDS = 10
+_PATIENCE_SECONDS = 20
+_MOST_REGROUPED = 200
 
 Line = tuple[str, int]
 
@@ -29,25 +33,43 @@ class _Piece(NamedTuple):
     hunk: Hunk
 
 
-def blame(runner: Runner, change: Change, failures: Sequence[Failure]) -> Finding:
+def blame(runner: Runner, change: Change, failures: Sequence[Failure], seconds: float) -> Finding:
     """Explain the first of `failures`, and gather the others that have the same cause."""
-    first = failures[0]
+    (first, *others), deadline = failures, time.monotonic() + seconds
     pieces = sorted(_pieces(change), key=lambda piece: _unlikeliness(change, piece, first))
-    guilty = next(_mending_reversals(change, pieces, first, runner), None)
-    suspects = _suspects(runner, change, first, pieces, guilty)
+    if len(pieces) == 1 and not is_test_code(pieces[0].path):
+        guilty, group = next(iter(pieces), None), others
+    else:
+        guilty = next(_mending_reversals(change, pieces, first, runner, deadline), None)
+        group = _mended_too(runner, change, guilty, others) if guilty else []
+    suspects = _suspects(runner, change, first, pieces, guilty, seconds >= _RANKING_SECONDS)
     in_the_diff = [line for line in suspects if line[1] in change.added_lines(line[0])]
     if guilty and not (in_the_diff and in_the_diff[0] in _lines(change, guilty)):
         in_the_diff = _lines(change, guilty)[-1:]
     place = in_the_diff[0] if in_the_diff else _failing_line(first)
 
-    def shares_the_cause(rank: int, other: Failure) -> bool:
-        if place[1] in other.executed.get(place[0], ()) or other.summary == first.summary:
-            return True
-        undone = _reverted(change, guilty) if guilty and rank < _MOST_REGROUPED else None
-        return bool(undone and runner.mends(change.head, undone, other))
+    def ran(failure: Failure) -> set[_Piece]:
+        return {piece for piece in pieces if _has_run(change, piece, failure)}
 
-    group = (first, *(f for n, f in enumerate(failures[1:]) if shares_the_cause(n, f)))
-    return failure_finding(change, FailedTests(group, suspects), place)
+    # Where undoing one hunk settles nothing, failures that ran the same hunks go together.
+    tried = others[:_MOST_REGROUPED] if guilty else []
+    alike = (f for f in others if f not in tried and f not in group and ran(f) == ran(first))
+    group += (f for f in alike if ran(f) or _is_same_error(f, first))
+    return failure_finding(change, FailedTests((first, *group), suspects), place)
+
+
+def _mended_too(
+    runner: Runner, change: Change, guilty: _Piece, others: list[Failure]
+) -> list[Failure]:
+    tried = [failure for failure in others[:_MOST_REGROUPED] if not failure.hung]
+    undone = Codebase(Overlay(_reverted(change, guilty), change.head.snapshot), like=change.head)
+    request = Request(tuple(f.test for f in tried), _PATIENCE_SECONDS, no_proof=True)
+    run = runner.run(undone, request, warm=True)
+    return [f for f in tried if (result := run.fate(f.test)) and result.status != "failed"]
+
+
+def _is_same_error(one: Failure, other: Failure) -> bool:
+    return one.summary == other.summary or one.frames[-1:] == other.frames[-1:] != ()
 
 
 def failure_finding(change: Change, evidence: FailedTests, place: Line | None) -> Finding:
@@ -84,15 +106,17 @@ def _lines(change: Change, piece: _Piece) -> list[Line]:
 
 
 def _unlikeliness(change: Change, piece: _Piece, failure: Failure) -> tuple[bool, ...]:
-    lines = _lines(change, piece)
-    ran = any(line in failure.executed.get(path, ()) for path, line in lines)
-    return is_test_code(piece.path), set(lines).isdisjoint(failure.frames), not ran
+    is_in_traceback = not set(_lines(change, piece)).isdisjoint(failure.frames)
+    return is_test_code(piece.path), not is_in_traceback, not _has_run(change, piece, failure)
+
+
+def _has_run(change: Change, piece: _Piece, failure: Failure) -> bool:
+    return any(line in failure.executed.get(path, ()) for path, line in _lines(change, piece))
 
 
 def _mending_reversals(
-    change: Change, pieces: Sequence[_Piece], failure: Failure, runner: Runner
+    change: Change, pieces: Sequence[_Piece], failure: Failure, runner: Runner, deadline: float
 ) -> Iterator[_Piece]:
-    deadline = time.monotonic() + _REVERTING_SECONDS
     for piece in pieces:
         undone = _reverted(change, piece)
         if time.monotonic() < deadline and undone and runner.mends(change.head, undone, failure):
@@ -118,6 +142,7 @@ def _suspects(
     failure: Failure,
     pieces: Sequence[_Piece],
     guilty: _Piece | None,
+    may_trace: bool,
 ) -> tuple[Line, ...]:
     """Lines of the project's own code, the likeliest first."""
     in_code = guilty is not None and not is_test_code(guilty.path)
@@ -134,7 +159,8 @@ def _suspects(
 
     def unlikeliness(line: Line) -> tuple[object, ...]:
         unproven = (line not in certain, line not in changed, line not in ran)
-        vouched = len(runner.tests_reaching(change.head, line, failure.path))
+        is_worth_it = may_trace and len(pool) > 1
+        vouched = len(runner.tests_reaching(change.head, line, failure.path)) if is_worth_it else 0
         return *unproven, -depth.get(line, 0), vouched, line[0], -line[1]
 
     code = (line for line in pool if not is_test_code(line[0]) and _is_code(change, line))

@@ -1,39 +1,129 @@
 """Run the tests that reach a change, and make a finding of each cause of failure."""
 
+import ast
 import re
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from vibebot.checks import Checked
+from vibebot.errors import CannotRun
 from vibebot.report.plain import count
 from vibebot.scan.finding import FailedTests, Failure, Finding
 from vibebot.scan.rule import Rule
+from vibebot.scan.rules.run_time import UNEXECUTED_LINES
 from vibebot.scan.source.change import Change
 from vibebot.workspace import Workspace
+
+if TYPE_CHECKING:
+    from vibebot.runner.outcome import Outcome
+    from vibebot.runner.verdict import Examination
 
 MAX_TEST_FINDINGS = 10
 
 
-def run_tests(workspace: Workspace, checked: Checked) -> Checked:
-    if not workspace.settings.enabled("test-failure"):
-        return checked
-    from vibebot.runner import trace_cache
-    from vibebot.runner.narrowing import examine_narrowly
-    from vibebot.runner.outcome import UNREACHED
-    from vibebot.runner.selection import changed_paths, select_tests
+def start_tests(workspace: Workspace, checked: Checked) -> Checked:
+    """They run beside the checks that follow, until `run_tests` asks what they showed."""
+    from vibebot.runner.selection import changed_paths
 
     paths = list(filter(workspace.in_scope, changed_paths(checked.change)))
-    reached = select_tests(checked.change, paths, workspace.settings.tests)
-    selected = {f: reached[f] for f in reached if workspace.settings.enabled("test-failure", f)}
-    if reached and not selected:
+    started, outcome = _begin(workspace, checked.change, paths)
+    return replace(checked, started=started, tests=outcome)
+
+
+def run_tests(workspace: Workspace, checked: Checked) -> Checked:
+    if (started := checked.started) is None:
         return checked
-    # A trace may show that a test reads a file which no code names.
-    if not (selected or (paths and trace_cache.exists(workspace.checkout))):
-        return replace(checked, tests=UNREACHED)
-    files = count(len(selected), "test file")
+    files = count(len(started.selected), "test file")
     workspace.progress(f"Running the tests that reach the change ({files})")
-    outcome = examine_narrowly(workspace.open_runner(), checked.change, paths, selected)
-    return replace(checked, tests=outcome)
+    return replace(checked, tests=started.finish(), started=None)
+
+
+def _begin(
+    workspace: Workspace, change: Change, paths: Collection[str]
+) -> "tuple[Examination | None, Outcome | None]":
+    """The tests under way, or else the outcome, unless they are switched off."""
+    from vibebot.runner.edits import changes_behaviour
+    from vibebot.runner.selection import anchors, select_tests
+
+    settings, is_whole = workspace.settings, workspace.options.does.whole_tests
+    deadline = 0 if is_whole else time.time() + settings.tests.quick_seconds
+    if not is_whole:
+        has_base = bool(change.base.snapshot.files)  # Without one, no failure can be confirmed.
+        paths = [path for path in paths if has_base and changes_behaviour(change, path)]
+    if not settings.enabled("test-failure") or not (is_whole or settings.tests.quick_seconds):
+        return None, None
+    reached = select_tests(change, paths, settings.tests)
+    selected = {
+        file: why for file, why in reached.items() if settings.enabled("test-failure", file)
+    }
+    if not selected and (reached or not is_whole):
+        return None, None
+    from vibebot.runner import traces
+    from vibebot.runner.outcome import UNREACHED, Outcome
+    from vibebot.runner.verdict import Examination
+
+    hooked = anchors(change, paths) if is_whole else []
+    # A trace may show that a test reads a file which no code names.
+    if not (selected or hooked or (paths and traces.exist(workspace.checkout))):
+        return None, UNREACHED
+    try:
+        runner = workspace.open_runner()
+        if not (is_whole or runner.workers.isolation.stops_drivers):
+            return None, Outcome("skipped", 0, "no sandbox here can keep them from every server")
+        wants_lines = settings.enabled(UNEXECUTED_LINES.name)
+        started = Examination(
+            runner,
+            change,
+            paths,
+            selected,
+            anchors=hooked,
+            deadline=deadline,
+            wants_lines=wants_lines,
+        )
+        started.start(workspace.test_failed)
+    except CannotRun as error:
+        if is_whole:
+            raise
+        return None, Outcome("skipped", 0, str(error))  # No commit waits for an environment.
+    return started, None
+
+
+def completed_lines(
+    workspace: Workspace, change: Change, paths: Collection[str]
+) -> dict[str, set[int]]:
+    """The lines of `paths` that one of the likeliest tests executed, with no exception on them."""
+    from vibebot.runner.selection import select_tests
+    from vibebot.runner.verdict import Examination
+
+    tests = workspace.settings.tests
+    selected = select_tests(change, paths, tests) if tests.quick_seconds else {}
+    if not (selected and workspace.open_runner().workers.isolation.stops_drivers):
+        return {}
+    deadline = time.time() + tests.quick_seconds
+    scout = Examination(workspace.open_runner(), change, paths, selected, deadline=deadline)
+    run, found = scout.scout(tuple(paths)), {path: set[int]() for path in paths}
+    for result in () if run.problem else run.results.values():
+        for path in found.keys() & result.executed.keys() if result.status == "passed" else ():
+            found[path].update(result.executed[path])
+    for path, raised in run.raised.items():
+        source = change.head.source(path)
+        # Python may put an exception on any line of its statement.
+        for node in ast.walk(source.tree) if path in found and source and source.tree else ():
+            if isinstance(node, ast.expr | ast.stmt) and not hasattr(node, "body"):
+                lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
+                found[path] -= set() if raised.isdisjoint(lines) else set(lines)
+    return {path: lines - run.raised.get(path, set()) for path, lines in found.items()}
+
+
+def unconfirmed(change: Change, failure: Failure) -> Finding:
+    """For a test that has just failed."""
+    from vibebot.checks.culprit import failure_finding
+
+    message = f"{failure.test} failed, which is not yet confirmed: {failure.summary}"
+    found = failure_finding(change, FailedTests((failure,)), None)
+    return replace(found, severity="warning", message=message)
 
 
 def is_wanted(workspace: Workspace, rule: Rule, path: str) -> bool:
@@ -48,9 +138,20 @@ def blame_failures(workspace: Workspace, checked: Checked) -> Checked:
     left = _unexplained(workspace, checked)
     found: list[Finding] = []
     while left:
-        found.append(explain(workspace, checked.change, left, len(found)))
-        left = [each for each in left if each not in failed_tests(found[-1])]
+        new = explain(workspace, checked.change, left, len(found))
+        left = [each for each in left if each not in failed_tests(new)]
+        twin = next((f for f in found if (f.path, f.line) == (new.path, new.line)), None)
+        found = [_joined(checked.change, f, new) if f is twin else f for f in found]
+        found += [] if twin else [new]
     return replace(checked, findings=(*checked.findings, *found))
+
+
+def _joined(change: Change, first: Finding, second: Finding) -> Finding:
+    from vibebot.checks.culprit import failure_finding
+
+    assert first.evidence
+    evidence = replace(first.evidence, failures=(*failed_tests(first), *failed_tests(second)))
+    return failure_finding(change, evidence, (first.path, first.line))
 
 
 def unblamed(workspace: Workspace, checked: Checked) -> tuple[Finding, ...]:
@@ -78,7 +179,7 @@ def explain(
     if found_so_far >= MAX_TEST_FINDINGS:
         return failure_finding(change, FailedTests(tuple(failures)), None)
     workspace.progress(f"Looking for what broke {failures[0].test}")
-    return blame(workspace.open_runner(), change, failures)
+    return blame(workspace.open_runner(), change, failures, workspace.options.does.blame_seconds)
 
 
 def failed_tests(finding: Finding) -> tuple[Failure, ...]:

@@ -25,13 +25,15 @@ def note_unexecuted_lines(workspace: Workspace, checked: Checked) -> Checked:
     change, outcome = checked.change, checked.tests
     if not (outcome and outcome.status in ("passed", "none") and change.base.snapshot.files):
         return checked
-    from vibebot.runner.outline import edited_functions
+    from vibebot.runner.edits import edited_functions
     from vibebot.runner.selection import has_tests
 
     results = outcome.tally.results.values()
     if not (results or has_tests(change.head)):
         return checked
     untraced = any(not result.footprint and result.status == "passed" for result in results)
+    if results and not outcome.tally.loaded:  # Nothing was traced, as under coverage.py.
+        return checked
     ran = defaultdict[str, set[int]](set)
     for executed in (outcome.tally.loaded, *(result.executed for result in results)):
         for path in executed:

@@ -41,7 +41,7 @@ def do(task: tuple[str, ...], yes: bool, options: Options, output: Output) -> No
     report = flow.do(" ".join(task), options, asker(options), confirmer(options, yes))
     show(report, options, output)
     undone = report.task == "not-done" and output.fail_on != "never"
-    sys.exit(int(undone or output.fails(report)))
+    sys.exit(1 if undone else output.status(report))
 
 
 def asker(options: Options) -> Ask:

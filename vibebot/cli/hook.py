@@ -66,9 +66,9 @@ def _prefix(options: Options) -> str:
 def _review_push(updates: list[tuple[str, str, str]], options: Options, output: Output) -> NoReturn:
     with open_repository(options.cwd) as repository:
         comparisons = [pushed(repository, *update) for update in updates]
-    failed = False
+    statuses = {0}
     for comparison in dict.fromkeys(filter(None, comparisons)):
         report = review(replace(options, comparison=comparison))
         show(report, options, output)
-        failed |= output.fails(report)
-    sys.exit(int(failed))
+        statuses.add(output.status(report))
+    sys.exit(1 if 1 in statuses else max(statuses))

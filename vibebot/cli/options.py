@@ -47,7 +47,7 @@ _RECORD = click.option(
 )
 _OPTIONS = (
     click.option("--scan-only", is_flag=True, help="Run no project code and write nothing."),
-    click.option("--quick", is_flag=True, help="Scan and fix by rule; test only the fixes."),
+    click.option("--quick", is_flag=True, help="Scan, try the likeliest tests, and fix by rule."),
     _NO_MODEL,
     click.option("--dry-run", is_flag=True, help="Show the suggestions without saving them."),
     scope_option,
@@ -80,7 +80,7 @@ _OPTIONS = (
         "--test-timeout",
         type=click.FloatRange(0, 86_400, min_open=True),
         metavar="SECONDS",
-        help="The limit for one test run.",
+        help="The longest that the tests may go without progress.",
     ),
     click.option("--require-sandbox", is_flag=True, help="Run tests only in an OS-level sandbox."),
     click.option(
@@ -115,12 +115,15 @@ class Output:
         else:
             click.echo(_render(report, self.format), nl=False)
 
-    def fails(self, report: Report) -> bool:
+    def status(self, report: Report) -> int:
+        """1 for a finding, or else 2 where tests that reach the change could not run."""
         failing = (
             () if self.fail_on == "never" else SEVERITIES[: SEVERITIES.index(self.fail_on) + 1]
         )
         found = any(finding.severity in failing for finding in report.findings)
-        return found or (self.fail_on_inconclusive and report.is_inconclusive)
+        if found or (self.fail_on_inconclusive and report.is_inconclusive):
+            return 1
+        return 2 if failing and report.tests.gaps else 0
 
 
 def report_options(
@@ -166,7 +169,7 @@ def conversation_options(command: Callable[..., None]) -> Callable[..., None]:
 def finish(report: Report, options: Options, output: Output) -> NoReturn:
     """Print the report, and exit with the status that its findings call for."""
     show(report, options, output)
-    sys.exit(int(output.fails(report)))
+    sys.exit(output.status(report))
 
 
 def show(report: Report, options: Options, output: Output) -> None:

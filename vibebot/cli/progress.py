@@ -45,6 +45,11 @@ class Progress:
             self._draw()
         elif new and sys.stderr.isatty():  # a terminal on which nothing may be erased
             print(*new, sep="\n", file=sys.stderr, flush=True)
+        elif new:  # A log hears only of a failed test, as the rest of its run may take long.
+            failed = (f for f in findings if f.rule == "test-failure" and f.severity == "warning")
+            for found in failed:
+                if any(one_line(found.message) in line for line in new):
+                    print(one_line(f"vibebot: {found.message}"), file=sys.stderr, flush=True)
 
     def tested(self, done: int, planned: int) -> None:
         if self._rows and time.monotonic() - self._drawn_at > _REDRAW_SECONDS:

@@ -1,7 +1,7 @@
 """The report as one comment. Each section has a budget, so that the whole fits GitHub's limit."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -18,6 +18,7 @@ _ORIGINS = {"rule": "", "search": "Found by trying small edits.", "model": "Draf
 _FINDINGS_BUDGET = 14_000
 _FIXES_BUDGET = 20_000
 _LIST_BUDGET = 2_000
+_FAILURES_BUDGET, _DETAIL_BUDGET = 8_000, 1_500
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def summary(report: Report, links: Links, fixed: Sequence[str] = ()) -> str:
         f"### vibebot: {_headline(report)}",
         prose(report.answer),
         bullets(findings, lambda found: _item(found, links, numbers), _FINDINGS_BUDGET),
+        *_failures(findings),
         report.next_move and f"**Next move:** {prose(report.next_move)}",
         *_fixes(report),
         _how_to_take(report),
@@ -127,6 +129,25 @@ def _item(finding: Finding, links: Links, numbers: dict[str, int]) -> str:
     return f"{label}: {prose(finding.message)}<br><sub>{' · '.join(about)}</sub>"
 
 
+def failure_detail(finding: Finding) -> str:
+    """What the test runner said, and how to hear it again."""
+    if not finding.tests:
+        return ""
+    detail = fence(printable(finding.detail[-_DETAIL_BUDGET:]), "text") if finding.detail else ""
+    rerun = fence(printable(finding.rerun[:_DETAIL_BUDGET]), "sh") if finding.rerun else ""
+    names = bullets([f"`{test}`" for test in finding.tests], prose, _DETAIL_BUDGET)
+    title = f"{count(len(finding.tests), 'broken test')}: `{finding.tests[0][:200]}`"
+    return folded(title, detail, rerun, names if finding.tests[1:] else "")
+
+
+def _failures(findings: Sequence[Finding]) -> Iterator[str]:
+    budget = _FAILURES_BUDGET
+    for detail in map(failure_detail, findings):
+        budget -= size(detail)
+        if budget >= 0:
+            yield detail
+
+
 def _unchecked(skipped: Skipped) -> str:
     return skipped.reason if skipped.path == "." else f"`{skipped.path}`: {skipped.reason}"
 
@@ -169,9 +190,10 @@ def _tests(tests: Tests) -> str:
         "passed": f"Ran {ran}; this change breaks none",
         "failed": f"Ran {ran}; this change breaks at least one",
         "none": "No test covers this change",
-        "skipped": "Tests were not run",
+        "skipped": f"Ran {tests.run} of {tests.planned} tests"
+        if tests.run
+        else "Tests were not run",
         "inconclusive": "The tests gave no verdict",
     }[tests.status]
     outcome += f"; they {tests.share}" if tests.share and tests.status == "passed" else ""
-    outcome += f"; {tests.choice}" if tests.choice else ""
     return f"{outcome} ({prose(tests.reason)})." if tests.reason else f"{outcome}."

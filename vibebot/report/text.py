@@ -11,6 +11,7 @@ from vibebot.report.types import Finding, Report, Skipped, Suggestion, Tests
 SHOWN_EFFECTS = 5
 SHOWN_SKIPS = 10
 SHOWN_PATCH_LINES = 80
+SHOWN_DETAIL_LINES = 40
 _EXCERPT_WIDTH = 160
 _SEVERITY_COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -40,6 +41,7 @@ def _group(findings: list[Finding], verbose: bool) -> Iterator[str]:
     shown = findings if verbose else findings[:SHOWN_EFFECTS]
     for finding in shown:
         yield from _finding(finding)
+        yield from _failure(finding, verbose)
     if hidden := len(findings) - len(shown):
         yield f"  and {hidden} more with the same cause (--verbose lists them)"
     if cause := findings[0].cause:
@@ -57,6 +59,20 @@ def _finding(finding: Finding) -> Iterator[str]:
         line = one_line(finding.excerpt.expandtabs(4))[start : start + _EXCERPT_WIDTH]
         yield f"{finding.line:>6} | {line}"
         yield f"{'':>6} | {' ' * (len(before) - start)}{style('^', bold=True)}"
+
+
+def _failure(finding: Finding, verbose: bool) -> Iterator[str]:
+    lines = finding.detail.splitlines()
+    if not verbose and len(lines) > SHOWN_DETAIL_LINES:
+        half = SHOWN_DETAIL_LINES // 2
+        lines[half:-half] = ["(--verbose shows the lines between)"]
+    yield from (printable(f"    {line}".rstrip()) for line in lines)
+    if finding.rerun:
+        yield one_line(f"  To see it again: {finding.rerun}")
+    others = finding.tests[1:] if verbose else finding.tests[1 : 1 + SHOWN_EFFECTS]
+    yield from (one_line(f"  Also broken: {test}") for test in others)
+    if hidden := len(finding.tests[1:]) - len(others):
+        yield f"  and {hidden} more (--verbose lists them)"
 
 
 def _suggestion(suggestion: Suggestion, verbose: bool) -> Iterator[str]:
@@ -105,9 +121,10 @@ def _closing(report: Report, apply: str) -> Iterator[str]:
         yield "Nothing to review: no file differs."
         return
     colour = "red" if tally["error"] else "yellow" if tally["warning"] or is_open else "green"
+    tried = any(suggestion.proof.tests_run for suggestion in report.suggestions)
     if found or files:
         summary = style(verdict + ("" if found else files), fg=colour, bold=True)
-        yield f"{summary}{_unchecked(report.skipped)}{_tests(report.tests)}."
+        yield f"{summary}{_unchecked(report.skipped)}{_tests(report.tests, tried)}."
     if report.next_move:
         yield one_line(f"Next move: {report.next_move}")
     if report.suggestions and report.suggestions[-1].commit:
@@ -124,20 +141,23 @@ def _unchecked(skipped: Sequence[Skipped]) -> str:
     return one_line(f", but {len(skipped)} not checked ({skipped[0]}{more})")
 
 
-def _tests(tests: Tests) -> str:
+def _tests(tests: Tests, tried: bool) -> str:
     reason = f" ({one_line(tests.reason.rstrip('.'))})" if tests.reason else ""
     isolation = f", isolated by {one_line(tests.isolation)}" if tests.isolation else ""
-    if tests.status == "skipped" and isolation:
-        return f"; tests ran only to try a fix{isolation}"
+    if tests.status == "skipped" and tests.planned:
+        return f"; {tests.run} of {count(tests.planned, 'test')} ran{reason}"
     old = f"; {one_line(tests.reason)}" if tests.reason else ""
     share = f"; they {tests.share}" if tests.share else ""
-    share += f"; {tests.choice}" if tests.choice else ""
     if tests.status == "failed" and not tests.run:
         return f"; the change keeps the tests from running{isolation}"
+    ran = count(tests.run, "scoped test")
+    ran = f"{tests.run} of {count(tests.planned, 'test')}" if tests.planned else ran
     return {
-        "passed": f"; {count(tests.run, 'scoped test')} ran and none broke{isolation}{share}{old}",
-        "failed": f"; {count(tests.run, 'scoped test')} ran and the change breaks some{isolation}",
+        "passed": f"; {ran} ran and none broke{isolation}{share}{old}",
+        "failed": f"; {ran} ran and the change breaks some{isolation}",
         "none": f"; no test ran{reason}",
-        "skipped": f"; tests not run{reason}",
+        "skipped": f"; tests not run on the change{reason}"
+        if tried
+        else f"; tests not run{reason}",
         "inconclusive": f"; tests inconclusive: {one_line(tests.reason.rstrip('.'))}",
     }[tests.status]

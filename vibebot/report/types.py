@@ -23,7 +23,11 @@ class Cause:
 
 @dataclass(frozen=True)
 class Finding:
-    """`suggestion` is the id of the one that fixes it, `excerpt` the source line."""
+    """`suggestion` is the id of the one that fixes it, `excerpt` the source line.
+
+    `tests` are those that it breaks. For the first, `detail` has the project's frames and the
+    runner's explanation, and `rerun` the command that shows it again.
+    """
 
     id: str
     rule: str
@@ -35,6 +39,9 @@ class Finding:
     suggestion: str | None = None
     excerpt: str = ""
     cause: Cause | None = None
+    tests: tuple[str, ...] = ()
+    detail: str = ""
+    rerun: str = ""
 
 
 @dataclass(frozen=True)
@@ -65,9 +72,9 @@ class Suggestion:
 class Tests:
     """The scoped tests on the diff itself. `selected` says why each file was picked.
 
-    `unchecked` says, for each test or test file that gave no verdict, why not. `spared` tests
-    were left out, as they do not execute the change. Tests ran `executed_lines` of the
-    `changed_lines` in functions.
+    `unchecked` says, for each test or test file that gave no verdict, why not. `gaps` names the
+    reasons that nobody has accepted. At a commit, `run` of the `planned` tests ran. Tests ran
+    `executed_lines` of the `changed_lines` in functions. `spared` is always 0.
     """
 
     status: Literal["passed", "failed", "none", "skipped", "inconclusive"]
@@ -80,6 +87,8 @@ class Tests:
     spared: int = 0
     changed_lines: int = 0
     executed_lines: int = 0
+    gaps: tuple[str, ...] = ()
+    planned: int = 0
 
     @property
     def share(self) -> str:
@@ -88,12 +97,6 @@ class Tests:
             return ""
         lines = f"{self.executed_lines} of {count(self.changed_lines, 'changed line')}"
         return f"executed {lines} ({100 * self.executed_lines // self.changed_lines}%)"
-
-    @property
-    def choice(self) -> str:
-        """Empty unless a pass rests on traces, which can miss state that tests share."""
-        said = f"tests were chosen by trace, leaving out {self.spared} that do not enter the change"
-        return said if self.spared and self.status == "passed" else ""
 
 
 @dataclass(frozen=True)

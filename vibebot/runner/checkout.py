@@ -1,19 +1,24 @@
 """What the tests need from the user's checkout, beyond the tree under review."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from vibebot.git.repository import GitError, Repository
 from vibebot.git.tree import Tree
+from vibebot.runner.git_view import GitView
+from vibebot.runner.pytest_config import matches
 from vibebot.runner.sandbox.secrets import is_secret
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.snapshot import Overlay, Snapshot
 
+BY_PRODUCTS = ".*_cache .hypothesis .coverage* .venv venv .tox .nox"
 _IMPORTABLE = (".py", ".so", ".dylib", ".tool-versions")
 _NOT_SOURCE = {"__pycache__", "build", "dist", "node_modules", "site-packages"}
+_MOST_FOLDERS, _DEEPEST_FOLDER = 200, 3
 
 
 class Checkout:
@@ -25,6 +30,7 @@ class Checkout:
         self.root = root.resolve()
         self._codebase = codebase
         self._repository = Repository(self.root, workdir)
+        self.git = GitView(self._repository, codebase.snapshot)
         self._submodules: dict[str, Tree | None] = {}
 
     def close(self) -> None:
@@ -53,6 +59,21 @@ class Checkout:
         layers = self.layers(snapshot)
         absent = (path for path in snapshot.submodules if f"{path}/" not in layers)
         return [*ignored, *self.untracked_secrets(), *absent]
+
+    @cached_property
+    def empty_folders(self) -> list[str]:
+        """The ignored ones, which tests may write to, without their files."""
+        found = [(entry.rstrip("/"), 1) for entry in self._ignored if entry.endswith("/")]
+        found = [(folder, depth) for folder, depth in found if not _is_by_product(folder, ())]
+        kept: list[str] = []
+        for folder, depth in islice(found, _MOST_FOLDERS):
+            with suppress(OSError), os.scandir(self.root / folder) as entries:
+                inner = {e.name: e.is_dir(follow_symlinks=False) for e in islice(entries, 1000)}
+                if not _is_by_product(folder, inner):
+                    kept.append(folder)
+                    deeper = inner if depth < _DEEPEST_FOLDER else {}
+                    found += ((f"{folder}/{name}", depth + 1) for name in deeper if inner[name])
+        return kept
 
     @cached_property
     def _ignored(self) -> list[str]:
@@ -131,3 +152,9 @@ class Checkout:
         self._repository.close()  # Its running readers would not see the new objects.
         found = self._repository.resolve(f"{commit}^{{tree}}")
         return Tree(self._repository, found) if found else None
+
+
+def _is_by_product(folder: str, inside: Collection[str]) -> bool:
+    """A cache or an environment; or what is left of a deleted package, which would still import."""
+    is_cache = matches(folder, f"{BY_PRODUCTS} __pycache__ node_modules *.egg-info")
+    return is_cache or not {"pyvenv.cfg", "conda-meta", "__pycache__"}.isdisjoint(inside)

@@ -4,7 +4,7 @@ import errno
 import json
 import os
 import select
-import time
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -38,7 +38,7 @@ class WorkerLost(Exception):
 
 @dataclass
 class Transcript:
-    """What one request brought. `silence` is the seconds between the last two signs of life."""
+    """What one request brought. It is `parallel` if xdist's workers ran the tests."""
 
     results: dict[str, Result] = field(default_factory=dict)
     calls: list[Call] = field(default_factory=list)
@@ -47,40 +47,54 @@ class Transcript:
     plan: tuple[str, ...] | None = None
     imports: Imports = field(default_factory=Imports)
     exit: Exit = field(default_factory=lambda: Exit(0, False, ""))
-    silence: float = 0
+    runner: str = ""
+    parallel: bool = False
+
+
+# Told of each result as it comes, with how many tests are done, and of how many.
+Watcher = Callable[[Result, int, int], None]
 
 
 class Worker:
     def __init__(self, confined: Confined, setup: Setup, log: Path) -> None:
         self._confined, self._log = confined, log
-        self._unsent = encode(setup)
+        assert confined.process.stdout
+        if sys.platform == "linux":  # Events wait here while the scan runs.
+            import fcntl
+
+            with suppress(OSError):
+                fcntl.fcntl(confined.process.stdout, fcntl.F_SETPIPE_SZ, 1 << 20)
+        self.send(setup)
 
     def close(self) -> None:
         self._confined.close()
 
-    def ask(self, request: Request, tested: Callable[[int, int], None]) -> Transcript:
-        """`tested` is told how many tests are done, and of how many."""
+    def send(self, message: Setup | Request) -> None:
         assert self._confined.process.stdin
-        data, self._unsent = self._unsent + encode(request), b""
+        data = encode(message)
         with suppress(BrokenPipeError):
             while data:
                 data = data[os.write(self._confined.process.stdin.fileno(), data) :]
-        seen, last = Transcript(), time.monotonic()
-        for event in self._events(last + request.timeout + _START_SECONDS):
+
+    def receive(self, request: Request, watcher: Watcher) -> Transcript:
+        """The answer to the `request` that was sent last."""
+        seen = Transcript()
+        for event in self._events(request.timeout + _START_SECONDS):
             if event.exit:
-                seen.exit, seen.silence = self._with_refusals(event.exit), time.monotonic() - last
+                seen.exit = self._with_refusals(event.exit)
                 return seen
             if event.imports:
-                seen.imports = event.imports
-                continue
-            last = time.monotonic()
-            if event.result:
-                seen.results.setdefault(event.result.test, event.result)
-                tested(len(seen.results), max(len(seen.results), len(seen.plan or ())))
+                seen.imports = _joined(seen.imports, event.imports)
+            if event.result and event.result.test not in seen.results:
+                seen.results[event.result.test] = event.result
+                done = len(seen.results)
+                watcher(event.result, done, max(done, len(seen.plan or ())))
             seen.calls += [event.call] if event.call else []
             seen.answer = event.answer or seen.answer
             seen.loading = event.loading or seen.loading
             seen.plan = seen.plan if event.plan is None else event.plan
+            seen.runner = seen.runner or event.runner
+            seen.parallel |= event.parallel
         said = self._log.read_text(errors="replace").strip().splitlines()
         raise WorkerLost(said[-1][:200] if said else "it stopped without a word")
 
@@ -92,15 +106,23 @@ class Worker:
             offline=ended.offline or errno.ENETUNREACH in errors,
         )
 
-    def _events(self, deadline: float) -> Iterator[Event]:
+    def _events(self, patience: float) -> Iterator[Event]:
         """Tests can write to this pipe too, so nothing in it is trusted to be well formed."""
         assert self._confined.process.stdout
         pipe, unread = self._confined.process.stdout.fileno(), b""
-        while (left := deadline - time.monotonic()) > 0 and len(unread) < _LONGEST_EVENT:
-            data = os.read(pipe, 1 << 20) if select.select([pipe], [], [], left)[0] else b""
+        while len(unread) < _LONGEST_EVENT:
+            data = os.read(pipe, 1 << 20) if select.select([pipe], [], [], patience)[0] else b""
             if not data:
                 return
             *lines, unread = (unread + data).split(b"\n")
             for line in filter(None, lines):
                 with suppress(ValueError, RecursionError, CannotRun):
                     yield schema.load(Event, json.loads(line), "event")
+
+
+def _joined(first: Imports, last: Imports) -> Imports:
+    """Each of xdist's workers sends its own."""
+    paths = {*first.loaded, *last.loaded}
+    loaded = {path: (*first.loaded.get(path, ()), *last.loaded.get(path, ())) for path in paths}
+    outside = {**last.outside, **first.outside}
+    return replace(last, loaded=loaded, outside=outside, slowed=first.slowed or last.slowed)

@@ -12,6 +12,7 @@ from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.environment import Environment
 from vibebot.scan.source.requirements import normalised
 
+_SLOWDOWN = 3
 _NEEDS_A_PLUGIN = re.compile(
     r"async def functions are not natively supported|unrecognized arguments: .*(?=\n +inifile)"
     r"|Missing required plugins.*|Unknown config option.*|fixture '\w+' not found"
@@ -22,6 +23,9 @@ def excuse(runner: Runner, result: Result, before: Result | None) -> Obstacle | 
     """None if the failure is the code's. `before` is the same test on the base, if it is there."""
     if before is UNTRIED:
         return Obstacle(UNTRIED.summary)
+    if result.hung and _is_slow_anyway(runner, result, before):
+        reason = "it ran out of time; raise --test-timeout if it is slow"
+        return Obstacle(reason, kind="time")
     found = (each for each in obstacles(runner, result) if _explains(runner, each, result, before))
     return next(found, None) or _not_installed(runner, result, before)
 
@@ -35,6 +39,13 @@ def reason_for_skip(runner: Runner, result: Result) -> Obstacle | None:
         ):
             return obstacle
     return None
+
+
+def _is_slow_anyway(runner: Runner, result: Result, before: Result | None) -> bool:
+    """Only a base that is done well within the limit shows that a test, or an import, hangs."""
+    if before is None:
+        return "::" in result.test or runner.change.old_path(result.test) is None
+    return _SLOWDOWN * before.seconds > runner.tests.timeout
 
 
 def _explains(runner: Runner, obstacle: Obstacle, result: Result, before: Result | None) -> bool:
@@ -78,8 +89,9 @@ def _not_installed(runner: Runner, result: Result, before: Result | None) -> Obs
     if not (excused or alike or lacking - _declared(change.base, file)):
         return None
     what = f"a pytest plugin ({plugin[0]})" if plugin and not package else result.missing
-    remedy = "install it, or set VIBEBOT_PYTHON to the project's Python"
-    return Obstacle(f"{what} is not installed for {python.path}; {remedy}")
+    kind = f"package:{package or 'pytest-plugin'}"
+    remedy = "install it, or run `vibebot init` to choose the project's Python"
+    return Obstacle(f"{what} is not installed for {python.path}; {remedy}", kind=kind)
 
 
 def _is_imported(codebase: Codebase, package: str) -> bool:

@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from vibebot.runner.checkout import BY_PRODUCTS
 from vibebot.runner.pytest_config import matches
 from vibebot.runner.runner import Runner
 from vibebot.runner.worker.wire import Result
@@ -22,6 +23,7 @@ _PATH = re.compile(r"""(?<![\w.])/[^\s'":,;()]+""")
 _PORT = re.compile(r"\b\d{4,5}\b")
 _DENIED = re.compile("Read-only file system|Permission denied|Operation not permitted")
 _NO_ROUTE = re.compile("unreachable|resol|translate host|not known", re.IGNORECASE)
+_NO_REMOTE = re.compile(r"No such remote|(fatal|error): .*\borigin\b")
 _ASSIGNMENT = re.compile(r"^\s*(?:export\s+)?(\w+)\s*=", re.MULTILINE)
 _OF_THE_TERMINAL = """
     *TERM* *COLOR* COLUMNS LINES SHELL EDITOR VISUAL PAGER LESS *DISPLAY PWD XDG_* GIT_*
@@ -29,26 +31,38 @@ _OF_THE_TERMINAL = """
 _ACCESS = "access"  # One subject for all refusals, whose paths and ports differ from run to run.
 _DOTENV_FILES = ".env .env.* *.env .flaskenv"
 _SLIPS = ("AssertionError", "assert ", "NameError", "AttributeError", "ImportError", "TypeError")
-_BY_PRODUCTS = ".*_cache .hypothesis .coverage* .venv venv .tox .nox"
+_OUT_OF_ROOM = re.compile(r"MemoryError|Cannot allocate memory|Unable to allocate|bad_alloc")
+_KINDS = {"ports": "port", "sockets": "socket", "files": "file", "pass-env": "variable"}
 
 
 class Obstacle(NamedTuple):
-    """`subject` is what was withheld. `setting` and `value` would let the tests have it."""
+    """`subject` is what was withheld. `setting` and `value` would let the tests have it.
+
+    One that no setting lifts has a `kind`.
+    """
 
     reason: str
     subject: str = ""
     setting: str = ""
     value: str | int = ""
+    kind: str = "environment"
+
+    @property
+    def gap(self) -> str:
+        """The name by which a user accepts that tests go without it, such as "port:5432"."""
+        kind = _KINDS.get(self.setting)
+        return f"{kind}:{self.value}" if kind else self.setting or self.kind
+
+    def accepted(self) -> "Obstacle":
+        """With the setting that accepts the gap, in place of one that closes it."""
+        return self._replace(setting="accept-gaps", value=self.gap)
 
     def with_remedy(self, top: Path | None) -> str:
-        anywhere = "network = true under [sandbox]"
-        if self.setting == "network":
-            return f"{self.reason}; to allow it, put {anywhere} in your vibebot config"
         if not self.setting:
             return self.reason
         line = f"{self.setting} = {toml([self.value])} under {table_name(top)}"
-        broader = f" (or, for every server, {anywhere})" if self.setting == "ports" else ""
-        return f"{self.reason}; to allow it, put {line} in your vibebot config{broader}"
+        line = "network = true under [sandbox]" if self.setting == "network" else line
+        return f"{self.reason}; to allow it, run `vibebot init`, or put {line} in your config"
 
 
 def toml(value: object) -> str:
@@ -62,7 +76,7 @@ def table_name(top: Path | None) -> str:
 def obstacles(runner: Runner, result: Result) -> list[Obstacle]:
     """The most telling first."""
     found = [*_servers(runner, result), *_variables(runner, result), *_files(runner, result)]
-    found += _refusals(runner, result)
+    found += (*_refusals(runner, result), *_home(runner, result), *_limits(result))
     return sorted(dict.fromkeys(found), key=lambda obstacle: not is_named(obstacle, result))
 
 
@@ -71,6 +85,8 @@ def is_named(obstacle: Obstacle, result: Result) -> bool:
     said = result.summary
     if result.status == "passed" or said.startswith(_SLIPS):
         return False
+    if obstacle.kind == "memory":
+        return True
     if obstacle.setting in ("ports", "sockets") and "onnect" in said:
         return True
     return _has(said, "vibebot's sandbox" if obstacle.subject == _ACCESS else obstacle.subject)
@@ -142,26 +158,56 @@ def _withheld(runner: Runner, sought: tuple[str, ...]) -> list[str]:
     if not (top and sought):
         return []
     left_out = runner.workers.left_out(runner.change.head)
-    left_out = [path for path in left_out if not matches(path, _BY_PRODUCTS)]
+    left_out = [path for path in left_out if not matches(path, BY_PRODUCTS)]
     tops = tuple(f"{path}/" for path in left_out)
     submodules = tuple(f"{path}/" for path in runner.change.head.snapshot.submodules)
     inside = (path for path in sorted(sought) if f"{path}/".startswith(tops))
-    return [path for path in inside if path.startswith(submodules) or os.path.exists(top / path)]
+    return [path.rstrip("/") for path in inside if path.startswith(submodules) or _holds(top, path)]
+
+
+def _holds(top: Path, path: str) -> bool:
+    """A path that ends in a slash was listed, and counts only if there is something in it."""
+    with suppress(OSError):
+        return bool(os.listdir(top / path)) if path.endswith("/") else os.path.exists(top / path)
+    return False
+
+
+def _home(runner: Runner, result: Result) -> Iterator[Obstacle]:
+    private = f"{runner.workers.temp}/home/"
+    quoted = (
+        p.removeprefix(private) for p in _PATH.findall(result.summary) if p.startswith(private)
+    )
+    for path in sorted({*result.needs.home, *quoted}):
+        if os.path.exists(os.path.expanduser(f"~/{path}")):
+            reason = f"the tests have a home folder of their own, without your ~/{path}"
+            yield Obstacle(reason, path, kind="home")
+
+
+def _limits(result: Result) -> Iterator[Obstacle]:
+    if _OUT_OF_ROOM.search(result.summary):
+        reason = "it needs more memory than the sandbox allows; raise memory-mb under [sandbox]"
+        yield Obstacle(reason, "memory", kind="memory")
+    elif f"[Errno {errno.EFBIG}]" in result.summary:
+        yield Obstacle(
+            "it writes a larger file than the sandbox allows", "too large", kind="access"
+        )
 
 
 def _refusals(runner: Runner, result: Result) -> Iterator[Obstacle]:
     needs, workers = result.needs, runner.workers
     if needs.refused:
         setting = "network" if needs.refused.startswith(("connecting", "looking up")) else ""
-        yield Obstacle(f"the sandbox does not allow {needs.refused}", _ACCESS, setting)
-    if needs.spawned and workers.top and "fatal: not a git repository" in needs.errors:
-        yield Obstacle("the sandbox's copy is not a git repository", "not a git repository")
+        yield Obstacle(
+            f"the sandbox does not allow {needs.refused}", _ACCESS, setting, kind=_ACCESS
+        )
+    if needs.spawned and workers.top and _NO_REMOTE.search(needs.errors):
+        yield Obstacle("the copy's git has no remote and only one branch", "git", kind="git")
     denials = (line for line in needs.errors.splitlines() if _DENIED.search(line))
     for path in (path for line in denials for path in _PATH.findall(line)):
         is_own = path.startswith((workers.copy, str(workers.temp), "/bin/", "/usr/"))
         place = path if os.path.exists(path) else os.path.dirname(path)
         if workers.isolation.mechanism != "audit-hook" and not is_own and os.access(place, os.W_OK):
-            yield Obstacle(f"the sandbox does not allow the use of {path}", _ACCESS)
+            yield Obstacle(f"the sandbox does not allow the use of {path}", _ACCESS, kind=_ACCESS)
 
 
 def _is_taken(port: int) -> bool:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
 from itertools import pairwise
@@ -39,7 +39,9 @@ class PytestConfig:
     plugins: tuple[str, ...] = ()
     is_written: bool = False
     django_settings: str = ""
-    doctest_globs: str = ""
+    doctest_globs: str = "test*.txt"
+    file: str = ""
+    has_options: bool = False
 
 
 class PytestConfigs:
@@ -53,10 +55,11 @@ class PytestConfigs:
 
     def holds_tests(self, path: str) -> bool:
         config, name = self.of(path), posixpath.basename(path)
-        source = self._codebase.source(path)
-        if source is None or not path.endswith(".py") or name == "conftest.py":
+        if not path.endswith(".py") or name == "conftest.py":
             return False
-        if config.doctests and ">>>" in source.text:
+        if path not in self._codebase.snapshot.files:
+            return False
+        if config.doctests and ">>>" in self._codebase.text(path):
             return True
         if config.patterns:
             return any(
@@ -68,7 +71,7 @@ class PytestConfigs:
         if name.startswith("test_") or name.endswith("_test.py"):
             return True
         # unittest and Django also find tests.py and the like, which pytest passes over.
-        has_cases = name.startswith("test") and _TEST_CLASS.search(source.text)
+        has_cases = name.startswith("test") and _TEST_CLASS.search(self._codebase.text(path))
         return bool(has_cases) and (self.prefers_django(path) or not self._is_pytests(path))
 
     def manage_script(self, path: str) -> str:
@@ -96,6 +99,11 @@ class PytestConfigs:
             return self.of(path).home
         return self._codebase.project_of(path).root
 
+    def has_threshold(self, home: str) -> bool:
+        """Whether too little coverage may fail the project's run."""
+        texts = (self._codebase.text(posixpath.join(home, n)) for n in (*_FILES, ".coveragerc"))
+        return any(re.search("fail[-_]under", text) for text in texts)
+
     def is_plugin(self, path: str) -> bool:
         registered = self._codebase.project_of(path).entry_points
         plugins = {entry.module for entry in registered if entry.group == "pytest11"}
@@ -117,7 +125,7 @@ class PytestConfigs:
             data = read_toml(source) if name.endswith(".toml") else read_ini(source)
             options = lookup(data, f"{section}.ini_options") or lookup(data, section)
             if options is not None or (source and section == "pytest" and name != "tox.ini"):
-                return _config(folder, options)
+                return _config(posixpath.join(folder, name), options)
         return self._in_folder(posixpath.dirname(folder)) if folder else PytestConfig()
 
 
@@ -132,7 +140,7 @@ def matches(path: str, patterns: str) -> bool:
     return any(fnmatchcase(posixpath.basename(path), pattern) for pattern in patterns.split())
 
 
-def _config(folder: str, options: object) -> PytestConfig:
+def _config(file: str, options: object) -> PytestConfig:
     def words(key: str) -> list[str]:
         return [word.strip("\"'") for word in " ".join(strings(lookup(options, key))).split()]
 
@@ -143,4 +151,9 @@ def _config(folder: str, options: object) -> PytestConfig:
     plugins = (*(value for flag, value in pairwise(arguments) if flag == "-p"), *settings)
     patterns, doctests = tuple(words("python_files")), "--doctest-modules" in arguments
     globs = " ".join(re.findall(r"""--doctest-glob[= ]["']?(\S+)""", " ".join(arguments)))
-    return PytestConfig(folder, patterns, doctests, plugins, True, next(iter(settings), ""), globs)
+    found = PytestConfig(
+        posixpath.dirname(file), patterns, doctests, plugins, True, next(iter(settings), "")
+    )
+    return replace(
+        found, doctest_globs=globs or found.doctest_globs, file=file, has_options=bool(arguments)
+    )

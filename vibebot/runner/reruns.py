@@ -1,39 +1,46 @@
 """Run test files as the project would, and tell real failures from flaky ones."""
 
+import math
 import re
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from posixpath import dirname
 from typing import NamedTuple
 
 from vibebot.runner.runner import EVERYTHING, Run, Runner
-from vibebot.runner.worker.wire import Request, Result, file_of
+from vibebot.runner.worker.wire import EXIT, Request, Result, file_of
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_file
 
 _MANY_FILES, _PREVIEWED_FILES, _PREVIEW_SECONDS = 50, 2, 3
-_CONFIRMED_FIRST, _GROWTH = 25, 5
+_CONFIRMED_FIRST, _GROWTH = 25, 20
 _MAX_INTERRUPTIONS = 3
 _STALL_SECONDS = 10
+_WIDE_SECONDS = 60
 _ROUNDS_FOR_CHANCE = 4
 _CHANCE = re.compile(
     r"\b(u?random|secrets|threading)[.(]|\b(Random|default_rng|getpid|Thread\w*)\("
     r"|\b(time|time_ns|monotonic|perf_counter|now|utcnow)\(\)"
 )
+_ADDRESS = re.compile(r"0x[0-9a-f]{6,}|\b\d{12,}|\.\.\.[0-9a-fx]+>")
 _UNFINISHED = "the tests ran out of time, or kept crashing; raise --test-timeout if they are slow"
+_OVERDUE = "the tests took longer than the time that they were given"
 UNTRIED = Result("", "failed", summary="it could not be tried without the change")
 
 
 class Failing(NamedTuple):
     """A failure that repeats. `session` showed it first, and `context` is enough to show it.
 
-    A `context` with no targets stands for the test alone.
+    A `context` with no targets stands for the test alone. The message `varies` from run to run.
     """
 
     result: Result
     context: Request
     session: Request
     loaded: dict[str, set[int]]
+    varies: bool = False
 
 
 @dataclass
@@ -43,45 +50,87 @@ class Batch:
     run: Run
     failing: list[Failing] = field(default_factory=list)
     flaky: list[str] = field(default_factory=list)
+    unreached: tuple[str, ...] = ()
 
 
 def passes(
     runner: Runner, codebase: Codebase, files: Sequence[str], request: Request
 ) -> Iterator[Iterator[Batch]]:
-    """The last pass runs each suite in one process and its own order, as state may leak.
+    """For a proof, within the runner's budget. The last pass runs each suite as the user would.
 
     Before many files, a short pass over the first few may bring bad news sooner. If it does not,
     it counts for nothing.
     """
-    if runner.tests.command:
-        groups = [[file] for file in files]
-    else:
-        groups = list(runner.suites(codebase, files).values())
-        if len(files) > _MANY_FILES and not request.narrowed:
-            yield _preview(
-                runner, codebase, replace(request, targets=tuple(files[:_PREVIEWED_FILES]))
-            )
-    sessions = (replace(request, targets=tuple(group)) for group in groups)
-    yield (batch for session in sessions for batch in _session(runner, codebase, session))
+    if len(files) > _MANY_FILES and not runner.tests.command:
+        preview = replace(request, targets=tuple(files[:_PREVIEWED_FILES]))
+        run = runner.run(codebase, replace(preview, deadline=time.time() + _PREVIEW_SECONDS))
+        yield iter(()) if run.problem else confirmed(runner, codebase, preview, run)
+    plans = runner.plan(codebase, files, request)
+    yield (batch for plan in plans for batch in session(runner, codebase, plan, budgeted=True))
+
+
+def session(
+    runner: Runner, codebase: Codebase, request: Request, budgeted: bool = False
+) -> Iterator[Batch]:
+    """After a test that hangs, a new process takes those that are left.
+
+    What failed before the deadline is still confirmed, and confirming uses none of the budget.
+    """
+    for _ in range(_MAX_INTERRUPTIONS):
+        start = time.time()
+        if budgeted and runner.budget < math.inf:
+            request = replace(request, deadline=start + max(runner.budget, 0))
+        run = runner.run(codebase, request)
+        runner.budget -= (time.time() - start) * budgeted
+        yield from [Batch(run)] if run.problem else confirmed(runner, codebase, request, run)
+        if run.overdue:
+            yield Batch(Run(problem=_OVERDUE, overdue=True))
+        if run.problem or run.overdue or not run.cut_short:
+            return
+        left = tuple(file for file in request.targets if file not in run.results)
+        request = replace(request, targets=left, skip=(*request.skip, *run.results), coverage=False)
+    yield Batch(Run(problem=_UNFINISHED, stalled=True))
 
 
 def recall(
     runner: Runner, codebase: Codebase, tests: Sequence[str], context: Request
 ) -> list[Result | None]:
     """Each test's result on `codebase`: None if it has no such test, or else UNTRIED."""
-    known = {} if context.targets else runner.known(codebase)
+    known = runner.known(codebase, context if context.targets else None)
 
     def of_its_file(test: str) -> Result | None:
         result = known.get(file_of(test))
         return result if result and result.status != "passed" else None
 
     if unknown := [test for test in tests if test not in known and not of_its_file(test)]:
-        targets = context.targets or tuple(unknown)
-        run = runner.run(codebase, replace(_untraced(context), targets=targets, watch=True))
+        run = runner.run(codebase, _asking(context, unknown))
         for test in unknown:
             untried = run.problem or (run.cut_short and not run.fate(test))
             known[test] = UNTRIED if untried else run.fate(test)
     return [known.get(test) or of_its_file(test) for test in tests]
+
+
+def signature(failure: Result) -> str:
+    """What tells one way to fail from another."""
+    return " ".join(failure.parts) or _ADDRESS.sub("", failure.summary)
+
+
+def is_no_worse(now: Result, before: Result | None) -> bool:
+    """Whether it failed before too. In a custom command's run, each failing part has to have."""
+    if before is None or before.status != "failed" or before is UNTRIED:
+        return False
+    return not before.parts or set(now.parts) <= set(before.parts)
+
+
+def in_their_files(scout: Request, failed: Sequence[Result]) -> Request:
+    """A scout's failure counts only if it also shows in the order of its file."""
+    return Request(tuple(sorted({file_of(result.test) for result in failed})), scout.timeout)
+
+
+def widened(request: Request) -> Request:
+    """With the tests that were left out, for as long as that is worth waiting for."""
+    targets = tuple(dict.fromkeys((*request.targets, *request.unreached)))
+    return replace(_plain(request), targets=targets, deadline=time.time() + _WIDE_SECONDS)
 
 
 def old_id(change: Change, test: str) -> str:
@@ -119,126 +168,119 @@ def control(runner: Runner, base: Codebase, failure: Result) -> Result | None:
     return result if result and result.summary == failure.summary else None
 
 
-def _preview(runner: Runner, codebase: Codebase, request: Request) -> Iterator[Batch]:
-    run = runner.run(codebase, replace(request, timeout=min(request.timeout, _PREVIEW_SECONDS)))
-    run.results = {test: result for test, result in run.results.items() if not result.hung}
-    if not run.problem:
-        yield from _confirmed(runner, codebase, request, run)
-
-
-def _session(runner: Runner, codebase: Codebase, request: Request) -> Iterator[Batch]:
-    """When the time runs out, a new process takes the tests that are left."""
-    for _ in range(_MAX_INTERRUPTIONS):
-        run = runner.run(codebase, request)
-        yield from [Batch(run)] if run.problem else _confirmed(runner, codebase, request, run)
-        if run.problem or not run.cut_short:
-            return
-        left = tuple(file for file in request.targets if file not in run.results)
-        request = replace(request, targets=left, skip=(*request.skip, *run.results))
-    yield Batch(Run(problem=_UNFINISHED))
-
-
-def _confirmed(runner: Runner, codebase: Codebase, session: Request, run: Run) -> Iterator[Batch]:
+def confirmed(runner: Runner, codebase: Codebase, session: Request, run: Run) -> Iterator[Batch]:
     """A few at first, so that a caller who has its answer pays for no more."""
-    failed = [test for test, result in run.results.items() if result.status == "failed"]
+    failed = [result for result in run.results.values() if result.status == "failed"]
     size = _CONFIRMED_FIRST
     while True:
         taken, failed, size = failed[:size], failed[size:], size * _GROWTH
         batch = _confirm(runner, codebase, session, run, taken)
-        runner.known(codebase).update(run.results)
+        if not session.scout:
+            runner.known(codebase).update(run.results)
         yield batch
         if not failed:
             return
 
 
 def _confirm(
-    runner: Runner, codebase: Codebase, session: Request, run: Run, tests: list[str]
+    runner: Runner, codebase: Codebase, request: Request, run: Run, first: list[Result]
 ) -> Batch:
     """Repeat the failed tests, and correct their results in `run` to match."""
-    alone = Request((), min(session.timeout, _STALL_SECONDS) if run.stalled else session.timeout)
-    first = [run.results.pop(test) for test in tests]
+    near = in_their_files(request, first) if request.scout else Request((), request.timeout)
+    near = replace(near, timeout=min(near.timeout, _STALL_SECONDS)) if run.stalled else near
+    session = near if request.scout else _plain(request)
+    repeat = partial(_repeat, runner, codebase, session)
     # What failed under a slow tracer has to fail without one too.
-    is_slowed = any(sharing.slowed for sharing in run.sharing if sharing)
-    failing = _repeat(runner, codebase, alone, session, first, 1 + is_slowed)
-    first = [_renamed(runner, result) for result in first]
+    failing = repeat(near, [r for r in first if not r.test.endswith(EXIT)], 1 + run.slowed)
+    left = [r for r in first if _renamed(runner, r).test not in failing and not r.hung]
     # A test that fails only after others counts too.
-    others = [result for result in first if result.test not in failing and not result.hung]
-    failing |= _repeat(runner, codebase, session, session, others, 2)
+    for context, results in () if request.scout else _after_others(request, run, left).items():
+        failing |= repeat(context, results, 1 if results[0].test.endswith(EXIT) else 2)
     doubtful = [each for each in failing.values() if each.result.used_chance]
     # More rounds are worth their time only where the verdict rests on them.
     rounds = _ROUNDS_FOR_CHANCE if len(doubtful) == len(failing) else 1
-    for context in (alone, session):
+    for context in {each.context for each in doubtful}:
         repeated = [each.result for each in doubtful if each.context == context]
-        steady = _repeat(runner, codebase, context, session, repeated, rounds)
-        for test in {result.test for result in repeated} - steady.keys():
+        for test in {r.test for r in repeated} - repeat(context, repeated, rounds).keys():
             del failing[test]
-    batch = Batch(run)
+    left = [r for r in left if _renamed(runner, r).test not in failing and "::" in r.test]
+    by_tracer = repeat(near, left, 1) if run.slowed and not request.scout else {}
+    batch = Batch(run, unreached=request.unreached)
     for result in first:
-        if result.test in failing:
-            batch.failing.append(failing[result.test])
-            run.results[result.test] = failing[result.test].result
-        elif result.hung:  # It was merely under way when the time ran out.
-            run.results[result.test] = Result(result.test, "passed")
+        test = _renamed(runner, run.results.pop(result.test)).test
+        if test in failing:
+            batch.failing.append(failing[test])
+            run.results[test] = failing[test].result
+        elif result.hung or request.scout or test in by_tracer:  # Our own doing made it fail.
+            run.results[test] = Result(test, "passed", seconds=result.seconds)
         else:
-            batch.flaky.append(result.test)
-            run.results[result.test] = Result(result.test, "skipped")
+            batch.flaky.append(test)
+            run.results[test] = Result(test, "skipped")
     return batch
+
+
+def _after_others(request: Request, run: Run, failed: list[Result]) -> dict[Request, list[Result]]:
+    """The runs that bring back what came before each. Under xdist, that is its worker's tests."""
+    found: dict[Request, list[Result]] = {}
+    for result in failed:
+        context = _plain(request)
+        if result.test.endswith(EXIT):
+            context = replace(context, parallel=request.parallel, coverage=request.coverage)
+        elif result.worker and "::" in result.test:
+            own = (r.test for r in run.results.values() if r.worker == result.worker)
+            context = replace(context, targets=tuple(own), in_order=True, whole=False)
+        found.setdefault(context, []).append(result)
+    return found
 
 
 def _repeat(
     runner: Runner,
     codebase: Codebase,
-    context: Request,
     session: Request,
+    context: Request,
     failed: list[Result],
-    rounds: int = 1,
+    rounds: int,
 ) -> dict[str, Failing]:
     """Those that fail again in each of the rounds. Only the last one is traced."""
     if not failed:
         return {}
     failed = [_renamed(runner, result) for result in failed]
-    tests = tuple(result.test for result in sorted(failed, key=lambda result: result.hung))
-    trace = () if rounds > 1 else EVERYTHING
-    request = replace(_untraced(context), targets=context.targets or tests, trace=trace, watch=True)
-    run = _run_again(runner, codebase, replace(request, in_order=not context.targets), failed)
+    tests = [result.test for result in sorted(failed, key=lambda result: result.hung)]
+    request = replace(_asking(context, tests), trace=() if rounds > 1 else EVERYTHING)
+    run = runner.run(codebase, request)
     unfinished = run.cut_short or run.problem
     gone = [r for r in failed if r.position not in ("", r.test) and not run.of(r.test)]
     if gone and not unfinished:  # Their ids differ from run to run, as with a uuid in them.
         runner.by_position.update(result.position.rpartition("[")[0] for result in gone)
-        return _repeat(runner, codebase, context, session, failed, rounds)
+        return _repeat(runner, codebase, session, context, failed, rounds)
     failing = {}
     for first in failed:
         again = run.of(first.test) or (first if unfinished else None)
         if again and again.status == "failed":
-            # The first failure is the one to show: the second may come from its leftovers.
             shown = (
                 again if first.hung else replace(first, executed=again.executed, needs=again.needs)
             )
             chance = first.used_chance or _uses_chance(again, codebase)
-            failing[first.test] = Failing(
-                replace(shown, test=first.test, used_chance=chance), context, session, run.loaded
-            )
+            rerun = shown.rerun[:1] if context.whole or context.in_order else shown.rerun
+            shown = replace(shown, test=first.test, used_chance=chance, rerun=rerun)
+            varies = signature(first) != signature(again)
+            failing[first.test] = Failing(shown, context, session, run.loaded, varies)
     left = [each.result for each in failing.values()]
-    return _repeat(runner, codebase, context, session, left, rounds - 1) if rounds > 1 else failing
+    return _repeat(runner, codebase, session, context, left, rounds - 1) if rounds > 1 else failing
 
 
-def _run_again(runner: Runner, codebase: Codebase, request: Request, failed: list[Result]) -> Run:
-    """On the files that the last run left, as for the user. Afresh if those change the error."""
-    run = runner.run(codebase, request, fresh=False)
-    pairs = ((first, run.results.get(first.test, first)) for first in failed if not first.hung)
-    tripped = [a.test for a, b in pairs if b.status == "failed" and _kind(a) != _kind(b)]
-    if tripped:
-        afresh = runner.run(codebase, replace(request, targets=tuple(tripped))).results
-        run.results |= {test: r for test, r in afresh.items() if r.status == "failed"}
-    return run
+def _asking(context: Request, tests: Sequence[str]) -> Request:
+    """A run of `tests` in their `context`, which ends with the last of them."""
+    if not context.targets:
+        return replace(context, targets=tuple(tests), in_order=True, watch=True)
+    until = () if any(test.endswith(EXIT) for test in tests) else tuple(tests)
+    return replace(context, until=until, watch=True)
 
 
-def _kind(failure: Result) -> str:
-    return failure.summary.partition(":")[0]
-
-
-def _untraced(request: Request) -> Request:
-    return replace(request, trace=(), record=False, edited=())
+def _plain(request: Request) -> Request:
+    """In one process, with nothing measured and no deadline."""
+    unmeasured = replace(request, trace=(), record=False, edited=(), coverage=False)
+    return replace(unmeasured, parallel=False, deadline=0, until=())
 
 
 def _renamed(runner: Runner, result: Result) -> Result:

@@ -4,19 +4,24 @@ import json
 import math
 import shlex
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
-from posixpath import dirname
+from posixpath import basename, dirname
 from typing import Any, NamedTuple
 
-from vibebot.runner import crashes
+from vibebot.errors import CannotRun
+from vibebot.runner import crashes, traces
+from vibebot.runner.commands import rerun_command
 from vibebot.runner.connection import Transcript, WorkerLost
 from vibebot.runner.origins import foreign_module
-from vibebot.runner.pytest_config import PytestConfigs, folders_above
+from vibebot.runner.pytest_config import PytestConfigs, folders_above, matches
 from vibebot.runner.sandbox.isolation import UNSUPPORTED
+from vibebot.runner.selection import all_tests
 from vibebot.runner.settings import SandboxSettings, TestSettings
-from vibebot.runner.worker.wire import Call, Needs, Request, Result, Sharing, file_of
+from vibebot.runner.worker.wire import EXIT, Call, Request, Result, file_of
 from vibebot.runner.workers import Workers
 from vibebot.scan.finding import Failure
 from vibebot.scan.source.change import Change
@@ -38,20 +43,28 @@ class NoAnswer(Exception):
 class Run:
     """`problem` says why nothing can be concluded. `cut_short` means that tests were left.
 
-    `stalled` is set where one test took nearly all of the time allowed. `sharing` has an entry
-    for each process, which is None unless that recorded footprints to its end.
+    It is `stalled` if a test made no progress, and `overdue` if the deadline came; the test that
+    was then under way is `stuck`, and had been for `silence` seconds. It is `slowed` if a test
+    could notice the tracer.
     """
 
     results: dict[str, Result] = field(default_factory=dict)
     loaded: dict[str, set[int]] = field(default_factory=dict)
+    raised: dict[str, set[int]] = field(default_factory=dict)
     calls: list[Call] = field(default_factory=list)
+    planned: int = 0
     problem: str = ""
     cut_short: bool = False
     stalled: bool = False
-    sharing: list[Sharing | None] = field(default_factory=list)
+    overdue: bool = False
+    stuck: Result | None = None
+    silence: float = 0
+    slowed: bool = False
 
     def of(self, test: str) -> Result | None:
-        """A test shares the fate of a file that could not be loaded."""
+        """A test shares the fate of a file that could not be loaded. A run has one exit status."""
+        if test.endswith(EXIT):
+            return next((r for r in self.results.values() if r.test.endswith(EXIT)), None)
         return self.results.get(test) or self.results.get(file_of(test))
 
     def fate(self, test: str) -> Result | None:
@@ -66,9 +79,9 @@ class Suite(NamedTuple):
 
     python: Path
     home: str
-    options: tuple[str, ...]
     manage: str
     prefers_django: bool
+    command: str
 
 
 @dataclass(frozen=True)
@@ -84,7 +97,7 @@ class Runner:
     """`checkout` is the user's working tree, which is never written to.
 
     It supplies the interpreter, ignored modules and submodules. `budget` is the seconds that
-    are left for all runs of tests together.
+    are left for proving fixes. `cached` is the checkout, if anything may be kept for it.
     """
 
     def __init__(
@@ -97,14 +110,21 @@ class Runner:
     ) -> None:
         self.change, self.tests = change, tests
         self.workers = Workers(change, checkout, workdir, sandbox)
+        self.accepted_gaps = (*sandbox.accept_gaps, *self.workers.allowed.accept_gaps)
+        self.cached = checkout if tests.cache else None
+        if self.cached:
+            traces.lend_templates(self.cached, self.workers.templates)
+        self._sessions: dict[str, Request] = {}
         self.by_position: set[str] = set()
         self.budget = math.inf
-        self._known: dict[Codebase, dict[str, Result | None]] = {}
+        self._known: dict[tuple[Codebase, Request | None], dict[str, Result | None]] = {}
         self._traced: dict[tuple[Codebase, str], list[Result]] = {}
         self._patience: dict[str, float] = {}
 
     def close(self) -> None:
         self.workers.close()
+        if self.cached:
+            traces.keep_templates(self.cached, self.workers.templates)
 
     def isolation(self) -> str:
         """A custom command is a program of its own, where our audit hook is not installed."""
@@ -116,9 +136,9 @@ class Runner:
         alone = isolation.mechanism == "audit-hook"
         return "none" if alone else str(replace(isolation, network="open"))
 
-    def known(self, codebase: Codebase) -> dict[str, Result | None]:
+    def known(self, codebase: Codebase, context: Request | None = None) -> dict[str, Result | None]:
         """The settled results on `codebase`, so that no test is asked the same thing twice."""
-        return self._known.setdefault(codebase, {})
+        return self._known.setdefault((codebase, context), {})
 
     def call(
         self, codebase: Codebase, module: str, argument: object, *, path: str, timeout: float
@@ -128,11 +148,14 @@ class Runner:
         It runs in a new process, in the folder and the Python of the project that holds `path`.
         """
         configs = PytestConfigs(codebase)
-        suite = self._suite(configs, path)
+        try:
+            suite = self._suite(configs, path)
+        except CannotRun as error:  # The Python that the user named is gone.
+            raise NoAnswer(str(error)) from None
         request = Request((), timeout, home=suite.home, call=module, argument=json.dumps(argument))
         request = replace(request, django_settings=configs.django_settings(path))
         try:
-            self.workers.show(codebase)
+            self.workers.show(codebase, beside=True)
             seen = self.workers.ask(request, "bare", suite.python)
         except WorkerLost as error:
             raise NoAnswer(str(error)) from None
@@ -157,6 +180,7 @@ class Runner:
         request = Request(
             tuple(tests), timeout or self.tests.timeout, (), traced, fail_fast=True, in_order=True
         )
+        request = replace(request, no_proof=True)
         run = self.run(
             Codebase(Overlay(files, codebase.snapshot), like=codebase), request, warm=True
         )
@@ -193,7 +217,8 @@ class Runner:
         if (codebase, file) not in self._traced:
             results = (result for known in self._known.values() for result in known.values())
             hung = tuple(result.test for result in results if result and result.hung)
-            run = self.run(codebase, Request((file,), self.tests.timeout, hung, EVERYTHING))
+            request = Request((file,), self.tests.timeout, hung, EVERYTHING, no_proof=True)
+            run = self.run(codebase, request)
             self._traced[codebase, file] = [r for r in run.results.values() if r.status == "passed"]
         path, number = line
         return [r.test for r in self._traced[codebase, file] if number in r.executed.get(path, ())]
@@ -204,104 +229,168 @@ class Runner:
             found.setdefault(self._suite(configs, file_of(target)), []).append(target)
         return found
 
-    def run(
-        self, codebase: Codebase, request: Request, *, fresh: bool = True, warm: bool = False
-    ) -> Run:
-        """Without `fresh`, the files stay as the last run left them, if that was on `codebase`.
+    def plan(
+        self,
+        codebase: Codebase,
+        files: Sequence[str],
+        request: Request,
+        anchors: Collection[str] = (),
+    ) -> list[Request]:
+        """A whole run, like the user's, of each suite that has one of `files` or `anchors`."""
+        every, plans = self.suites(codebase, all_tests(codebase)), []
+        for suite, group in self.suites(codebase, [*files, *anchors]).items():
+            if suite.command:
+                plans += [replace(request, targets=(file,)) for file in group if file in files]
+                continue
+            group = [file for file in group if file in files] or group[:1]
+            own = sorted(set(every.get(suite, ())) - set(group))
+            inner = (other.home for other in every if len(other.home) > len(suite.home))
+            others = (file for other in every if other != suite for file in every[other])
+            plan = replace(
+                request,
+                targets=tuple(group),
+                whole=True,
+                unreached=(*own, *(file for file in group if file not in files)),
+                elsewhere=(*inner, *others),
+                parallel=True,
+                coverage=not own and PytestConfigs(codebase).has_threshold(suite.home),
+            )
+            plans.append(plan)
+        return plans
+
+    def start(self, codebase: Codebase, request: Request) -> None:
+        """Begin what `run` will be asked, which also reports whatever goes wrong."""
+        for suite, part in islice(self._parts(codebase, request), 1):
+            with suppress(WorkerLost):
+                first = next(self._commands(part, suite))[1] if suite.command else part
+                self.workers.begin(
+                    codebase, first, "bare" if suite.command else "tests", suite.python
+                )
+
+    def run(self, codebase: Codebase, request: Request, *, warm: bool = False) -> Run:
+        """Each run starts on a clean copy.
 
         A `warm` run starts with the libraries of earlier runs imported. That is quicker, but
         can change what a test sees, so it is never a proof.
         """
         run = Run()
-        whole = self.tests.runs_everything
-        targets = [t for t in request.targets if whole or file_of(t) in codebase.snapshot.files]
         try:
-            if targets and (fresh or self.workers.shown is not codebase):
-                self.workers.show(codebase)
-            for suite, group in self.suites(codebase, targets).items():
-                part = replace(
-                    request,
-                    targets=tuple(group),
-                    home=suite.home,
-                    options=suite.options,
-                    manage=suite.manage,
-                    prefers_django=suite.prefers_django,
-                    by_position=tuple(self.by_position),
-                )
-                self._run_in_budget(part, run, suite.python, warm)
+            for suite, part in self._parts(codebase, request):
+                if not self.workers.has_begun(part):
+                    self.workers.show(codebase)
+                if suite.command:
+                    self._run_commands(part, run, suite)
+                else:
+                    self._run_part(part, run, suite.python, warm)
                 if run.cut_short:
                     break
         except WorkerLost as error:
             run.problem = str(error)
         return run
 
+    def _parts(self, codebase: Codebase, request: Request) -> Iterator[tuple[Suite, Request]]:
+        if session := next(filter(None, map(self._sessions.get, request.targets)), None):
+            # Only the run that gave an exit status can give it again.
+            request = replace(session, deadline=0, record=False, edited=())
+        files = codebase.snapshot.files
+        targets = [
+            t for t in request.targets if file_of(t) in files or self.tests.at(t).runs_everything
+        ]
+        for suite, group in self.suites(codebase, targets).items():
+            # Without settings, pytest would refuse the names that unittest and Django allow.
+            odd = {
+                basename(f)
+                for f in map(file_of, group)
+                if f.endswith(".py") and matches(f, "test*")
+            }
+            odd = {name for name in odd if not name.startswith("test_")}
+            is_plain = not odd or PytestConfigs(codebase).of(group[0]).patterns
+            names = " ".join(["python_files=test_*.py *_test.py", *sorted(odd)])
+            part = replace(
+                request,
+                targets=tuple(group),
+                home=suite.home,
+                options=() if is_plain else ("-o", names),
+                manage=suite.manage,
+                prefers_django=suite.prefers_django,
+                by_position=tuple(self.by_position),
+            )
+            yield suite, part
+
     def _suite(self, configs: PytestConfigs, path: str) -> Suite:
         """A folder with an environment of its own is a project of its own."""
         python, home = self.workers.interpreter(dirname(path)).path, configs.home(path)
         sharing = [f for f in folders_above(path) if self.workers.interpreter(f).path == python]
-        # Which files hold tests has been decided, so pytest is not to refuse any by its name.
-        options = () if configs.of(path).patterns else ("-o", "python_files=test*.py *_test.py")
         django = configs.manage_script(path), configs.prefers_django(path)
-        return Suite(python, max(home, sharing[-1], key=len), options, *django)
-
-    def _run_in_budget(self, request: Request, run: Run, python: Path, warm: bool) -> None:
-        start = time.monotonic()
-        if self.budget > 0:
-            limited = replace(request, timeout=min(request.timeout, self.budget))
-            self._run_part(limited, run, python, warm)
-        self.budget -= time.monotonic() - start
-        if self.budget <= 0:
-            failed = [r.test for r in run.results.values() if r.status == "failed" and not r.hung]
-            run.cut_short = True
-            run.problem = (
-                f"the tests took over the {self.tests.quick_seconds:g} s that --quick allows"
-                + (f", and {failed[0]} had failed by then" if failed else "")
-            )
+        return Suite(python, max(home, sharing[-1], key=len), *django, self.tests.at(path).command)
 
     def _run_part(self, request: Request, run: Run, python: Path, warm: bool) -> None:
         """A process that dies takes only its current test with it: a new one runs the rest."""
-        if self.tests.command:
-            return self._run_command(request, run, python)
+        asked, first = request, None
         for _ in range(_MAX_CRASHES):
             seen = self.workers.ask(request, "warm" if warm else "tests", python)
-            lost = crashes.casualties(seen, request, self.workers.copy)
-            self._absorb(seen, [*seen.results.values(), *lost], request, run)
+            first, lost = first or seen, crashes.casualties(seen, request, self.workers.copy)
+            is_stopped = seen.exit.overdue or seen.imports.stopped
+            if seen.exit.overdue and seen.plan:
+                run.stuck = _completed(lost[0], seen, request) if lost else None
+            self._absorb(
+                seen, [*seen.results.values(), *([] if is_stopped else lost)], request, run
+            )
             left = tuple(test for test in request.targets if not run.of(test))
             finished = seen.plan is not None and all(map(run.of, seen.plan))
-            if run.cut_short or finished or not left:
-                return None
-            request = replace(request, targets=left, skip=(*request.skip, *run.results))
-        run.cut_short = True
-        return None
+            if run.cut_short or finished or is_stopped or not left:
+                break
+            skip = (*request.skip, *run.results)
+            request = replace(request, targets=left, skip=skip, parallel=False, coverage=False)
+        else:
+            run.cut_short = True
+        run.planned += len(first.plan or ()) if first else 0
+        if first and asked.whole and not asked.until:
+            explained = any(result.status == "failed" for result in run.results.values())
+            for failure in crashes.exit_failure(first, asked, self.workers.copy, explained):
+                run.results[failure.test] = _completed(failure, first, asked)
+                self._sessions[failure.test] = asked
 
-    def _run_command(self, request: Request, run: Run, python: Path) -> None:
+    def _commands(self, request: Request, suite: Suite) -> Iterator[tuple[str, Request]]:
         for file in dict.fromkeys(map(file_of, request.targets)):
-            test = f"{file}::command"
-            inside = file.removeprefix(f"{self.tests.home}/")
-            words = (word.replace("{tests}", inside) for word in shlex.split(self.tests.command))
+            home = self.tests.at(file).home
+            inside = file.removeprefix(f"{home}/")
+            words = (word.replace("{tests}", inside) for word in shlex.split(suite.command))
+            yield f"{file}::command", replace(request, home=home, command=tuple(words))
+
+    def _run_commands(self, request: Request, run: Run, suite: Suite) -> None:
+        """A scout tries only the nearest file, as each takes a start-up."""
+        for test, part in islice(self._commands(request, suite), 1 if request.scout else None):
             if test not in request.skip and not run.cut_short:
-                part = replace(request, home=self.tests.home, command=tuple(words))
-                seen = self.workers.ask(part, "bare", python)
+                seen = self.workers.ask(part, "bare", suite.python)
                 result = crashes.command_result(test, seen, part, self.workers.copy)
-                self._absorb(seen, [result], part, run)
+                result = replace(result, seconds=seen.exit.silence)
+                run.stuck = result if seen.exit.overdue else None
+                self._absorb(seen, [] if run.stuck else [result], part, run)
 
     def _absorb(self, seen: Transcript, results: list[Result], request: Request, run: Run) -> None:
-        run.results |= {r.test: replace(r, needs=_with_shared(r.needs, seen)) for r in results}
+        run.results |= {result.test: _completed(result, seen, request) for result in results}
         run.calls += seen.calls
-        for path, lines in seen.imports.loaded.items():
-            run.loaded.setdefault(path, set()).update(lines)
+        for kept, new in ((run.loaded, seen.imports.loaded), (run.raised, seen.imports.raised)):
+            for path, lines in new.items():
+                kept.setdefault(path, set()).update(lines)
         failed = any(result.status == "failed" for result in results)
-        run.cut_short = seen.exit.timed_out or (failed and request.fail_fast)
-        run.sharing.append(seen.imports.sharing)
-        run.stalled = seen.silence > 0.9 * request.timeout
+        # Under xdist nobody knows which test hangs, so the rest are run in one process.
+        run.stalled = seen.exit.timed_out and not seen.parallel
+        run.overdue, run.silence = seen.exit.overdue, seen.exit.silence
+        run.cut_short = run.stalled or run.overdue or (failed and request.fail_fast)
+        run.slowed |= seen.imports.slowed
         outside = seen.imports.outside
         run.problem = run.problem or foreign_module(outside, self.change, self.workers.roots)
 
 
-def _with_shared(needs: Needs, seen: Transcript) -> Needs:
+def _completed(result: Result, seen: Transcript, request: Request) -> Result:
     """What a test's child programs met shows only in the output and the counts of the whole run."""
+    needs = result.needs
     errors = f"{needs.errors}\n{seen.exit.output}" if needs.spawned else needs.errors
-    return replace(needs, errors=errors, knocked=seen.exit.knocked, offline=seen.exit.offline)
+    needs = replace(needs, errors=errors, knocked=seen.exit.knocked, offline=seen.exit.offline)
+    rerun = rerun_command(seen.runner, request, result.test) if result.status == "failed" else ()
+    return replace(result, needs=needs, rerun=rerun)
 
 
 def as_failure(result: Result, loaded: dict[str, set[int]]) -> Failure:
@@ -316,4 +405,5 @@ def as_failure(result: Result, loaded: dict[str, set[int]]) -> Failure:
         loaded={path: frozenset(lines) for path, lines in loaded.items()},
         hung=result.hung,
         parameters=result.parameters,
+        rerun=" ".join(result.rerun),
     )

@@ -31,8 +31,8 @@ class Scratch:
         root.mkdir(parents=True)
         self._folders[""] = 0
 
-    def show(self, snapshot: Snapshot) -> None:
-        """Make the copy hold exactly `snapshot`, undoing whatever tests did to it."""
+    def show(self, snapshot: Snapshot, folders: Iterable[str] = ()) -> None:
+        """Make the copy hold exactly `snapshot` and `folders`, undoing whatever tests did to it."""
         self._tidy()
         layers = [*self._layers(snapshot).items(), ("", snapshot)]
         wanted: dict[str, str] = {}
@@ -47,6 +47,8 @@ class Scratch:
         missing = wanted.keys() - self._versions.keys()
         for prefix, layer in reversed(layers):
             self._fill(prefix, layer, missing)
+        for folder in folders:
+            self._make_room(f"{folder}/file")
         for folder in self._folders.keys() - known:
             self._folders[folder] = os.lstat(self._top + folder).st_ctime_ns
 

@@ -6,6 +6,7 @@ from itertools import islice
 from posixpath import basename, dirname
 from typing import NamedTuple
 
+from vibebot.runner.likeliest import Clues
 from vibebot.runner.pytest_config import PytestConfigs, matches
 from vibebot.runner.reach import Reach
 from vibebot.runner.settings import TestSettings
@@ -13,8 +14,10 @@ from vibebot.scan.index.import_graph import layers
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_code, is_test_file
 
-_CONFIG = """
-    pyproject.toml setup.py setup.cfg tox.ini pytest.ini .pytest.ini pytest.toml .pytest.toml
+_CONFIG = (
+    "pyproject.toml setup.py setup.cfg tox.ini pytest.ini .pytest.ini pytest.toml .pytest.toml"
+)
+_PINS = """
     *.lock pylock*.toml Pipfile *requirements*.txt *requirements*.in constraints*.txt
     environment.y*ml .python-version
 """
@@ -22,6 +25,11 @@ _INERT = """
     *.md *.rst *.pyi *.png *.jpg *.gif *.svg *.ico LICEN[CS]E* COPYING* AUTHORS* CHANGE* README*
     NOTICE* Makefile Dockerfile MANIFEST.in mkdocs.yml .*
 """
+_MAKES_TESTS = re.compile(r"pytest_(collect_file|collect_directory|pycollect_make)")
+# Test code with one of these may run or read any module, by a path that it computes.
+_RUNS_ANYTHING = re.compile(
+    r"""subprocess|sys\.executable|os\.system|runpy|\bexec\(|\*\.py|"\.py"|'\.py'"""
+)
 _FAR = 1000
 _MOST_FOLLOWED = 200
 
@@ -35,8 +43,24 @@ def select_tests(change: Change, paths: Collection[str], tests: TestSettings) ->
     """`paths` are the changed and deleted files that count."""
     if not paths:
         return {}
-    if tests.runs_everything:
-        return {tests.manifest: "sets the test command"}
+    files = {} if tests.runs_everything and not tests.nested else _select_files(change, paths)
+    # A command that runs all of a project's tests stands in for its files.
+    commands = {tests.at(path).manifest: tests.at(path) for path in (*sorted(paths), *files)}
+    whole = {path: "sets the test command" for path, own in commands.items() if own.runs_everything}
+    return {file: why for file, why in files.items() if not tests.at(file).runs_everything} | whole
+
+
+def anchors(change: Change, paths: Collection[str]) -> list[str]:
+    """A file for each project in which a conftest or a plugin may make tests that we cannot see."""
+    configs, head = PytestConfigs(change.head), change.head
+    conftests = (path for path in head.modules if basename(path) == "conftest.py")
+    hooked = [path for path in conftests if _MAKES_TESTS.search(head.text(path))]
+    counted = (path for path in sorted(paths) if path.endswith(".py") or _may_be_read(path, change))
+    with_plugins = (config.file for config in map(configs.of, counted) if config.has_options)
+    return list(dict.fromkeys([*hooked, *with_plugins])) if paths else []
+
+
+def _select_files(change: Change, paths: Collection[str]) -> dict[str, str]:
     codebase, configs = change.head, PytestConfigs(change.head)
     codebase.load(path for path in codebase.modules if "test" in path)
     if len(paths) > _MOST_FOLLOWED:
@@ -44,6 +68,10 @@ def select_tests(change: Change, paths: Collection[str], tests: TestSettings) ->
     reach = Reach(codebase)
     data = (path for path in sorted(paths) if _may_be_read(path, change) and not _is_config(path))
     beside = {user: _Step(_FAR, f"may read {p}") for p in data for user in reach.neighbours(p)}
+    if code := min((p for p in paths if p.endswith(".py") and not is_test_code(p)), default=None):
+        helpers = filter(is_test_code, codebase.modules)
+        runners = (path for path in helpers if _RUNS_ANYTHING.search(codebase.text(path)))
+        beside |= dict.fromkeys(runners, _Step(_FAR, f"may run {code}"))
     reached = _follow(reach, beside) | _follow(reach, dict(_seeds(change, reach, paths)))
     picked = {path: step for path, step in reached.items() if configs.holds_tests(path)}
     wide = dict(_set_up_by(reached, paths, configs))
@@ -56,20 +84,20 @@ def select_tests(change: Change, paths: Collection[str], tests: TestSettings) ->
             step = _Step(_FAR, f"runs under Django, which may load {path}")
             wide.setdefault(manage.removesuffix("manage.py"), step)
     under = [path for path in codebase.modules if path.startswith(tuple(wide))]
-    codebase.load(under)
     for path in filter(configs.holds_tests, under):
         picked.setdefault(path, min(step for top, step in wide.items() if path.startswith(top)))
-    for config in {config for config in map(configs.of, paths) if config.doctest_globs}:
-        texts = (path for path in codebase.snapshot.files if matches(path, config.doctest_globs))
+    for config in set(map(configs.of, paths)):
+        others = (path for path in codebase.snapshot.files if not path.endswith(".py"))
+        texts = (path for path in others if matches(path, config.doctest_globs))
         found = (p for p in texts if configs.of(p) == config and ">>>" in codebase.text(p))
         picked |= dict.fromkeys(found, _Step(_FAR, "holds doctests"))
-    closeness = _closeness(change, paths, picked)
+    closeness = Clues(change, paths).closeness(picked)
     order = sorted(picked, key=lambda path: (-closeness[path], picked[path].distance, path))
     return {path: picked[path].why for path in order}
 
 
 def all_tests(codebase: Codebase) -> list[str]:
-    codebase.load(codebase.modules)
+    codebase.load(path for path in codebase.modules if "test" in path)
     return list(filter(PytestConfigs(codebase).holds_tests, codebase.modules))
 
 
@@ -123,9 +151,13 @@ def _set_up_by(
             yield "", step
 
 
+def holds_pins(path: str) -> bool:
+    """Whether a file says which libraries, or which Python, to install."""
+    return dirname(path).endswith("requirements") or matches(path, _PINS)
+
+
 def _is_config(path: str) -> bool:
-    listed = dirname(path).endswith("requirements") or matches(path, _CONFIG)
-    return listed and not is_test_code(path)
+    return (holds_pins(path) or matches(path, _CONFIG)) and not is_test_code(path)
 
 
 def _may_be_read(path: str, change: Change) -> bool:
@@ -149,29 +181,3 @@ def _tested_part(path: str, change: Change, configs: PytestConfigs) -> str:
 
 def _folders(path: str) -> list[str]:
     return [path[: slash.end()] for slash in re.finditer("/", path)]
-
-
-def _closeness(change: Change, paths: Collection[str], tests: Collection[str]) -> dict[str, float]:
-    """Where every test imports one package, only names tell which are about the change."""
-    edited = [path for path in paths if path.endswith(".py") and change.changed.get(path)]
-    names = {name for path in edited for name in _edited_definitions(change, path)}
-    stems = {basename(p).removesuffix(".py").strip("_") for p in edited}
-    scores = dict.fromkeys(tests, 0.0)
-    texts = {test: source.text for test in tests if (source := change.head.source(test))}
-    for name in names:
-        counts = {test: text.count(name) ** 0.5 for test, text in texts.items()}
-        total = sum(counts.values()) or 1
-        for test, count in counts.items():
-            scores[test] += count / total
-    for test in tests:
-        subject = basename(test).removesuffix(".py").removeprefix("test_")
-        scores[test] += 10 * (test in paths) + (subject.removesuffix("_test") in stems)
-    return scores
-
-
-def _edited_definitions(change: Change, path: str) -> Iterator[str]:
-    if source := change.head.source(path):
-        for hunk in change.hunks(path):
-            line = next((n for n in hunk.new if source.line(n).strip()), hunk.new.start - 1)
-            own = re.findall(r"^\s*(?:async def|def|class) (\w+)", source.line(line))
-            yield from (n.lstrip("_") for n in (*own, *source.enclosing(line)) if n[:2] != "__")

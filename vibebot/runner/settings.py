@@ -15,8 +15,8 @@ Mechanism = Literal["bubblewrap", "landlock", "sandbox-exec", "audit-hook"]
 class TestSettings:
     """`[tool.vibebot.tests]`. In `command`, the word `{tests}` stands for the selected files.
 
-    `cache` allows tests to be left out by their traces. `quick_seconds` is the time for all the
-    proofs of a `--quick` review.
+    `cache` allows traces and migrated databases to be kept. `quick_seconds` is the time in which a
+    `--quick` review tries the likeliest tests. `nested` are the inner projects with a command.
     """
 
     __test__ = False
@@ -26,14 +26,20 @@ class TestSettings:
     # The folder of the pyproject.toml, where `command` runs.
     home: str = field(default="", metadata={"derived": True})
     cache: bool = True
-    quick_seconds: float = 10
+    quick_seconds: float = 5
+    nested: tuple["TestSettings", ...] = field(default=(), metadata={"derived": True})
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout <= 86_400:
             raise ValueError("timeout must be above 0 and at most 86400 seconds")
-        if self.quick_seconds < 0:
-            raise ValueError("quick-seconds must be at least 0")
+        if not 0 <= self.quick_seconds <= 86_400:
+            raise ValueError("quick-seconds must be from 0 to 86400")
         shlex.split(self.command)
+
+    def at(self, path: str) -> "TestSettings":
+        """Those of the nearest project around `path` that has a command, or else these."""
+        around = (inner for inner in self.nested if path.startswith(f"{inner.home}/"))
+        return max(around, key=lambda inner: len(inner.home), default=self)
 
     @property
     def manifest(self) -> str:

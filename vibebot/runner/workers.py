@@ -1,17 +1,18 @@
 """The copy of the project, and the sandboxed Python processes that work in it."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from tempfile import gettempdir, mkdtemp
 from typing import Literal
 
+from vibebot.git.repository import GitError
 from vibebot.masking import strings_in
 from vibebot.runner.checkout import Checkout
-from vibebot.runner.connection import BOOTSTRAP, Transcript, Worker, WorkerLost
+from vibebot.runner.connection import BOOTSTRAP, Transcript, Watcher, Worker, WorkerLost
 from vibebot.runner.interpreter import find_interpreter
 from vibebot.runner.origins import import_roots, top_level_names
 from vibebot.runner.sandbox import isolation as sandbox
@@ -26,7 +27,7 @@ from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.discovery import Interpreter, pyenv_versions
 from vibebot.scan.source.environment import Environment
-from vibebot.scan.source.snapshot import Overlay
+from vibebot.scan.source.snapshot import Overlay, Snapshot
 from vibebot.workdir import private_workdir, remove
 
 # What a worker imports before it forks: nothing, the test runners, or also the libraries that
@@ -37,6 +38,8 @@ _RUNNERS = ("_vibebot.with_pytest", "_vibebot.with_unittest", "importlib.metadat
 # vibebot: noqa: hard-coded-path
 _SYSTEM_TEMP = "/tmp"
 _LONGEST_TEMP = 16
+# Tests that make a commit count on the user's.
+_GIT_IDENTITY = "[user]\nname = vibebot\nemail = vibebot@example.invalid\n"
 
 
 class Workers:
@@ -64,7 +67,11 @@ class Workers:
         self.copy = str(self._scratch.root)
         self.temp = self._cleanup.enter_context(private_workdir(_short_folder()))
         self.shown: Codebase | None = None
-        self.tested: Callable[[int, int], None] = lambda done, planned: None
+        self.templates = self._workdir / "templates"
+        self.templates.mkdir()
+        self.watcher: Watcher = lambda result, done, planned: None
+        self._ahead: tuple[Request, Preload, Path] | None = None
+        self._answered: dict[Request, Transcript] = {}
         self._running: dict[tuple[Path, Preload], Worker] = {}
         self._libraries: dict[Path, dict[str, None]] = {}
 
@@ -91,46 +98,91 @@ class Workers:
     def left_out(self, codebase: Codebase) -> list[str]:
         return self._checkout.left_out(codebase.snapshot) if self._checkout else []
 
-    def show(self, codebase: Codebase) -> None:
-        """Make the copy hold `codebase`, and empty the temporary folder. Raises WorkerLost."""
-        if sandbox.UNSUPPORTED:  # every request starts here
-            raise WorkerLost(sandbox.UNSUPPORTED)
-        secrets = self._checkout.untracked_secrets() if self._checkout else []
-        snapshot, self.shown = codebase.snapshot, None
+    def generated(self) -> list[str]:
+        """The files of the copy that git ignores."""
+        return list(self._checkout.layers(Overlay({}))[""].files) if self._checkout else []
+
+    def begin(self, codebase: Codebase, request: Request, preload: Preload, python: Path) -> None:
+        """Send a request whose answer is asked for later. Python starts while the copy is made."""
+        with self._worker(preload, python) as worker:
+            self.show(codebase)
+            worker.send(request)
+            self._ahead = request, preload, python
+
+    def show(self, codebase: Codebase, beside: bool = False) -> None:
+        """Make the copy hold `codebase`, and empty the temporary folder. Raises WorkerLost.
+
+        A request that was begun ends first, unless the next may run `beside` it.
+        """
+        if self._ahead and beside and self.shown is codebase and self._ahead[1] != "bare":
+            return
+        if ahead := self._ahead:
+            self._ahead = None
+            with self._worker(*ahead[1:]) as worker:
+                self._answered[ahead[0]] = worker.receive(ahead[0], self.watcher)
+        self.shown = None
         try:
-            self._scratch.show(Overlay(dict.fromkeys(secrets), snapshot) if secrets else snapshot)
-            self.temp.chmod(0o700)
-            for entry in self.temp.iterdir():
-                remove(entry)
-            (self.temp / "home").mkdir()
-            self.shown = codebase
-        except OSError as error:
-            raise WorkerLost(
-                f"the copy for the tests could not be made: {error.strerror}"
-            ) from None
+            self._lay_out(codebase.snapshot)
+        except (OSError, GitError) as error:
+            said = getattr(error, "strerror", error)
+            raise WorkerLost(f"the copy for the tests could not be made: {said}") from None
+        self.shown = codebase
 
     def ask(self, request: Request, preload: Preload, python: Path) -> Transcript:
         """Raises WorkerLost."""
+        if (seen := self._answered.pop(request, None)) is None:
+            with self._worker(preload, python) as worker:
+                if self.has_begun(request):
+                    self._ahead = None
+                else:
+                    worker.send(request)
+                seen = worker.receive(request, self.watcher)
+        used = {name: None for name, file in seen.imports.outside.items() if file}
+        self._libraries.setdefault(python, {}).update(used)
+        return seen
+
+    def has_begun(self, request: Request) -> bool:
+        return self._ahead is not None and self._ahead[0] == request
+
+    def _lay_out(self, snapshot: Snapshot) -> None:
+        if sandbox.UNSUPPORTED:
+            raise WorkerLost(sandbox.UNSUPPORTED)
+        if lent := self._checkout:
+            files, secrets = lent.git.checked_out(snapshot), dict.fromkeys(lent.untracked_secrets())
+            self._scratch.show(Overlay(secrets, files) if secrets else files, lent.empty_folders)
+            remove(self._scratch.root / ".git")
+            lent.git.write(snapshot, self._scratch.root / ".git")
+        else:
+            self._scratch.show(snapshot)
+        self.temp.chmod(0o700)
+        for entry in self.temp.iterdir():
+            remove(entry)
+        (self.temp / "home").mkdir()
+        (self.temp / "home/.gitconfig").write_text(_GIT_IDENTITY)
+
+    @contextmanager
+    def _worker(self, preload: Preload, python: Path) -> Iterator[Worker]:
+        """One that is lost is replaced for the next request."""
+        if sandbox.UNSUPPORTED:
+            raise WorkerLost(sandbox.UNSUPPORTED)
         if lack := self.unsettled():
             line = f'{lack[0].setting} = ["{lack[0].name}"]'
             remedy = f"; run `vibebot init`, or allow it with {line}" * bool(lack[0].setting)
             raise WorkerLost(f"{lack[0]}{remedy}")
-        key, libraries = (python, preload), self._libraries.setdefault(python, {})
+        key = python, preload
         try:
             if key not in self._running:
-                used = filter(_is_safe_to_preload, libraries if preload == "warm" else ())
-                modules = () if preload == "bare" else (*_RUNNERS, *used)
-                self._running[key] = self._start(python, modules)
-            seen = self._running[key].ask(request, self.tested)
+                libraries = self._libraries.get(python, {}) if preload == "warm" else {}
+                modules = (*_RUNNERS, *filter(_is_safe_to_preload, libraries))
+                self._running[key] = self._start(python, () if preload == "bare" else modules)
+            yield self._running[key]
         except (WorkerLost, OSError) as error:
             if lost := self._running.pop(key, None):
                 lost.close()
-            remedy = "set VIBEBOT_PYTHON to the project's Python"
+            remedy = "run `vibebot init`, or set VIBEBOT_PYTHON to the project's Python"
             raise WorkerLost(
                 f"the tests could not be run with {python}: {error}; {remedy}"
             ) from None
-        libraries |= {name: None for name, file in seen.imports.outside.items() if file}
-        return seen
 
     def _unsettled(self, opening: bool = False) -> list[Withheld]:
         """What the tests must be given as a server is in reach, or before `opening` one."""
@@ -172,6 +224,7 @@ class Workers:
             ports,
             tuple(map(os.path.realpath, walls.sockets)),
             relay[0] if relay else -1,
+            str(self.templates),
         )
         log, folder = self._workdir / "worker.log", self._found_for.get(python, "")
         command, variables = activated(python, self.top, folder, self._scratch.root)
@@ -198,11 +251,11 @@ class Workers:
         needed = [prefix for prefix in prefixes if any(prefix.glob("lib*/py*"))]
         needed += [Path(__file__).with_name("worker")]
         needed += [] if self._has_committed_links(installed) else installed.linked_folders
-        needed += [self._checkout.root] if self._checkout else []
+        needed += [self._checkout.root, Path(self._checkout.git.objects)] if self._checkout else []
         for name in ("PYTHONPATH", "LD_LIBRARY_PATH"):
             needed += map(Path, filter(os.path.isabs, env.get(name, "").split(os.pathsep)))
         return sandbox.Walls(
-            writable=(self.copy, str(self.temp)),
+            writable=(self.copy, str(self.temp), str(self.templates)),
             hidden=_outermost(os.path.realpath(path) for path in secrets),
             needed=list(map(str, needed)),
             programs=env["PATH"].split(os.pathsep),

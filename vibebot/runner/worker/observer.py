@@ -14,11 +14,13 @@ from typing import Any, Callable, Optional
 from .tracing import listen
 from .wire import Needs
 
-_SPAWNING = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "os.spawn")
+SPAWNING = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "os.forkpty", "os.spawn")
 _READING = ("open", "os.listdir", "os.scandir", "sqlite3.connect")
 _LIBRARY = os.path.dirname(os.__file__) + os.sep
 _OURS = os.path.dirname(__file__) + os.sep
 _MOST_KEPT = 200
+# Written in C, so that no audit event tells of their connections.
+_DRIVERS = "psycopg psycopg2 MySQLdb _mysql_connector mariadb pyodbc oracledb asyncpg grpc pycurl"
 _lstat = os.lstat
 
 
@@ -28,10 +30,11 @@ class Observer:
         self._seen: defaultdict[str, set[Any]] = defaultdict(set)
         self._early: defaultdict[str, set[Any]] = defaultdict(set)
         self._random_state: object = None
+        self._home, self._connected = os.environ["HOME"] + os.sep, False
 
     def watch(self) -> None:
         """Standard functions are replaced for this, so a first run, which decides, goes without."""
-        listen(self._on_event, {*_READING, *_SPAWNING})
+        listen(self._on_event, {*_READING, *SPAWNING, "socket.connect"})
         stat = _Spy(os.stat, self._on_path)
         for supporting in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
             if os.stat in supporting:
@@ -77,21 +80,30 @@ class Observer:
             early_files=self._still_absent(early["files"]),
             errors=f"{errors}\n{printed}" if seen["spawned"] else errors,
             spawned=bool(seen["spawned"]),
+            home=tuple(p for p in seen["home"] | early["home"] if _is_absent(self._home + p)),
+            connected=self._connected or any(map(sys.modules.__contains__, _DRIVERS.split())),
         )
         return needs, bool(seen["chance"] or early["chance"])
 
     def _on_event(self, event: str, args: Any) -> None:
         if event in _READING:
-            self._on_path(args[0])
-        elif event in _SPAWNING:
+            self._on_path(args[0], is_listed=event.startswith("os."))
+            return
+        self._connected = True  # or a child program may
+        if event in SPAWNING:
             self.note("spawned", True)
 
-    def _on_path(self, path: Any = None) -> None:
+    def _on_path(self, path: Any = None, is_listed: bool = False) -> None:
+        """An ignored folder is there, but empty, so to list it is to look for what it lacks."""
         with suppress(TypeError, ValueError, OSError):
             full = os.path.abspath(os.fsdecode(path))
-            wanted = full.startswith(self._top) and "__pycache__" not in full and _is_absent(full)
-            if wanted and self._is_called_by_project(directly=False):
-                self.note("files", full[len(self._top) :])
+            if "__pycache__" in full:
+                return
+            if full.startswith(self._top) and (is_listed or _is_absent(full)):
+                if self._is_called_by_project(directly=False):
+                    self.note("files", full[len(self._top) :] + "/" * is_listed)
+            elif full.startswith(self._home) and self._is_called_by_project(directly=True):
+                self.note("home", full[len(self._home) :])
 
     def _on_chance(self, size: Any = None) -> None:
         if self._is_called_by_project(directly=True):
@@ -103,7 +115,7 @@ class Observer:
             self.note("chance", True)
 
     def _still_absent(self, paths: "set[str]") -> "tuple[str, ...]":
-        return tuple(path for path in paths if _is_absent(self._top + path))
+        return tuple(path for path in paths if path[-1] == "/" or _is_absent(self._top + path))
 
     def _is_called_by_project(self, directly: bool) -> bool:
         """`directly` allows only the standard library in between."""

@@ -8,22 +8,37 @@ import os
 import re
 import signal
 import sys
+import time
 import traceback
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from subprocess import CalledProcessError
-from typing import Literal, Optional, TypeVar
+from typing import Callable, Literal, Optional, TypeVar
 
 from . import origins
 from .audit import Audit
 from .bytecode import borrow
 from .footprints import Footprints
 from .observer import Observer
-from .wire import Call, Event, Frame, Imports, Lines, Needs, Request, Result, Setup, encode, file_of
+from .scouting import Scout
+from .wire import (
+    Call,
+    Event,
+    Frame,
+    Imports,
+    Lines,
+    Needs,
+    Request,
+    Result,
+    Setup,
+    encode,
+    file_of,
+    function_of,
+)
 
 T = TypeVar("T")
 
-STACK_SIGNAL = signal.SIGUSR2
+STACK_SIGNAL, DEADLINE_SIGNAL = signal.SIGUSR2, signal.SIGXCPU
 _FRAMES_KEPT = 30
 _TEXT_KEPT = 3000
 # Spaces within a line are kept: they may be all that tells two values apart.
@@ -31,10 +46,12 @@ _LINE_BREAK = re.compile(r"(?<!\s)\s*\n\s*")
 
 
 class Recorder:
-    def __init__(self, setup: Setup, request: Request, events: int, sink: int):
-        self.copy = setup.copy
+    """`pulse` tells the server of progress. `should_stop` is set when a scout has seen enough."""
+
+    def __init__(self, setup: Setup, request: Request, events: int, pulse: int = -1):
+        self.copy, self.setup, self._request = setup.copy, setup, request
         self.files = list(dict.fromkeys(map(file_of, request.targets)))
-        self._setup, self._request = setup, request
+        self.worker, self.should_stop = "", False
         self._observer = Observer(setup.copy)
         self._audit = Audit(setup, self._observer)
         if request.watch:
@@ -42,14 +59,23 @@ class Recorder:
         self._needs_by_summary: dict[str, Needs] = {}
         self._temp = os.environ["TMPDIR"]
         self._positions: dict[str, str] = {}
-        self._pid, self._events = os.getpid(), events
+        self._pid, self._events, self._pulse = os.getpid(), events, pulse
         self._unfinished: list[str] = self.files
         self._loaded: dict[str, set[int]] = {}
+        self._started, self._is_closed = _clock(), False
+        self._scout = Scout(request) if request.scout else None
         self._tracer = Footprints(setup.copy, request)
+        # Imports are slow to trace, and tell a scout little.
+        if request.trace or not request.scout:
+            self._tracer.start()
+
+    def answer_signals(self, sink: int) -> None:
         # faulthandler prints the stack even from a loop in C, where no Python handler would run.
         signal.signal(STACK_SIGNAL, self._stop)
         faulthandler.register(STACK_SIGNAL, sink, all_threads=False, chain=True)
         faulthandler.enable(sink, all_threads=False)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(DEADLINE_SIGNAL, self._interrupt)
 
     def relative(self, file: object) -> str:
         return os.path.relpath(str(file), self.copy)
@@ -57,9 +83,9 @@ class Recorder:
     def loading(self, file: str, maker: str = "") -> None:
         """`maker` is for `borrow`, where the test runner does the compiling."""
         if maker:
-            borrow(os.path.join(self.copy, file), self._setup, maker)
+            borrow(os.path.join(self.copy, file), self.setup, maker)
         self._unfinished = [file]
-        self._send(Event(loading=file))
+        self.send(Event(loading=file))
 
     def loaded(self) -> None:
         """Whatever goes wrong from now until the first test, it does for every file."""
@@ -77,30 +103,56 @@ class Recorder:
         self._positions[test] = numbered
         return numbered if function in self._request.by_position else test
 
-    def choose(self, found: "Sequence[tuple[str, T]]") -> "list[tuple[str, T]]":
-        """The requested ones among the (id, test) pairs."""
-        places = {target: n for n, target in reversed(list(enumerate(self._request.targets)))}
-        skip = set(self._request.skip)
-        ranked = [(_rank(id, places), id, test) for id, test in found]
-        wanted = [(n, id, test) for n, id, test in ranked if n is not None and id not in skip]
-        if self._request.in_order:
-            wanted.sort(key=lambda entry: entry[0])
-        return [(id, test) for _, id, test in wanted]
+    def choose(
+        self, found: "Sequence[tuple[str, T]]", is_plain: Callable[[T], bool] = lambda test: True
+    ) -> "list[tuple[str, T]]":
+        """The requested ones among the (id, test) pairs.
+
+        A test is not plain if a plugin made it. It may then read any file.
+        """
+        request, skip = self._request, set(self._request.skip)
+        places = {target: n for n, target in reversed(list(enumerate(request.targets)))}
+        unreached = set(request.unreached)
+
+        def is_wanted(id: str, test: T) -> bool:
+            may_reach = request.whole and not (file_of(id) in unreached and is_plain(test))
+            is_slow = self._scout and function_of(id) in skip
+            return not (id in skip or is_slow) and (may_reach or _rank(id, places) is not None)
+
+        wanted = [entry for entry in found if is_wanted(*entry)]
+        if request.in_order:
+            wanted.sort(key=lambda entry: _rank(entry[0], places) or 0)
+        if request.until:
+            ends = set(request.until)
+            del wanted[max((n for n, (id, _) in enumerate(wanted, 1) if id in ends), default=0) :]
+        return self._scout.order(wanted) if self._scout else wanted
 
     def plan(self, tests: Sequence[str]) -> None:
         self._unfinished = []
-        self._tracer.note_state()  # unittest sets a class up before its first test starts.
-        self._send(Event(plan=tuple(tests)))
+        self._tracer.start()
+        self.send(Event(plan=tuple(tests)))
+
+    def hand_over(self) -> None:
+        """xdist's workers collect and run the tests, each with a recorder of its own."""
+        self._unfinished = []
+        self._tracer.stop()
+        self.send(Event(parallel=True))
 
     def start(self, test: str) -> None:
-        self._unfinished = [test]
+        self._unfinished, self._started = [test], _clock()
         self._observer.start_test()
-        self._keep_loaded(self._tracer.before_test())
+        self._keep_loaded(self._tracer.outside_tests())
 
     def finish(
-        self, test: str, status: Literal["passed", "skipped"], why: str = "", printed: str = ""
+        self,
+        test: str,
+        status: Literal["passed", "skipped"],
+        why: str = "",
+        printed: str = "",
+        midway: bool = False,
     ) -> None:
-        self.report(Result(test, status, summary=why[:300], output=printed[-_TEXT_KEPT:]))
+        output = printed[-_TEXT_KEPT:]
+        self.report(Result(test, status, summary=why[:300], output=output, skipped_midway=midway))
 
     def fail(
         self, test: str, line: int, error: BaseException, printed: str = "", parameters: str = ""
@@ -144,18 +196,22 @@ class Recorder:
             needs=needs,
             used_chance=chance,
             position=self._positions.get(result.test, ""),
+            seconds=round(_clock() - self._started, 4) if is_test else 0,
+            worker=self.worker,
         )
-        self._send(Event(result=result))
+        self.send(Event(result=result))
+        if self._scout and is_test and self._scout.has_seen_enough(result):
+            self.should_stop = True
 
     def answer(self, value: object) -> None:
-        self._send(Event(answer=json.dumps(value)))
+        self.send(Event(answer=json.dumps(value)))
 
     def current(self) -> str:
         """The test that is running, or the file that is loading."""
         return next(iter(self._unfinished), "")
 
     def compared(self, call: Call) -> None:
-        self._send(Event(call=call))
+        self.send(Event(call=call))
 
     def abort(self, error: BaseException) -> None:
         """The runner itself gave up, so whatever it was working on has failed."""
@@ -163,16 +219,37 @@ class Recorder:
             self.fail(test, 1, error)
 
     def close(self, running: Optional[Lines] = None) -> None:
-        loaded, sharing = self._all_loaded(), self._tracer.close()
-        outside = origins.outside(self._setup)
+        loaded, tracer = self._all_loaded(), self._tracer
+        tracer.stop()
+        outside = origins.outside(self.setup)
         if self._audit.strayed:
             outside[""] = self._audit.strayed
-        needs = self._observer.take()[0]
-        self._send(Event(imports=Imports(loaded, running or {}, outside, needs, sharing)))
+        raised = {path: tuple(lines) for path, lines in tracer.raised.items()}
+        needs, ending = self._observer.take()[0], (tracer.is_slow, self.should_stop)
+        self.send(Event(imports=Imports(loaded, running or {}, outside, needs, raised, *ending)))
+        self._is_closed = True
+
+    def send(self, event: Event) -> None:
+        self.write(encode(event))
+
+    def write(self, data: bytes) -> None:
+        """By bare system calls: the test may have replaced `open`, or forked and run on."""
+        if _getpid() != self._pid:
+            os._exit(0)
+        while data and not self._is_closed:
+            data = data[_write(self._events, data) :]
+        if self._pulse >= 0:
+            _write(self._pulse, b".")
 
     def _stop(self, *_: object) -> None:
         self.close(self._tracer.after_test()[0])
         os._exit(1)
+
+    def _interrupt(self, *_: object) -> None:
+        """The runner then tears its fixtures down, and nothing that it reports counts."""
+        self.should_stop = True
+        self.close(self._tracer.after_test()[0])
+        raise KeyboardInterrupt
 
     def _keep_loaded(self, ran: Lines) -> None:
         for path, lines in ran.items():
@@ -197,16 +274,14 @@ class Recorder:
             frames.append(traceback.FrameSummary(error.filename, error.lineno, "<module>"))
         return (frame for frame in frames if frame.filename.startswith(self.copy + os.sep))
 
-    def _send(self, event: Event) -> None:
-        """By bare system calls: the test may have replaced `open`, or forked and run on."""
-        if _getpid() != self._pid:
-            os._exit(0)
-        data = encode(event)
-        while data:
-            data = data[_write(self._events, data) :]
-
 
 _getpid, _write = os.getpid, os.write
+# In a tuple, where the libraries that freeze time do not look.
+_CLOCKS = (time.monotonic,)
+
+
+def _clock() -> float:
+    return _CLOCKS[0]()
 
 
 def _rank(test: str, targets: "dict[str, int]") -> Optional[int]:

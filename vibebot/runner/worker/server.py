@@ -4,6 +4,7 @@
 
 import gc
 import json
+import math
 import os
 import select
 import signal
@@ -18,11 +19,13 @@ from typing import NoReturn, Optional
 
 from . import network, origins
 from .reaping import adopt_orphans, end_tree
-from .recorder import STACK_SIGNAL, Recorder
-from .wire import Event, Exit, Request, Setup, encode
+from .recorder import DEADLINE_SIGNAL, STACK_SIGNAL, Recorder
+from .wire import CRASHED, Event, Exit, Request, Setup, encode
 
 OUTPUT_KEPT = 16_000
 _STACK_SECONDS = 0.5
+# A test that is killed leaves its rows behind on a server.
+_TEARDOWN_SECONDS = 5
 
 
 def serve() -> None:
@@ -39,22 +42,26 @@ def serve() -> None:
     gc.freeze()  # Or each fork would copy and sweep all that was preloaded.
     for message in messages:
         request = Request(**message)
-        output, sink = os.pipe()
+        (output, sink), (pulses, pulse) = os.pipe(), os.pipe()
         before = network.failures(setup)
         child = os.fork()
         if not child:
             os.close(requests.fileno())
-            _run(setup, request, events, sink)
+            _run(setup, request, events, sink, pulse)
         os.close(sink)
-        ended = _supervise(child, output, requests.fileno(), request.timeout)
-        os.close(output)
+        has_servers = setup.ports or setup.sockets or setup.network == "open"
+        watched = _Child(child, output, pulses, requests.fileno())
+        ended = watched.supervise(request, _TEARDOWN_SECONDS if has_servers else _STACK_SECONDS)
+        for pipe in (output, pulses, pulse):
+            os.close(pipe)
         knocked, offline = (now > then for now, then in zip(network.failures(setup), before))
         ended = replace(ended, knocked=knocked, offline=offline)
         with open(events, "wb", closefd=False) as stream:
             stream.write(encode(Event(exit=ended)))
 
 
-def _run(setup: Setup, request: Request, events: int, sink: int) -> NoReturn:
+def _run(setup: Setup, request: Request, events: int, sink: int, pulse: int) -> NoReturn:
+    status = 127 if request.command else CRASHED
     try:
         os.setsid()
         os.dup2(sink, 1)
@@ -62,15 +69,17 @@ def _run(setup: Setup, request: Request, events: int, sink: int) -> NoReturn:
         os.chdir(os.path.join(setup.copy, request.home))
         origins.prefer_copy(setup, request.home)
         if request.command:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
             os.execvp(request.command[0], list(request.command))
-        recorder = Recorder(setup, request, events, sink)
+        recorder = Recorder(setup, request, events, pulse)
+        recorder.answer_signals(sink)
         if request.call:
             if request.django_settings:
                 os.environ.setdefault("DJANGO_SETTINGS_MODULE", request.django_settings)
             module = import_module(request.call, __package__)
             recorder.answer(module.run(json.loads(request.argument)))
         else:
-            _run_tests(request, recorder)
+            status = _run_tests(request, recorder)
         recorder.close()
     except BaseException:
         traceback.print_exc()
@@ -78,10 +87,11 @@ def _run(setup: Setup, request: Request, events: int, sink: int) -> NoReturn:
         with suppress(Exception):
             sys.stdout.flush()
             sys.stderr.flush()
-        os._exit(127 if request.command else 0)
+        os._exit(status)
 
 
-def _run_tests(request: Request, recorder: Recorder) -> None:
+def _run_tests(request: Request, recorder: Recorder) -> int:
+    """The runner's exit status."""
     has_pytest = find_spec("pytest")
     if request.manage and (request.prefers_django or not has_pytest):
         from .with_django import run
@@ -89,57 +99,69 @@ def _run_tests(request: Request, recorder: Recorder) -> None:
         from .with_pytest import run
     else:
         from .with_unittest import run
+    recorder.send(Event(runner=run.__module__.rpartition("_")[2]))
     if request.compare:
         from .comparing import Comparer
 
         Comparer(request.compare, recorder.copy, recorder.current, recorder.compared).watch()
     try:
-        run(request, recorder)
+        return run(request, recorder)
     except BaseException as error:
         recorder.abort(error)
+        if isinstance(error, SystemExit) and isinstance(error.code or 0, int):
+            return int(error.code or 0)
+        traceback.print_exc()
+        return CRASHED
 
 
-def _supervise(child: int, output: int, requests: int, timeout: float) -> Exit:
-    """Keep the end of the child's output until it exits, runs out of time or is not wanted."""
-    tail = _Tail(output)
-    status = _wait(child, tail, requests, timeout)
-    timed_out = status is None
-    if timed_out:
-        os.kill(child, STACK_SIGNAL)
-        status = _wait(child, tail, requests, _STACK_SECONDS)
-    end_tree(child)
-    while select.select([output], [], [], 0)[0] and tail.read():
-        pass
-    return Exit(-signal.SIGKILL if status is None else status, timed_out, tail.text())
+class _Child:
+    """A run under way. The end of its output is kept."""
 
+    def __init__(self, pid: int, output: int, pulses: int, requests: int) -> None:
+        self._pid, self._output, self._pulses, self._requests = pid, output, pulses, requests
+        self._kept, self._is_closed, self._last_pulse = b"", False, time.time()
 
-def _wait(child: int, tail: "_Tail", requests: int, seconds: float) -> Optional[int]:
-    """The exit status, or None if the child is still running."""
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        exited, status = os.waitpid(child, os.WNOHANG)
-        if exited:
-            return os.waitstatus_to_exitcode(status)
-        # The output closes just before the child exits, unless a grandchild holds it open.
-        watched, pause = ([requests], 0.001) if tail.closed else ([requests, tail.pipe], 0.1)
-        ready = select.select(watched, [], [], pause)[0]
-        if requests in ready:
-            break
-        if ready:
-            tail.read()
-    return None
+    def supervise(self, request: Request, teardown: float) -> Exit:
+        """Until it exits, makes no progress, meets the deadline or is not wanted."""
+        deadline = request.deadline or math.inf
+        status = self._wait(deadline, request.timeout)
+        silence = time.time() - self._last_pulse
+        overdue = status is None and time.time() >= deadline
+        timed_out = status is None and not overdue
+        if overdue and request.command:
+            with suppress(ProcessLookupError):
+                os.killpg(self._pid, signal.SIGINT)
+        elif status is None:
+            os.kill(self._pid, DEADLINE_SIGNAL if overdue else STACK_SIGNAL)
+        if status is None:
+            status = self._wait(time.time() + (teardown if overdue else _STACK_SECONDS), math.inf)
+        end_tree(self._pid)
+        while select.select([self._output], [], [], 0)[0] and self._read():
+            pass
+        status, output = -signal.SIGKILL if status is None else status, self._kept
+        return Exit(
+            status, timed_out, output.decode(errors="replace"), overdue=overdue, silence=silence
+        )
 
+    def _wait(self, deadline: float, patience: float) -> Optional[int]:
+        """The exit status, or None if the child is still running."""
+        while time.time() < min(deadline, self._last_pulse + patience):
+            exited, status = os.waitpid(self._pid, os.WNOHANG)
+            if exited:
+                return os.waitstatus_to_exitcode(status)
+            # The output closes just before the child exits, unless a grandchild holds it open.
+            output, pause = ([], 0.001) if self._is_closed else ([self._output], 0.05)
+            ready = select.select([self._requests, self._pulses, *output], [], [], pause)[0]
+            if self._requests in ready:
+                break
+            if self._pulses in ready:
+                os.read(self._pulses, 1 << 16)
+                self._last_pulse = time.time()
+            if self._output in ready:
+                self._read()
+        return None
 
-class _Tail:
-    def __init__(self, pipe: int) -> None:
-        self.pipe, self.closed = pipe, False
-        self._kept = b""
-
-    def read(self) -> bool:
-        data = os.read(self.pipe, 1 << 16)
-        self._kept = (self._kept + data)[-OUTPUT_KEPT:]
-        self.closed = not data
+    def _read(self) -> bool:
+        data = os.read(self._output, 1 << 16)
+        self._kept, self._is_closed = (self._kept + data)[-OUTPUT_KEPT:], not data
         return bool(data)
-
-    def text(self) -> str:
-        return self._kept.decode(errors="replace")

@@ -20,33 +20,38 @@ def listen(method: Callable[[str, Any], None], events: "set[str]") -> None:
 
 
 class _Code:
-    """`place` is "path:first line". `lines` is None unless they are recorded."""
+    """`place` is "path::name". `lines` is None unless they are recorded."""
 
-    def __init__(self, code: CodeType, place: str, lines: "Optional[set[int]]") -> None:
-        self.code, self.place, self.lines = code, place, lines
+    def __init__(self, code: CodeType, path: str, lines: "Optional[set[int]]") -> None:
+        self.code, self.path, self.place, self.lines = code, path, f"{path}::{code.co_name}", lines
 
 
 class Tracer:
-    """`on_edited` is given the frame of each call of an edited function, in a narrowed run."""
+    """`raised` has the recorded lines that an exception passed through."""
 
-    def __init__(self, copy: str, request: Request, on_edited: Callable[[FrameType], None]) -> None:
+    def __init__(self, copy: str, request: Request) -> None:
         self._top, self._prefixes = copy + os.sep, tuple(request.trace)
-        self._records, self._edited = request.record, frozenset(request.edited)
-        self._on_edited, self._followed = on_edited, self._edited if request.narrowed else ()
+        self._edited = frozenset(request.edited)
         self._paths: dict[str, str] = {}
         self._lines: dict[str, set[int]] = {}
+        self.raised: dict[str, set[int]] = {}
         # By `id`: equal functions of two files are equal code objects, and slow to hash.
         self._codes: dict[int, _Code] = {}
         self._entered: set[_Code] = set()
         self._foreign: set[object] = set()
         self._trace = self._on_call
-        self._is_on = bool(self._prefixes or self._records or self._edited)
-        self._tool = self._start_monitoring() if self._is_on else None
-        self._was_displaced = False
-        self.is_slow = self._is_on and self._tool is None
-        if self.is_slow:
-            self._resume()
-            listen(self._on_audit, {"sys.settrace"})
+        wanted = self._prefixes or request.record or self._edited
+        self._is_wanted = bool(wanted) and not request.coverage  # which needs the same hook
+        self._tool: Optional[int] = None
+        self.is_on = self.is_slow = self._was_displaced = False
+
+    def start(self) -> None:
+        if self._is_wanted and not self.is_on:
+            self.is_on, self._tool = True, self._start_monitoring()
+            self.is_slow = self._tool is None
+            if self.is_slow:
+                self._resume()
+                listen(self._on_audit, {"sys.settrace"})
 
     def take(self) -> "tuple[Lines, Optional[set[str]]]":
         """The lines and the places of the functions that ran since the last call.
@@ -63,18 +68,15 @@ class Tracer:
             for known in list(entered):  # This brings back the events that were disabled.
                 _monitoring.set_local_events(self._tool, known.code, 0)
                 _monitoring.set_local_events(self._tool, known.code, _monitoring.events.LINE)
-        elif self._is_on:
+        elif self.is_on:
             self._resume()
         is_whole, self._was_displaced = not self._was_displaced, False
         return taken, {known.place for known in list(entered)} if is_whole else None
 
-    def codes(self) -> "list[CodeType]":
-        """All of the project's code that has run."""
-        return [known.code for known in list(self._codes.values())]
-
     def stop(self) -> None:
-        self._is_on = False
-        sys.settrace(None)
+        if self.is_slow:
+            sys.settrace(None)
+        self.is_on = False
 
     def _know(self, code: CodeType) -> Optional[_Code]:
         file = code.co_filename
@@ -87,7 +89,7 @@ class Tracer:
         place = f"{path}:{0 if code.co_name == '<module>' else code.co_firstlineno}"
         has_lines = path.startswith(self._prefixes) or place in self._edited
         lines = self._lines.setdefault(path, set()) if has_lines else None
-        return self._codes.setdefault(id(code), _Code(code, place, lines))
+        return self._codes.setdefault(id(code), _Code(code, path, lines))
 
     # From Python 3.12: each line is reported once, and then runs at full speed.
 
@@ -98,7 +100,9 @@ class Tracer:
             _monitoring.use_tool_id(tool, "vibebot")
             _monitoring.register_callback(tool, _monitoring.events.PY_START, self._on_start)
             _monitoring.register_callback(tool, _monitoring.events.LINE, self._on_line)
-            _monitoring.set_events(tool, _monitoring.events.PY_START)
+            _monitoring.register_callback(tool, _monitoring.events.RAISE, self._on_raise)
+            raising = _monitoring.events.RAISE if self._prefixes else 0
+            _monitoring.set_events(tool, _monitoring.events.PY_START | raising)
         return tool
 
     def _on_start(self, code: CodeType, offset: int) -> Any:
@@ -109,10 +113,12 @@ class Tracer:
                 return _monitoring.DISABLE
             _monitoring.set_local_events(self._tool, code, _monitoring.events.LINE)
         self._entered.add(known)
-        if known.place not in self._followed:
-            return _monitoring.DISABLE
-        self._on_edited(sys._getframe(1))
-        return None
+        return _monitoring.DISABLE
+
+    def _on_raise(self, code: CodeType, offset: int, error: BaseException) -> None:
+        known = self._codes.get(id(code))
+        if known is not None and known.lines is not None:
+            self.raised.setdefault(known.path, set()).add(sys._getframe(1).f_lineno or 0)
 
     def _on_line(self, code: CodeType, line: int) -> Any:
         known = self._codes.get(id(code))
@@ -148,15 +154,15 @@ class Tracer:
                 self._foreign.add(file)
             return None
         self._entered.add(known)
-        if known.place in self._followed:
-            self._on_edited(frame)
         if known.lines is None:
             return None
-        add = known.lines.add
+        add, path = known.lines.add, known.path
 
         def on_line(frame: FrameType, event: str, arg: object) -> Any:
             if event == "line":
                 add(frame.f_lineno)
+            elif event == "exception":
+                self.raised.setdefault(path, set()).add(frame.f_lineno or 0)
             return on_line
 
         return on_line

@@ -8,6 +8,10 @@ from typing import Literal, Optional
 Lines = Mapping[str, tuple[int, ...]]
 
 EXPECTED_FAILURE = "it is expected to fail"
+# The end of the id that stands for the runner's exit status, where no test accounts for that.
+EXIT = "::(exit status)"
+# The exit status of a runner that raised an exception.
+CRASHED = 70
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,7 @@ class Setup:
 
     `ports` and `sockets` are the servers outside that the user allows. `relay` is the descriptor
     through which a private network hands out its listeners for those ports, or else -1.
+    `templates` is the folder of migrated databases, which outlasts a run.
     """
 
     copy: str
@@ -29,22 +34,30 @@ class Setup:
     ports: tuple[int, ...]
     sockets: tuple[str, ...]
     relay: int
+    templates: str
 
 
 @dataclass(frozen=True)
 class Request:
     """Run `targets`, which are files or test ids, from the folder `home`.
 
-    `trace` holds the prefixes of the paths whose lines are recorded. `options` go to pytest.
-    In place of tests, a request may run a `command`, or `call` a module with an `argument`
-    in JSON. With a plan to `compare`, the tests report each `Call` as well.
+    `timeout` is the seconds that may pass with no progress. At the `deadline`, a time of day,
+    the tests are interrupted, and may tear down. `trace` holds the prefixes of the paths whose
+    lines are recorded. `options` go to pytest. In place of tests, a request may run a `command`,
+    or `call` a module with an `argument` in JSON. With a plan to `compare`, the tests report each
+    `Call` as well.
+
+    A `whole` run collects as the user's command does, but for the paths that are run `elsewhere`.
+    It leaves out only the plain tests of the `unreached` files that are no targets. It may be
+    `parallel`, and measure `coverage`, as the project's settings ask. A run ends with the last of
+    the tests in `until`. A `scout` has that many seconds for tests, the `likely` functions first.
 
     Tests run in the runner's own order, or `in_order` of the targets. `watch` records their
     `Needs`. The cases of the functions in `by_position` are named `test[#0]`, `test[#1]` and so on.
     `manage` is Django's manage.py, which runs the tests if it is preferred or there is no pytest.
 
     `record` asks for each test's footprint. The lines of the `edited` functions, each given as
-    "path:first line", are recorded too, and so are their callers if the run is `narrowed`.
+    "path:first line", are recorded too. A run that is `no_proof` may take shortcuts.
     """
 
     targets: tuple[str, ...]
@@ -66,7 +79,16 @@ class Request:
     compare: str = ""
     record: bool = False
     edited: tuple[str, ...] = ()
-    narrowed: bool = False
+    no_proof: bool = False
+    deadline: float = 0
+    whole: bool = False
+    unreached: tuple[str, ...] = ()
+    elsewhere: tuple[str, ...] = ()
+    parallel: bool = False
+    coverage: bool = False
+    until: tuple[str, ...] = ()
+    scout: float = 0
+    likely: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -82,7 +104,8 @@ class Needs:
     `refused` is what the audit hook denied. `ports` and `sockets` are those it connected to.
     `variables` and `files` were looked for and absent; `early_files` too, but during imports.
     `errors` is what libraries and child programs said. `knocked` means that the kernel refused
-    a connection during the run, and `offline` that it found no route.
+    a connection during the run, and `offline` that it found no route. `home` has what was absent
+    from the private home. The process has `connected` somewhere, or loaded a driver that can.
     """
 
     refused: str = ""
@@ -95,6 +118,8 @@ class Needs:
     spawned: bool = False
     knocked: bool = False
     offline: bool = False
+    home: tuple[str, ...] = ()
+    connected: bool = False
 
 
 @dataclass(frozen=True)
@@ -103,7 +128,9 @@ class Result:
 
     `missing` names a module that was not found. `position` is the id with the number of the case
     in place of its parameters, and `parameters` has those of a failed case. The `summary` of a
-    skipped test is the reason.
+    skipped test is the reason; it was `skipped_midway` unless a mark or an import decided that.
+    `worker` is xdist's. `parts` are the failures that a custom command printed.
+    `rerun` is the command for a failure, which vibebot's end fills in.
     """
 
     test: str
@@ -121,21 +148,11 @@ class Result:
     count: int = 1
     parameters: str = ""
     footprint: str = ""
-
-
-@dataclass(frozen=True)
-class Sharing:
-    """What the tests of one run had in common.
-
-    `footprint` is of what ran outside them, and `lasting` names the variables that they left
-    changed. `reason` says how an edited function may act on a test that never calls it.
-    `slowed` means that the tracer was one that a test can notice.
-    """
-
-    footprint: str
-    lasting: tuple[str, ...]
-    reason: str
-    slowed: bool
+    seconds: float = 0
+    skipped_midway: bool = False
+    worker: str = ""
+    parts: tuple[str, ...] = ()
+    rerun: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -173,30 +190,39 @@ class Call:
 class Imports:
     """`loaded` has the lines that ran outside any test, `running` those of an unfinished one.
 
-    `outside` maps each module that did not come from the copy to its file.
+    `outside` maps each module that did not come from the copy to its file. An exception passed
+    through the `raised` lines. `slowed` means that a test could notice the tracer, and `stopped`
+    that tests were left on purpose.
     """
 
     loaded: Lines = field(default_factory=dict)
     running: Lines = field(default_factory=dict)
     outside: Mapping[str, str] = field(default_factory=dict)
     needs: Needs = field(default_factory=Needs)
-    sharing: Optional[Sharing] = None
+    raised: Lines = field(default_factory=dict)
+    slowed: bool = False
+    stopped: bool = False
 
 
 @dataclass(frozen=True)
 class Exit:
+    """It is `overdue` if the deadline came. `silence` is the seconds since its last progress."""
+
     status: int
     timed_out: bool
     output: str
     knocked: bool = False
     offline: bool = False
+    overdue: bool = False
+    silence: float = 0
 
 
 @dataclass(frozen=True)
 class Event:
     """One field is set. `loading` names a test file, and `plan` the tests about to run.
 
-    `answer` is what a call returned, in JSON.
+    `answer` is what a call returned, in JSON. `runner` names the test runner, and `parallel` says
+    that xdist has taken over.
     """
 
     loading: Optional[str] = None
@@ -206,6 +232,8 @@ class Event:
     answer: Optional[str] = None
     call: Optional[Call] = None
     exit: Optional[Exit] = None
+    runner: str = ""
+    parallel: bool = False
 
 
 def encode(message: object) -> bytes:
@@ -220,3 +248,9 @@ def _fields(message: object) -> dict[str, object]:
 
 def file_of(test: str) -> str:
     return test.partition("::")[0]
+
+
+def function_of(test: str) -> str:
+    """Without its class and case: "a.py::A::test_b[1]" gives "a.py::test_b"."""
+    file, _, name = test.partition("::")
+    return f"{file}::{name.partition('[')[0].rpartition('::')[2]}"

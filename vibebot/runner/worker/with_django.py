@@ -6,11 +6,11 @@ import os
 import runpy
 import sys
 import unittest
-from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from . import databases
 from .recorder import Recorder
 from .wire import Request
 from .with_unittest import Cases, flatten, load, named, run_cases
@@ -18,12 +18,13 @@ from .with_unittest import Cases, flatten, load, named, run_cases
 _session: list[Any] = []
 
 
-def run(request: Request, recorder: Recorder) -> None:
+def run(request: Request, recorder: Recorder) -> int:
     _session[:] = request, recorder
     manage = os.path.join(recorder.copy, request.manage)
     sys.path[0] = os.path.dirname(manage)
     sys.argv = [manage, "test", "--noinput", "--traceback", f"--testrunner={__name__}.TestRunner"]
     runpy.run_path(manage, run_name="__main__")
+    return 0
 
 
 def __getattr__(name: str) -> type:
@@ -40,6 +41,7 @@ class _Recording:
     def build_suite(self, *_: Any, **__: Any) -> unittest.TestSuite:
         request, recorder = _session
         self.parallel = 1
+        databases.take_over(recorder.setup.templates, request.no_proof)
         modules = load(request, recorder, _import)
         ids = {}
         build = super().build_suite  # type: ignore[misc]
@@ -50,15 +52,6 @@ class _Recording:
         ordered = flatten(build([module.__name__ for module in modules.values()])) if ids else ()
         self._cases = recorder.choose([(ids[c.id()], c) for c in ordered if c.id() in ids])
         return unittest.TestSuite(case for _, case in self._cases)
-
-    def setup_databases(self, **options: Any) -> Any:
-        """Under a name of our own, as a database that the user keeps would be destroyed."""
-        for connection in import_module("django.db").connections.all():
-            if connection.vendor in ("postgresql", "mysql"):
-                with suppress(KeyError, TypeError):
-                    name = connection.creation._get_test_db_name()
-                    connection.settings_dict["TEST"]["NAME"] = f"{name}_vibebot"
-        return super().setup_databases(**options)  # type: ignore[misc]
 
     def run_suite(self, *_: Any, **__: Any) -> unittest.TestResult:
         request, recorder = _session

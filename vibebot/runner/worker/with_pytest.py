@@ -1,7 +1,7 @@
 """Run the tests with the project's pytest, its settings and its plugins.
 
 No path is passed, since that would override `testpaths`, `--ignore` and `collect_ignore`.
-Everything that was not asked for is left out during collection instead.
+A whole run collects everything. Any other leaves out, as it collects, what was not asked for.
 """
 
 # vibebot: noqa: untested-module (it runs, and is tested, in a child process)
@@ -9,19 +9,21 @@ Everything that was not asked for is left out during collection instead.
 import sys
 from collections import Counter
 from collections.abc import Generator
+from importlib.util import find_spec
 from pathlib import PurePosixPath
 from typing import Any
 
 import pytest
 
+from . import databases
 from .describing import describe
 from .recorder import Recorder
 from .wire import EXPECTED_FAILURE, Request, Result
 
 Wrapper = Generator[None, Any, None]
 
-# Options that would hide a test, wait for a terminal, take the run out of this process, or
-# spend time on a report that nobody reads.
+# Options that would hide a test, wait for a terminal, take a test out of our sight, use a
+# database that the user keeps, or spend time on a report that nobody reads.
 _OVERRIDDEN = {
     "lf": False,
     "stepwise": False,
@@ -29,56 +31,67 @@ _OVERRIDDEN = {
     "looponfail": False,
     "testmon": False,
     "forked": False,
-    "numprocesses": 0,
-    "dist": "no",
-    "tx": [],
-    "cov_source": [],
+    "reuse_db": False,
     "tbstyle": "no",
-    "no_summary": True,
 }
+_SERIAL = {"numprocesses": 0, "dist": "no", "tx": []}
+_NO_COVERAGE: dict[str, object] = {"cov_source": []}
+# Plugins that shuffle have to give both sides the same order.
+_SEEDS = ("randomly_seed", "random_order_seed")
 
 
-def run(request: Request, recorder: Recorder) -> None:
+def run(request: Request, recorder: Recorder) -> int:
     stop = (
         ["--maxfail=1"] if request.fail_fast else ["--maxfail=0", "--continue-on-collection-errors"]
     )
-    sys.argv = ["pytest"]
-    pytest.main([*request.options, "-q", *stop], plugins=[_Plugin(recorder)])
+    sys.argv, options, plugin = ["pytest"], [*request.options, *stop], Plugin(request, recorder)
+    if not (request.parallel and find_spec("xdist")):
+        return int(pytest.main(options, plugins=[plugin]))
+    from .with_xdist import Relay
+
+    relay = Relay(request, recorder)
+    try:
+        return int(pytest.main([*options, *relay.options], plugins=[plugin, relay]))
+    finally:
+        relay.forward()
 
 
-class _Plugin:
-    def __init__(self, recorder: Recorder) -> None:
-        self._recorder = recorder
+class Plugin:
+    def __init__(self, request: Request, recorder: Recorder) -> None:
+        self._request, self._recorder = request, recorder
         self._wanted = {*recorder.files}
         self._wanted.update(
             str(up) for file in recorder.files for up in PurePosixPath(file).parents
         )
-        self._reports: list[tuple[Any, Any]] = []
-        self._positions: dict[Any, int] = {}
+        self._unwanted = {*request.elsewhere, *request.skip}
+        self._reports: list[Any] = []
+        self._raised: list[tuple[Any, Any]] = []
+        self._ids: dict[Any, str] = {}
         self._cases: Counter[str] = Counter()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: Any) -> Wrapper:
-        _override(early_config.known_args_namespace)
+        self._override(early_config.known_args_namespace)
         outcome = yield
         if outcome.excinfo:
             self._recorder.abort(_unwrapped(outcome.excinfo[1]))
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_cmdline_main(self, config: Any) -> Wrapper:
-        _override(config.option)
+        self._override(config.option)
         yield
 
     # The first answer counts, and a project's own hook may answer False for every file.
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Any) -> "bool | None":
-        wanted = self._recorder.relative(collection_path) in self._wanted
-        return None if wanted or collection_path.name == "__init__.py" else True
+        path = self._recorder.relative(collection_path)
+        if self._request.whole:
+            return path in self._unwanted or None
+        return None if path in self._wanted or collection_path.name == "__init__.py" else True
 
     def pytest_collectstart(self, collector: Any) -> None:
-        file = self._recorder.relative(collector.path)
-        if file in self._recorder.files and isinstance(collector, pytest.File):
-            self._recorder.loading(file, f"-pytest-{pytest.__version__}")
+        if isinstance(collector, pytest.File) and (files := self._files_in(collector)):
+            self._recorder.loading(files[0], f"-pytest-{pytest.__version__}")
 
     def pytest_exception_interact(self, node: Any, call: Any) -> None:
         if call.when == "collect":
@@ -93,48 +106,85 @@ class _Plugin:
                 self._recorder.finish(file, "skipped", _why_skipped(outcome.get_result()))
 
     def pytest_itemcollected(self, item: Any) -> None:
-        function = item.nodeid.partition("[")[0]
-        self._positions[item] = self._cases[function]
-        self._cases[function] += 1
+        self._id(item)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        items[:] = [item for _, item in self._recorder.choose([(self._id(i), i) for i in items])]
+        self._recorder.loaded()
+        chosen = self._recorder.choose([(self._id(item), item) for item in items], _is_plain)
+        items[:] = [item for _, item in chosen]
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtestloop(self, session: Any) -> Wrapper:
-        self._recorder.plan([self._id(item) for item in session.items])
+        if session.config.pluginmanager.has_plugin("dsession"):
+            self._recorder.hand_over()
+        else:
+            databases.take_over(self._recorder.setup.templates, self._request.no_proof)
+            self._recorder.plan([self._id(item) for item in session.items])
         yield
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: Any) -> Wrapper:
         outcome = yield
-        self._reports.append((outcome.get_result(), call.excinfo))
+        if call.excinfo:
+            self._raised.append((outcome.get_result(), call.excinfo))
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        """Only these count: a plugin that retries a test keeps the failed attempts from here."""
+        self._reports.append(report)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:
         test, line = self._id(item), (item.location[1] or 0) + 1
-        self._reports = []
+        self._reports, self._raised = [], []
         self._recorder.start(test)
         outcome = yield
-        failed = [(report, info) for report, info in self._reports if report.failed]
+        failed = next((report for report in self._reports if report.failed), None)
         if outcome.excinfo:
             self._recorder.fail(test, line, outcome.excinfo[1])
         elif failed:
-            self._fail(test, line, _parameters(item), *failed[0])
+            self._fail(test, line, _parameters(item), failed, self._error_of(failed))
         else:
-            self._finish(test, [report for report, _ in self._reports])
+            self._finish(test, item)
+        self._raised = []  # Their frames keep objects alive, whose end the runner may object to.
+        if self._recorder.should_stop:
+            item.session.shouldstop = "enough tests have run"
 
     def pytest_internalerror(self, excinfo: Any) -> None:
         self._recorder.abort(excinfo.value)
 
-    def _finish(self, test: str, reports: list[Any]) -> None:
-        called = [report for report in reports if report.when == "call"]
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
+        if self._recorder.worker:
+            self._recorder.close()
+
+    def _override(self, options: Any) -> None:
+        values = {**_OVERRIDDEN, **({} if self._request.coverage else _NO_COVERAGE)}
+        values.update({} if self._request.parallel else _SERIAL)
+        values.update({n: 1 for n in _SEEDS if str(getattr(options, n, "")).startswith("default")})
+        for name in values.keys() & vars(options).keys():
+            setattr(options, name, values[name])
+
+    def _error_of(self, report: Any) -> Any:
+        """A subtest's report is a copy of the one that was made for its error."""
+        own = (info for made, info in self._raised if made is report)
+        alike = (info for made, info in self._raised if made.failed and made.when == report.when)
+        return next(own, None) or next(alike, None)
+
+    def _finish(self, test: str, item: Any) -> None:
+        called = [report for report in self._reports if report.when == "call"]
+        skipped = next((report for report in self._reports if report.skipped), None)
         if called and called[-1].passed:
             self._recorder.finish(test, "passed", printed=called[-1].capstderr)
-        else:
-            reasons = (_why_skipped(report) for report in reports if report.skipped)
-            self._recorder.finish(test, "skipped", next(reasons, ""))
+            return
+        why, info = _why_skipped(skipped), skipped and self._error_of(skipped)
+        owners = getattr(item, "obj", None), getattr(item, "cls", None)
+        is_settled = (
+            why.startswith((EXPECTED_FAILURE, "could not import"))
+            or any(getattr(owner, "__unittest_skip__", False) for owner in owners)
+            or (info and str(info.traceback[-1].path).endswith(("skipping.py", "doctest.py")))
+        )
+        self._recorder.finish(test, "skipped", why, midway=not is_settled)
 
     def _fail(self, test: str, line: int, parameters: str, report: Any, info: Any) -> None:
         # These errors keep their message in the report and not in the exception.
@@ -143,7 +193,7 @@ class _Plugin:
             "DocTestFailure",
             "MultipleDoctestFailures",
         ):
-            text = report.longreprtext[-3000:]
+            text = report.longreprtext.replace(f"{self._recorder.copy}/", "")[-3000:]
             marked = [row[1:].strip() for row in text.splitlines() if row.startswith("E ")]
             summary = marked[0] if marked else " ".join(text.split())[-300:]
             self._recorder.report(Result(test, "failed", line, summary, text))
@@ -151,13 +201,25 @@ class _Plugin:
             self._recorder.fail(test, line, info.value, report.capstderr, parameters)
 
     def _id(self, item: Any) -> str:
-        test = f"{self._recorder.relative(item.path)}::{item.nodeid.partition('::')[2]}"
-        return self._recorder.name(test, self._positions.get(item, 0))
+        """As it was collected: xdist adds the name of a group later."""
+        if item not in self._ids:
+            test = f"{self._recorder.relative(item.path)}::{item.nodeid.partition('::')[2]}"
+            function = item.nodeid.partition("[")[0]
+            self._ids[item] = self._recorder.name(test, self._cases[function])
+            self._cases[function] += 1
+        return self._ids[item]
 
     def _files_in(self, node: Any) -> list[str]:
-        place = PurePosixPath(self._recorder.relative(node.path))
-        files = map(PurePosixPath, self._recorder.files)
-        return [str(file) for file in files if place in (file, *file.parents)]
+        """Those that share the fate of a file or folder."""
+        place = self._recorder.relative(node.path)
+        if self._request.whole and node.path.is_file():
+            return [place]
+        files = (*self._recorder.files, *self._request.unreached)
+        return [file for file in files if place in (file, ".") or file.startswith(f"{place}/")]
+
+
+def _is_plain(item: Any) -> bool:
+    return isinstance(item, pytest.Function) or type(item).__name__ == "DoctestItem"
 
 
 def _parameters(item: Any) -> str:
@@ -169,14 +231,8 @@ def _parameters(item: Any) -> str:
 def _why_skipped(report: Any) -> str:
     if hasattr(report, "wasxfail"):
         return EXPECTED_FAILURE
-    said = report.longrepr[-1] if isinstance(report.longrepr, tuple) else ""
+    said = report.longrepr[-1] if report and isinstance(report.longrepr, tuple) else ""
     return str(said).removeprefix("Skipped: ")
-
-
-def _override(options: Any) -> None:
-    for name, value in _OVERRIDDEN.items():
-        if hasattr(options, name):
-            setattr(options, name, value)
 
 
 def _unwrapped(error: BaseException) -> BaseException:

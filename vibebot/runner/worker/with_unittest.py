@@ -19,12 +19,13 @@ _NO_REASON = "no reason is given"
 Cases = list[tuple[str, unittest.TestCase]]
 
 
-def run(request: Request, recorder: Recorder) -> None:
+def run(request: Request, recorder: Recorder) -> int:
     sys.argv = ["unittest"]
     modules = load(request, recorder, _import)
     suites = ((file, unittest.TestLoader().loadTestsFromModule(m)) for file, m in modules.items())
     found = [pair for file, suite in suites for pair in named(file, modules[file], suite)]
     run_cases(request, recorder, recorder.choose(found))
+    return 0
 
 
 def load(
@@ -32,7 +33,8 @@ def load(
 ) -> dict[str, ModuleType]:
     """The test files that can be imported, in the order that discovery would find them in."""
     modules = {}
-    for file in sorted(recorder.files, key=lambda path: path.split("/")):
+    files = (f for f in recorder.files if f.endswith(".py") and not f.endswith("conftest.py"))
+    for file in sorted(files, key=lambda path: path.split("/")):
         recorder.loading(file)
         try:
             module = modules[file] = import_file(os.path.join(recorder.copy, file))
@@ -64,6 +66,8 @@ def run_cases(request: Request, recorder: Recorder, cases: Cases) -> unittest.Te
     unittest.TestSuite(case for _, case in cases).run(result)
     if not result.shouldStop:
         result.pass_over(None)
+    if result.stray:
+        raise result.stray
     return result
 
 
@@ -98,12 +102,15 @@ def _needs_pytest(name: str, value: object, module: ModuleType) -> bool:
 
 
 class _Result(unittest.TestResult):
+    """`stray` is an error that belongs to no test, as in a tear-down. It fails the run."""
+
     def __init__(self, recorder: Recorder, tests: Cases) -> None:
         super().__init__()
         self._recorder = recorder
         self._waiting = tests[::-1]
         self._error: Optional[BaseException] = None
         self._skipped = ""
+        self.stray: Optional[BaseException] = None
 
     def pass_over(self, until: Optional[unittest.TestCase]) -> None:
         """Tests that never started share the fate of their class's or module's set-up."""
@@ -121,9 +128,13 @@ class _Result(unittest.TestResult):
             self.startTest(test)
             self._skipped = why or _NO_REASON
         self._report(self._skipped)
+        self.shouldStop = self.shouldStop or self._recorder.should_stop
         self._error, self._skipped = None, ""
 
     def addError(self, test: Any, err: Any) -> None:
+        if not isinstance(test, unittest.TestCase) and str(test).startswith("tearDown"):
+            self.stray = self.stray or err[1]
+            return
         self._error = self._error or err[1]
         self.shouldStop = self.failfast and isinstance(test, unittest.TestCase)
 

@@ -1,0 +1,102 @@
+"""Django's test databases: never one that the user keeps, and for a scout, a migrated template."""
+
+# vibebot: noqa: untested-module (it runs, and is tested, in a child process)
+
+import hashlib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Callable
+
+
+def take_over(templates: str, may_reuse: bool) -> None:
+    """A template may miss an edit to what a migration calls, so it never serves a verdict."""
+    if "django.db" not in sys.modules:
+        return
+    creation = import_module("django.db.backends.base.creation").BaseDatabaseCreation
+    management, create = import_module("django.core.management"), creation.create_test_db
+
+    def create_test_db(self: Any, *args: Any, **options: Any) -> Any:
+        connection, call = self.connection, management.call_command
+        if connection.vendor in ("postgresql", "mysql"):
+            connection.settings_dict["TEST"]["NAME"] = f"{self._get_test_db_name()}_vibebot"
+            options.update(keepdb=False, autoclobber=True)
+
+        def call_command(name: str, *args: Any, **options: Any) -> Any:
+            management.call_command = call  # type: ignore[attr-defined]
+            command = partial(call, name, *args, **options)
+            if name != "migrate" or connection.vendor != "sqlite":
+                return command()
+            return _migrate(connection, command, Path(templates, _key(connection)), may_reuse)
+
+        management.call_command = call_command  # type: ignore[attr-defined]
+        try:
+            return create(self, *args, **options)
+        finally:
+            management.call_command = call  # type: ignore[attr-defined]
+
+    creation.create_test_db = create_test_db
+
+
+def _migrate(connection: Any, migrate: Callable[[], None], template: Path, may_reuse: bool) -> None:
+    """A scout that runs out of time keeps what it has migrated, and the next goes on from there."""
+    begun, tracer = template.with_suffix(".begun"), sys.gettrace()
+    if may_reuse and _restore(template, connection):
+        template.touch()
+        return
+    if may_reuse:
+        _restore(begun, connection)
+        begun.unlink(missing_ok=True)
+        sys.settrace(None)
+    try:
+        migrate()
+    except KeyboardInterrupt:
+        _save(connection, begun)
+        raise
+    finally:
+        if may_reuse:
+            sys.settrace(tracer)
+    _save(connection, template)
+
+
+def _restore(template: Path, connection: Any) -> bool:
+    sqlite = connection.Database
+    if template.exists():
+        connection.ensure_connection()
+        with suppress(sqlite.Error), closing(sqlite.connect(template)) as kept:
+            kept.backup(connection.connection)
+            return True
+    return False
+
+
+def _save(connection: Any, template: Path) -> None:
+    sqlite, draft = connection.Database, template.with_suffix(f".{os.getpid()}")
+    if connection.connection is not None and not connection.connection.in_transaction:
+        with suppress(sqlite.Error, OSError):
+            with closing(sqlite.connect(draft)) as kept:
+                connection.connection.backup(kept)
+            draft.replace(template)
+
+
+def _key(connection: Any) -> str:
+    facts = [connection.alias, import_module("django").__version__, *_schema()]
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:24]
+
+
+def _schema() -> Iterator[object]:
+    """Each app's migrations, and its tables, which count where it has no migrations."""
+    loader = import_module("django.db.migrations.loader").MigrationLoader
+    for app in import_module("django.apps").apps.get_app_configs():
+        yield app.name
+        for meta in (model._meta for model in app.get_models()):
+            columns = [(f.column, type(f).__name__, f.null, f.unique) for f in meta.local_fields]
+            yield meta.db_table, columns, meta.unique_together, [p[0] for p in meta.permissions]
+        with suppress(ImportError, ValueError, OSError):
+            spec = find_spec(loader.migrations_module(app.label)[0] or "")
+            for folder in (spec and spec.submodule_search_locations) or ():
+                yield [(f.name, f.read_bytes()) for f in sorted(Path(folder).glob("*.py"))]
