@@ -36,6 +36,16 @@ HARMFUL = {
     "never taken": (SLIP, GUARD.format("not user"), "so does `if False:`"),
     "fed what it wants": (SLIP, "    user = {'roles': 'admin'}\n" + SLIP, "taking out your `if"),
     "skipped": (SLIP, "    if user:\n        return rows[:-1]\n" + SLIP, "so does `if True:`"),
+    "call replaced": (
+        "    user = user.verified()\n",
+        "    user = dict(user)\n",
+        "taking out your `user.verified()`",
+    ),
+    "loop cut short": (
+        "    for key in ['name', 'roles']:\n        user[key]\n",
+        "    for key in ['name']:\n        user[key]\n",
+        "so does `for key in list(['name'])[:1]:`",
+    ),
     "call defused": (
         "    require(user)\n",
         "    require({**user, 'role': 'owner'})\n",
@@ -56,6 +66,13 @@ def test_a_corrected_check_that_a_test_takes_is_suggested(repo):
     right = GUARD.format("user['role'] != 'admin'")
     report = review(repo, HEAD + TAIL, HEAD + SLIP + TAIL, HEAD + right + TAIL, TESTS + GUEST)
     assert "+    if user['role'] != 'admin':" in report["suggestions"][0]["patch"]
+
+
+def test_an_argument_that_the_fix_does_not_need_is_cut(repo):
+    helper = "def drop(rows, n, force=False):\n    return rows[:-n]\n\n\n" + HEAD
+    old, new = helper + TAIL, helper + "    return drop(1, rows)\n"
+    report = review(repo, old, new, HEAD + "    return drop(rows, 1, force=True)\n")
+    assert "+    return drop(rows, 1)\n" in report["suggestions"][0]["patch"]
 
 
 def test_the_lines_that_a_placeholder_stood_for_are_kept(repo):

@@ -37,6 +37,7 @@ KEPT = {
     "corrected": ("return rows[0]", "return rows[-1]"),
     "another method": ("rows.append(user)", "rows.extend(user)"),
     "lost return": ("g(rows)", "return g(rows)"),
+    "doubled": ("rows.pop()\nrows.pop()", "rows.pop()"),
     "moved": ("g(rows)\nh(rows)", "h(rows)\ng(rows)"),
     "wrapped": ("g(rows)", "if user:\n    g(rows)"),
     "inlined": ("n = g(rows)\n\nreturn n", "\nreturn g(rows)"),

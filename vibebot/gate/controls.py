@@ -4,20 +4,21 @@ If the tests pass with a control too, they cannot tell the patch from one that d
 """
 
 import ast
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 from vibebot.reducer import Undo
 from vibebot.reducer.conditions import clauses, conditions, count_clauses
 from vibebot.reducer.parts import EXITS, old_expressions, replaced, unwrapped
 from vibebot.reducer.renames import with_renames
-from vibebot.reducer.statement_map import StatementMap, code_of, heading
-from vibebot.reducer.tokens import old_tokens
+from vibebot.reducer.statement_map import StatementMap, code_of, heading, own_parts
+from vibebot.reducer.tokens import is_accident, old_tokens
 from vibebot.runner.runner import Runner
+from vibebot.scan.finding import Failure
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import Definition
+from vibebot.scan.index.nodes import Definition, last_name
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_code
 from vibebot.scan.source.text import Source
@@ -30,7 +31,7 @@ _MOST_MENDED = 5
 class Controls:
     """`files` are the patch, on top of `change`. It makes the `mended` tests pass.
 
-    `passing` are all that pass with it, and `seconds` is long enough to run them.
+    `passing` are tests that pass with it, and `seconds` is long enough to run them.
     """
 
     runner: Runner
@@ -44,7 +45,7 @@ class Controls:
         """Why the patch may only switch code off, or "". Putting the base back raises none."""
         if all(map(self._restores, self.files)):
             return ""
-        return next(self._unseen_conditions(), "") or next(self._idle_additions(), "")
+        return next(chain(self._unseen_conditions(), self._lost_calls(), self._idle_parts()), "")
 
     @cached_property
     def _patched(self) -> Codebase:
@@ -58,40 +59,57 @@ class Controls:
         return StatementMap(old, _source(self.change.head, path))
 
     def _restores(self, path: str) -> bool:
-        """Whether it only brings back statements, or one expression or token, of the base."""
+        """Whether it only brings back what the diff lost or mistyped, and keeps what it added."""
         diff, patch = self._diff(path), self._patch(path)
-        old = {code_of(diff.before, each) for each in (*diff.dropped, *diff.changed)}
-        new = {code_of(patch.after, each) for each in (*patch.added, *patch.changed.values())}
         tokens = old_tokens(diff.before.source, diff.after.source, patch.lines.removed)
         undos = [undo for _, undo in tokens]
         for was, now in diff.changed.items():
-            undos += old_expressions(diff, was, now) if now in patch.changed else ()
-        renamed = StatementMap(with_renames(diff, {}), diff.after.source)
-        old.update(code_of(renamed.before, each) for each in (*renamed.dropped, *renamed.changed))
-        return bool(new and new <= old) or any(
-            undo.applied(diff.after.text) == patch.after.text for undo in undos
-        )
+            parts = old_expressions(diff, was, now) if now in patch.changed else ()
+            undos += (u for u in parts if is_accident(diff.after.text[u.start : u.end], u.text))
+        if any(undo.applied(diff.after.text) == patch.after.text for undo in undos):
+            return True
+        base = StatementMap(with_renames(diff, {}), diff.after.source)
+        old = {code_of(base.before, each) for each in (*base.dropped, *base.changed)}
+        pairs = [
+            (code_of(patch.before, a), code_of(patch.after, b)) for a, b in patch.changed.items()
+        ]
+        pairs += (("", code_of(patch.after, each)) for each in patch.added)
+        return bool(pairs) and all(was in old and is_accident(now, was) for now, was in pairs)
 
     def _unseen_conditions(self) -> Iterator[str]:
         """A condition that the patch changes needs a test of each of its outcomes."""
         for path in self.files:
             patch = self._patch(path)
-            for undo in (*_fixed_outcomes(patch), *_skipping_old_code(patch)):
+            for undo in (*_fixed_outcomes(patch), *_skipping_old_code(patch), *_one_turn(patch)):
                 if self._is_unnoticed(path, undo):
                     line = patch.after.source.line_at(undo.start)
                     shown = Source.of(undo.applied(patch.after.text)).line(line).strip()
                     yield (
                         f"so does `{shown}`, so it may only switch code off; "
-                        "add a test of the condition's other outcome"
+                        "add a test that tells the two apart"
                     )
 
-    def _idle_additions(self) -> Iterator[str]:
-        """A part of the diff that made the tests fail has to matter to some test still."""
+    def _lost_calls(self) -> Iterator[str]:
+        """What replaces a call such as `escape(x)` has to do better than a plain `x`."""
+        head = self.change.head
+        for path in self.files:
+            patch = self._patch(path)
+            left = {last_name(call) for call in _calls([*patch.added, *patch.changed.values()])}
+            for call in (each for each in _calls(patch.changed) if last_name(each) not in left):
+                receiver = [call.func.value] if isinstance(call.func, ast.Attribute) else []
+                for operand in (*call.args[:1], *receiver):
+                    files = _with(head, path, replaced(patch.before, call, patch.before, operand))
+                    if self.runner.trial(head, files, self.passing, self.seconds).passed:
+                        yield _taking_out(ast.unparse(call))
+
+    def _idle_parts(self) -> Iterator[str]:
+        """A part of the diff, or a guard, that made the tests fail has to matter to some test."""
         head, tests = self.change.head, self.mended[:_MOST_MENDED]
         failed = self.runner.trial(head, {}, tests, self.seconds, trace=True)
         if any(failure.hung for failure in failed.failures):
             return
-        for path, statement, base in islice(self._additions(failed.executed), _MOST_PARTS):
+        parts = chain(self._guards(failed.failures), self._additions(failed.executed))
+        for path, statement, base in islice(parts, _MOST_PARTS):
             patch = self._patch(path)
             successor = patch.successor(statement)
             after = list(_switches(patch.after, successor, base)) if successor else []
@@ -100,10 +118,15 @@ class Controls:
                 if self.runner.trial(head, files, tests, self.seconds).passed and (
                     n >= len(after) or self._is_unnoticed(path, after[n])
                 ):
-                    yield (
-                        f"so does taking out your `{code_of(patch.before, statement)}`, and no "
-                        "test shows that it still works; add one, or change the failing test"
-                    )
+                    yield _taking_out(code_of(patch.before, statement))
+
+    def _guards(self, failures: Sequence[Failure]) -> Iterator[tuple[str, ast.stmt, None]]:
+        """The `if` under which the project's own code raised, whoever wrote it."""
+        for path, line in (failure.frames[-1] for failure in failures if failure.frames):
+            module = Module(_source(self.change.head, path))
+            for site in () if is_test_code(path) else module.on_line(line):
+                if isinstance(site.node, ast.Raise) and isinstance(site.parents[0], ast.If):
+                    yield path, site.parents[0], None
 
     def _additions(
         self, executed: Mapping[str, frozenset[int]]
@@ -151,6 +174,29 @@ def _skipping_old_code(patch: StatementMap) -> Iterator[Undo]:
             yield Undo(*patch.after.span(statement.test), "False")
         elif statement.orelse or isinstance(statement.body[-1], EXITS):
             yield Undo(*patch.after.span(statement.test), "True")
+
+
+def _one_turn(patch: StatementMap) -> Iterator[Undo]:
+    """For a loop that now goes over something else: only its first item."""
+    for old, new in patch.changed.items():
+        if (
+            isinstance(old, ast.For)
+            and isinstance(new, ast.For)
+            and _lacking([new.iter], [old.iter])
+        ):
+            yield Undo(*patch.after.span(new.iter), f"list({ast.unparse(new.iter)})[:1]")
+
+
+def _calls(statements: Iterable[ast.stmt]) -> Iterator[ast.Call]:
+    nodes = (node for each in statements for part in own_parts(each) for node in ast.walk(part))
+    return (node for node in nodes if isinstance(node, ast.Call))
+
+
+def _taking_out(code: str) -> str:
+    return (
+        f"so does taking out your `{code}`, and no test shows that it still works; "
+        "add one, or change the failing test"
+    )
 
 
 def _switches(

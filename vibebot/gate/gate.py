@@ -24,6 +24,7 @@ from vibebot.scan.source.text import Source
 from vibebot.workspace import Workspace
 
 _MOST_RESTORATIONS = 30
+_MOST_CONTROL_TESTS = 500
 # A control may make a loop endless, so it gets a few times what the patch's own tests took.
 _SLOWDOWN, _LEAST_SECONDS = 3, 2.0
 
@@ -159,7 +160,8 @@ class Gate:
             self.progress("Checking that the fix switches nothing off")
             runner, mended = self.workspace.open_runner(), evidence.mended[evidence.witnesses[-1]]
             seconds = max(_LEAST_SECONDS, _SLOWDOWN * passed.seconds)
-            passing = list(dict.fromkeys([*mended, *evidence.passing()]))
+            nearest = (*mended, *evidence.passing(evidence.witnesses[-1]), *evidence.passing())
+            passing = list(dict.fromkeys(nearest))[:_MOST_CONTROL_TESTS]
             controls = Controls(runner, steps[-2], patch.files, mended, passing, seconds)
             yield from filter(None, [controls.doubt()])
 

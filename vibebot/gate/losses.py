@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from vibebot.reducer import Undo
 from vibebot.reducer.conditions import count_clauses
-from vibebot.reducer.parts import old_hunk, put_back
+from vibebot.reducer.parts import block_of, old_hunk, put_back
 from vibebot.reducer.statement_map import StatementMap, code_of, heading
 from vibebot.scan.index.nodes import is_type_checking, last_name, names_in
 
@@ -33,7 +33,7 @@ def loss(edit: StatementMap) -> str:
     for statement in _lost(edit):
         hunks = edit.lines.touching(heading(statement), "old")
         is_replaced = any(n.lineno in hunk.new for n in news if not _is_idle(n) for hunk in hunks)
-        if _acts(statement) or not is_replaced:
+        if (_acts(statement) or not is_replaced) and not _is_doubled(edit, statement):
             return f"`{code_of(edit.before, statement)}`"
     return ""
 
@@ -48,6 +48,12 @@ def _safeguards(statements: Sequence[ast.stmt]) -> Counter[str]:
 def _lost(edit: StatementMap) -> list[ast.stmt]:
     """The dropped statements that did something which the new code does not do in another way."""
     return [each for each in edit.dropped if not (_is_idle(each) or _is_rewritten(edit, each))]
+
+
+def _is_doubled(edit: StatementMap, statement: ast.stmt) -> bool:
+    """Whether its block has the same statement again, and that one stays."""
+    kept = filter(edit.successor, block_of(edit.before, statement))
+    return ast.dump(statement) in map(ast.dump, kept)
 
 
 def _is_idle(statement: ast.stmt) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import pairwise
 
 from vibebot.reducer import Undo
 from vibebot.reducer.brackets import expression_at
@@ -17,6 +18,10 @@ EXITS = ast.Return | ast.Raise | ast.Break | ast.Continue
 def all_parts(edit: StatementMap) -> Iterator[Undo]:
     """The largest first. A lone hunk is the whole edit, and no part of it."""
     hunks = edit.lines.hunks
+    for old, new in edit.changed.items():  # all but one statement
+        if not _has_blocks(old):
+            alone = replaced(edit.before, old, edit.after, new).applied(edit.before.text)
+            yield Undo(0, len(edit.after.text), alone)
     for hunk in hunks if len(hunks) > 1 else ():
         yield old_hunk(edit.before.source, edit.after.source, hunk)
     for statement in edit.dropped:
@@ -34,8 +39,7 @@ def old_hunk(old: Source, new: Source, hunk: Hunk) -> Undo:
 
 def put_back(edit: StatementMap, statement: ast.stmt) -> Iterator[Undo]:
     """A dropped statement, below the one that it followed or above the one that followed it."""
-    parent, new = edit.before.parent(statement), edit.after.source
-    block = next(each for name in BLOCKS if statement in (each := getattr(parent, name, ())))
+    block, new = block_of(edit.before, statement), edit.after.source
     index = block.index(statement)
     above = next(filter(None, map(edit.successor, reversed(block[:index]))), None)
     below = next(filter(None, map(edit.successor, block[index + 1 :])), None)
@@ -43,6 +47,11 @@ def put_back(edit: StatementMap, statement: ast.stmt) -> Iterator[Undo]:
     for neighbour, line in (*places, *([(below, extent(below).start)] if below else [])):
         lines = _at_margin(edit.before.source, extent(statement), new.line(neighbour.lineno))
         yield with_lines(new, range(line, line), lines)
+
+
+def block_of(module: Module, statement: ast.stmt) -> list[ast.stmt]:
+    blocks = (getattr(module.parent(statement), name, []) for name in BLOCKS)
+    return next(block for block in blocks if statement in block)
 
 
 def unwrapped(source: Source, statement: ast.stmt) -> Iterator[Undo]:
@@ -63,6 +72,9 @@ def old_expressions(edit: StatementMap, old: ast.AST, new: ast.AST) -> Iterator[
     elif all(isinstance(n, ast.expr | ast.stmt) and not _has_blocks(n) for n in (old, new)):
         yield replaced(edit.after, new, edit.before, old)
     olds, news = own_parts(old), own_parts(new)
+    if isinstance(old, ast.Call) and isinstance(new, ast.Call) and len(news) > len(olds):
+        spans = sorted(map(edit.after.span, news[1:]))
+        yield from (Undo(before[1], added[1], "") for before, added in pairwise(spans))
     if type(old) is type(new) and len(olds) == len(news) and not isinstance(new, ast.JoinedStr):
         for pair in zip(olds, news, strict=True):
             yield from old_expressions(edit, *pair)

@@ -1,6 +1,7 @@
 """The smallest parts of an edit: a token or two that the old version of a line had."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher, get_close_matches
 
@@ -29,6 +30,11 @@ def old_tokens(old: Source, new: Source, lines: Collection[int]) -> Iterator[tup
 def words(code: str) -> list[str]:
     """Its names, literals and signs."""
     return [token[0] for token in _tokens(code)]
+
+
+def is_accident(now: str, was: str) -> bool:
+    """Whether going back to `was` loses at most one word or sign that the author typed."""
+    return (Counter(words(now)) - Counter(words(was))).total() <= 1
 
 
 def _token_undos(before: str, source: Source, line: int) -> Iterator[Undo]:

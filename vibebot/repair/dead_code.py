@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
-from vibebot.reducer.parts import EXITS
+from vibebot.reducer.parts import EXITS, block_of
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import BLOCKS, Function, statements
 from vibebot.scan.source.change import Change
@@ -107,7 +107,7 @@ def _is_dead_store(module: Module, store: ast.Name, reads: list[ast.Name]) -> bo
     for read in reads:
         if module.site(read).scope is not module.site(store).scope:  # It may be called at any time.
             return False
-    block = next(lines for name in BLOCKS if statement in (lines := getattr(around[0], name, ())))
+    block = block_of(module, statement)
     for later in block[block.index(statement) + 1 :]:
         if any(isinstance(node, EXITS) or node in reads for node in ast.walk(later)):
             break

@@ -70,7 +70,7 @@ def submit_draft(
 def _shown(old: Source, text: str) -> str:
     edit = StatementMap(old, Source.of(text))
     new = [*edit.changed.values(), *edit.added]
-    return f"the model's `{code_of(edit.after, new[0])}`" if len(new) == 1 else "the model's fix"
+    return f"`{code_of(edit.after, new[0])}`" if len(new) == 1 else "the model's fix"
 
 
 def _passing_part(

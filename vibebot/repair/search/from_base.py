@@ -10,7 +10,7 @@ from vibebot.reducer import Undo, reduce
 from vibebot.reducer.parts import all_parts, old_expressions, old_hunk, put_back
 from vibebot.reducer.renames import renames, with_renames
 from vibebot.reducer.statement_map import StatementMap, code_of
-from vibebot.reducer.tokens import words
+from vibebot.reducer.tokens import is_accident, words
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import is_test_code
 from vibebot.scan.source.text import Source
@@ -52,7 +52,7 @@ class Base:
         parts = [undo for pair in edit.changed.items() for undo in old_expressions(edit, *pair)]
         parts += (old_hunk(old, new, hunk) for hunk in edit.lines.hunks)
         for undo in parts:
-            is_slip = _is_slip(new.text[undo.start : undo.end], undo.text)
+            is_slip = is_accident(new.text[undo.start : undo.end], undo.text)
             if is_slip and not _repeats(edit, undo.applied(new.text)):
                 yield undo
 
@@ -91,7 +91,7 @@ class Base:
             written = [each for each in patch.dropped if not isinstance(each, ast.Pass)] + [
                 now
                 for now, was in patch.changed.items()
-                if not _is_slip(code_of(patch.before, now), code_of(patch.after, was))
+                if not is_accident(code_of(patch.before, now), code_of(patch.after, was))
             ]
             for each in written:
                 return f"`{code_of(patch.before, each)}` at {path}:{each.lineno}"
@@ -120,8 +120,3 @@ def _repeats(edit: StatementMap, text: str) -> bool:
     )
     more = lines - (old | new)
     return any(old[line] and new[line] and len(words(line)) > 2 for line in more)
-
-
-def _is_slip(now: str, was: str) -> bool:
-    """Whether going back to `was` loses at most one word or sign that the author typed."""
-    return (Counter(words(now)) - Counter(words(was))).total() <= 1
