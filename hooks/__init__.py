@@ -1,1 +1,1 @@
-"""Plain git hooks, which `vibebot install` copies."""
+"""Plain git hooks, which `vibebot install` copies, and the workflow that `init` offers."""

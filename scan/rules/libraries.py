@@ -157,7 +157,7 @@ def unread_libraries(head: Codebase, changed: Iterable[str]) -> str:
     listed = f"libraries were not read ({', '.join(names[:3])}{', ...' * (len(names) > 3)})"
     if all(head.environment_of(path) for path, _ in unread):
         return f"{listed}, as the environment lacks them; install the project's dependencies"
-    advice = "make a .venv beside the project, or set VIBEBOT_PYTHON"
+    advice = "make or activate one, and run `vibebot init`"
     return f"{listed}, as no environment was found; {advice}"
 
 

@@ -219,3 +219,15 @@ def test_the_review_after_a_comment_marks_the_commit_for_a_required_check(result
         subprocess.run(["bash", "-ec", jobs["status"]["steps"][0]["run"]], env=env, check=True)
     assert "review" in jobs
     assert seen == [("/repos/a/b/statuses/abc", "Bearer t", "review", state)]
+
+
+def test_a_review_without_a_verdict_is_posted_and_then_fails(repo, github, act, monkeypatch):
+    repo.git("switch", "--create", "blind", "main")
+    lookup = "import os\nos.environ['SHOP_MODE']\n"
+    github.push(github.base, commit(repo, {"shop/orders.py": lookup + ORDERS}))
+    monkeypatch.setenv("SHOP_MODE", "on")
+    sides = {"base": {"sha": github.base}, "head": {"sha": github.head}}
+    event = {"pull_request": {"number": NUMBER, **sides}}
+    done = act(event=event)
+    assert (done.status, "Post" in done.environments) == (2, True), done.log
+    assert act(event=event, accept_gaps="variable:SHOP_MODE", post="false").status == 0

@@ -42,6 +42,11 @@ def test_workflows_pass_only_inputs_that_our_actions_have(file):
         assert not ours or step.get("with", {}).keys() <= inputs[name.partition("@")[0]].keys()
 
 
+def test_the_workflow_that_init_offers_is_the_example():
+    example = GITHUB / "examples/github-hosted.yml"
+    assert (ROOT / "hooks/workflow.yml").read_text() == example.read_text()
+
+
 def test_with_commands_no_job_that_can_write_has_the_projects_code():
     jobs = yaml.safe_load((GITHUB / "examples/with-commands.yml").read_text())["jobs"].values()
     for job in jobs:

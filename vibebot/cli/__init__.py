@@ -14,6 +14,7 @@ from vibebot.errors import explained
 from vibebot.report.plain import one_line
 
 COMMANDS = (
+    "init",
     "review",
     "apply",
     "do",
@@ -52,7 +53,7 @@ class _Commands(click.Group):
 def vibebot() -> None:
     """Find what a Python diff broke, and suggest fixes that pass the tests.
 
-    Start with `vibebot demo`, or run `vibebot review` on staged changes.
+    Start with `vibebot init` in your repository, or see `vibebot demo`.
 
     Exit status: 0 no error found, 1 at least one, 2 could not run.
     """

@@ -36,7 +36,8 @@ def append_to_list(file: Path, keys: Sequence[str], item: object) -> None:
         with suppress(ValueError, yaml.YAMLError):
             if parse(edited := before + addition + text[at:]) == wanted:
                 return _write(file, (saved.removesuffix(text) + edited).encode())
-    raise CannotRun(f"could not add to {file}; put {inline(item)} in its `{keys[-1]}` yourself")
+    shown = json.dumps(item) if is_yaml else inline(item)
+    raise CannotRun(f"could not add to {file}; put {shown} in its `{keys[-1]}` yourself")
 
 
 def inline(value: object) -> str:

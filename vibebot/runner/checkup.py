@@ -4,14 +4,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from vibebot.runner import traces
 from vibebot.runner.environment_failures import excuse, reason_for_skip
-from vibebot.runner.obstacles import Obstacle, obstacles, table_name, toml
+from vibebot.runner.obstacles import SERVERS, Obstacle, obstacles, table_name, toml, unsettled
+from vibebot.runner.outcome import is_accepted, stopped_by
 from vibebot.runner.runner import Runner
-from vibebot.runner.sandbox.withheld import Withheld
 from vibebot.runner.selection import all_tests
 from vibebot.runner.worker.wire import Request, Result
-
-_PATIENCE = 10
 
 
 @dataclass
@@ -24,49 +23,38 @@ class Checkup:
 
 
 def check_up(runner: Runner) -> Checkup:
-    """No server is advised while something is withheld that could send the tests to another."""
-    if unsettled := runner.workers.unsettled():
-        return Checkup(obstacles=_as_obstacles(unsettled))
-    found = _run_suite(runner)
-    servers = [each for each in found.obstacles if each.setting in ("ports", "sockets", "network")]
-    if servers and (unsettled := runner.workers.unsettled(opening=True)):
-        others = {each: None for each in found.obstacles if each not in servers}
-        found.obstacles = _as_obstacles(unsettled) | others
-    return found
-
-
-def _as_obstacles(withheld: list[Withheld]) -> dict[Obstacle, None]:
-    return {Obstacle(str(each), each.name, each.setting, each.name): None for each in withheld}
-
-
-def _run_suite(runner: Runner) -> Checkup:
-    codebase, found = runner.change.head, Checkup()
+    """The run also leaves the traces that put tests in order. Accepted gaps are not reported."""
+    codebase, found, lacks = runner.change.head, Checkup(), list[tuple[str, Obstacle]]()
     files = [runner.tests.manifest] if runner.tests.runs_everything else all_tests(codebase)
-    for group in runner.suites(codebase, files).values():
-        run = runner.run(
-            codebase, Request(tuple(group), runner.tests.timeout * _PATIENCE, watch=True)
-        )
-        if run.problem or run.cut_short:
-            found.obstacles[Obstacle(run.problem or "the tests did not finish")] = None
-        for result in run.results.values():
+    whole = Request((), runner.tests.timeout, watch=True, record=bool(runner.cached))
+    for request in runner.plan(codebase, files, whole):
+        run = runner.run(codebase, request)
+        lacks += [("", stopped_by(runner, run))] if run.problem or run.cut_short else []
+        for test, result in run.results.items():
             found.statuses[result.status] += result.count
             if result.status == "failed" and (first := excuse(runner, result, before=result)):
-                liftable = (
-                    each
-                    for each in obstacles(runner, result)
-                    if each.setting in ("ports", "sockets")
-                )
-                found.obstacles |= dict.fromkeys([first, *liftable])
+                servers = (each for each in obstacles(runner, result) if each.setting in SERVERS)
+                if not is_accepted(runner, test, first):
+                    lacks += ((test, each) for each in (first, *servers))
             elif result.status == "failed":
                 found.failed.append(result)
             elif result.status == "skipped" and (reason := reason_for_skip(runner, result)):
-                found.obstacles[reason] = None
+                lacks.append((test, reason))
+        traces.remember(runner.cached, run.results.values())
+    # No server is advised while something is withheld that could send the tests to another.
+    first_needs = unsettled(runner, opening=True)
+    if first_needs and any(gap.setting in SERVERS or gap in first_needs for _, gap in lacks):
+        others = [(test, gap) for test, gap in lacks if gap.setting not in SERVERS]
+        lacks = [*(("", gap) for gap in first_needs), *others]
+    found.obstacles = {gap: None for test, gap in lacks if not is_accepted(runner, test, gap)}
     return found
 
 
 def missing_settings(runner: Runner, checkup: Checkup) -> list[str]:
     """Lines of TOML. The repository's table is whole, so that it can replace the present one."""
     allowed, wanted = runner.workers.allowed, [each for each in checkup.obstacles if each.setting]
+    if any(each.setting == "network" for each in wanted):  # It opens every server.
+        wanted += (each for each in unsettled(runner, opening=True) if each.setting)
     table: dict[str, list[Any]] = {k.replace("_", "-"): list(v) for k, v in vars(allowed).items()}
     own = [each for each in wanted if each.setting in table]
     for each in own:

@@ -4,7 +4,7 @@ import re
 import sys
 from posixpath import dirname
 
-from vibebot.runner.obstacles import Obstacle, is_named, obstacles
+from vibebot.runner.obstacles import SERVERS, Obstacle, is_named, obstacles, unsettled
 from vibebot.runner.reruns import UNTRIED
 from vibebot.runner.runner import Runner
 from vibebot.runner.worker.wire import Result, file_of
@@ -26,17 +26,22 @@ def excuse(runner: Runner, result: Result, before: Result | None) -> Obstacle | 
     if result.hung and _is_slow_anyway(runner, result, before):
         reason = "it ran out of time; raise --test-timeout if it is slow"
         return Obstacle(reason, kind="time")
-    found = (each for each in obstacles(runner, result) if _explains(runner, each, result, before))
-    return next(found, None) or _not_installed(runner, result, before)
+    met = (each for each in obstacles(runner, result) if _explains(runner, each, result, before))
+    found = next(met, None)
+    # For want of its setting, a test may also try a default address where no server listens.
+    never_connects = "onnect" in result.summary and not (before and before.status == "passed")
+    if found.setting in SERVERS if found else never_connects:
+        found = next(iter(unsettled(runner, opening=True)), found)
+    return found or _not_installed(runner, result, before)
 
 
 def reason_for_skip(runner: Runner, result: Result) -> Obstacle | None:
     """A test that skips itself for want of a server or variable would run for its author."""
     text = result.summary + runner.change.head.text(file_of(result.test))
     for obstacle in obstacles(runner, result):
-        if obstacle.setting in ("ports", "sockets") or (
-            obstacle.setting and obstacle.subject in text
-        ):
+        if obstacle.setting in SERVERS:
+            return next(iter(unsettled(runner, opening=True)), obstacle)
+        if obstacle.setting and obstacle.subject in text:
             return obstacle
     return None
 

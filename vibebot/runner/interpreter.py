@@ -12,6 +12,7 @@ from pathlib import Path
 from vibebot.errors import CannotRun
 from vibebot.runner.settings import SandboxSettings
 from vibebot.scan.source import managers
+from vibebot.scan.source.config import table
 from vibebot.scan.source.discovery import (
     ACTIVE,
     ACTIVE_CONDA,
@@ -55,7 +56,7 @@ def ask_managers(folder: Path) -> None:
 
 def _answers(folder: Path) -> Iterator[tuple[list[Path], str]]:
     """uv and PDM are not asked: all that they know is in the project's folder."""
-    tools = managers.read_table(folder / "pyproject.toml").get("tool", {})
+    tools = table(managers.read_table(folder / "pyproject.toml").get("tool"))
 
     def uses(tool: str, *files: str) -> bool:
         return tool in tools or any((folder / name).exists() for name in files)

@@ -32,6 +32,7 @@ _ACCESS = "access"  # One subject for all refusals, whose paths and ports differ
 _DOTENV_FILES = ".env .env.* *.env .flaskenv"
 _SLIPS = ("AssertionError", "assert ", "NameError", "AttributeError", "ImportError", "TypeError")
 _OUT_OF_ROOM = re.compile(r"MemoryError|Cannot allocate memory|Unable to allocate|bad_alloc")
+SERVERS = ("ports", "sockets")
 _KINDS = {"ports": "port", "sockets": "socket", "files": "file", "pass-env": "variable"}
 
 
@@ -80,6 +81,12 @@ def obstacles(runner: Runner, result: Result) -> list[Obstacle]:
     return sorted(dict.fromkeys(found), key=lambda obstacle: not is_named(obstacle, result))
 
 
+def unsettled(runner: Runner, opening: bool = False) -> list[Obstacle]:
+    """What the tests must be given as a server is in reach, or before `opening` one."""
+    lacking = runner.workers.unsettled(opening)
+    return [Obstacle(str(each), each.name, each.setting, each.name, "home") for each in lacking]
+
+
 def is_named(obstacle: Obstacle, result: Result) -> bool:
     """Whether the test's own error is about the obstacle, and not a slip in the code."""
     said = result.summary
@@ -87,7 +94,7 @@ def is_named(obstacle: Obstacle, result: Result) -> bool:
         return False
     if obstacle.kind == "memory":
         return True
-    if obstacle.setting in ("ports", "sockets") and "onnect" in said:
+    if obstacle.setting in SERVERS and "onnect" in said:
         return True
     return _has(said, "vibebot's sandbox" if obstacle.subject == _ACCESS else obstacle.subject)
 

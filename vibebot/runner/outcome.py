@@ -8,7 +8,7 @@ from typing import Literal
 from vibebot.runner import reruns
 from vibebot.runner.environment_failures import excuse, reason_for_skip
 from vibebot.runner.fairness import doubt, is_assertion, is_new_crash
-from vibebot.runner.obstacles import Obstacle
+from vibebot.runner.obstacles import Obstacle, unsettled
 from vibebot.runner.reruns import UNTRIED, Batch, Failing, signature
 from vibebot.runner.runner import Run, Runner, as_failure
 from vibebot.runner.sandbox.isolation import UNSUPPORTED
@@ -67,7 +67,7 @@ class Tally:
 
     def add(self, runner: Runner, change: Change, batch: Batch) -> None:
         if batch.run.problem:
-            self.problems.append(_as_obstacle(batch.run))
+            self.problems.append(stopped_by(runner, batch.run))
             return
         # A file that does not reach the change counts only if the change breaks it.
         aside = set(batch.unreached) & {t for t in batch.run.results if "::" not in t}
@@ -168,7 +168,7 @@ def conclude(runner: Runner, tally: Tally, selected: Mapping[str, str]) -> Outco
     is_cut = tally.problems or any(each.result.hung for each in tally.broken)
     unrun = tuple(f for f in selected if f not in done) if tally.broken and is_cut else ()
     gaps = [*(("", problem) for problem in tally.problems), *tally.obstacles.items()]
-    gaps = [(test, gap) for test, gap in gaps if not _is_accepted(runner, test, gap)]
+    gaps = [(test, gap) for test, gap in gaps if not is_accepted(runner, test, gap)]
     status, reason = _status(runner, tally, gaps, len(unrun))
     if not (selected or tally.results or tally.broken):
         return UNREACHED
@@ -195,12 +195,13 @@ def _with_new_parts(failing: Failing, before: Result | None) -> Failing:
     return failing._replace(result=replace(failing.result, summary=f"{', '.join(new)} now fails"))
 
 
-def _as_obstacle(run: Run) -> Obstacle:
+def stopped_by(runner: Runner, run: Run) -> Obstacle:
     kind = "windows" if UNSUPPORTED else "time" if run.overdue or run.stalled else "environment"
-    return Obstacle(run.problem, kind=kind)
+    lacking = [] if UNSUPPORTED else unsettled(runner)
+    return lacking[0] if lacking else Obstacle(run.problem or "the tests did not finish", kind=kind)
 
 
-def _is_accepted(runner: Runner, test: str, gap: Obstacle) -> bool:
+def is_accepted(runner: Runner, test: str, gap: Obstacle) -> bool:
     """By its name ("port:5432"), its kind ("port"), or the test or its file."""
     names = filter(None, (gap.gap, gap.gap.partition(":")[0], test, file_of(test)))
     return any(n == p or fnmatchcase(n, p) for n in names for p in runner.accepted_gaps)

@@ -14,9 +14,8 @@ from typing import Literal, NamedTuple
 
 from vibebot.scan.source.snapshot import Snapshot
 
-_DRIVERS = (
-    "psycopg asyncpg pg8000 postgres mysql MySQL mariadb mongo redis database_url environ.Env"
-)
+_DRIVERS = ["psycopg", "asyncpg", "pg8000", "postgres", "mysql", "MySQL", "mariadb", "pymongo"]
+_DRIVERS += ["mongodb", "import redis", "from redis", "redis://", "database_url", "environ.Env"]
 _DATABASE_NAME = re.compile(
     r"^PG(HOST|PORT|DATABASE|USER|SERVICE|OPTIONS)"
     r"|(^|_)(DB|DBNAME|DATABASES?|POSTGRES(QL)?|MYSQL|MARIADB|MONGO(DB)?|REDIS|BROKER)(_|$)"
@@ -70,9 +69,9 @@ def pointing_at_servers(
     names = [name for name, value in variables.items() if _points_at_server(name, value)]
     files = dict(_settings_files(top, left_out)) if top else {}
     words = {*names, *(word for file, pairs in files.items() for word in (_spelt(file), *pairs))}
-    words |= {*_DRIVERS.split(), "environ", "BaseSettings", "_prefix", "expanduser", "home()"}
+    words |= {*_DRIVERS, "environ", "BaseSettings", "_prefix", "expanduser", "home()"}
     text = _text_with(words, code)
-    uses_server = uses_server or any(driver in text for driver in _DRIVERS.split())
+    uses_server = uses_server or any(driver in text for driver in _DRIVERS)
 
     def is_read(name: str, value: str) -> bool:
         return _is_named(name, text) or (uses_server and _is_database(name, value))
