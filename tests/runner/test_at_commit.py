@@ -76,24 +76,25 @@ def test_an_endless_loop_blocks(repo):
     assert (found["line"], found["tests"]) == (2, [TOTAL])
 
 
-def test_djangos_migrations_are_kept_for_the_next_commit(repo):
+def test_a_commit_uses_the_database_that_a_full_review_migrated(repo):
     migration = """
         from django.db import migrations
 
         class Migration(migrations.Migration):
-            operations = [migrations.RunSQL("CREATE TABLE made AS SELECT random() AS mark")]
+            operations = [migrations.RunSQL("CREATE TABLE made AS SELECT 1")]
     """
+    top = "from django.db import connection\nfrom django.test import TestCase"
+    reads = "class T(TestCase):\n    def test_made(self):\n"
+    reads += "        connection.cursor().execute('SELECT * FROM made')"
     settings = SITE["config/settings.py"].replace('["books"]', '["books", "extra"]')
     extra = {"extra/__init__.py": "", "extra/migrations/__init__.py": ""}
     extra |= {"extra/migrations/0001_initial.py": migration, "config/settings.py": settings}
-    repo.commit(SITE | AMPLE | extra)
-    env, kept = {"VIBEBOT_PYTHON": sys.executable}, []
-    for text in ("[0:3]", "[:1 + 2]"):
-        repo.stage({"books/models.py": SITE["books/models.py"].replace("[:3]", text)})
-        assert repo.review("--quick", env=env)["tests"]["run"] == 2
-        (template,) = Path(os.environ["VIBEBOT_CACHE"]).glob("tests/*/databases/*")
-        kept.append(template.read_bytes())
-    assert kept[0] == kept[1]
+    repo.commit(SITE | AMPLE | extra | {"extra/tests.py": f"{top}\n{reads}\n"})
+    repo.stage({"books/models.py": SITE["books/models.py"].replace("[:3]", "[0:3]")})
+    env = {"VIBEBOT_PYTHON": sys.executable}
+    first, whole, second = (repo.review(f, env=env) for f in ("--quick", "--no-model", "--quick"))
+    assert (first["findings"], "test_made gave no" in first["tests"]["reason"]) == ([], True)
+    assert (whole["tests"]["status"], second["tests"]["reason"]) == ("passed", "")
     assert repo.stage(SLIP).review("--quick", env=env)["tests"]["status"] == "failed"
 
 

@@ -63,7 +63,7 @@ def _mended_too(
 ) -> list[Failure]:
     tried = [failure for failure in others[:_MOST_REGROUPED] if not failure.hung]
     undone = Codebase(Overlay(_reverted(change, guilty), change.head.snapshot), like=change.head)
-    request = Request(tuple(f.test for f in tried), _PATIENCE_SECONDS, no_proof=True)
+    request = Request(tuple(f.test for f in tried), _PATIENCE_SECONDS, quick_database=True)
     run = runner.run(undone, request, warm=True)
     return [f for f in tried if (result := run.fate(f.test)) and result.status != "failed"]
 

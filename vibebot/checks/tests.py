@@ -54,7 +54,7 @@ def _begin(
         paths = [path for path in paths if has_base and changes_behaviour(change, path)]
     if not settings.enabled("test-failure") or not (is_whole or settings.tests.quick_seconds):
         return None, None
-    reached = select_tests(change, paths, settings.tests)
+    reached = select_tests(change, paths, settings.tests, hurry=not is_whole)
     selected = {
         file: why for file, why in reached.items() if settings.enabled("test-failure", file)
     }
@@ -98,7 +98,7 @@ def completed_lines(
     from vibebot.runner.verdict import Examination
 
     tests = workspace.settings.tests
-    selected = select_tests(change, paths, tests) if tests.quick_seconds else {}
+    selected = select_tests(change, paths, tests, hurry=True) if tests.quick_seconds else {}
     if not (selected and workspace.open_runner().workers.isolation.stops_drivers):
         return {}
     deadline = time.time() + tests.quick_seconds

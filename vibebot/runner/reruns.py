@@ -124,7 +124,8 @@ def is_no_worse(now: Result, before: Result | None) -> bool:
 
 def in_their_files(scout: Request, failed: Sequence[Result]) -> Request:
     """A scout's failure counts only if it also shows in the order of its file."""
-    return Request(tuple(sorted({file_of(result.test) for result in failed})), scout.timeout)
+    files = tuple(sorted({file_of(result.test) for result in failed}))
+    return Request(files, scout.timeout, quick_database=True)
 
 
 def widened(request: Request) -> Request:
@@ -186,12 +187,14 @@ def _confirm(
     runner: Runner, codebase: Codebase, request: Request, run: Run, first: list[Result]
 ) -> Batch:
     """Repeat the failed tests, and correct their results in `run` to match."""
-    near = in_their_files(request, first) if request.scout else Request((), request.timeout)
+    alone = Request((), request.timeout, quick_database=True)
+    near = in_their_files(request, first) if request.scout else alone
     near = replace(near, timeout=min(near.timeout, _STALL_SECONDS)) if run.stalled else near
     session = near if request.scout else _plain(request)
     repeat = partial(_repeat, runner, codebase, session)
     # What failed under a slow tracer has to fail without one too.
-    failing = repeat(near, [r for r in first if not r.test.endswith(EXIT)], 1 + run.slowed)
+    tests = [result for result in first if not result.test.endswith(EXIT)]
+    failing = repeat(near, tests, 1 + run.slowed, migrate=request.quick_database)
     left = [r for r in first if _renamed(runner, r).test not in failing and not r.hung]
     # A test that fails only after others counts too.
     for context, results in () if request.scout else _after_others(request, run, left).items():
@@ -240,19 +243,23 @@ def _repeat(
     context: Request,
     failed: list[Result],
     rounds: int,
+    migrate: bool = False,
 ) -> dict[str, Failing]:
-    """Those that fail again in each of the rounds. Only the last one is traced."""
+    """Those that fail again in each of the rounds. Only the last one is traced.
+
+    With `migrate`, the first round has a real database, whatever the context.
+    """
     if not failed:
         return {}
     failed = [_renamed(runner, result) for result in failed]
     tests = [result.test for result in sorted(failed, key=lambda result: result.hung)]
     request = replace(_asking(context, tests), trace=() if rounds > 1 else EVERYTHING)
-    run = runner.run(codebase, request)
+    run = runner.run(codebase, replace(request, quick_database=False) if migrate else request)
     unfinished = run.cut_short or run.problem
     gone = [r for r in failed if r.position not in ("", r.test) and not run.of(r.test)]
     if gone and not unfinished:  # Their ids differ from run to run, as with a uuid in them.
         runner.by_position.update(result.position.rpartition("[")[0] for result in gone)
-        return _repeat(runner, codebase, session, context, failed, rounds)
+        return _repeat(runner, codebase, session, context, failed, rounds, migrate)
     failing = {}
     for first in failed:
         again = run.of(first.test) or (first if unfinished else None)

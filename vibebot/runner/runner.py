@@ -180,7 +180,7 @@ class Runner:
         request = Request(
             tuple(tests), timeout or self.tests.timeout, (), traced, fail_fast=True, in_order=True
         )
-        request = replace(request, no_proof=True)
+        request = replace(request, quick_database=True)
         run = self.run(
             Codebase(Overlay(files, codebase.snapshot), like=codebase), request, warm=True
         )
@@ -217,7 +217,7 @@ class Runner:
         if (codebase, file) not in self._traced:
             results = (result for known in self._known.values() for result in known.values())
             hung = tuple(result.test for result in results if result and result.hung)
-            request = Request((file,), self.tests.timeout, hung, EVERYTHING, no_proof=True)
+            request = Request((file,), self.tests.timeout, hung, EVERYTHING, quick_database=True)
             run = self.run(codebase, request)
             self._traced[codebase, file] = [r for r in run.results.values() if r.status == "passed"]
         path, number = line

@@ -1,5 +1,6 @@
 """Pick the test files that a change can affect, nearest first, each with the reason."""
 
+import math
 import re
 from collections.abc import Collection, Iterator
 from itertools import islice
@@ -31,7 +32,7 @@ _RUNS_ANYTHING = re.compile(
     r"""subprocess|sys\.executable|os\.system|runpy|\bexec\(|\*\.py|"\.py"|'\.py'"""
 )
 _FAR = 1000
-_MOST_FOLLOWED = 200
+_MOST_FOLLOWED, _MOST_IN_A_HURRY = 200, 150
 
 
 class _Step(NamedTuple):
@@ -39,11 +40,15 @@ class _Step(NamedTuple):
     why: str
 
 
-def select_tests(change: Change, paths: Collection[str], tests: TestSettings) -> dict[str, str]:
-    """`paths` are the changed and deleted files that count."""
+def select_tests(
+    change: Change, paths: Collection[str], tests: TestSettings, hurry: bool = False
+) -> dict[str, str]:
+    """`paths` are the changed and deleted files that count. A `hurry` may miss far tests."""
     if not paths:
         return {}
-    files = {} if tests.runs_everything and not tests.nested else _select_files(change, paths)
+    files = (
+        {} if tests.runs_everything and not tests.nested else _select_files(change, paths, hurry)
+    )
     # A command that runs all of a project's tests stands in for its files.
     commands = {tests.at(path).manifest: tests.at(path) for path in (*sorted(paths), *files)}
     whole = {path: "sets the test command" for path, own in commands.items() if own.runs_everything}
@@ -60,7 +65,7 @@ def anchors(change: Change, paths: Collection[str]) -> list[str]:
     return list(dict.fromkeys([*hooked, *with_plugins])) if paths else []
 
 
-def _select_files(change: Change, paths: Collection[str]) -> dict[str, str]:
+def _select_files(change: Change, paths: Collection[str], hurry: bool) -> dict[str, str]:
     codebase, configs = change.head, PytestConfigs(change.head)
     codebase.load(path for path in codebase.modules if "test" in path)
     if len(paths) > _MOST_FOLLOWED:
@@ -72,17 +77,13 @@ def _select_files(change: Change, paths: Collection[str]) -> dict[str, str]:
         helpers = filter(is_test_code, codebase.modules)
         runners = (path for path in helpers if _RUNS_ANYTHING.search(codebase.text(path)))
         beside |= dict.fromkeys(runners, _Step(_FAR, f"may run {code}"))
-    reached = _follow(reach, beside) | _follow(reach, dict(_seeds(change, reach, paths)))
+    # Where all tests are picked anyway, imports only tell which are nearest.
+    is_all = "" in _wide(change, configs, paths, {})
+    most = 0 if is_all else _MOST_IN_A_HURRY if hurry else math.inf
+    reached = _follow(reach, dict(_seeds(change, reach, paths)), most)
+    reached = (beside if is_all or hurry else _follow(reach, beside, most)) | reached
     picked = {path: step for path, step in reached.items() if configs.holds_tests(path)}
-    wide = dict(_set_up_by(reached, paths, configs))
-    for path in sorted(paths):
-        if _is_config(path) or _may_be_read(path, change):
-            wide.setdefault(_tested_part(path, change, configs), _Step(_FAR, f"{path} changed"))
-    for path in sorted({*paths, *reached}):
-        manage = configs.manage_script(path)
-        if manage and path.endswith(".py") and not is_test_code(path):
-            step = _Step(_FAR, f"runs under Django, which may load {path}")
-            wide.setdefault(manage.removesuffix("manage.py"), step)
+    wide = _wide(change, configs, paths, reached)
     under = [path for path in codebase.modules if path.startswith(tuple(wide))]
     for path in filter(configs.holds_tests, under):
         picked.setdefault(path, min(step for top, step in wide.items() if path.startswith(top)))
@@ -94,6 +95,22 @@ def _select_files(change: Change, paths: Collection[str]) -> dict[str, str]:
     closeness = Clues(change, paths).closeness(picked)
     order = sorted(picked, key=lambda path: (-closeness[path], picked[path].distance, path))
     return {path: picked[path].why for path in order}
+
+
+def _wide(
+    change: Change, configs: PytestConfigs, paths: Collection[str], reached: dict[str, _Step]
+) -> dict[str, _Step]:
+    """The prefixes under which every test counts, whatever it imports."""
+    wide = dict(_set_up_by(reached, paths, configs))
+    for path in sorted(paths):
+        if _is_config(path) or _may_be_read(path, change):
+            wide.setdefault(_tested_part(path, change, configs), _Step(_FAR, f"{path} changed"))
+    for path in sorted({*paths, *reached}):
+        manage = configs.manage_script(path)
+        if manage and path.endswith(".py") and not is_test_code(path):
+            step = _Step(_FAR, f"runs under Django, which may load {path}")
+            wide.setdefault(manage.removesuffix("manage.py"), step)
+    return wide
 
 
 def all_tests(codebase: Codebase) -> list[str]:
@@ -128,13 +145,16 @@ def _seeds(change: Change, reach: Reach, paths: Collection[str]) -> Iterator[tup
     yield from ((path, _Step(0, "changed")) for path in present)
 
 
-def _follow(reach: Reach, seeds: dict[str, _Step]) -> dict[str, _Step]:
+def _follow(reach: Reach, seeds: dict[str, _Step], most: float) -> dict[str, _Step]:
+    """Layer by layer, until more than `most` files are reached."""
     reached = dict(seeds)
     for layer in islice(layers(seeds, reach.users), 1, None):
         for user, path in layer.items():
             distance, why = reached[path]
             use = f"{reach.verb(user, path)} {path}"
             reached[user] = _Step(distance + 1, use if why == "changed" else f"{use}, which {why}")
+        if len(reached) > most:
+            break
     return reached
 
 

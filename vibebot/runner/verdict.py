@@ -154,7 +154,7 @@ class Examination:
             ),
             record=bool(runner.cached),
             edited=self._edited,
-            no_proof=True,
+            quick_database=True,
             deadline=deadline or time.time() + seconds + _START_SECONDS,
             scout=seconds,
             likely=tuple(dict.fromkeys(likely)),
@@ -194,7 +194,7 @@ class Examination:
         was_slow = self._traces.seconds.get(function_of(stuck.test), 0) > _QUICK_SECONDS
         if was_slow or seconds < _STUCK_SECONDS or not stuck.executed:
             return False
-        context = Request((), _BASE_SECONDS, no_proof=True)
+        context = Request((), _BASE_SECONDS, quick_database=True)
         test = reruns.old_id(self._change, stuck.test)
         before = self._runner.run(self._change.base, replace(context, targets=(test,))).of(test)
         return bool(before and not is_failed(before) and before.seconds < _QUICK_SECONDS)
@@ -242,6 +242,6 @@ class Examination:
         tally = outcome.tally
         remarks = [*(problem.reason for problem in tally.problems), *tally.unchecked.values()]
         if excused := [test for test in tally.excused if test not in tally.unchecked]:
-            remarks.append(f"{excused[0]} fails without this change too")
+            remarks.append(f"{excused[0]} gave no verdict")
         remarks += ["the time ran out"] * run.overdue
         return replace(outcome, status="skipped", reason=next(iter(remarks), ""))

@@ -7,15 +7,17 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any
 
 
-def take_over(templates: str, may_reuse: bool) -> None:
-    """A template may miss an edit to what a migration calls, so it never serves a verdict."""
+def take_over(templates: str, is_quick: bool) -> None:
+    """A database that `is_quick` comes from the template, or else straight from the models.
+
+    Either may lack what a migration would put there, so it never gives a pass or a block alone.
+    """
     if "django.db" not in sys.modules:
         return
     creation = import_module("django.db.backends.base.creation").BaseDatabaseCreation
@@ -26,13 +28,18 @@ def take_over(templates: str, may_reuse: bool) -> None:
         if connection.vendor in ("postgresql", "mysql"):
             connection.settings_dict["TEST"]["NAME"] = f"{self._get_test_db_name()}_vibebot"
             options.update(keepdb=False, autoclobber=True)
+        if connection.vendor != "sqlite":
+            return create(self, *args, **options)
+        template = Path(templates, _key(connection))
+        if is_quick and not template.exists():
+            connection.settings_dict["TEST"]["MIGRATE"] = False
 
-        def call_command(name: str, *args: Any, **options: Any) -> Any:
+        def call_command(name: str, *args: Any, **options: Any) -> None:
             management.call_command = call  # type: ignore[attr-defined]
-            command = partial(call, name, *args, **options)
-            if name != "migrate" or connection.vendor != "sqlite":
-                return command()
-            return _migrate(connection, command, Path(templates, _key(connection)), may_reuse)
+            if not (name == "migrate" and is_quick and _restore(template, connection)):
+                call(name, *args, **options)
+            if name == "migrate" and not is_quick:
+                _save(connection, template)
 
         management.call_command = call_command  # type: ignore[attr-defined]
         try:
@@ -43,33 +50,13 @@ def take_over(templates: str, may_reuse: bool) -> None:
     creation.create_test_db = create_test_db
 
 
-def _migrate(connection: Any, migrate: Callable[[], None], template: Path, may_reuse: bool) -> None:
-    """A scout that runs out of time keeps what it has migrated, and the next goes on from there."""
-    begun, tracer = template.with_suffix(".begun"), sys.gettrace()
-    if may_reuse and _restore(template, connection):
-        template.touch()
-        return
-    if may_reuse:
-        _restore(begun, connection)
-        begun.unlink(missing_ok=True)
-        sys.settrace(None)
-    try:
-        migrate()
-    except KeyboardInterrupt:
-        _save(connection, begun)
-        raise
-    finally:
-        if may_reuse:
-            sys.settrace(tracer)
-    _save(connection, template)
-
-
 def _restore(template: Path, connection: Any) -> bool:
     sqlite = connection.Database
     if template.exists():
         connection.ensure_connection()
         with suppress(sqlite.Error), closing(sqlite.connect(template)) as kept:
             kept.backup(connection.connection)
+            template.touch()
             return True
     return False
 

@@ -57,7 +57,7 @@ class Request:
     `manage` is Django's manage.py, which runs the tests if it is preferred or there is no pytest.
 
     `record` asks for each test's footprint. The lines of the `edited` functions, each given as
-    "path:first line", are recorded too. A run that is `no_proof` may take shortcuts.
+    "path:first line", are recorded too. A `quick_database` is not migrated afresh.
     """
 
     targets: tuple[str, ...]
@@ -79,7 +79,7 @@ class Request:
     compare: str = ""
     record: bool = False
     edited: tuple[str, ...] = ()
-    no_proof: bool = False
+    quick_database: bool = False
     deadline: float = 0
     whole: bool = False
     unreached: tuple[str, ...] = ()

@@ -41,7 +41,7 @@ class _Recording:
     def build_suite(self, *_: Any, **__: Any) -> unittest.TestSuite:
         request, recorder = _session
         self.parallel = 1
-        databases.take_over(recorder.setup.templates, request.no_proof)
+        databases.take_over(recorder.setup.templates, request.quick_database)
         modules = load(request, recorder, _import)
         ids = {}
         build = super().build_suite  # type: ignore[misc]

@@ -119,7 +119,7 @@ class Plugin:
         if session.config.pluginmanager.has_plugin("dsession"):
             self._recorder.hand_over()
         else:
-            databases.take_over(self._recorder.setup.templates, self._request.no_proof)
+            databases.take_over(self._recorder.setup.templates, self._request.quick_database)
             self._recorder.plan([self._id(item) for item in session.items])
         yield
 
