@@ -160,3 +160,8 @@ def test_a_broken_url_table(expect):
 def test_a_site_that_logs_to_an_ignored_folder(expect):
     before = SITE | {"club/__init__.py": "open('logs/site.log', 'a')\n"}
     expect(before, {"club/templates/club/menu.html": "{% url 'gone' %}  #! error\n"})
+
+
+def test_an_old_fault_is_not_new_because_only_the_head_had_cause_to_look(expect):
+    before = SITE | {"club/templates/club/menu.html": "{% url 'never-was' %}\n"}
+    expect(before, {"club/templates/club/frame.html": None})

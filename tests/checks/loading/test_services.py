@@ -146,3 +146,9 @@ def test_two_heads(expect):
 
 def test_a_revision_that_follows_none(expect):
     expect(ORM, {"db/versions/c.py": revision("c", "lost", mark="  #! error")})
+
+
+def test_a_new_model_is_not_blamed_for_an_older_omission(expect):
+    before = ORM | {"app/team.py": TEAM + "    city: Mapped[str]\n"}
+    new = HERO.replace("Hero", "Fan").replace("hero", "fan").rpartition("    team =")[0]
+    expect(before, {"app/fan.py": new, "db/versions/b.py": revision("b", "a", "fan id")})

@@ -25,6 +25,8 @@ from vibebot.scan.source.environment import Environment, contradictions
 
 _MOST_FAILURES = 3
 _LOADS_PLUGINS = ("import_module(", "__import__(", "import_string(", "exec_module(", "load_extens")
+# What was built from the old version of such a file is still there.
+_BUILT = (".c", ".cc", ".cpp", ".h", ".pyx", ".rs", ".proto")
 _WORD = re.compile(r"[^\W_]{2,}")
 
 
@@ -34,11 +36,13 @@ class Verdict:
     def __init__(self, runner: Runner, plan: Plan, scanned: Sequence[Finding]) -> None:
         self._runner, self._plan, self._change = runner, plan, plan.change
         self._errors = [found for found in scanned if found.severity == "error"]
+        self._decided: tuple[str, ...] = ()
         self.skipped: list[Skipped] = []
 
     def findings(self) -> Iterator[Finding]:
         try:
             reply = self._ask(self._change.head, self._plan.job)
+            self._decided = reply.decided
             # Modules that import a broken one all fail in the same place, which is one fault.
             # A framework's own start-up is the best witness of it.
             faults: dict[object, Raised] = {}
@@ -122,7 +126,7 @@ class Verdict:
         return [(each, self._ask(each.base, self._plan.for_base(each))) for each in changes]
 
     def _ask(self, codebase: Codebase, job: Job) -> Reply:
-        request = asdict(replace(job, top=self._runner.workers.copy))
+        request = asdict(replace(job, top=self._runner.workers.copy, decided=self._decided))
         limit = job.seconds + 5  # The worker keeps its own time, unless C code holds it up.
         said = self._runner.call(codebase, ".loading", request, path=self._plan.home, timeout=limit)
         try:  # The project's code ran in that process, so the reply may be anything.
@@ -149,13 +153,15 @@ class Verdict:
         return any(is_expected(site, (problem.error,)) for site in sites)
 
     def _mismatch(self, places: Sequence[Place], *libraries: str) -> bool:
-        """Whether the Python, or a library that these files use, is not the one declared."""
+        """Whether the Python, an extension or a library of these files may be the wrong one."""
         head, home = self._change.head, self._plan.home
         python, project = (
             self._runner.workers.interpreter(posixpath.dirname(home)),
             head.project_of(home),
         )
         installed = Environment(python.path, python.origin)
+        if places and any(path.endswith(_BUILT) for path in self._change.changed):
+            return True
         minor = installed.python if places else None
         if minor and (
             minor < (project.oldest_python or 0) or project.pinned_python not in (None, minor)

@@ -10,14 +10,26 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any, Literal, Optional
 
+from .frameworks import NAMES
 from .loads import Job, Place
 
-_OUTSIDE = ("socket.connect", "socket.getaddrinfo", "sqlite3.connect", "subprocess.Popen")
+_OUTSIDE = (
+    "socket.connect",
+    "socket.getaddrinfo",
+    "sqlite3.connect",
+    "subprocess.Popen",
+    "os.system",
+    "os.listdir",
+    "os.scandir",
+)
 _UNFAIR_CLASS = re.compile(
     r"OSError|ImportError|MemoryError|EOFError|SyntaxError|Warning|TclError|SubprocessError"
-    r"|(Database|Operational|Interface)Error|.*(Connect|Timeout|NotFound).*"
+    r"|NotImplementedError|(Database|Operational|Interface)Error|.*(Connect|Timeout|NotFound).*"
 )
-_NEEDS_SET_UP = re.compile(r"not configured|explicit app_label|outside of|event loop|loaded yet")
+_NEEDS_SET_UP = re.compile(
+    r"not configured|explicit app_label|outside of|event loop|loaded yet"
+    r"|unsupported locale|get(pw|gr)\w+\(\)"
+)
 # What the standard library lacks here it may have on another platform. The scan knows which.
 _MODULE_LACKS = re.compile(r"module '(\w+)[\w.]*' has no attribute")
 _CYCLE = re.compile(r"cannot import name '(\w+)' from partially initialized module")
@@ -25,6 +37,7 @@ _CYCLE = re.compile(r"cannot import name '(\w+)' from partially initialized modu
 _SLIP = re.compile(
     r"is not defined|(module|type object) '[\w.]+' has no attribute|\(\) (got|missing \d|takes)"
 )
+_ASKS_THE_MACHINE = re.compile(r"sys\.(argv|platform)|os\.name|platform\.(system|machine)")
 _DEFINITION = re.compile(r"\s*(@|class |def |async def )")
 
 
@@ -60,7 +73,7 @@ class Wants:
         sys.addaudithook(self._on_event)
 
     def _on_event(self, event: str, args: Any) -> None:
-        is_read = event in ("open", "os.scandir") and isinstance(args[0], (str, os.PathLike))
+        is_read = event == "open" and isinstance(args[0], (str, os.PathLike))
         if event in _OUTSIDE or (is_read and not os.access(args[0], os.F_OK)):
             self._note()
             # A log or a database often lies in a folder that git ignores, and the copy lacks.
@@ -112,9 +125,12 @@ def blame(
     if function == "<module>" and _DEFINITION.match(line) and not (is_of_state or is_unknown):
         return "definition"
     is_new = any(at.line in job.added.get(at.path, ()) for places in wants.seen for at in places)
-    if is_new or "sys.argv" in source:
+    if is_new or _ASKS_THE_MACHINE.search(source):
         return "unfair"
-    return "code" if is_slip or not wants.seen else "likely"
+    # A library that we know nothing of may have looked for a device, a display or a licence.
+    raiser = [*traceback.walk_tb(error.__traceback__)][-1][0].f_code.co_filename
+    library = raiser.partition("-packages/")[2].partition("/")[0]
+    return "code" if is_slip or (not wants.seen and library in ("", *NAMES)) else "likely"
 
 
 def _is_unfair(error: BaseException) -> bool:

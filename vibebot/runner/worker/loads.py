@@ -20,6 +20,7 @@ class Job:
 
     `added` has the new lines of every file that the diff changed or deleted. `dropped` are
     the names that it took out of them. What the `rewired` files do on import may have changed.
+    For `decided`, see `Session.decide`.
     """
 
     targets: tuple[Target, ...]
@@ -28,6 +29,7 @@ class Job:
     added: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     rewired: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
+    decided: tuple[str, ...] = ()
     top: str = ""
     seconds: float = 0
 
@@ -80,6 +82,7 @@ class Reply:
     """`problems` has an entry for each framework that finished, and `unasked` says why not."""
 
     loaded: tuple[str, ...] = ()
+    decided: tuple[str, ...] = ()
     raised: tuple[Raised, ...] = ()
     problems: dict[str, tuple[Problem, ...]] = field(default_factory=dict)
     unasked: dict[str, str] = field(default_factory=dict)

@@ -59,6 +59,15 @@ class Session:
                 self.load(target)
         return [target.path for target in wanted if target.path not in self.reply.loaded]
 
+    def decide(self, work: str, is_needed: object) -> bool:
+        """Whether to do some costly `work`. The base does whatever the head did.
+
+        If it did less, an old fault that only the head came upon would look new.
+        """
+        is_done = bool(is_needed) or work in self.job.decided
+        self.reply.decided += (work,) * is_done
+        return is_done
+
     def all_modules(self) -> dict[str, ModuleType]:
         """Every module of the project that is loaded by now."""
         plain = (module for module in list(sys.modules.values()) if type(module) is ModuleType)

@@ -28,7 +28,7 @@ def check(session: Session) -> Iterator[Problem]:
     for home in edited:
         yield from _heads(session, home)
     is_sound = homes and not session.reply.problems.get("sqlalchemy")
-    mappers = sqlalchemy.models(session) if is_sound else []
+    mappers = sqlalchemy.models(session) if session.decide("tables", is_sound) else []
     if not mappers:
         return
     inside = (path for path in session.files if path.startswith(tuple(f"{h}/" for h in homes)))

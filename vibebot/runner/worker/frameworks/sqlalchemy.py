@@ -27,7 +27,7 @@ def owns(path: str, text: str) -> bool:
 def models(session: Session) -> list[Any]:
     """All of the project's mappers, if the diff changed how a module with one of them loads."""
     homes = {session.path(each.class_) for each in _mappers()}
-    if not session.job.rewired or homes.isdisjoint(session.modules):
+    if not session.decide("mappers", session.job.rewired and homes & session.modules.keys()):
         return []
     if failed := session.load_companions(COMPANIONS):
         raise ImportError(f"{failed[0]} may have models, and could not be imported")

@@ -34,11 +34,12 @@ def check(session: Session) -> Iterator[Problem]:
     gone = [path for path in job.added if not os.path.exists(f"{job.top}/{path}")]
     homes = {session.path(model) for model in import_module("django.apps").apps.get_models()}
     configures = any("settings" in path for path in job.rewired)
-    is_model = configures or not homes.isdisjoint(session.modules if job.rewired else ())
+    reshapes = job.rewired and not homes.isdisjoint(session.modules)
+    is_model = session.decide("models", configures or reshapes)
     if is_model or any("/migrations/" in f"/{path}" for path in job.added):
         yield from migrations.missing(session)
     is_route = any("urlpatterns" in session.text(path) for path in job.added)
-    is_wide = bool(is_model or is_route or gone)
+    is_wide = session.decide("site", is_model or is_route or gone)
     if is_wide or job.rewired:
         if not pages.load_routes(session):
             return
