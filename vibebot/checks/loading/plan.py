@@ -56,7 +56,8 @@ def plans(
     for (root, site), own in by_project.items():
         job = _job(change, own, is_wanted, root)
         if job.targets or (site and job.frameworks) or "alembic" in job.frameworks:
-            yield Plan(change, own[0], replace(job, seconds=seconds))
+            home = min(job.added or own, key=lambda path: not path.endswith(".py"))
+            yield Plan(change, home, replace(job, seconds=seconds))
 
 
 def is_loadable(codebase: Codebase, path: str) -> bool:

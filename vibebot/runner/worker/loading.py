@@ -2,6 +2,7 @@
 
 # vibebot: noqa: untested-module (it runs, and is tested, in a child process)
 
+import gc
 import sys
 from dataclasses import asdict
 from typing import Any
@@ -17,6 +18,7 @@ def run(fields: dict[str, Any]) -> dict[str, Any]:
     frameworks = {name: framework(name) for name in fields["frameworks"]}
     session = Session(Job(**fields))
     sys.argv[1:] = []
+    gc.disable()  # Imports make many objects and little garbage, and this process ends soon.
     if all(session.attempt("", f.start) for f in frameworks.values() if hasattr(f, "start")):
         for target in session.job.targets:
             session.load(target)

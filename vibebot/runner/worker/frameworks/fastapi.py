@@ -19,24 +19,37 @@ def check(session: Session) -> Iterator[Problem]:
     if not (fastapi and session.job.rewired):
         return
     for router in session.instances((fastapi.FastAPI, fastapi.APIRouter)):
-        for route in router.routes:
-            is_listed = isinstance(route, fastapi.routing.APIRoute) and route.include_in_schema
-            if is_listed and session.path(route.endpoint) in session.modules:
-                yield from _check_route(session, route, getattr(router, "prefix", ""))
+        routes = [
+            route
+            for route in router.routes
+            if isinstance(route, fastapi.routing.APIRoute) and route.include_in_schema
+            if session.path(route.endpoint) in session.modules
+        ]
+        yield from _check_routes(session, routes, getattr(router, "prefix", ""))
 
 
-def _check_route(session: Session, route: Any, prefix: str) -> Iterator[Problem]:
-    place, build = session.place(route.endpoint), import_module("fastapi.openapi.utils").get_openapi
+def _check_routes(session: Session, routes: list[Any], prefix: str) -> Iterator[Problem]:
+    """All at once, as they share their models, and one by one only if that fails."""
+    build = import_module("fastapi.openapi.utils").get_openapi
     try:
-        schema = build(title="any", version="any", routes=[route])
+        paths = build(title="any", version="any", routes=routes)["paths"]
     except Exception as error:
+        [route, *others] = routes
+        if others:
+            yield from (p for each in routes for p in _check_routes(session, [each], prefix))
+            return
         message = f"FastAPI cannot build the schema of `{route.name}`: {session.describe(error)}"
         # A type with no JSON schema breaks only the docs, which a service may have turned off.
         certain = "not fully defined" in str(error) and not session.mentions("model_rebuild(")
-        yield Problem(place, f"{route.name} schema", message, certain)
+        yield Problem(session.place(route.endpoint), f"{route.name} schema", message, certain)
         return
-    operations = [each for methods in schema["paths"].values() for each in methods.values()]
-    taken = [each for operation in operations for each in operation.get("parameters", ())]
+    # Of two routes with one path and method, the schema has the last.
+    for (path, method), route in {(r.path_format, min(r.methods)): r for r in routes}.items():
+        taken = paths[path][method.lower()].get("parameters", [])
+        yield from _check_path(session, route, taken, prefix)
+
+
+def _check_path(session: Session, route: Any, taken: list[Any], prefix: str) -> Iterator[Problem]:
     asked = [each["name"] for each in taken if each["in"] == "query" and each.get("required")]
     # `{rest:path}` is how a route catches everything, and is often not wanted as a value.
     for name in re.findall(r"\{(\w+)(?::(?!path)\w+)?\}", route.path):
@@ -49,6 +62,7 @@ def _check_route(session: Session, route: Any, prefix: str) -> Iterator[Problem]
         if asked or not is_shared:
             instead = f", so it expects `{asked[0]}` in the query string" if asked else ""
             message = f"`{route.name}` does not take `{name}` from `{route.path}`{instead}."
+            place = session.place(route.endpoint)
             yield Problem(place, f"{route.name}.{name}", message, bool(asked) and not is_shared)
 
 
