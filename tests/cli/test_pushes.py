@@ -128,6 +128,22 @@ def test_a_branch_that_we_pushed_elsewhere_is_still_new_to_this_remote(repo, bas
     assert base_of_push("my/topic") == repo.git("rev-parse", "HEAD~").strip()
 
 
+@pytest.mark.parametrize("default", ["main", "stable"])
+def test_a_draft_is_reviewed_when_it_joins_another_branch(repo, tmp_path, default):
+    repo.git("remote", "add", "origin", Repo.init(tmp_path / "origin", "--bare").path)
+    tips = {}
+    for branch in ("topic", default, "draft"):
+        repo.commit({f"{branch}.py": ""}).git("push", "origin", f"HEAD:refs/heads/{branch}")
+        tips[branch] = repo.git("rev-parse", "HEAD").strip()
+    if default != "main":
+        repo.git("remote", "set-head", "origin", default)
+    with open_repository(repo.path) as repository:
+        for branch in ("topic", default):
+            comparison = pushed(repository, "HEAD", f"refs/heads/{branch}", tips[branch])
+            assert comparison.base == tips[default]
+        assert pushed(repository, "HEAD", "refs/heads/new", "0" * 40) is None
+
+
 def test_first_push_of_an_old_project_answers_for_its_tip_alone(repo, tmp_path):
     repo.commit({"legacy.py": "nowhere\n"}).commit({"b.py": "x = 1\n"}).commit({"b.py": "y\n"})
     repo.git("remote", "add", "origin", Repo.init(tmp_path / "origin", "--bare").path)

@@ -1,9 +1,12 @@
-"""What a push holds: the commits that are new to the remote, and no others."""
+"""What a push holds: the commits that its branch gains, but for the default branch's."""
 
 import os
 
 from vibebot.git.repository import Repository
 from vibebot.git.target import Comparison, Side
+
+# A clone knows its remote's default branch. One that was given its remote later does not.
+_USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 
 
 def pushed(repository: Repository, local: str, remote_ref: str, remote: str) -> Comparison | None:
@@ -37,9 +40,18 @@ def _published(repository: Repository, remote_ref: str, remote: str) -> list[str
     is_told = tip is not None or not remote.strip("0")
     branch = remote_ref.removeprefix("refs/heads/")
     rows = repository.text("for-each-ref", "--format=%(refname) %(symref)", "refs/remotes")
-    refs = [row[:-1] for row in rows.split("\n") if row.endswith(" ")]
-    own = [ref for ref in refs if is_told and ref.split("/", 3)[-1] == branch]
+    links = dict(row.split(" ") for row in rows.splitlines())
+    refs = {ref: ref.split("/", 3)[-1] for ref in links if not links[ref]}
+    own = [ref for ref in refs if is_told and refs[ref] == branch]
     copies = [ref for ref in own if _was_pushed_from_here(repository, ref)]
+    told = {ref.removesuffix("HEAD"): links[ref] for ref in links if links[ref]}
+    defaults = [
+        ref
+        for ref, name in refs.items()
+        if told.get(ref.removesuffix(name), ref if name in _USUAL_DEFAULTS else "") == ref
+    ]
+    if tip and own and defaults:  # Having been saved to a draft branch excuses no commit.
+        refs = {ref: refs[ref] for ref in (*own, *defaults)}
     return [*([tip] if tip else []), *(ref for ref in refs if ref not in copies)]
 
 
