@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from vibebot.checks import Checked
 from vibebot.checks.tests import failed_tests, runs_into
+from vibebot.landing import on_the_branch, with_commits_met
 from vibebot.report import types
 from vibebot.scan.finding import Failure, Finding, Skipped
 from vibebot.scan.layout import next_move
@@ -39,10 +40,15 @@ def build_report(
     suggestions = suggest(workspace, accepted, checked.findings)
     fixed_by = {
         finding: suggestion.id
-        for proven, suggestion in zip(accepted, suggestions, strict=True)
+        for proven, suggestion in zip(accepted, suggestions, strict=False)
         for finding in proven.patch.fixes
     }
-    findings = (found for found in checked.findings if _is_reported(workspace, found))
+    withheld = (
+        f"Not suggested until the branch has the base's newer commits: {proven.patch.title}"
+        for proven in accepted[len(suggestions) :]
+    )
+    findings = [found for found in checked.findings if _is_reported(workspace, found)]
+    findings = with_commits_met(workspace, findings)
     ordered = sorted(findings, key=lambda finding: types.SEVERITIES.index(finding.severity))
     left_out = (Skipped(path, why) for path, why in workspace.target.left_out.items())
     skipped = (*checked.skipped, *checked.unread, *left_out, *workspace.unread)
@@ -62,9 +68,12 @@ def build_report(
         base=workspace.target.base_commit,
         head=workspace.target.head_commit,
         files_changed=sum(map(workspace.in_scope, differing - workspace.change.renamed.keys())),
-        notices=tuple(dict.fromkeys(checked.notices)),
+        notices=tuple(dict.fromkeys((*checked.notices, *withheld))),
         next_move=next_move([finding for finding in ordered if finding.id not in fixed_by]),
         answer=answer,
+        merged_with=workspace.target.merged_with,
+        conflict=workspace.target.conflict,
+        scope=tuple(sorted(workspace.scope - {""})),
     )
     shown = report_findings(workspace, ordered, fixed_by, failures)
     return replace(workspace.secrets.masked(report), findings=shown)
@@ -79,7 +88,7 @@ def report_findings(
     shown = (
         _finding(workspace, f, fixed_by, failures) for f in findings if _is_reported(workspace, f)
     )
-    return workspace.secrets.masked(tuple(shown))
+    return workspace.secrets.masked(tuple(on_the_branch(workspace, list(shown))))
 
 
 def _is_reported(workspace: Workspace, finding: Finding) -> bool:

@@ -38,6 +38,7 @@ _CUT = re.compile(r"\.\.\.|\[\d+ chars\]")
 # Fields of a report that git or a program reads, and that hold no message.
 _VERBATIM = {"patch", "path", "id", "rule", "commit", "tree", "base", "head", "suggestion"}
 _VERBATIM |= {"includes", "selected", "branch", "severity", "level", "source", "status", "task"}
+_VERBATIM |= {"merged_with", "conflict", "scope"}
 
 
 def strings_in(path: str, data: bytes) -> Iterator[str]:

@@ -10,15 +10,18 @@ from vibebot.checks.tests import blame_failures, run_tests, start_tests, unblame
 from vibebot.checks.unexecuted import note_unexecuted_lines
 from vibebot.checks.weakened import find_weakened_tests
 from vibebot.conclude import Interrupted, build_report, report_findings
+from vibebot.git.target import Comparison
 from vibebot.mode import Mode, Repairer
 from vibebot.repair import is_slip
 from vibebot.report.types import Report
-from vibebot.scan.finding import Failure, Finding
+from vibebot.scan.finding import Failure, Finding, Skipped
 from vibebot.scan.registry import RULES
 from vibebot.workspace import Options, Workspace, open_workspace
 
 if TYPE_CHECKING:
     from vibebot.gate.patch import Proven
+
+_LOADING = ("package:", "load", "environment")
 
 
 def checks_for(mode: Mode) -> tuple[Check, ...]:
@@ -32,8 +35,30 @@ def review(options: Options) -> Report:
     """Raises Interrupted, with what was found, on Ctrl-C."""
     with open_workspace(options) as workspace:
         checked = _check(workspace, checks_for(options.does))
-        checked, fixes = repair(workspace, checked, options.does.repairers)
-        return build_report(workspace, checked, fixes)
+        return _without_the_base(workspace, checked) or _repaired(workspace, checked)
+
+
+def _repaired(workspace: Workspace, checked: Checked) -> Report:
+    return build_report(workspace, *repair(workspace, checked, workspace.options.does.repairers))
+
+
+def _without_the_base(merge: Workspace, checked: Checked) -> Report | None:
+    """A review of the branch alone, if the base's newer commits keep its tests from starting.
+
+    That happens when the base needs a library that was not installed for the branch.
+    """
+    target, tests = merge.target, checked.tests
+    if not (target.merged_with and tests and any(gap.startswith(_LOADING) for gap in tests.gaps)):
+        return None
+    if any(found.severity == "error" for found in checked.findings):
+        return None
+    comparison = Comparison(str(target.base_commit), str(target.head_commit))
+    with open_workspace(replace(merge.options, comparison=comparison)) as branch:
+        alone = _check(branch, checks_for(branch.options.does))
+        if alone.tests and alone.tests.gaps:
+            return None
+        why = f"the merge with {target.merged_with[:7]}, whose tests cannot run: {tests.reason}"
+        return _repaired(branch, replace(alone, skipped=(*alone.skipped, Skipped(".", why))))
 
 
 def _check(workspace: Workspace, checks: Sequence[Check]) -> Checked:

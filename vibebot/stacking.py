@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from vibebot.git.merge import Conflict
 from vibebot.git.suggestions import Stack, forget_last, suggestion_message
 from vibebot.git.target import Side, staged_paths
 from vibebot.report import types
@@ -19,13 +22,21 @@ if TYPE_CHECKING:
 def suggest(
     workspace: Workspace, accepted: Sequence["Proven"], findings: Iterable[Finding]
 ) -> tuple[types.Suggestion, ...]:
+    """Fewer than were `accepted` if one edits what only the base of a merge has."""
     saving = not workspace.options.dry_run and workspace.options.does.runs_code
     needed = _needed(workspace, accepted, findings) if saving and accepted else set()
     stack = Stack(workspace.repository, workspace.target, needed)
-    steps = [stack.add(proven.patch.files) for proven in accepted]
+    steps = []
+    with suppress(Conflict):
+        for proven in accepted:
+            steps.append(stack.add(proven.patch.files))
+    while steps and accepted[len(steps) - 1].proof.stack > len(steps):
+        steps.pop()  # It was tested only together with that one.
     suggestions = []
-    for proven, step in zip(accepted, steps, strict=True):
+    for proven, step in zip(accepted, steps, strict=False):
         patch, proof = proven.patch, proven.proof
+        if base := workspace.target.merged_with:
+            proof = replace(proof, summary=f"as merged with {base[:7]}, {proof.summary}")
         tested = tuple(step.id for step in steps[: proof.stack])
         message = workspace.secrets.mask(suggestion_message(patch.title, proof.summary, patch.note))
         commit = stack.commit(step, message, proof.level, tested) if saving else None

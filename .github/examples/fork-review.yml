@@ -2,7 +2,10 @@
 # Copy to .github/workflows/. Replace OWNER/vibebot and COMMIT with your copy of vibebot.
 name: vibebot review
 
-on: [pull_request, merge_group]
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
+  merge_group:
 
 permissions: {}
 
@@ -12,10 +15,12 @@ concurrency:
 
 jobs:
   review:
+    if: ${{ !contains(github.event.pull_request.labels.*.name, 'skip-vibebot') }}
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:
       contents: read
+      pull-requests: read
     steps:
       - uses: actions/checkout@v7
         with:

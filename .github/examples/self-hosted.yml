@@ -3,7 +3,10 @@
 # Copy to .github/workflows/. Replace OWNER/vibebot and COMMIT with your copy of vibebot.
 name: vibebot
 
-on: [pull_request, merge_group]
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
+  merge_group:
 
 permissions: {}
 
@@ -13,6 +16,7 @@ concurrency:
 
 jobs:
   review:
+    if: ${{ !contains(github.event.pull_request.labels.*.name, 'skip-vibebot') }}
     runs-on: [self-hosted, linux]
     timeout-minutes: 30
     permissions:

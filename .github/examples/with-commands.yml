@@ -1,10 +1,11 @@
-# Review each pull request, and obey the comments `/vibebot apply` and `/vibebot review`.
+# Review each pull request, and obey the comments `/vibebot apply`, `ignore` and `review`.
 # Only `review` has the project's code, and only the other jobs can write.
 # Copy to .github/workflows/. Replace OWNER/vibebot and COMMIT with your copy of vibebot.
 name: vibebot
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled, closed]
   merge_group:
   issue_comment: # zizmor: ignore[dangerous-triggers] `respond` refuses forks and strangers before any code is fetched.
     types: [created]
@@ -13,7 +14,8 @@ permissions: {}
 
 jobs:
   respond:
-    if: github.event.issue.pull_request && startsWith(github.event.comment.body, '/vibebot')
+    # When a pull request closes, this deletes its branch vibebot/pr-N.
+    if: github.event.action == 'closed' || (github.event.issue.pull_request && startsWith(github.event.comment.body, '/vibebot'))
     runs-on: ubuntu-latest
     timeout-minutes: 10
     permissions:
@@ -31,7 +33,10 @@ jobs:
 
   review:
     needs: respond
-    if: ${{ !cancelled() && (github.event_name != 'issue_comment' || needs.respond.outputs.head) }}
+    if: >-
+      !cancelled() && github.event.action != 'closed'
+      && !contains(github.event.pull_request.labels.*.name, 'skip-vibebot')
+      && (github.event_name != 'issue_comment' || needs.respond.outputs.head)
     runs-on: ubuntu-latest
     timeout-minutes: 20
     concurrency:
@@ -39,6 +44,7 @@ jobs:
       cancel-in-progress: true
     permissions:
       contents: read
+      pull-requests: read
     outputs:
       report: ${{ steps.upload.outputs.artifact-id }}
     steps:

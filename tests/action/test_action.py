@@ -51,7 +51,8 @@ def act(github, checkout, tmp_path):
     """Unless `install`, the action finds this test's vibebot where it would have put its own."""
     temp = tmp_path / "temp"
     temp.mkdir()
-    sides = {"base": {"sha": github.base}, "head": {"sha": github.head}}
+    stale = github.repo.git("rev-parse", "main~2").strip()
+    sides = {"base": {"sha": stale, "ref": "main"}, "head": {"sha": github.head}}
     env = {
         "GITHUB_API_URL": github.url,
         "GITHUB_REPOSITORY": REPOSITORY,
@@ -96,6 +97,7 @@ def test_from_a_shallow_clone_to_the_comment(repo, github, checkout, act, tmp_pa
     assert "undefined-name" in github.comments[0]["body"]
     assert "Mends a failing test" in github.comments[0]["body"]
     assert github.accept_suggestions() == {"shop/orders.py": ORDERS}
+    assert f"as merged with {github.base[:7]}" in github.summary
     assert "git pull --ff-only origin vibebot/pr-7" in github.summary
     assert repo.git("show", "vibebot/pr-7:shop/orders.py") == ORDERS
     assert repo.git("rev-parse", "vibebot/pr-7~", "topic").split() == [github.head] * 2
@@ -163,6 +165,21 @@ def test_an_inconclusive_review_can_be_made_to_fail(repo, github, act):
     options = {"event": event, "post": "false", "fail_on": "never"}
     assert act(**options).status == 0
     assert act(**options, fail_on_inconclusive="true").status == 1
+
+
+def test_an_ignored_finding_or_the_label_lets_the_job_pass(repo, github, act):
+    assert act().status == 1
+    said = {"id": 1, "body": "/vibebot ignore 1 On purpose", "user": {"login": "maintainer"}}
+    issue = {"number": NUMBER, "pull_request": {}}
+    comment = {"issue_comment": {}, "action": "created", "issue": issue, "comment": said}
+    assert act(ACTIONS / "respond", event=comment).outputs["head"] == github.head
+    queued = {"base_sha": github.base, "head_sha": repo.git("rev-parse", "merged").strip()}
+    queued["head_ref"] = f"refs/heads/gh-readonly-queue/main/pr-{NUMBER}-{github.base}"
+    done = act(event={"merge_group": queued})
+    assert done.status == 0, done.log
+    github.conversation.pop()
+    github.details = {"labels": [{"name": "skip-vibebot"}]}
+    assert act(post="false").status == 0
 
 
 def test_a_merge_queue_is_checked_and_gets_no_comment(repo, github, act):

@@ -218,7 +218,7 @@ def test_a_clean_head_is_merged_and_its_tests_never_see_the_token(clone, github)
     report, (plan,) = confirmed(clone, MERGE, mode="full")
     assert (report.task, report.tests.status, report.head) == ("done", "passed", github.head)
     assert github.merged == {"sha": github.head, "merge_method": "squash"}
-    assert "2 checks passed" in plan and "without 1 newer commit of main" in plan
+    assert "2 checks passed" in plan and "reviewed as merged with main" in plan
 
 
 def test_whatever_the_forge_has_against_it_stops_a_merge(clone, github):

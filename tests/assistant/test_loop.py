@@ -5,7 +5,7 @@ import pytest
 from tests.assistant.project import PROJECT, action, touched, with_model
 from vibebot.assistant.loop import MAX_STEPS, MAX_WASTED
 from vibebot.errors import CannotRun
-from vibebot.report.markdown import Links, summary
+from vibebot.report.markdown import Page
 
 TASK = "make calc in src/util.py return 0 for a negative x"
 CODE = action("patch", "src/util.py", "def calc(x, y):\n    return max(x, 0) * y")
@@ -57,7 +57,7 @@ def test_an_existing_test_is_not_overwritten_and_the_task_goes_on(shop):
 
 def test_markdown_shows_how_a_task_ended_unfolded(shop):
     report, _ = with_model(shop, TASK, DONE)
-    text = summary(report, Links())
+    text = Page(report).summary()
     assert "Not done" in text
     assert "<details>" not in text
 

@@ -90,15 +90,18 @@ class Project:
     def head(self):
         return self.clone.git("ls-remote", self._source, "refs/heads/topic").split()[0]
 
-    def job(self, *args, **env):
-        """Run vibebot as a job that has the token and no checkout."""
-        forge = {
+    @property
+    def env(self):
+        return {
             "GITHUB_API_URL": f"{URL}/api/v1",
             "GITHUB_REPOSITORY": self.name,
             "GITHUB_TOKEN": self.token,
             "no_proxy": "127.0.0.1",
         }
-        return vibebot(*args, cwd=self.folder, env=forge | env)
+
+    def job(self, *args, **env):
+        """Run vibebot as a job that has the token and no checkout."""
+        return vibebot(*args, cwd=self.folder, env=self.env | env)
 
     def review(self, mode="--no-model"):
         self.clone.run("review", "main", mode, "--output", self.folder / "report.json")

@@ -57,6 +57,7 @@ class GitHub:
         self.branch, self.clone_url = "topic", repo.path.as_uri()
         self.settings, self.details = {}, {}
         self.opened, self.merged = None, None
+        self.may_resolve = True
         self.on_request = lambda request: None
         self._ids = count(1)
         self._server = HTTPServer(("127.0.0.1", 0), _Handler)
@@ -85,7 +86,8 @@ class GitHub:
 
     @property
     def summary(self):
-        (comment,) = (one for one in self.conversation if one["user"]["login"] == self.login)
+        ours = (one for one in self.conversation if one["user"]["login"] == self.login)
+        (comment,) = (one for one in ours if "### vibebot" in one["body"])
         return comment["body"]
 
     def push(self, base, head):
@@ -121,6 +123,8 @@ class GitHub:
 
     def answer(self, method, target, authorization, body):
         url = urlsplit(target)
+        if url.path == "/api/graphql" and authorization == f"Bearer {TOKEN}":
+            return 200, self._graphql(body["query"], body["variables"]), {}
         if self.renamed and "/repos/" in target:
             moved = self.origin + target.replace(f"/repos/{REPOSITORY}", "/repositories/1")
             return 301 if method == "GET" else 307, {"message": "Moved"}, {"Location": moved}
@@ -144,6 +148,26 @@ class GitHub:
             fault.times -= 1
             return fault.status, {"message": fault.message, "errors": fault.errors}, fault.headers
         return reply
+
+    def _graphql(self, query, variables):
+        """A thread has the id of its one comment. A refusal has the status 200 too."""
+        if verb := re.search(r"(\w+)ReviewThread\(input: \{threadId: \$id\}\)", query):
+            if not self.may_resolve:
+                return {"data": {verb[0]: None}, "errors": [{"type": "FORBIDDEN"}]}
+            (comment,) = (one for one in self.comments if f"T{one['id']}" == variables["id"])
+            comment["resolved"] = {"resolve": True, "unresolve": False}[verb[1]]
+            return {"data": {}}
+        if [variables[key] for key in ("owner", "name", "number")] != ["octo", "shop", NUMBER]:
+            return {"data": {"repository": None}, "errors": [{"type": "NOT_FOUND"}]}
+        start = int(variables["after"] or 0)
+        stop = start + self.page_size
+        nodes = [
+            {"id": f"T{one['id']}", "comments": {"nodes": [{"fullDatabaseId": str(one["id"])}]}}
+            for one in self.comments[start:stop]
+        ]
+        page = {"hasNextPage": stop < len(self.comments), "endCursor": str(stop)}
+        threads = {"reviewThreads": {"pageInfo": page, "nodes": nodes}}
+        return {"data": {"repository": {"pullRequest": threads}}}
 
     def _violation(self, message):
         self.violations.append(message)
@@ -195,8 +219,8 @@ class GitHub:
             case "GET", "collaborators", login, "permission":
                 return 200, {"permission": "write" if login in self.writers else "read"}, {}
             case "GET", "compare", revisions:
-                fork = self.repo.git("merge-base", *revisions.split("...")).strip()
-                return 200, {"merge_base_commit": {"sha": fork}}, {}
+                counts = self.repo.git("rev-list", "--left-right", "--count", revisions).split()
+                return 200, {"behind_by": int(counts[0]), "ahead_by": int(counts[1])}, {}
             case "GET", "pulls":
                 is_ours = query["head"] == f"octo:{self.branch}" and self.head is not None
                 return self._page([pull] * (is_ours or query["head"] == "fork:topic"), route, query)
@@ -259,7 +283,9 @@ class GitHub:
         if comment["user"]["login"] != self.login:
             self._violation("edited someone else's comment")
         comment.update(body)
-        if kind == "pulls":
+        if kind == "pulls" and SUGGESTION.search(comment["body"]):
+            if comment["line"] is None:
+                self._violation("a suggestion in an outdated comment")
             self._check_anchor(comment)
         return comment
 

@@ -81,20 +81,22 @@ def test_a_split_is_folded(github, review):
 
 def test_two_fixes_of_one_line_share_a_block(github, review):
     review({}, {"a.py": "x + y\n"}, [{"a.py": "a + y\n"}, {"a.py": "a + b\n"}])
-    assert len(github.comments) == 1
     assert github.accept_suggestions() == {"a.py": "a + b\n"}
 
 
 def test_blocks_proven_only_together_say_so(github, review):
     review({}, {"a.py": "x\nk\nk\ny\n"}, [{"a.py": "a\nk\nk\ny\n"}, {"a.py": "a\nk\nk\nb\n"}])
     first, second = (comment["body"] for comment in github.comments)
-    assert "Proven only together with fix 2" in first
-    assert "Proven only together with fix 1" in second
+    assert "tested together with fix 2" in first
+    assert "tested together with fix 1" in second
 
 
-def test_the_parts_of_one_fix_say_so(github, review):
-    review({}, {"a.py": "x\nk\nk\ny\n"}, [{"a.py": "a\nk\nk\nb\n"}])
-    assert ["It has 2 parts" in comment["body"] for comment in github.comments] == [True, True]
+@pytest.mark.parametrize("before", ["", FAR], ids=["one block", "a patch"])
+def test_the_parts_of_one_fix_share_a_comment(github, review, before):
+    fixed = {"a.py": f"a\n{FAR}b\n"}
+    review({"a.py": before}, {"a.py": f"x\n{FAR}y\n"}, [fixed])
+    assert len(github.comments) == 1
+    assert github.accept_suggestions() == ({} if before else fixed)
 
 
 @pytest.mark.parametrize("together", [True, False])
@@ -103,12 +105,6 @@ def test_a_block_needs_all_that_was_tested_in_its_file(github, review, together)
     groups = [[near, far]] if together else [[near], [far]]
     review({"a.py": FAR}, {"a.py": FAR + "bad\n"}, *groups)
     assert github.accept_suggestions() == ({} if together else near)
-
-
-def test_a_fix_with_too_many_parts_is_folded(github, review):
-    text = "".join(f"old_{n}\nkeep_{n}\n" for n in range(40))
-    review({}, {"a.py": text}, [{"a.py": text.replace("old", "new")}])
-    assert github.accept_suggestions() == {}
 
 
 def edited(rng, text, edits):
@@ -134,6 +130,7 @@ def test_accepting_the_blocks_gives_the_bytes_of_a_tested_commit(repo, github, r
                     files[path] = edited(rng, files[path], rng.randint(1, 2))
                 groups[-1].append(dict(files))
         github.comments.clear()
+        github.conversation.clear()
         fixes = review(before, head, *groups)
 
         tested = [one.commit for one in fixes if one.proof.includes[-1] == one.id]
@@ -141,7 +138,8 @@ def test_accepting_the_blocks_gives_the_bytes_of_a_tested_commit(repo, github, r
         for path, text in accepted.items():
             assert text in [repo.git("show", f"{commit}:{path}") for commit in tested], seed
         offered += bool(accepted)
-        if not any("<details" in comment["body"] for comment in github.comments) and head["a.py"]:
+        blocks = [one["body"] for one in github.comments if "```suggestion" in one["body"]]
+        if "".join(blocks).count(": Correct the name") == len(fixes):
             whole += 1
             assert head | accepted == files, seed
     assert offered >= 15

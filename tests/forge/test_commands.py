@@ -15,6 +15,8 @@ from vibebot.forge.branch import push_suggestions
 from vibebot.forge.commands import Command, carry_out, command_in
 from vibebot.forge.event import Event
 from vibebot.forge.github import GitHubPull
+from vibebot.forge.history import without_ignored
+from vibebot.forge.marker import write_marker
 
 
 @pytest.fixture
@@ -41,6 +43,38 @@ def test_apply_advances_the_branch_to_the_tested_tree(repo, github, typo, pushed
     assert (answer.to_review, tip(repo, "topic~")) == (tip(repo), github.head)
     assert tip(repo, "topic^{tree}") == typo.suggestions[0].proof.tree
     assert repo.git("show", "topic:shop/orders.py") == ORDERS
+
+
+@pytest.mark.parametrize(
+    ("number", "text", "words"),
+    [
+        ("2", "x\nk\nk\nb\n", "Applied 1 suggestion. The"),
+        ("3", "aa\nk\nk\ny\n", "Applied 2 suggestions. That needed fix 1."),
+        ("4", "x\nk\nk\ny\n", "has no fix 4"),
+    ],
+)
+def test_one_fix_is_taken_with_those_that_it_needs(repo, github, post, pull, number, text, words):
+    github.push(commit(repo, {}), commit(repo, {"a.py": "x\nk\nk\ny\n"}))
+    steps = [{"a.py": each} for each in ("a\nk\nk\ny\n", "a\nk\nk\nb\n", "aa\nk\nk\nb\n")]
+    found = (finding(f"f{n}", "a.py", 1, suggestion=f"s{n}") for n in (1, 2, 3))
+    repo.git("branch", "topic")
+    post(push_suggestions(report(*found, suggestions=stack(repo, steps), head=github.head), pull()))
+    assert words in carry_out(Command("maintainer", ("apply", number)), pull()).text
+    assert repo.git("show", "topic:a.py") == text
+
+
+def test_only_our_own_reply_to_a_writer_ignores_a_finding(github, typo, pushed, pull):
+    def ask(login, text):
+        return carry_out(Command(login, tuple(text.split())), pull())
+
+    for login, text in [("stranger", "1 fine"), ("maintainer", "1"), ("maintainer", "2 fine")]:
+        assert ask(login, f"ignore {text}").marker is None
+    record = write_marker(ask("maintainer", "ignore 1 fine").marker)
+    github.say("stranger", record)
+    assert without_ignored(typo, *pull().memory()) == typo
+    github.say(BOT, record)
+    assert without_ignored(typo, *pull().memory()).findings == ()
+    assert "for an ignored finding" in ask("maintainer", "apply").text
 
 
 def test_review_names_the_head_and_changes_nothing(repo, github, pushed, pull):

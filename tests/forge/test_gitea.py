@@ -1,5 +1,6 @@
 """The whole story of a pull request, on a real Gitea."""
 
+import json
 import re
 import uuid
 from contextlib import closing
@@ -7,6 +8,7 @@ from contextlib import closing
 import httpx
 import pytest
 
+from tests.forge.life import FILES, Forge, live_through
 from tests.forge.live import URL, Account, Project
 from tests.helpers import ORDERS, SHOP, TYPO, Repo
 from vibebot.errors import CannotRun
@@ -16,7 +18,6 @@ from vibebot.forge.hosted import Hosted
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not URL, reason="run it through .ci/gitea")]
 
 PATH = "shop/orders.py"
-RECEIPT = "from shop.orders import total\n\n\ndef receipt(prices):\n    return total(prices, 0)\n"
 RENAMED = {
     PATH: ORDERS.replace("def total", "def order_total"),
     "tests/test_orders.py": re.sub(r"\btotal\b", "order_total", SHOP["tests/test_orders.py"]),
@@ -31,8 +32,7 @@ def accounts():
 @pytest.fixture
 def shop(accounts, tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    files = SHOP | {"shop/receipt.py": RECEIPT}
-    return Project(tmp_path, accounts["owner"], accounts["bot"], uuid.uuid4().hex, files)
+    return Project(tmp_path, accounts["owner"], accounts["bot"], uuid.uuid4().hex, FILES)
 
 
 def places(shop):
@@ -45,17 +45,42 @@ def review_and_post(shop, *args, mode="--no-model"):
     assert done.returncode == 0 and done.stderr.startswith("Left"), done.stderr
 
 
-def test_review_post_push_again_and_apply(shop, accounts):
+class OnGitea(Forge):
+    def __init__(self, shop, accounts):
+        self.shop, self.clone, self.folder, self.env = shop, shop.clone, shop.folder, shop.env
+        self._people = {"maintainer": accounts["owner"], "stranger": accounts["guest"]}
+        self.settle = shop.wait_for_pull
+
+    def open(self, files):
+        self.shop.open_pull(files)
+        self.number = self.shop.number
+
+    def say(self, who, text):
+        self.shop.comment(self._people[who], text)
+        return self.shop.conversation()[-1]
+
+    def summary(self):
+        (summary,) = (body for body in self.shop.conversation() if "### vibebot" in body)
+        return summary
+
+    def comments(self):
+        return [comment["body"] for comment in self.shop.line_comments()]
+
+
+def test_a_pull_requests_whole_life(shop, accounts):
+    live_through(OnGitea(shop, accounts))
+    assert shop.owner.call("GET", shop.pull)["merged"]
+
+
+def test_a_fix_is_a_patch_for_one_commit_and_goes_when_the_pull_request_closes(shop, accounts):
     shop.open_pull(RENAMED)
     review_and_post(shop, "--push-suggestions")
     assert places(shop) == [(PATH, 1, 0)]
     (comment,), (summary,) = shop.line_comments(), shop.conversation()
     assert "```diff" in comment["body"] and "```suggestion" not in comment["body"]
-    link = re.search(r"\((http\S+/shop/receipt.py)#L1\)", summary)[1]
+    link = re.search(r"\((http\S+/shop/orders.py)#L1\)", summary)[1]
     assert httpx.get(link, trust_env=False, timeout=120).status_code == 200
 
-    # Neither a second run nor a push that shifts the line brings anything twice.
-    assert shop.post("--push-suggestions").returncode == 0
     shop.push({PATH: f'"""Orders."""\n\n\n{RENAMED[PATH]}'})
     moved = shop.head
     shop.comment(accounts["owner"], "/vibebot apply")
@@ -63,24 +88,13 @@ def test_review_post_push_again_and_apply(shop, accounts):
     assert (shop.head, shop.outputs()) == (moved, {})
     shop.comment(accounts["owner"], "/vibebot review")
     assert shop.outputs() == {"base": shop.clone.git("rev-parse", "main").strip(), "head": moved}
-    review_and_post(shop, "--push-suggestions")
-    assert len(shop.line_comments()) == 1
-    (summary,) = (body for body in shop.conversation() if "### vibebot" in body)
-    assert f"Reviewed `{moved[:7]}`" in summary
 
-    shop.comment(accounts["guest"], "/vibebot apply")
-    assert "only someone who may write" in shop.conversation()[-1]
-    assert (shop.head, shop.outputs()) == (moved, {})
-
-    shop.comment(accounts["owner"], "/vibebot apply")
-    assert shop.conversation()[-1].startswith("Applied 1 suggestion")
-    shop.clone.git("pull", "--ff-only", "origin", "topic")
-    assert shop.outputs()["head"] == shop.head != moved
-    assert shop.clone.read("shop/receipt.py") == RECEIPT.replace("total", "order_total")
-
-    shop.wait_for_pull()
-    review_and_post(shop, mode="--scan-only")
-    assert "Fixed since an earlier review" in shop.conversation()[0]
+    closed = {"action": "closed", "pull_request": {"number": shop.number}}
+    (shop.folder / "event.json").write_text(json.dumps(closed))
+    for state, is_kept in [("open", True), ("closed", False), ("closed", False)]:
+        shop.owner.call("PATCH", shop.pull, {"state": state})
+        assert shop.job("respond", GITHUB_EVENT_PATH="event.json").returncode == 0
+        assert bool(shop.clone.git("ls-remote", "origin", "refs/heads/vibebot/*")) == is_kept
 
 
 def test_from_issue_to_merged_pull_request(shop, accounts):

@@ -1,3 +1,5 @@
+import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -168,6 +170,73 @@ def test_what_was_not_checked_is_not_called_fixed(github, post, typo, fields):
     assert "Fixed since" in github.summary
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"skipped": (Skipped(".", "ty failed"),)},
+        {"tests": types.Tests("skipped", 0, "--scan-only")},
+        {"scope": ("docs",)},
+        {"conflict": "NEWS"},
+        {"findings": (finding("f2", rule="syntax-error", line=1, message="bad"),)},
+    ],
+    ids=lambda fields: next(iter(fields)),
+)
+def test_a_narrower_review_says_that_it_did_not_recheck(github, post, typo, fields):
+    post(typo)
+    for _ in range(2):
+        post(replace(report(head=github.head), **fields))
+        body = github.comments[0]["body"]
+        assert body.count("**Not rechecked**") == 1 and "`subtotl` is not defined" in body
+        assert github.accept_suggestions() == {} and "Fix 1" not in body
+        assert "Fixed" not in github.summary and "not rechecked (1)" in github.summary
+
+
+@pytest.mark.parametrize("may_resolve", [True, False])
+def test_a_thread_closes_and_reopens_with_its_finding(github, post, typo, may_resolve):
+    github.may_resolve, github.page_size = may_resolve, 1
+    theirs = {"id": 90, "body": "Why?", "user": {"login": "someone"}}
+    github.comments.append(dict(theirs))
+    post(typo)
+    post(report(head=github.head))
+    ours = github.comments[1]
+    assert f"**Fixed** in `{github.head[:7]}`" in ours["body"] and "subtotl" not in ours["body"]
+    assert ours.get("resolved", False) == may_resolve
+    post(typo)
+    assert "**Error 1**" in ours["body"] and not ours.get("resolved")
+    assert github.comments == [theirs, ours]
+
+
+def test_numbers_last_through_a_rewording_and_are_not_reused(github, post, typo):
+    def numbers(*findings):
+        post(report(*findings, head=github.head))
+        return re.findall(r"\*\*Error (\d)", github.summary)
+
+    first, second = finding(excerpt="a"), finding("f2", line=2, excerpt="b")
+    assert numbers(first, second) == ["1", "2"]
+    # Ids count the like findings in a function, so the second inherits that of the first.
+    assert numbers(replace(second, id="f1")) == ["2"]
+    assert numbers(finding("f3"), finding("f9", message="Reworded", excerpt="b")) == ["3", "2"]
+    assert len(github.comments) == 3
+
+
+def test_untested_is_not_silent(github, post, typo):
+    tests = types.Tests("inconclusive", 0, "pytz is not installed")
+    post(report(head=github.head, tests=tests))
+    headline, why = github.summary.split("\n\n")[1:3]
+    assert "nothing was tested" in headline and "pytz is not installed" in why
+
+
+def test_released_comments_on_each_place_become_one_even_after_a_move(github, post, typo):
+    post(report(finding(), finding("f2", line=2), head=github.head))
+    known = [{"id": id, "rule": "undefined-name", "path": "old.py"} for id in ("f1", "f2")]
+    github.conversation[0]["body"] = f"<!-- vibebot {json.dumps({'open': known})} -->"
+    cause = Cause("shop/orders.py", 3, "renamed")
+    post(report(finding("g1", cause=cause), finding("g2", line=2, cause=cause), head=github.head))
+    first, second = (comment["body"] for comment in github.comments)
+    assert "This breaks 2 places" in first and "part of finding 1" in second
+    assert "Fixed" not in github.summary
+
+
 def test_stored_comments_of_version_1_are_still_read(github, post, typo):
     data = ROOT / "tests/report/data"
     post(report(finding(), head=github.head))
@@ -238,7 +307,7 @@ def test_the_cap_puts_errors_first_and_holds_over_reruns(repo, github, post):
     post(many)
     assert len(github.comments) == 25
     assert ("a.py", 60, "RIGHT") in anchors(github)
-    assert "1 error, 59 warnings" in github.summary
+    assert "1 error to fix before merging, 59 warnings" in github.summary
 
 
 def test_a_huge_report_fits_the_size_limit_and_is_posted_once(github, post, typo):
@@ -253,8 +322,11 @@ def test_a_huge_report_fits_the_size_limit_and_is_posted_once(github, post, typo
     post(huge)
     post(huge)
     assert len(github.writes) == 2
-    assert "155 errors" in github.summary
+    assert "This breaks 155 places" in github.summary
     assert max(len(body.encode()) for body in (github.summary, github.comments[0]["body"])) < 65_536
+    unrelated = (replace(each, cause=None, path="a.py", message=each.id + long) for each in found)
+    post(replace(huge, findings=tuple(unrelated)))
+    assert "155 errors" in github.summary and len(github.summary.encode()) < 65_536
 
 
 def test_a_rejected_anchor_costs_only_its_own_comment(repo, github, post):
@@ -265,15 +337,17 @@ def test_a_rejected_anchor_costs_only_its_own_comment(repo, github, post):
     assert "a.py:5" in github.summary
 
 
-def test_half_a_fix_is_withdrawn_when_the_other_half_is_rejected(repo, github, post):
+def test_a_block_is_withdrawn_when_one_that_it_was_tested_with_is_rejected(repo, github, post):
     github.push(commit(repo, {}), commit(repo, {"a.py": numbered(9)}))
-    fixes = stack(repo, [{"a.py": numbered(9).replace("= 0", "= -0").replace("= 8", "= -8")}])
+    half = numbered(9).replace("= 0", "= -0")
+    fixes = stack(repo, [{"a.py": half}, {"a.py": half.replace("= 8", "= -8")}])
+    found = finding("f1", "a.py", 1, suggestion="s1"), finding("f2", "a.py", 9, suggestion="s2")
     github.bad_lines = {("a.py", 9)}
     for _ in range(2):
-        post(report(finding("f1", "a.py", 1, suggestion="s1"), suggestions=fixes, head=github.head))
+        post(report(*found, suggestions=fixes, head=github.head))
         assert github.accept_suggestions() == {}
         (comment,) = github.comments
-        assert "+value_8 = -8" in comment["body"]
+        assert "+value_0 = -0" in comment["body"]
 
 
 @pytest.fixture

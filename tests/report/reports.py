@@ -9,7 +9,7 @@ HEAD = "1" * 40
 
 
 def finding(id="f1", path="shop/orders.py", line=3, **fields):
-    message = "`subtotl` is not defined"
+    message = "`subtotl` is not defined" + ("" if id == "f1" else f" ({id})")
     return replace(Finding(id, "undefined-name", "error", path, line, 12, message), **fields)
 
 

@@ -1,6 +1,7 @@
 import json
 import random
 import re
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import cmarkgfm
@@ -12,11 +13,11 @@ from tests.helpers import ROOT
 from tests.report.reports import commit, finding, report, stack, suggestion
 from vibebot.errors import CannotRun
 from vibebot.forge.blocks import Block
-from vibebot.forge.body import Writer
 from vibebot.forge.diff import Anchor
-from vibebot.report import types
+from vibebot.forge.plan import comment_on
+from vibebot.report import markdown, types
+from vibebot.report.entries import entries_of
 from vibebot.report.formats import MAX_REPORT_SIZE, parse, render
-from vibebot.report.markdown import Links, summary
 from vibebot.report.types import Cause, Skipped
 
 SARIF = Draft4Validator(json.loads((ROOT / "tests/report/data/sarif-2.1.0.json").read_text()))
@@ -70,12 +71,12 @@ class Page(HTMLParser):
 def comments(text):
     odd = everywhere(text)
     block = Block(Anchor(text, 3, 3), "x\n", frozenset(["s1"]))
-    writer = Writer(odd, Links(), [block])
+    page, (entry, *_) = markdown.Page(odd), entries_of(odd)
     return [
         render(odd, "markdown"),
-        writer.body("", block.anchor, odd.findings, block),
-        writer.body("", Anchor("elsewhere.py", 1, 1), odd.findings, None),
-        Writer(odd, Links(), []).body("", block.anchor, odd.findings, None),
+        comment_on(entry, page, block),
+        comment_on(entry, page, None),
+        comment_on(replace(entry, findings=entry.findings * 2, ignored=text), page, None),
     ]
 
 
@@ -153,7 +154,8 @@ def test_markdown_gives_a_command_only_for_our_branch(branch, shown):
 
 @pytest.mark.parametrize("path", ["../../other/a.py", "a) [b](c.py"])
 def test_a_link_stays_in_the_repository(path):
-    text = summary(report(finding(path=path)), Links("https://github.invalid/o/r/blob/abc"))
+    links = markdown.Links("https://github.invalid/o/r/blob/abc")
+    text = markdown.Page(report(finding(path=path)), links).summary()
     targets = re.findall('href="(.*?)"', cmarkgfm.github_flavored_markdown_to_html(text))
     assert targets in ([], ["https://github.invalid/o/r/blob/abc/a%29%20%5Bb%5D%28c.py#L3"])
 

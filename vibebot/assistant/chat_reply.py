@@ -7,7 +7,7 @@ from dataclasses import replace
 from vibebot.assistant.context import turn
 from vibebot.assistant.do import do
 from vibebot.assistant.follow_up import found_in, spelt_out
-from vibebot.report.markdown import Links, summary
+from vibebot.report.markdown import Page
 from vibebot.report.markup import code, fence, joined, prose
 from vibebot.report.plain import printable
 from vibebot.report.types import Report
@@ -64,7 +64,7 @@ def _markdown(report: Report) -> str:
     has_more = checked or not (report.answer or report.notices)
     return joined(
         report.answer and fence(printable(report.answer), "text"),
-        summary(replace(report, answer="", notices=()), Links()) if has_more else "",
+        Page(replace(report, answer="", notices=())).summary() if has_more else "",
         *map(prose, report.notices),
         "To take this, run `vibebot apply` before the next task." if report.suggestions else "",
     )

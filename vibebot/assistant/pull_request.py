@@ -1,6 +1,7 @@
 """Open or merge a pull request: review it, show the plan, and write only once that is confirmed."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from vibebot.assistant.result import Confirm, NotDone, TaskResult
@@ -8,6 +9,9 @@ from vibebot.assistant.route import Task
 from vibebot.checks import run_checks
 from vibebot.conclude import build_report
 from vibebot.errors import CannotRun
+from vibebot.forge.branch import delete_suggestions
+from vibebot.forge.event import pull_request
+from vibebot.forge.history import without_ignored
 from vibebot.forge.hosted import Hosted
 from vibebot.forge.marker import is_commit_id
 from vibebot.forge.origin import open_origin
@@ -15,7 +19,7 @@ from vibebot.forge.pull import Details
 from vibebot.git.remote import Connection
 from vibebot.git.repository import Repository, open_repository
 from vibebot.git.target import Comparison
-from vibebot.report.markdown import Links, summary
+from vibebot.report.markdown import Page
 from vibebot.report.markup import bullets, joined, prose
 from vibebot.report.plain import count, one_line
 from vibebot.report.types import SCHEMA, Report, Tests
@@ -75,10 +79,10 @@ class _Work:
             raise CannotRun("commit on a branch of its own first: `git switch --create NAME`")
         if existing and (existing.head.sha == head or existing.base.ref != base):
             raise NotDone(f"{branch} has a pull request already: {existing.html_url}")
-        onto = self._remote.tip(base)
+        onto = self._fetched(base)
         if onto is None:
             raise CannotRun(f"{forge.name} has no branch {base}; push it, or name another")
-        if (pushed := self._remote.tip(branch)) and self._count(head, pushed):
+        if (pushed := self._fetched(branch)) and self._count(head, pushed):
             raise NotDone(f"the forge's {branch} has commits that yours lacks; pull them first")
         if not self._count(onto, head):
             raise NotDone(f"{branch} has no commit that {base} lacks")
@@ -86,7 +90,7 @@ class _Work:
         title, body = self._description(onto, head)
 
         def carry_out() -> str:
-            self._remote.push(head, branch)
+            self._remote.push(head, branch, hooks=True)
             if not existing:
                 try:
                     forge.open_pull(branch, base, title, body)
@@ -111,7 +115,7 @@ class _Work:
         forge = self._forge
         pull = forge.pull(number)
         head, base, checks = pull.head.sha, pull.base.ref, self._green_checks(pull)
-        onto = self._remote.tip(base)
+        onto = self._fetched(base)
         if not (onto and is_commit_id(head)):
             raise CannotRun(f"a branch of pull request {number} is gone; look at it on the forge")
         self._remote.fetch(head)
@@ -119,7 +123,16 @@ class _Work:
         sandboxed = self._options.require_sandbox or pull.is_from_a_fork
         strict = replace(self._options, settings_from="base", require_sandbox=sandboxed)
         report = self._review(onto, head, strict)
-        if report.tests.status == "failed" or any(f.severity != "note" for f in report.findings):
+        if report.conflict:
+            raise NotDone(f"{head[:7]} conflicts with {base}, so nothing was merged")
+        left = report
+        if report.findings:
+            with suppress(CannotRun):  # Then nothing counts as ignored.
+                memory = pull_request(forge.api, forge.name, number).memory()
+                left = without_ignored(report, *memory)
+        ignored = [found for found in report.findings if found not in left.findings]
+        is_failed = report.tests.status == "failed" and not any(found.tests for found in ignored)
+        if is_failed or any(found.severity != "note" for found in left.findings):
             raise NotDone(f"the review of {head[:7]} is not clean, so nothing was merged")
         if report.is_inconclusive or report.tests.status == "skipped":
             raise NotDone(f"not all of {head[:7]} could be checked, so nothing was merged")
@@ -128,17 +141,21 @@ class _Work:
             now = forge.pull(number)
             if (now.head.sha, now.base.ref) != (head, base):
                 raise NotDone("the pull request changed after the review, so nothing was merged")
+            if self._remote.tip(base) != onto:
+                raise NotDone(f"{base} moved after the review, so nothing was merged")
             self._green_checks(now)
             forge.merge(number, head)
+            with suppress(CannotRun):  # The merge stands, whatever becomes of that branch.
+                delete_suggestions(self._remote, number)
             return f"pull request {number} is merged into {base} at {head[:7]}"
 
-        behind = self._count(head, onto)
         steps = (
             f"Merge pull request {number} of {forge.name}: {pull.title}",
             f"  {head[:7]} goes into {base}, by the method {forge.merge_method!r}.",
             f"  Its review is clean, and ran {count(report.tests.run, 'test')}.",
             f"  {count(checks, 'check')} passed." if checks else "  The forge has no checks on it.",
-            behind and f"  It was reviewed without {count(behind, 'newer commit')} of {base}.",
+            ignored and f"  That leaves out {count(len(ignored), 'ignored finding')}.",
+            report.merged_with and f"  It was reviewed as merged with {base} at {onto[:7]}.",
         )
         return _Plan("\n".join(one_line(step) for step in steps if step), carry_out)
 
@@ -178,7 +195,12 @@ class _Work:
                 map(prose, messages[0][1][: _COMMITS_BUDGET // 2].strip().splitlines())
             )
         title = one_line(subjects[0])[:_MAX_TITLE] or "Untitled"
-        return title, joined(commits, summary(self.report, Links()))
+        return title, joined(commits, Page(self.report).summary())
+
+    def _fetched(self, branch: str) -> str | None:
+        if commit := self._remote.tip(branch):
+            self._remote.fetch(commit)
+        return commit
 
     def _count(self, old: str, new: str) -> int:
         """The commits of `new` that `old` lacks."""

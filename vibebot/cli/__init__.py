@@ -28,6 +28,7 @@ COMMANDS = (
     "layout",
     "post",
     "respond",
+    "verdict",
     "install",
     "eval",
     "stats",

@@ -38,6 +38,21 @@ def model_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def failure_options(command: Callable[..., None]) -> Callable[..., None]:
+    mildest = click.option(
+        "--fail-on",
+        type=click.Choice([*SEVERITIES, "never"]),
+        default="error",
+        help="The mildest finding that makes the exit status 1.  [default: error]",
+    )
+    inconclusive = click.option(
+        "--fail-on-inconclusive",
+        is_flag=True,
+        help="Exit with 1 if something could not be checked.",
+    )
+    return mildest(inconclusive(command))
+
+
 scope_option = click.option(
     "--scope", multiple=True, metavar="PATH", help="Keep to this file or folder. Repeatable."
 )
@@ -58,17 +73,7 @@ _OPTIONS = (
         help="The form of the report on stdout.",
     ),
     click.option("--output", type=_FILE, help="Also write the JSON report to this file."),
-    click.option(
-        "--fail-on",
-        type=click.Choice([*SEVERITIES, "never"]),
-        default="error",
-        help="The mildest finding that makes the exit status 1.  [default: error]",
-    ),
-    click.option(
-        "--fail-on-inconclusive",
-        is_flag=True,
-        help="Exit with 1 if something could not be checked.",
-    ),
+    failure_options,
     click.option(
         "--accept-gap",
         multiple=True,

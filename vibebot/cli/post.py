@@ -9,7 +9,7 @@ import click
 from vibebot.errors import CannotRun
 from vibebot.forge import branch
 from vibebot.forge.api import Forbidden, Json
-from vibebot.forge.event import Event, connect, open_pull, read_event
+from vibebot.forge.event import BOT, Event, connect, open_pull, read_event
 from vibebot.forge.publish import Outdated, check_current, publish
 from vibebot.forge.pull import PullRequest
 from vibebot.report.formats import MAX_REPORT_SIZE, dump, parse, render
@@ -18,21 +18,23 @@ from vibebot.report.types import Report
 
 author_option = click.option(
     "--author",
-    default="github-actions[bot]",
+    default=BOT,
     show_default=True,
     metavar="LOGIN",
     help="The bot whose earlier comments are vibebot's.",
 )
-
-
-@click.command()
-@click.argument("file", metavar="REPORT.json", type=click.File("rb"))
-@click.option(
+report_argument = click.argument("file", metavar="REPORT.json", type=click.File("rb"))
+pr_option = click.option(
     "--pr",
     type=click.IntRange(min=1),
     metavar="N",
     help="The pull request. Default: the one that started this workflow.",
 )
+
+
+@click.command()
+@report_argument
+@pr_option
 @click.option("--dry-run", is_flag=True, help="Print the requests that would change anything.")
 @click.option(
     "--push-suggestions", is_flag=True, help="First push the suggestions to vibebot/pr-N."

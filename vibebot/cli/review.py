@@ -7,8 +7,9 @@ import click
 from vibebot import review as flow
 from vibebot.cli.options import Output, finish, report_options
 from vibebot.errors import CannotRun
+from vibebot.git.remote import ORIGIN, Connection
 from vibebot.git.repository import open_repository
-from vibebot.git.suggestions import push
+from vibebot.git.suggestions import branch_for
 from vibebot.git.target import EVERYTHING, STAGED, WORKTREE, Comparison
 from vibebot.report.types import Report
 from vibebot.workspace import Options
@@ -41,7 +42,8 @@ def review(
     """Find what a diff broke, and suggest proven fixes.
 
     With REV, reviews what HEAD has added since it forked from REV, so HEAD~1 is the last commit
-    and main is this branch. Your files, index and branches are never changed.
+    and main is this branch. If REV has moved on, it is reviewed as merged with REV. Your files,
+    index and branches are never changed.
     """
     flags = ((staged, STAGED), (worktree, WORKTREE), (everything, EVERYTHING))
     chosen = [comparison for given, comparison in flags if given]
@@ -64,7 +66,9 @@ def _pushed(report: Report, options: Options, pull_request: int) -> Report:
         return report
     try:
         with open_repository(options.cwd) as repository:
-            return replace(report, branch=push(repository, commit, pull_request))
+            branch = branch_for(pull_request)
+            Connection(repository, ORIGIN).push(commit, branch, "--force", hooks=True)
+        return replace(report, branch=branch)
     except CannotRun as error:
         return replace(
             report, notices=(*report.notices, f"The suggestions were not pushed: {error}")

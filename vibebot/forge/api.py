@@ -4,7 +4,7 @@ import base64
 import re
 import time
 from collections.abc import Callable, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import httpx
 
@@ -106,20 +106,17 @@ class Api:
             self._check_inside(url)
         raise CannotRun(f"{path} has more than {MAX_PAGES} pages; open a new pull request")
 
-    def edit(self, path: str, body: Json) -> None:
-        self._write("PATCH", path, body, landed=lambda: False)
+    def graphql(self, query: str, **variables: object) -> Any:
+        """The `data` of GitHub's reply. A dry run asks nothing."""
+        url, body = f"{self._url.removesuffix('/v3')}/graphql", {"query": query}
+        if self._dry_run:
+            return None
+        return self._json(self._send("POST", url, body | {"variables": variables}))["data"]
 
-    def delete(self, path: str) -> None:
-        self._write("DELETE", path, {}, landed=lambda: False)
-
-    def create(self, path: str, body: Json, landed: Callable[[], bool]) -> None:
-        """After a lost reply, `landed` must deny that the post exists before it is sent again."""
-        self._write("POST", path, body, landed)
-
-    def put(self, path: str, body: Json, landed: Callable[[], bool]) -> None:
-        self._write("PUT", path, body, landed)
-
-    def _write(self, method: str, path: str, body: Json, landed: Callable[[], bool]) -> None:
+    def write(
+        self, method: str, path: str, body: Json, landed: Callable[[], bool] = lambda: False
+    ) -> None:
+        """After a lost reply, `landed` must deny that it took effect before it is sent again."""
         if self._dry_run:
             self._dry_run(method, self._url + path, body)
             return
@@ -208,7 +205,7 @@ class Api:
     def _redact(self, text: str) -> str:
         return text.replace(self._token, "***") if self._token else text
 
-    def _json(self, response: httpx.Response) -> object:
+    def _json(self, response: httpx.Response) -> Any:
         try:
             return response.json()
         except ValueError:

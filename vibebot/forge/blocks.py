@@ -26,22 +26,19 @@ class Block:
 def choose_blocks(
     suggestions: Sequence[Suggestion], diff: Diff, limit: int, allowed: Callable[[Block], bool]
 ) -> list[Block]:
-    """At most `limit` blocks, which hold either all of a suggestion or none of it."""
+    """At most `limit` blocks, each of which holds the whole of its suggestions."""
     patches = {one.id: parse_patch(one) for one in suggestions}
     partners = _partners(suggestions, patches)
-    small = (id for id, patch in patches.items() if patch.complete and len(patch.edits) <= limit)
-    chosen = list(small)[:limit]
+    chosen = [id for id, patch in patches.items() if patch.complete][:limit]
     while True:
         unfit = {id for id in chosen if not partners[id].issubset(chosen)}
         blocks: list[Block] = []
-        for edit in [] if unfit else on_head(patches[id] for id in chosen):
+        for edit in [] if unfit else _spanned(on_head(patches[id] for id in chosen), diff):
             block = _block(edit, diff, taken=blocks[-1].anchor if blocks else None)
-            if block and allowed(block):
+            if block and allowed(block) and not any(each.owners & edit.owners for each in blocks):
                 blocks.append(block)
             else:
                 unfit.add(max(edit.owners, key=chosen.index))
-        if len(blocks) > limit and not unfit:
-            unfit.add(chosen[-1])
         if not unfit:
             return blocks
         chosen = [id for id in chosen if id not in unfit]
@@ -58,6 +55,19 @@ def _partners(suggestions: Sequence[Suggestion], patches: dict[str, Parsed]) -> 
         tested = {*partners, *one.proof.includes}
         partners[one.id] = {id for path in patches[one.id].paths for id in editors[path] & tested}
     return partners
+
+
+def _spanned(edits: Sequence[Replacement], diff: Diff) -> list[Replacement]:
+    """Join the edits of one suggestion, where the diff shows the lines between them."""
+    joined = list(edits[:1])
+    for edit in edits[1:]:
+        last = joined[-1]
+        gap = diff.text(Anchor(edit.path, last.stop, edit.line - 1))
+        if gap and last.path == edit.path and last.owners & edit.owners:
+            old, new = last.old + gap + edit.old, last.new + gap + edit.new
+            edit = Replacement(edit.path, joined.pop().line, old, new, last.owners | edit.owners)
+        joined.append(edit)
+    return joined
 
 
 def _block(edit: Replacement, diff: Diff, taken: Anchor | None) -> Block | None:

@@ -1,14 +1,17 @@
 """The branch `vibebot/pr-N`, which holds a pull request's tested fixes on top of its head."""
 
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from vibebot.errors import CannotRun
 from vibebot.forge.pull import PullRequest
-from vibebot.git.remote import open_scratch
-from vibebot.git.repository import GitError, open_repository
-from vibebot.git.suggestions import Stack, branch_for, last_suggestions, push, read_suggestion
+from vibebot.git import suggestions
+from vibebot.git.merge import Conflict, merge_trees
+from vibebot.git.remote import ORIGIN, Connection, open_scratch
+from vibebot.git.repository import GitError, Repository, open_repository
+from vibebot.git.suggestions import Stack, Stored, branch_for
 from vibebot.git.target import Comparison, resolve
 from vibebot.report.types import Report
 
@@ -17,39 +20,60 @@ def push_suggestions(report: Report, pull: PullRequest) -> Report:
     """Push from the clone where the review ran or, lacking that, from the report's patches."""
     if report.head != pull.head:
         raise CannotRun("they are on a merge commit; check out the pull request's head instead")
-    if _is_last_review_here(report):
-        with open_repository(Path.cwd()) as repository:
-            # The forge has all but the patches already, and a hook here may be the pull request's.
-            branch = push(repository, str(report.suggestions[-1].commit), pull.number, hooks=False)
-        return replace(report, branch=branch)
+    if pull.details.state != "open":
+        raise CannotRun("the pull request is closed")
+    report = replace(report, branch=branch_for(pull.number))
+    with suppress(CannotRun), open_repository(Path.cwd()) as clone:
+        for last in suggestions.last_suggestions(clone)[-1:]:
+            if last.commit == report.suggestions[-1].commit:
+                # The forge has all but the patches, and a hook here may be the pull request's.
+                Connection(clone, ORIGIN).push(last.commit, branch_for(pull.number), "--force")
+                return report
     return _push_patches(report, pull)
 
 
-def take_suggestions(pull: PullRequest, tip: str) -> int:
-    """Advance the pull request's own branch to the suggestion `tip`. Returns how many it took."""
-    remote = pull.remote()
+def take_suggestions(pull: PullRequest, tip: str, wanted: Collection[int]) -> tuple[str, list[int]]:
+    """Add to the pull request's own branch the `wanted` suggestions below `tip`, or else all.
+
+    They count from 0. Returns the new commit, and which were taken: those that they need too.
+    """
+    remote, branch = pull.remote(), pull.details.head.ref
     assert remote, "the caller refuses forks"
-    ref = f"refs/heads/{branch_for(pull.number)}"
-    with open_scratch(remote, like=pull.head) as scratch:
-        if scratch.fetch(ref) != tip:
+    with open_scratch(remote, like=pull.head) as forge:
+        git = forge.repository
+        if forge.tip(branch_for(pull.number)) != tip:
             raise CannotRun(f"{branch_for(pull.number)} is no longer what was tested")
-        depth = len(read_suggestion(scratch.repository, tip).tested_with)
-        scratch.fetch(ref, depth + 1)
-        if scratch.repository.resolve(f"{tip}~{depth}") != pull.head:
+        forge.fetch(tip, "--depth=1")
+        depth = len(suggestions.read_suggestion(git, tip).tested_with)
+        forge.fetch(tip, f"--depth={depth + 1}")
+        if git.resolve(f"{tip}~{depth}") != pull.head:
             raise CannotRun("the fixes were not made for the newest commit")
+        stack, taken = suggestions.read_stack(git, tip), list(range(depth))
+        for spare in reversed([n for n in taken if wanted and n not in wanted]):
+            with suppress(Conflict):
+                tip = _laid_on(git, pull.head, [stack[n] for n in taken if n != spare])
+                taken.remove(spare)
         try:
-            scratch.fast_forward(pull.details.head.ref, pull.head, tip)
+            # Nothing is overwritten. Without the lease, a branch that had just been rewound or
+            # deleted would get back the commits that its author dropped.
+            forge.push(tip, branch, f"--force-with-lease=refs/heads/{branch}:{pull.head}")
         except GitError as error:
             reasons = "the branch has just moved, is protected, or the token may not push to it"
             raise CannotRun(f"{reasons} ({error})") from None
-    return depth
+    return tip, taken
 
 
-def _is_last_review_here(report: Report) -> bool:
-    with suppress(CannotRun), open_repository(Path.cwd()) as repository:
-        stored = last_suggestions(repository)
-        return bool(stored) and stored[-1].commit == report.suggestions[-1].commit
-    return False
+def delete_suggestions(forge: Connection, number: int) -> None:
+    if forge.tip(branch_for(number)):
+        forge.push("", branch_for(number))
+
+
+def _laid_on(git: Repository, commit: str, fixes: Sequence[Stored]) -> str:
+    """These commits claim no proof, which was of all the fixes together."""
+    for fix in fixes:
+        tree = merge_trees(git, f"{fix.commit}^", commit, fix.commit)
+        commit = suggestions.commit_tree(git, tree, commit, f"{fix.title}\n")
+    return commit
 
 
 def _push_patches(report: Report, pull: PullRequest) -> Report:
@@ -57,15 +81,15 @@ def _push_patches(report: Report, pull: PullRequest) -> Report:
     if remote is None:
         raise CannotRun("a fork wrote this report, and its patches stay out of the repository")
     rebuilt = []
-    with open_scratch(remote, like=pull.head) as scratch:
-        head = scratch.fetch(pull.head)
-        stack = Stack(scratch.repository, resolve(scratch.repository, Comparison(head, head)))
+    with open_scratch(remote, like=pull.head) as forge:
+        forge.fetch(pull.head, "--depth=1")
+        stack = Stack(forge.repository, resolve(forge.repository, Comparison(pull.head, pull.head)))
         for one in report.suggestions:
             step = stack.add_patch(one.id, one.patch)
-            message = f"{' '.join(one.title.split())}\n\nProof: {one.proof.summary}"
+            message = suggestions.suggestion_message(one.title, one.proof.summary, "")
             commit = stack.commit(step, message, one.proof.level, one.proof.includes)
             rebuilt.append(replace(one, commit=commit))
         if step.tree != one.proof.tree:
             raise CannotRun("the report's patches do not give the tree that was tested")
-        scratch.overwrite(branch_for(pull.number), commit)
-    return replace(report, suggestions=tuple(rebuilt), branch=branch_for(pull.number))
+        forge.push(commit, branch_for(pull.number), "--force")
+    return replace(report, suggestions=tuple(rebuilt))

@@ -1,14 +1,17 @@
-"""Carry out `/vibebot apply` and `/vibebot review`, typed as comments on a pull request."""
+"""Carry out the `/vibebot` commands that are typed as comments on a pull request."""
 
 from dataclasses import dataclass
 
 from vibebot.errors import CannotRun
 from vibebot.forge.branch import take_suggestions
 from vibebot.forge.event import Event
+from vibebot.forge.marker import Ignored, Marker
 from vibebot.forge.pull import PullRequest
 from vibebot.report.plain import count
 
 _REVIEW_AGAIN = "Comment `/vibebot review` for fixes to the newest commit."
+_USAGE = "`/vibebot review`, `/vibebot apply`, `/vibebot apply 3` and `/vibebot ignore 3 REASON`"
+_MAX_REASON = 300
 
 
 @dataclass(frozen=True)
@@ -19,10 +22,14 @@ class Command:
 
 @dataclass(frozen=True)
 class Answer:
-    """`text` is for the commenter. `to_review` is the commit to review next, unless refused."""
+    """`text` is for the commenter. `to_review` is the commit to review next, if any.
+
+    The reply's `marker` is the record of an `ignore`, so deleting the reply takes that back.
+    """
 
     text: str
     to_review: str | None = None
+    marker: Marker | None = None
 
 
 def command_in(event: Event) -> Command | None:
@@ -39,20 +46,36 @@ def command_in(event: Event) -> Command | None:
 def carry_out(command: Command, pull: PullRequest) -> Answer:
     if not pull.may_write(command.login):
         return Answer("Not done: only someone who may write to this repository can ask for that.")
-    if command.words not in (("apply",), ("review",)):
-        return Answer("Not done: the commands are `/vibebot apply` and `/vibebot review`.")
     if pull.details.state != "open":
         return Answer("Not done: this pull request is closed.")
-    if pull.remote() is None:
-        return Answer("Not done: a comment neither changes a fork nor runs its code.")
-    if command.words == ("apply",):
-        return _apply(pull)
-    return Answer(f"Reviewing `{pull.head[:7]}`. The summary will be edited in place.", pull.head)
+    match command.words:
+        case "ignore", number, *reason if reason:
+            return _ignore(pull, number, command.login, " ".join(reason)[:_MAX_REASON])
+        case ["review"] | ["apply", *_] if pull.remote() is None:
+            return Answer("Not done: a comment neither changes a fork nor runs its code.")
+        case ["review"]:
+            said = f"Reviewing `{pull.head[:7]}`. The summary will be edited in place."
+            return Answer(said, pull.head)
+        case "apply", *numbers:
+            return _apply(pull, set(numbers))
+    return Answer(f"Not done: the commands are {_USAGE}.")
 
 
-def _apply(pull: PullRequest) -> Answer:
-    summary = pull.summary()
-    fixes = summary.marker.fixes if summary else None
+def _ignore(pull: PullRequest, number: str, login: str, reason: str) -> Answer:
+    for known in pull.memory()[0].open:
+        if known.number and str(known.number) == number:
+            said = f"Ignoring {known} in this pull request. Delete this comment to take that back."
+            marker = Marker(ignored=Ignored(known.id, login, reason))
+            if pull.remote() is None:
+                return Answer(f"{said} Run the fork's review again to see it.", None, marker)
+            return Answer(said, pull.head, marker)
+    return Answer(f"Not done: the summary has no open finding {number}.")
+
+
+def _apply(pull: PullRequest, asked: set[str]) -> Answer:
+    """With no number `asked` for, takes every fix but those of ignored findings."""
+    summary, ignored = pull.memory()
+    fixes = summary.fixes
     if fixes is None:
         return Answer(f"Not done: the last review pushed no fixes. {_REVIEW_AGAIN}")
     if fixes.tip == pull.head:
@@ -60,9 +83,17 @@ def _apply(pull: PullRequest) -> Answer:
     if fixes.head != pull.head:
         moved = f"the branch has moved since `{fixes.head[:7]}` was reviewed"
         return Answer(f"Not done: {moved}. {_REVIEW_AGAIN}")
+    numbers = list(map(str, fixes.numbers))
+    if unknown := asked.difference(numbers):
+        return Answer(f"Not done: the last review has no fix {min(unknown)}. {_REVIEW_AGAIN}")
+    waived = {str(k.number) for k in summary.open if k.id in (one.id for one in ignored)}
+    wanted = [n for n, number in enumerate(numbers) if number in (asked or set(numbers) - waived)]
+    if numbers and not wanted:
+        return Answer("Not done: each fix is for an ignored finding. Ask for it by its number.")
     try:
-        taken = take_suggestions(pull, fixes.tip)
+        tip, taken = take_suggestions(pull, fixes.tip, wanted)
     except CannotRun as error:
         return Answer(f"Not done: {error}.")
-    now_at = f"The branch is now at `{fixes.tip[:7]}`."
-    return Answer(f"Applied {count(taken, 'suggestion')}. {now_at}", fixes.tip)
+    needed = "".join(f" That needed fix {numbers[n]}." for n in taken if wanted and n not in wanted)
+    now_at = f"The branch is now at `{tip[:7]}`."
+    return Answer(f"Applied {count(len(taken), 'suggestion')}.{needed} {now_at}", tip)

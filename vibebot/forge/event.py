@@ -18,10 +18,7 @@ from vibebot.forge.github import GitHubPull, find_number
 from vibebot.forge.publish import Outdated
 from vibebot.forge.pull import Listed, PullRequest
 
-
-@dataclass(frozen=True)
-class _Numbered:
-    number: int
+BOT = "github-actions[bot]"
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ class _Run:
 @dataclass(frozen=True)
 class Event:
     action: str | None = None
-    pull_request: _Numbered | None = None
+    pull_request: _Issue | None = None
     issue: _Issue | None = None
     comment: Listed | None = None
     workflow_run: _Run | None = None
@@ -58,6 +55,8 @@ class Event:
         """The pull request that the event names."""
         if self.issue and self.issue.pull_request is not None:
             return self.issue.number
+        if queued := re.search(r"/pr-(\d+)-\w+$", str((self.merge_group or {}).get("head_ref"))):
+            return int(queued[1])
         return self.pull_request.number if self.pull_request else None
 
 
@@ -88,6 +87,10 @@ def open_pull(api: Api, event: Event, author: str, number: int | None = None) ->
     """The number is never the report's, with which a fork could comment on any pull request."""
     repository = repository_name()
     number = number or event.number or _number_of_run(api, repository, event.workflow_run)
+    return pull_request(api, repository, number, author)
+
+
+def pull_request(api: Api, repository: str, number: int, author: str = BOT) -> PullRequest:
     return (GiteaPull if api.is_gitea else GitHubPull)(api, repository, number, author)
 
 

@@ -1,13 +1,13 @@
 """How a review is posted on Gitea, and on Forgejo, which has the same API."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from vibebot.errors import CannotRun
 from vibebot.forge.api import MAX_PAGES, Forbidden
-from vibebot.forge.diff import Anchor, Diff, changed_files
 from vibebot.forge.marker import read_marker
 from vibebot.forge.pull import Comment, Listed, Posted, PullRequest, User
+from vibebot.report.edits import Hunk, hunks
 from vibebot.report.markdown import Links
 
 
@@ -15,22 +15,7 @@ from vibebot.report.markdown import Links
 class _Review:
     id: int
     state: str
-    commit_id: str = ""
     user: User | None = None
-
-
-@dataclass(frozen=True)
-class _LineComment(Listed):
-    """`position` is a line of the new file, `original_position` one of the old. The other is 0."""
-
-    path: str = ""
-    position: int = 0
-    original_position: int = 0
-
-    @property
-    def anchor(self) -> Anchor:
-        line = self.position or self.original_position
-        return Anchor(self.path, line, line, "RIGHT" if self.position else "LEFT")
 
 
 class GiteaPull(PullRequest):
@@ -39,17 +24,13 @@ class GiteaPull(PullRequest):
     def links(self, commit: str) -> Links:
         return Links(f"{self._website}/src/commit/{commit}")
 
-    def diff(self) -> Diff:
-        return Diff(changed_files(self._api.get_text(f"{self._pull}.diff")))
+    def diff(self) -> list[Hunk]:
+        return list(hunks(self._api.get_text(f"{self._pull}.diff")))
 
     def comments(self) -> list[Posted]:
-        """Gitea does not move a comment with its line, so those on earlier commits are outdated."""
-        return [
-            posted if review.commit_id == self.head else replace(posted, anchor=None)
-            for review in self._our_reviews()
-            if review.state != "PENDING"
-            for posted in self._ours(self._comments_in(review), f"{self._repo}/issues/comments")
-        ]
+        reviews = (review for review in self._our_reviews() if review.state != "PENDING")
+        listed = (comment for review in reviews for comment in self._comments_in(review))
+        return self._ours(listed, f"{self._repo}/issues/comments")
 
     def add_review(self, body: str, comments: list[Comment]) -> None:
         def landed() -> bool:
@@ -63,7 +44,7 @@ class GiteaPull(PullRequest):
             "comments": [_request(comment) for comment in comments],
         }
         self._discard_draft()
-        self._api.create(f"{self._pull}/reviews", review, landed)
+        self._api.write("POST", f"{self._pull}/reviews", review, landed)
 
     def add_comment(self, comment: Comment) -> None:
         self.add_review("", [comment])
@@ -86,7 +67,7 @@ class GiteaPull(PullRequest):
                         "the token's owner has a pending review here, which posting would publish; "
                         "submit or delete it first"
                     )
-                self._api.delete(f"{self._pull}/reviews/{review.id}")
+                self._api.write("DELETE", f"{self._pull}/reviews/{review.id}", {})
 
     def _our_reviews(self) -> Iterator[_Review]:
         """This list has pages, but no `Link` header."""
@@ -96,8 +77,8 @@ class GiteaPull(PullRequest):
                 return
             yield from (review for review in reviews if self._is_us(review.user))
 
-    def _comments_in(self, review: _Review) -> list[_LineComment]:
-        return self._api.get_all(_LineComment, f"{self._pull}/reviews/{review.id}/comments")
+    def _comments_in(self, review: _Review) -> list[Listed]:
+        return self._api.get_all(Listed, f"{self._pull}/reviews/{review.id}/comments")
 
     def _find_token_owner(self) -> User:
         try:

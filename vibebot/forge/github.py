@@ -1,12 +1,23 @@
 """How a review is posted on GitHub."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+from vibebot.errors import CannotRun
 from vibebot.forge.api import Api, Forbidden, Rejected
-from vibebot.forge.diff import Anchor, ChangedFile, Diff
+from vibebot.forge.diff import Anchor
 from vibebot.forge.pull import Comment, Details, Listed, Posted, PullRequest, User
+from vibebot.report.edits import Hunk, hunks
 from vibebot.report.markdown import Links
+
+_THREADS = """query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    reviewThreads(first: 100, after: $after) {
+      pageInfo { hasNextPage endCursor }
+      nodes { id comments(first: 1) { nodes { fullDatabaseId } } } } } } }"""
+_RESOLVE = "mutation($id: ID!) { %sReviewThread(input: {threadId: $id}) { thread { id } } }"
 
 
 @dataclass(frozen=True)
@@ -25,6 +36,15 @@ class _LineComment(Listed):
         return Anchor(self.path, self.start_line or self.line, self.line, self.side or "RIGHT")
 
 
+@dataclass(frozen=True)
+class _File:
+    """GitHub gives no `patch` for a binary or a very large file."""
+
+    filename: str
+    patch: str = ""
+    previous_filename: str = ""
+
+
 def find_number(api: Api, repository: str, branch: str, head: str) -> int | None:
     """The open pull request from `branch` (`owner:name`) whose newest commit is `head`."""
     pulls = api.get_all(Details, f"/repos/{repository}/pulls", state="open", head=branch)
@@ -37,11 +57,12 @@ class GitHubPull(PullRequest):
     def links(self, commit: str) -> Links:
         return Links(f"{self._website}/blob/{commit}")
 
-    def diff(self) -> Diff:
+    def diff(self) -> list[Hunk]:
         try:
-            return Diff(self._api.get_all(ChangedFile, f"{self._pull}/files"))
+            files = self._api.get_all(_File, f"{self._pull}/files")
         except Rejected:  # too large for GitHub to show, so only the summary can be posted
-            return Diff([])
+            return []
+        return [hunk for f in files for hunk in hunks(f.patch, f.previous_filename, f.filename)]
 
     def comments(self) -> list[Posted]:
         listed = self._api.get_all(_LineComment, f"{self._pull}/comments")
@@ -54,11 +75,27 @@ class GitHubPull(PullRequest):
             "body": body,
             "comments": [_request(comment) for comment in comments],
         }
-        self._api.create(f"{self._pull}/reviews", review, lambda: self._has(comments[0]))
+        self._api.write("POST", f"{self._pull}/reviews", review, lambda: self._has(comments[0]))
 
     def add_comment(self, comment: Comment) -> None:
         request = {"commit_id": self.head, **_request(comment)}
-        self._api.create(f"{self._pull}/comments", request, lambda: self._has(comment))
+        self._api.write("POST", f"{self._pull}/comments", request, lambda: self._has(comment))
+
+    def resolve(self, threads: Mapping[int, bool]) -> None:
+        owner, name = self._repo.split("/")[2:]
+        where = {"owner": owner, "name": name, "number": self.number}
+        page = {"hasNextPage": bool(threads), "endCursor": None}
+        # A refusal comes as a reply with no data. The comment itself already says what is so.
+        with suppress(CannotRun, LookupError, TypeError):
+            while page["hasNextPage"]:
+                data = self._api.graphql(_THREADS, **where, after=page["endCursor"])
+                listed = data["repository"]["pullRequest"]["reviewThreads"]
+                for thread in listed["nodes"]:
+                    first = int(thread["comments"]["nodes"][0]["fullDatabaseId"])
+                    if first in threads:
+                        verb = "resolve" if threads[first] else "unresolve"
+                        self._api.graphql(_RESOLVE % verb, id=thread["id"])
+                page = listed["pageInfo"]
 
     def _find_token_owner(self) -> User | None:
         try:

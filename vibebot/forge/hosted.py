@@ -54,43 +54,42 @@ class _Checks:
 class Hosted:
     def __init__(self, api: Api, name: str) -> None:
         self.name = name
-        self._api, self._path = api, f"/repos/{name}"
+        self.api, self._path = api, f"/repos/{name}"
 
     @cached_property
     def settings(self) -> _Settings:
-        return self._api.get(_Settings, self._path)
+        return self.api.get(_Settings, self._path)
 
     @property
     def remote(self) -> Remote:
-        return self._api.remote(self.settings.clone_url)
+        return self.api.remote(self.settings.clone_url)
 
     @property
     def merge_method(self) -> str:
         settings = self.settings
         fallback = "squash" if settings.allow_squash_merge else "rebase"
-        return settings.default_merge_style or (
-            "merge" if settings.allow_merge_commit else fallback
-        )
+        allowed = "merge" if settings.allow_merge_commit else fallback
+        return settings.default_merge_style or allowed
 
     def issue(self, number: int) -> Issue:
-        return self._api.get(Issue, f"{self._path}/issues/{number}")
+        return self.api.get(Issue, f"{self._path}/issues/{number}")
 
     def pull(self, number: int) -> Details:
-        return self._api.get(Details, f"{self._path}/pulls/{number}")
+        return self.api.get(Details, f"{self._path}/pulls/{number}")
 
     def pull_from(self, branch: str) -> Details | None:
         """The open pull request from this repository's `branch`. Gitea ignores the filter."""
         head = f"{self.name.partition('/')[0]}:{branch}"
-        pulls = self._api.get_all(Details, f"{self._path}/pulls", state="open", head=head)
+        pulls = self.api.get_all(Details, f"{self._path}/pulls", state="open", head=head)
         return next((p for p in pulls if p.head.ref == branch and not p.is_from_a_fork), None)
 
     def open_pull(self, branch: str, base: str, title: str, body: str) -> None:
         request = {"head": branch, "base": base, "title": title, "body": body}
-        self._api.create(f"{self._path}/pulls", request, lambda: bool(self.pull_from(branch)))
+        self.api.write("POST", f"{self._path}/pulls", request, lambda: bool(self.pull_from(branch)))
 
     def checks(self, commit: str) -> tuple[int, list[str]]:
         """How many there are, and each that is not green, with its state."""
-        kinds = ("status",) if self._api.is_gitea else ("status", "check-runs")
+        kinds = ("status",) if self.api.is_gitea else ("status", "check-runs")
         states = [
             (check.name or check.context, check.conclusion or check.state or check.status)
             for kind in kinds
@@ -101,15 +100,15 @@ class Hosted:
     def merge(self, number: int, head: str) -> None:
         """The forge refuses if the pull request is no longer at `head`."""
         path, method = f"{self._path}/pulls/{number}/merge", self.merge_method
-        if self._api.is_gitea:
-            send, request = self._api.create, {"Do": method, "head_commit_id": head}
+        if self.api.is_gitea:
+            verb, request = "POST", {"Do": method, "head_commit_id": head}
         else:
-            send, request = self._api.put, {"merge_method": method, "sha": head}
-        send(path, request, lambda: self.pull(number).merged)
+            verb, request = "PUT", {"merge_method": method, "sha": head}
+        self.api.write(verb, path, request, lambda: self.pull(number).merged)
 
     def _pages(self, path: str) -> Iterator[_Check]:
         for page in range(1, MAX_PAGES):
-            listed = self._api.get(_Checks, f"{path}?per_page=100&page={page}")
+            listed = self.api.get(_Checks, f"{path}?per_page=100&page={page}")
             if not (checks := listed.statuses or listed.check_runs):
                 return
             yield from checks

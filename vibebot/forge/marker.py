@@ -10,25 +10,43 @@ from vibebot.errors import CannotRun
 VERSION = 1
 MAX_REMEMBERED = 100
 
-_MAX_SIZE = 12_000
+_MAX_SIZE = 14_000
 _MARKER = re.compile(r"<!-- vibebot (\{[^\n]*\}) -->")
 
 
 @dataclass(frozen=True)
 class Known:
-    """A finding, as far as it must be described once it is gone."""
+    """An entry of an earlier review. `marks` help to find it again, and `limits` were its review's.
+
+    `id` is that of its first finding when it was first seen.
+    """
 
     id: str
     rule: str
     path: str
+    number: int = 0
+    marks: tuple[str, ...] = ()
+    limits: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        what = f"{self.rule} in `{self.path}`"
+        return f"finding {self.number} ({what})" if self.number else what
+
+
+@dataclass(frozen=True)
+class Ignored:
+    id: str
+    login: str
+    reason: str
 
 
 @dataclass(frozen=True)
 class Fixes:
-    """The pushed suggestions: the commits after `head`, up to `tip`."""
+    """The pushed suggestions: the commits after `head`, up to `tip`, and their `numbers`."""
 
     head: str
     tip: str
+    numbers: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         if not (is_commit_id(self.head) and is_commit_id(self.tip)):
@@ -37,13 +55,18 @@ class Fixes:
 
 @dataclass(frozen=True)
 class Marker:
-    """A line comment has the ids that it `raised`. The other fields are the summary's."""
+    """A line comment has the ids that it `raised`, and `is_closed` once it asks for nothing.
+
+    A reply may record what is `ignored`. The other fields are the summary's.
+    """
 
     version: int = VERSION
     raised: tuple[str, ...] = ()
     open: tuple[Known, ...] = ()
     fixed: tuple[Known, ...] = ()
     fixes: Fixes | None = None
+    is_closed: bool = False
+    ignored: Ignored | None = None
 
 
 def is_commit_id(text: str) -> bool:
@@ -51,7 +74,7 @@ def is_commit_id(text: str) -> bool:
 
 
 def write_marker(marker: Marker) -> str:
-    """A marker that would crowd out the comment forgets its last findings."""
+    """A marker that would crowd out the comment forgets what was fixed, then its last findings."""
     fields = {name: value for name, value in asdict(marker).items() if value}
     while True:
         text = json.dumps(fields, separators=(",", ":"))
@@ -59,9 +82,8 @@ def write_marker(marker: Marker) -> str:
             text = text.replace(sign, f"\\u{ord(sign):04x}")
         if len(text) <= _MAX_SIZE:
             return f"<!-- vibebot {text} -->"
-        lists = fields.keys() - {"version", "fixes"}
-        longest = max(lists, key=lambda name: (len(fields[name]), name))
-        fields[longest] = fields[longest][: len(fields[longest]) * 3 // 4]
+        name = next(name for name in ("fixed", "open", "raised", "fixes") if fields.get(name))
+        fields[name] = None if name == "fixes" else fields[name][: len(fields[name]) * 3 // 4]
 
 
 def read_marker(body: str) -> Marker | None:

@@ -1,90 +1,86 @@
-"""Decide which lines get a comment, and which earlier comments must change."""
+"""Give each entry one comment on a line, and make each earlier comment say what is true now."""
 
+import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 
 from vibebot.forge.blocks import Block, choose_blocks
-from vibebot.forge.body import Writer, without_block
 from vibebot.forge.diff import Anchor, Diff
-from vibebot.forge.marker import MAX_REMEMBERED, Marker, write_marker
+from vibebot.forge.history import History
+from vibebot.forge.marker import Marker, write_marker
 from vibebot.forge.pull import Comment, Posted
-from vibebot.report.markdown import Links, worst_first
-from vibebot.report.types import Finding, Report
+from vibebot.report.entries import Entry
+from vibebot.report.markdown import Page
+from vibebot.report.markup import code, fence, joined, prose
 
 MAX_COMMENTS = 25
 MAX_BLOCKS = 15
 
-
-@dataclass(frozen=True)
-class Plan:
-    new: list[Comment] = field(default_factory=list)
-    edits: list[tuple[Posted, str]] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class _Spot:
-    """The findings to blame on one anchor. `ids` also holds what else its block stands for."""
-
-    findings: list[Finding] = field(default_factory=list)
-    ids: list[str] = field(default_factory=list)
-    block: Block | None = None
+_PATCH_BUDGET = 5_000
+_UNSURE = "**Not rechecked** in {}, so this may still hold:"
 
 
 def plan(
-    report: Report,
+    page: Page,
+    history: History,
     diff: Diff,
-    links: Links,
     earlier: Sequence[Posted],
     max_blocks: int,
     rejected: Collection[Anchor] = (),
-) -> Plan:
-    """What was raised once is never raised again, whatever has become of its thread."""
-    raised = {id for posted in earlier for id in posted.marker.raised}
-    live = {posted.anchor: posted for posted in earlier if posted.anchor}
+) -> tuple[list[Comment], dict[Posted, str]]:
+    """The new comments, and each earlier one's text. No entry is raised a second time."""
+    unclaimed, comments = list(earlier), dict[int, Posted]()
+    for entry in history.entries:
+        if posted := next((p for p in unclaimed if set(p.marker.raised) & set(entry.ids)), None):
+            comments[entry.number] = posted
+            unclaimed.remove(posted)
+    # The cap counts what was posted before, so that a rerun does not bring the next batch.
+    serious = (e for e in history.entries if e.severity != "note" and not e.ignored)
+    wanted = [e for e in serious if e.fixes or diff.guilty_line(e.findings)][:MAX_COMMENTS]
 
-    def allowed(block: Block) -> bool:
-        is_new = not raised.issuperset(_fixed_by(block, report))
-        return block.anchor in live or (is_new and block.anchor not in rejected)
+    def carrier(block: Block) -> int | None:
+        """The entry whose comment can hold the block."""
+        for entry in (e for e in wanted if e.fixes and e.fixes <= block.owners):
+            posted = comments.get(entry.number)
+            if posted.anchor == block.anchor if posted else block.anchor not in rejected:
+                return entry.number
+        return None
 
-    blocks = choose_blocks(report.suggestions, diff, max_blocks, allowed)
-    writer = Writer(report, links, blocks)
-    result, rewritten = Plan(), {}
-    for anchor, spot in _spots(report, diff, blocks).items():
-        if fresh := [id for id in spot.ids[:MAX_REMEMBERED] if id not in raised]:
-            findings = [found for found in spot.findings if found.id not in raised]
-            marker = write_marker(Marker(raised=tuple(fresh)))
-            result.new.append(Comment(anchor, writer.body(marker, anchor, findings, spot.block)))
-        elif posted := live.get(anchor):
-            marker = write_marker(posted.marker)
-            rewritten[posted] = writer.body(marker, anchor, spot.findings, spot.block)
-    for posted in earlier:
-        if posted.anchor:
-            result.edits.append((posted, rewritten.get(posted) or without_block(posted.body)))
-    return result
-
-
-def _spots(report: Report, diff: Diff, blocks: Sequence[Block]) -> dict[Anchor, _Spot]:
-    """The cap counts what was posted before, so that a rerun does not bring the next batch."""
-    spots = {block.anchor: _Spot(ids=_fixed_by(block, report), block=block) for block in blocks}
-    covered = {
-        Anchor(anchor.path, line, line): anchor
-        for anchor in spots
-        for line in range(anchor.first, anchor.last + 1)
-    }
-    for finding in worst_first(report.findings):
-        line = diff.guilty_line(finding)
-        if line is None or finding.severity == "note":
-            continue
-        anchor = covered.get(line, line)
-        if anchor in spots or len(spots) < MAX_COMMENTS:
-            spot = spots.setdefault(anchor, _Spot())
-            spot.findings.append(finding)
-            if not (spot.block and finding.suggestion in spot.block.owners):
-                spot.ids.append(finding.id)
-    return dict(sorted(spots.items(), key=lambda item: item[0]))
+    chosen = choose_blocks(page.report.suggestions, diff, max_blocks, lambda b: bool(carrier(b)))
+    blocks = {carrier(block): block for block in chosen}
+    new, edits = [], {posted: _gone(posted, page, history) for posted in unclaimed}
+    for entry in history.entries:
+        block = blocks.get(entry.number)
+        anchor = block.anchor if block else diff.guilty_line(entry.findings)
+        if entry.number in comments:
+            edits[comments[entry.number]] = comment_on(entry, page, block)
+        elif anchor and entry in wanted:
+            new.append(Comment(anchor, comment_on(entry, page, block)))
+    return new, edits
 
 
-def _fixed_by(block: Block, report: Report) -> list[str]:
-    """The ids of the findings that the block fixes; lacking any, those of its suggestions."""
-    ids = [found.id for found in report.findings if found.suggestion in block.owners]
-    return ids[:MAX_REMEMBERED] or sorted(block.owners)
+def comment_on(entry: Entry, page: Page, block: Block | None) -> str:
+    marker = Marker(raised=entry.ids[:1], is_closed=bool(entry.ignored))
+    ids = set() if entry.ignored else block.owners if block else entry.fixes
+    fixes = [one for one in page.report.suggestions if one.id in ids][:3]
+    if block:
+        titles = "<br>".join(prose(page.title(one)) for one in fixes)
+        offer = [titles, fence(block.text, "suggestion"), page.evidence(fixes[-1])]
+    else:
+        offer = [page.patch(one, _PATCH_BUDGET, open_if_short=True) for one in fixes]
+    return joined(write_marker(marker), page.entry(entry), *offer)
+
+
+def _gone(posted: Posted, page: Page, history: History) -> str:
+    """For a comment that is no entry's own. It offers no fix, as none was tested on this commit."""
+    ids, commit = posted.marker.raised, code(str(page.report.head)[:7])
+    if any(known.id in ids for known in history.unsure):
+        paragraphs = posted.body.split("\n\n")[1:]
+        said = (each for each in paragraphs if not each.startswith(_UNSURE.partition("{")[0]))
+        kept = re.split(r"\n\n(?:<details.*>Fix|Fix) \d+", "\n\n".join(said))[0]
+        return joined(write_marker(Marker(raised=ids)), _UNSURE.format(commit), kept)
+    closed = write_marker(Marker(raised=ids, is_closed=True))
+    if same := [entry for entry in history.entries if set(ids) & set(entry.ids)]:
+        return joined(closed, f"This is part of finding {same[0].number}, which has a comment.")
+    was = next((f": {prose(str(known))}" for known in history.fixed if known.id in ids), "")
+    is_said = posted.body.startswith(f"{closed}\n\n**Fixed**")
+    return posted.body if is_said else joined(closed, f"**Fixed** in {commit}{was}.")

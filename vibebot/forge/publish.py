@@ -7,11 +7,12 @@ from dataclasses import replace
 from vibebot.errors import CannotRun
 from vibebot.forge.api import Rejected
 from vibebot.forge.diff import Anchor, Diff
-from vibebot.forge.marker import MAX_REMEMBERED, Fixes, Known, Marker, write_marker
+from vibebot.forge.history import History, follow
+from vibebot.forge.marker import MAX_REMEMBERED, Fixes, Marker, read_marker, write_marker
 from vibebot.forge.merged import is_merge_of, unlike_the_head
 from vibebot.forge.plan import MAX_BLOCKS, plan
 from vibebot.forge.pull import Comment, PullRequest
-from vibebot.report.markdown import Links, summary, worst_first
+from vibebot.report.markdown import Page
 from vibebot.report.markup import joined
 from vibebot.report.plain import count
 from vibebot.report.types import Report
@@ -40,57 +41,62 @@ def publish(report: Report, pull: PullRequest) -> str:
     """Returns what was done, in words."""
     check_current(report, pull)
     reviewed = str(report.head)
-    links, diff = pull.links(reviewed), pull.diff()
+    hunks = pull.diff()
     if reviewed != pull.head:
         shifted = unlike_the_head(reviewed, pull)
-        diff = Diff([]) if shifted is None else diff.without(shifted)
+        hunks = [hunk for hunk in hunks if shifted is not None and hunk.path not in shifted]
         report = replace(report, notices=(*report.notices, _MERGED))
-    max_blocks = MAX_BLOCKS if pull.has_blocks else 0
-    todo = plan(report, diff, links, pull.comments(), max_blocks)
+    diff, max_blocks = Diff(hunks), MAX_BLOCKS if pull.has_blocks else 0
+    history = follow(report, *pull.memory())
+    page = Page(report, pull.links(reviewed), history.entries)
+    new, edits = plan(page, history, diff, pull.comments(), max_blocks)
     # The listings are of whatever the head is now, which need not be the one checked above.
     if pull.has_moved():
         raise Outdated
-    rejected = _add_review(pull, todo.new)
-    added = len(todo.new) - len(rejected)
-    if rejected:
-        todo = plan(report, diff, links, pull.comments(), max_blocks, rejected)
-    outcome = _update_summary(report, pull, links)
-    for posted, body in todo.edits:
+    if rejected := _add_review(pull, new):
+        _, edits = plan(page, history, diff, pull.comments(), max_blocks, rejected)
+    outcome = _update_summary(page, history, pull)
+    threads = {}
+    for posted, body in edits.items():
         pull.edit(posted, body)
+        if (marker := read_marker(body)) and marker.is_closed != posted.marker.is_closed:
+            threads[posted.id] = marker.is_closed
+    pull.resolve(threads)
     refused = f" ({len(rejected)} more were rejected)" if rejected else ""
     merged = ", from a review of its merge commit" if reviewed != pull.head else ""
-    return f"{count(added, 'new line comment')}{refused} and {outcome}{merged}"
+    return f"{count(len(new) - len(rejected), 'new line comment')}{refused} and {outcome}{merged}"
 
 
 def _add_review(pull: PullRequest, comments: list[Comment]) -> list[Anchor]:
     """Returns the anchors that GitHub rejected."""
-    if not comments:
+    with suppress(Rejected):
+        if comments:
+            left = f"vibebot left {count(len(comments), 'comment')} on this change."
+            pull.add_review(left, comments)
         return []
-    try:
-        pull.add_review(f"vibebot left {count(len(comments), 'comment')} on this change.", comments)
-    except Rejected:
-        if pull.has_moved():
-            raise Outdated from None
-        # One bad anchor fails the whole review, and GitHub does not say which.
-        return [comment.anchor for comment in comments if not _add_alone(pull, comment)]
-    return []
+    if pull.has_moved():
+        raise Outdated
+    rejected = []  # One bad anchor fails the whole review, and GitHub does not say which.
+    for comment in comments:
+        try:
+            pull.add_comment(comment)
+        except Rejected:
+            rejected.append(comment.anchor)
+    return rejected
 
 
-def _add_alone(pull: PullRequest, comment: Comment) -> bool:
-    try:
-        pull.add_comment(comment)
-    except Rejected:
-        return False
-    return True
-
-
-def _update_summary(report: Report, pull: PullRequest, links: Links) -> str:
+def _update_summary(page: Page, history: History, pull: PullRequest) -> str:
+    """Silence is only for a pull request that was checked, and is clean."""
     posted = pull.summary()
-    if posted is None and not report.findings:
+    if posted is None and not (history.entries or page.report.is_inconclusive):
         return "no summary"
-    marker = _remember(report, posted.marker if posted else Marker())
-    fixed = [f"{known.rule} in `{known.path}`" for known in marker.fixed]
-    body = joined(write_marker(marker), summary(report, links, fixed))
+    marker = Marker(
+        open=(*history.open, *history.unsure)[:MAX_REMEMBERED],
+        fixed=tuple(history.fixed[:MAX_REMEMBERED]),
+        fixes=_pushed_fixes(page),
+    )
+    fixed, unsure = (list(map(str, gone)) for gone in (history.fixed, history.unsure))
+    body = joined(write_marker(marker), page.summary(fixed, unsure))
     if posted is None:
         pull.add_summary(body)
         return "a new summary"
@@ -98,26 +104,10 @@ def _update_summary(report: Report, pull: PullRequest, links: Links) -> str:
     return "its summary up to date"
 
 
-def _remember(report: Report, before: Marker) -> Marker:
-    """A finding that is missing only because it could not be checked stays open."""
-    ids = {found.id for found in report.findings}
-    unread = {skipped.path for skipped in report.skipped}
-    untested = report.tests.status in ("skipped", "inconclusive")
-    gone = [known for known in before.open if known.id not in ids]
-    unsure = [k for k in gone if k.path in unread or (untested and k.rule == "test-failure")]
-    now = [Known(found.id, found.rule, found.path) for found in worst_first(report.findings)]
-    fixed = [
-        known for known in (*gone, *before.fixed) if known.id not in ids and known not in unsure
-    ]
-    return Marker(
-        open=(*now, *unsure)[:MAX_REMEMBERED],
-        fixed=tuple(fixed[:MAX_REMEMBERED]),
-        fixes=_pushed_fixes(report),
-    )
-
-
-def _pushed_fixes(report: Report) -> Fixes | None:
+def _pushed_fixes(page: Page) -> Fixes | None:
+    report = page.report
     if report.branch and report.suggestions:
+        numbers = tuple(page.numbers[one.id] for one in report.suggestions)
         with suppress(ValueError):
-            return Fixes(str(report.head), str(report.suggestions[-1].commit))
+            return Fixes(str(report.head), str(report.suggestions[-1].commit), numbers)
     return None

@@ -1,15 +1,16 @@
 """One pull request, as far as every forge agrees: its head, its conversation and who may write."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import quote
 
 from vibebot.forge.api import Api, NotFound
-from vibebot.forge.diff import Anchor, Diff
-from vibebot.forge.marker import Marker, read_marker
+from vibebot.forge.diff import Anchor
+from vibebot.forge.marker import Ignored, Marker, read_marker
 from vibebot.git.remote import Remote
+from vibebot.report.edits import Hunk
 from vibebot.report.markdown import Links
 
 
@@ -23,6 +24,7 @@ class Comment:
 class Posted:
     """A comment of ours, edited at `path`. It has no `anchor` if it is the summary, or outdated."""
 
+    id: int
     path: str
     body: str
     marker: Marker
@@ -63,6 +65,11 @@ class _Branch:
 
 
 @dataclass(frozen=True)
+class _Label:
+    name: str
+
+
+@dataclass(frozen=True)
 class Details:
     number: int
     head: _Branch
@@ -74,6 +81,7 @@ class Details:
     draft: bool = False
     merged: bool = False
     mergeable_state: str = ""
+    labels: tuple[_Label, ...] | None = None
 
     @property
     def is_from_a_fork(self) -> bool:
@@ -106,7 +114,7 @@ class PullRequest(ABC):
         """Links to the files of `commit`."""
 
     @abstractmethod
-    def diff(self) -> Diff:
+    def diff(self) -> list[Hunk]:
         """The lines that can take a comment."""
 
     @abstractmethod
@@ -120,6 +128,9 @@ class PullRequest(ABC):
     @abstractmethod
     def add_comment(self, comment: Comment) -> None:
         """Raises `Rejected` if it cannot be placed."""
+
+    def resolve(self, threads: Mapping[int, bool]) -> None:  # noqa: B027
+        """Resolve or reopen the threads that these comments start, where the API has a way."""
 
     @abstractmethod
     def _find_token_owner(self) -> User | None: ...
@@ -142,28 +153,37 @@ class PullRequest(ABC):
             return False
 
     def summary(self) -> Posted | None:
-        listed = self._api.get_all(Listed, self._conversation)
-        return next(iter(self._ours(listed, f"{self._repo}/issues/comments")), None)
+        return next((posted for posted in self._said() if not posted.marker.ignored), None)
+
+    def memory(self) -> tuple[Marker, list[Ignored]]:
+        """What the summary remembers, and what the replies to `/vibebot ignore` record."""
+        markers = [posted.marker for posted in self._said()]
+        summary = next((marker for marker in markers if not marker.ignored), Marker())
+        return summary, [marker.ignored for marker in markers if marker.ignored]
 
     def add_summary(self, body: str) -> None:
-        self._api.create(self._conversation, {"body": body}, lambda: self.summary() is not None)
+        self._api.write(
+            "POST", self._conversation, {"body": body}, lambda: self.summary() is not None
+        )
 
     def reply(self, body: str) -> None:
         """Add to the conversation. A lost reply is not worth the risk of a second one."""
-        self._api.create(self._conversation, {"body": body}, lambda: True)
+        self._api.write("POST", self._conversation, {"body": body}, lambda: True)
 
     def edit(self, posted: Posted, body: str) -> None:
         if body != posted.body:
-            self._api.edit(posted.path, {"body": body})
+            self._api.write("PATCH", posted.path, {"body": body})
 
     def _has(self, comment: Comment) -> bool:
-        marker = read_marker(comment.body)
-        anchors = {posted.anchor for posted in self.comments() if posted.marker == marker}
-        return bool(anchors & {comment.anchor, None})
+        return read_marker(comment.body) in [posted.marker for posted in self.comments()]
+
+    def _said(self) -> list[Posted]:
+        listed = self._api.get_all(Listed, self._conversation)
+        return self._ours(listed, f"{self._repo}/issues/comments")
 
     def _ours(self, listed: Iterable[Listed], home: str) -> list[Posted]:
         return [
-            Posted(f"{home}/{comment.id}", comment.body, marker, comment.anchor)
+            Posted(comment.id, f"{home}/{comment.id}", comment.body, marker, comment.anchor)
             for comment in listed
             if (marker := read_marker(comment.body)) and self._is_us(comment.user)
         ]

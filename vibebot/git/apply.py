@@ -8,7 +8,8 @@ from pathlib import PurePosixPath
 
 from vibebot.errors import CannotRun
 from vibebot.git.drafts import replace_files
-from vibebot.git.repository import GitError, Repository
+from vibebot.git.merge import Conflict, merge_text
+from vibebot.git.repository import Repository
 from vibebot.git.suggestions import Stored
 from vibebot.git.target import index_tree, staged_paths
 from vibebot.git.tree import Tree, object_id
@@ -140,12 +141,9 @@ def _merge(repository: Repository, edit: _FileChange, current: bytes | None) -> 
         return edit.after
     if current is None or edit.before is None:
         raise _NoLongerFits(edit.path)
-    sides = {"current": current, "before": edit.before, "after": edit.after}
-    for name, data in sides.items():
-        (repository.workdir / name).write_bytes(data)
     try:
-        return repository.run("merge-file", "-p", *(str(repository.workdir / n) for n in sides))
-    except GitError:
+        return merge_text(repository, edit.path, edit.before, current, edit.after)
+    except Conflict:
         raise _NoLongerFits(edit.path) from None
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from vibebot.errors import CannotRun
+from vibebot.git.merge import merge_trees, write_tree
 from vibebot.git.repository import GitError, Repository
 from vibebot.git.target import Target
 from vibebot.git.tree import Tree
@@ -60,21 +61,19 @@ class Stack:
     ) -> None:
         self._repository = repository
         self._target, self._needed = target, needed
-        self._tree = target.head.id
+        self._tested = target.head.id
+        self._tree = target.head_commit or target.head.id
         self._tip = target.head_commit
 
-    @cached_property
-    def _index(self) -> Mapping[str, str]:
-        index = self._repository.private_index(copy=False)
-        self._repository.run("read-tree", self._tree, env=index)
-        return index
-
     def add(self, files: Mapping[str, bytes]) -> Step:
+        """What was tested on a merge is moved to the branch. Raises Conflict if it cannot be."""
         git = self._repository
         modes = {path: self._target.head.files.get(path, "100644")[:6] for path in files}
-        rows = "".join(f"{modes[path]} {git.store(files[path])}\t{path}\0" for path in files)
-        git.run("update-index", "-z", "--index-info", stdin=os.fsencode(rows), env=self._index)
-        before, self._tree = self._tree, git.text("write-tree", "--missing-ok", env=self._index)
+        entries = {path: f"{modes[path]} {git.store(files[path])}" for path in files}
+        before, tested = self._tree, write_tree(git, self._tested, entries)
+        is_merge = self._target.merged_with
+        self._tree = merge_trees(git, self._tested, before, tested) if is_merge else tested
+        self._tested = tested
         patch = git.run("diff-tree", "-r", "-p", "--text", "--no-renames", before, self._tree)
         edits = b"\n".join(line for line in patch.split(b"\n") if line.startswith((b"+", b"-")))
         digest = hashlib.sha256(edits).hexdigest()[:8]
@@ -85,8 +84,10 @@ class Stack:
         text = patch.encode(errors="surrogateescape")
         git = self._repository
         options = ("--cached", "--whitespace=nowarn", *["--3way"] * merge)
-        git.run("apply", *options, stdin=text, env=self._index)
-        self._tree = git.text("write-tree", env=self._index)
+        index = git.private_index(copy=False)
+        git.run("read-tree", self._tree, env=index)
+        git.run("apply", *options, stdin=text, env=index)
+        self._tested = self._tree = git.text("write-tree", env=index)
         return Step(id, self._tree, patch)
 
     def commit(self, step: Step, message: str, level: str, tested: tuple[str, ...]) -> str:
@@ -126,21 +127,18 @@ class Stack:
         git, start = self._repository, self._head or self._repository.empty_tree
         touched = (delta.path for delta in self._target.head.deltas(Tree(git, self._tree)))
         paths = {*self._needed, *touched}
-        deltas = (each for each in Tree(git, start).deltas(Tree(git, tree)) if each.path in paths)
-        gone = f"0 {'0' * len(start)}"
-        rows = "".join(f"{delta.new or gone}\t{delta.path}\0" for delta in deltas)
-        index = {"GIT_INDEX_FILE": str(git.workdir / "stored-index")}
-        git.run("read-tree", start, env=index)
-        git.run("update-index", "-z", "--index-info", stdin=os.fsencode(rows), env=index)
-        return git.text("write-tree", "--missing-ok", env=index)
+        deltas = Tree(git, start).deltas(Tree(git, tree))
+        return write_tree(git, start, {path: new for path, _, new in deltas if path in paths})
 
     def _commit(self, tree: str, parent: str | None, message: str) -> str:
         tree = tree if self._target.head_commit else self._stored(tree)
-        options = ("--no-gpg-sign", *(("-p", parent) if parent else ()))
-        text = message.replace("\0", "").encode(errors="replace")
-        return self._repository.text(
-            "commit-tree", *options, f"{tree}^{{tree}}", stdin=text, env=_IDENTITY
-        )
+        return commit_tree(self._repository, tree, parent, message)
+
+
+def commit_tree(repository: Repository, tree: str, parent: str | None, message: str) -> str:
+    options = ("--no-gpg-sign", *(("-p", parent) if parent else ()))
+    text = message.replace("\0", "").encode(errors="replace")
+    return repository.text("commit-tree", *options, f"{tree}^{{tree}}", stdin=text, env=_IDENTITY)
 
 
 def suggestion_message(title: str, proof: str, note: str) -> str:
@@ -155,14 +153,14 @@ def forget_last(repository: Repository) -> None:
 
 def last_suggestions(repository: Repository) -> list[Stored]:
     ref = _last_ref(repository)
-    return _read_stack(repository, ref) if repository.resolve(ref) else []
+    return read_stack(repository, ref) if repository.resolve(ref) else []
 
 
 def find_suggestion(repository: Repository, wanted: str) -> Stored:
     """Look in the last review, then in the earlier ones that are kept."""
     last = last_suggestions(repository)
     for ref in [None, *_kept_refs(repository)]:
-        for stored in _read_stack(repository, ref) if ref else last:
+        for stored in read_stack(repository, ref) if ref else last:
             if stored.id == wanted:
                 return stored
     known = f"use one of {', '.join(s.id for s in last)}" if last else "run `vibebot review` first"
@@ -171,16 +169,6 @@ def find_suggestion(repository: Repository, wanted: str) -> Stored:
 
 def branch_for(pull_request: int) -> str:
     return f"vibebot/pr-{pull_request}"
-
-
-def push(repository: Repository, commit: str, pull_request: int, *, hooks: bool = True) -> str:
-    """Push to vibebot's own branch for the pull request, and return that branch's name."""
-    branch = branch_for(pull_request)
-    refspec = f"+{commit}:refs/heads/{branch}"
-    options = ("--no-follow-tags", "--no-recurse-submodules")
-    run = repository.run_with_hooks if hooks else repository.run_for_real
-    run("push", *options, "origin", refspec, env={"GIT_TERMINAL_PROMPT": "0"})
-    return branch
 
 
 def _move_last(repository: Repository, commit: str | None) -> None:
@@ -204,7 +192,7 @@ def _kept_refs(repository: Repository) -> list[str]:
     return repository.text("for-each-ref", "--sort=-refname", "--format=%(refname)", _KEPT).split()
 
 
-def _read_stack(repository: Repository, ref: str) -> list[Stored]:
+def read_stack(repository: Repository, ref: str) -> list[Stored]:
     """The tip's tested tree holds the whole stack, so its trailer says how deep that is."""
     tip = read_suggestion(repository, ref)
     below = range(len(tip.tested_with) - 1, 0, -1)

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from vibebot.errors import CannotRun
+from vibebot.git.merge import Conflict, merge_trees
 from vibebot.git.repository import GitError, Repository
 from vibebot.git.tree import Tree
 
@@ -25,6 +26,7 @@ class Side(Enum):
 class Comparison:
     """Each side is a revision or a `Side`. With `from_fork`, the base is the merge base.
 
+    If `base` has moved on from there, what would land is reviewed: `base` against the merge.
     With `other_bases`, only what is new against each of those commits too counts.
     """
 
@@ -51,13 +53,19 @@ UNCHANGED_DISK = Comparison(Side.DISK, Side.DISK)
 
 @dataclass(frozen=True)
 class Target:
-    """A merge has several `bases`. `left_out` gives paths with their reasons."""
+    """A merge has several `bases`. `left_out` gives paths with their reasons.
+
+    The two commits are those of the branch. If its base has moved on, the trees are instead those
+    of the commit `merged_with` and of the merge, or else `conflict` names a file that prevents it.
+    """
 
     bases: tuple[Tree, ...]
     head: Tree
     base_commit: str | None
     head_commit: str | None
     left_out: Mapping[str, str] = field(default_factory=dict)
+    merged_with: str | None = None
+    conflict: str = ""
 
 
 def resolve(repository: Repository, comparison: Comparison, disk: str | None = None) -> Target:
@@ -77,7 +85,20 @@ def resolve(repository: Repository, comparison: Comparison, disk: str | None = N
         return Target((head,), head, None, None, left_out)
     commits = _base_commits(repository, comparison, head_commit)
     bases = tuple(Tree(repository, base, near=head) for base in commits or [repository.empty_tree])
-    return Target(bases, head, commits[0] if commits else None, head_commit, left_out)
+    target = Target(bases, head, commits[0] if commits else None, head_commit, left_out)
+    return _landing(repository, target, str(comparison.base)) if comparison.from_fork else target
+
+
+def _landing(repository: Repository, branch: Target, base: str) -> Target:
+    fork, head, tip = branch.bases[0].id, branch.head.id, _commit(repository, base)
+    if fork in (tip, head):
+        return branch
+    try:
+        merged = Tree(repository, merge_trees(repository, fork, tip, head))
+    except Conflict as conflict:
+        return replace(branch, conflict=str(conflict))
+    bases = (Tree(repository, tip, near=merged),)
+    return replace(branch, bases=bases, head=merged, merged_with=tip)
 
 
 def index_tree(repository: Repository) -> str:
@@ -101,7 +122,7 @@ def tracked_words(repository: Repository, target: Target, words: Collection[str]
     """Those of `words` that the reviewed commit has, or else the index, in a file of any kind."""
     options = ("-o", "-h", "-F", "-I", "--no-color", "--no-line-number", "--no-column", "-f", "-")
     needles = "\n".join(words).encode(errors="replace")
-    where = target.head_commit or "--cached"
+    where = target.head.id if target.head_commit else "--cached"
     found = repository.run("grep", *options, where, stdin=needles, ok=(0, 1, 128))
     lines = set(found.decode(errors="replace").split("\n"))
     return {word for word in words if any(word in line for line in lines)}

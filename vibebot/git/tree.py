@@ -104,21 +104,20 @@ class Tree:
 
     def renames(self, new: "Tree") -> dict[str, str]:
         """New path to old. Only code and templates are compared by content."""
-        deltas = self.deltas(new)
-        if all(delta.new for delta in deltas) or all(delta.old for delta in deltas):
-            return {}
         renames: dict[str, str] = {}
-        for similarity, *paths in (
-            ("-M100%",),
-            ("-M", "*.py", "*.pyi"),
-            ("-M", "*.ipynb", "*.html"),
-        ):
-            with suppress(GitError):
-                fields = self._diff(new, "--name-status", "--diff-filter=R", similarity, only=paths)
-                taken = set(renames.values())
-                pairs = zip(fields[2::3], fields[1::3], strict=True)
-                renames = {path: old for path, old in pairs if old not in taken} | renames
+        for options in (("-M100%",), ("-M", "*.py", "*.pyi"), ("-M", "*.ipynb", "*.html")):
+            moves, taken = self.moves(new, *options), set(renames.values())
+            renames = {path: old for old, path in moves.items() if old not in taken} | renames
         return renames
+
+    def moves(self, new: "Tree", similarity: str = "-M", *only: str) -> dict[str, str]:
+        """Old path to new, among the paths that match `only`."""
+        deltas = self.deltas(new)
+        if not (all(delta.new for delta in deltas) or all(delta.old for delta in deltas)):
+            with suppress(GitError):
+                fields = self._diff(new, "--name-status", "--diff-filter=R", similarity, only=only)
+                return dict(zip(fields[1::3], fields[2::3], strict=True))
+        return {}
 
     def _grep(self, needles: list[bytes], *tree: str) -> set[str]:
         options = ("-l", "-z", "-F", "--no-color", "--no-recurse-submodules", "-f", "-")

@@ -1,6 +1,6 @@
 """Findings as GitHub Actions workflow commands, which show beside the lines they name."""
 
-from vibebot.report.markdown import worst_first
+from vibebot.report.entries import worst_first
 from vibebot.report.plain import printable
 from vibebot.report.types import Finding, Report
 

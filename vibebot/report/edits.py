@@ -1,16 +1,26 @@
-"""Read the suggestions' stacked patches as edits to the lines of the reviewed commit."""
+"""Read a patch, and the suggestions' stacked patches as edits to the reviewed commit."""
 
 import codecs
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import NamedTuple
 
 from vibebot.report.types import Suggestion
 
-HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
+_HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
+_MORE_THAN_EDITS = re.compile(r"^(?![ +\\@-]|diff --git |index |$)|^(---|\+\+\+) /dev/null", re.M)
 
-_HEADERS = ("diff --git ", "index ", "--- a/", '--- "a/')
+
+class Hunk(NamedTuple):
+    """`old` and `new` number its first line. Each of the `lines` has its sign and its end."""
+
+    old_path: str
+    path: str
+    old: int
+    new: int
+    lines: list[str]
 
 
 @dataclass(frozen=True)
@@ -46,20 +56,23 @@ class Parsed:
         return {edit.path for edit in self.edits}
 
 
-def parse_patch(suggestion: Suggestion) -> Parsed:
-    edits: list[Replacement] = []
-    complete, path = True, ""
-    lines = iter(_lines(suggestion.patch))
+def hunks(patch: str, old_path: str = "", path: str = "") -> Iterator[Hunk]:
+    """The paths are for a patch with no header. A deleted file keeps its old one."""
+    lines = iter(_lines(patch))
     for line in lines:
-        if line.startswith("+++ "):
-            path = header_path(line[4:])
-        elif (hunk := HUNK.match(line)) and path:
-            old_size, start, new_size = int(hunk[2] or 1), int(hunk[3]), int(hunk[4] or 1)
-            body = _hunk_body(lines, old_size, new_size)
-            edits += _runs(path, start + (new_size == 0), body, suggestion.id)
-        elif not line.startswith(_HEADERS):
-            complete = False
-    return Parsed(tuple(edits), complete and bool(edits))
+        if line.startswith("--- "):
+            old_path = _header_path(line[4:])
+        elif line.startswith("+++ "):
+            path = _header_path(line[4:]) or old_path
+        elif (start := _HUNK.match(line)) and path:
+            old, old_size, new, new_size = (int(number or 1) for number in start.groups())
+            body = list(_hunk_body(lines, old_size, new_size))
+            yield Hunk(old_path, path, old, new + (new_size == 0), body)
+
+
+def parse_patch(suggestion: Suggestion) -> Parsed:
+    edits = tuple(edit for hunk in hunks(suggestion.patch) for edit in _runs(hunk, suggestion.id))
+    return Parsed(edits, bool(edits) and not _MORE_THAN_EDITS.search(suggestion.patch))
 
 
 def on_head(patches: Iterable[Parsed]) -> list[Replacement]:
@@ -111,7 +124,7 @@ def _lines(patch: str) -> list[str]:
     return lines
 
 
-def header_path(header: str) -> str:
+def _header_path(header: str) -> str:
     """The name in a `---` or `+++` line, which git quotes like a C string when it is unusual."""
     name = header.rstrip("\t\n")
     if name.startswith('"'):
@@ -131,11 +144,12 @@ def _hunk_body(lines: Iterator[str], old_size: int, new_size: int) -> Iterator[s
         yield line
 
 
-def _runs(path: str, line: int, body: Iterable[str], owner: str) -> Iterator[Replacement]:
-    for changed, group in groupby(body, key=lambda text: text.startswith(("+", "-"))):
+def _runs(hunk: Hunk, owner: str) -> Iterator[Replacement]:
+    line = hunk.new
+    for changed, group in groupby(hunk.lines, key=lambda text: text.startswith(("+", "-"))):
         texts = list(group)
         old = tuple(text[1:] for text in texts if text[:1] != "+")
         new = tuple(text[1:] for text in texts if text[:1] != "-")
         if changed:
-            yield Replacement(path, line, old, new, frozenset([owner]))
+            yield Replacement(hunk.path, line, old, new, frozenset([owner]))
         line += len(new)

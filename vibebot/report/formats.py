@@ -13,9 +13,9 @@ MAX_REPORT_SIZE = 20_000_000
 def render(report: Report, format: str) -> str:
     """The whole output, with its last newline."""
     if format == "markdown":
-        from vibebot.report.markdown import Links, summary
+        from vibebot.report.markdown import Page
 
-        return summary(report, Links()) + "\n"
+        return Page(report).summary() + "\n"
     if format == "github":
         from vibebot.report.annotations import annotations
 

@@ -1,13 +1,14 @@
 """The report as one comment. Each section has a budget, so that the whole fits GitHub's limit."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from vibebot.report.markup import bullets, code, fence, folded, joined, prose, size
+from vibebot.report.entries import Entry, entries_of
+from vibebot.report.markup import bullets, code, fence, fitted, folded, joined, prose, size
 from vibebot.report.plain import count, printable
-from vibebot.report.types import SEVERITIES, Finding, Report, Skipped, Suggestion, Tests
+from vibebot.report.types import SEVERITIES, Finding, Report, Severity, Suggestion, Tests
 
 _LEVELS = {
     "fail-to-pass": "Mends a failing test",
@@ -15,10 +16,9 @@ _LEVELS = {
     "scan": "Checked by analysis only",
 }
 _ORIGINS = {"rule": "", "search": "Found by trying small edits.", "model": "Drafted by a model."}
-_FINDINGS_BUDGET = 14_000
-_FIXES_BUDGET = 20_000
-_LIST_BUDGET = 2_000
-_FAILURES_BUDGET, _DETAIL_BUDGET = 8_000, 1_500
+_ENTRIES_BUDGET, _FIXES_BUDGET = 18_000, 16_000
+_LIST_BUDGET, _DETAIL_BUDGET = 2_000, 1_500
+_UNFOLDED_LINES = 20
 
 
 @dataclass(frozen=True)
@@ -39,100 +39,111 @@ def uri(path: str) -> str:
     return quote(path, errors="replace")
 
 
-def summary(report: Report, links: Links, fixed: Sequence[str] = ()) -> str:
-    """`fixed` describes the findings of earlier reviews that are gone."""
-    numbers = fix_numbers(report)
-    findings = worst_first(report.findings)
-    return joined(
-        f"### vibebot: {_headline(report)}",
-        prose(report.answer),
-        bullets(findings, lambda found: _item(found, links, numbers), _FINDINGS_BUDGET),
-        *_failures(findings),
-        report.next_move and f"**Next move:** {prose(report.next_move)}",
-        *_fixes(report),
-        _how_to_take(report),
-        _folded_list("Fixed since an earlier review", fixed),
-        _folded_list("Not checked", list(map(_unchecked, report.skipped))),
-        _folded_list(
-            "Tests with no verdict", [f"`{t}`: {why}" for t, why in report.tests.unchecked.items()]
-        ),
-        _folded_list("Flaky tests", [f"`{test}`" for test in report.tests.flaky]),
-        # Those of a typed task say how it ended.
-        *(map(prose, report.notices) if report.task else [_folded_list("Notices", report.notices)]),
-        _footer(report),
-    )
+class Page:
+    """The parts of a report's comments. A pull request gives `entries` with lasting numbers."""
+
+    def __init__(
+        self, report: Report, links: Links | None = None, entries: Sequence[Entry] = ()
+    ) -> None:
+        self.report, self._links = report, links or Links()
+        self._entries = entries or entries_of(report)
+        # By its id, a suggestion has the number of the entry that it mends, or else a spare one.
+        spare = max((entry.number for entry in self._entries), default=0) + 1
+        self.numbers = {one.id: number for number, one in enumerate(report.suggestions, spare)}
+        self.numbers |= {fix: entry.number for entry in self._entries for fix in entry.fixes}
+
+    def summary(self, fixed: Sequence[str] = (), unsure: Sequence[str] = ()) -> str:
+        """`fixed` and `unsure` describe the findings of earlier reviews that this one lacks."""
+        report, tests = self.report, self.report.tests
+        entries = sorted(self._entries, key=lambda entry: bool(entry.ignored))
+        worst = [entry.severity for entry in entries if not entry.ignored]
+        # Advice on layout can wait until the code works.
+        advice = "" if "error" in worst else report.next_move
+        patches = fitted(report.suggestions, lambda one: self.patch(one, 12_000), _FIXES_BUDGET)
+        notices = _folded_list("Notices", report.notices)
+        return joined(
+            f"### vibebot: {_headline(report, worst, len(entries) - len(worst))}",
+            prose(report.answer),
+            _tests(tests) if tests.status == "inconclusive" else "",
+            prose(report.landing),
+            *fitted(entries, self.entry, _ENTRIES_BUDGET),
+            advice and f"**Next move:** {prose(advice)}",
+            *patches,
+            _how_to_take(report),
+            _folded_list("Fixed since an earlier review", fixed),
+            _folded_list("Found earlier, and not rechecked", unsure),
+            _folded_list("Not checked", list(map(str, report.skipped))),
+            _folded_list(
+                "Tests with no verdict", [f"`{t}`: {why}" for t, why in tests.unchecked.items()]
+            ),
+            _folded_list("Flaky tests", [f"`{test}`" for test in tests.flaky]),
+            # Those of a typed task say how it ended.
+            *(map(prose, report.notices) if report.task else [notices]),
+            _footer(report),
+        )
+
+    def entry(self, entry: Entry) -> str:
+        """One finding at its place, or several at their cause with their places folded."""
+        first, *others = entry.findings
+        label = f"**{'Finding' if entry.ignored else first.severity.title()} {entry.number}**"
+        text, about, places = self._place(first), [prose(first.rule)], ""
+        if cause := first.cause:
+            origin = code(cause.path) if cause.removed else self._links.to(cause.path, cause.line)
+            if others:
+                text = f"{origin}: {prose(cause.message)}"
+            else:
+                about.append(f"from the change to {origin}")
+        if others:
+            verb = "breaks" if entry.findings[-1].severity == "error" else "affects"
+            title = f"This {verb} {count(len(entry.findings), 'place')}"
+            places = folded(title, bullets(entry.findings, self._place, 3 * _LIST_BUDGET))
+        about += [f"fix {entry.number}"] * bool(entry.fixes)
+        return joined(
+            f"{label} {text}<br><sub>{' · '.join(about)}</sub>",
+            prose(entry.ignored),
+            places,
+            next((_failure(found) for found in entry.findings if found.tests), ""),
+        )
+
+    def title(self, suggestion: Suggestion) -> str:
+        return f"Fix {self.numbers[suggestion.id]}: {suggestion.title}"
+
+    def patch(self, suggestion: Suggestion, budget: int, open_if_short: bool = False) -> str:
+        patch = fence(printable(suggestion.patch[:budget]), "diff")
+        if size(patch) > budget:
+            patch = "The patch is too long for a comment. It is in the JSON report."
+        is_open = open_if_short and suggestion.patch.count("\n") <= _UNFOLDED_LINES
+        return folded(self.title(suggestion), patch, self.evidence(suggestion), is_open=is_open)
+
+    def evidence(self, suggestion: Suggestion) -> str:
+        """The suggestion's note, its proof, and who wrote it."""
+        proof = suggestion.proof
+        shown = prose(proof.summary.rstrip(".")) or f"{count(proof.tests_run, 'test')} run"
+        company = "" if proof.level == "scan" else self._tested_with(suggestion)
+        sentences = [f"{_LEVELS[proof.level]}: {shown}.", company, _ORIGINS[suggestion.source]]
+        return joined(prose(suggestion.note), " ".join(filter(None, sentences)))
+
+    def _tested_with(self, suggestion: Suggestion) -> str:
+        tested = {self.numbers[id] for id in suggestion.proof.includes if id in self.numbers}
+        others = sorted(tested - {self.numbers[suggestion.id]})
+        named = f"{len(others)} other fixes" if others[5:] else f"fix {', '.join(map(str, others))}"
+        return f"It was tested together with {named}." if others else ""
+
+    def _place(self, finding: Finding) -> str:
+        return f"{self._links.to(finding.path, finding.line)}: {prose(finding.message)}"
 
 
-def worst_first(findings: Sequence[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda found: SEVERITIES.index(found.severity))
+def _headline(report: Report, severities: list[Severity], ignored: int) -> str:
+    errors, *milder = (count(n, s) if (n := severities.count(s)) else "" for s in SEVERITIES)
+    parts = [errors and f"{errors} to fix before merging", *milder]
+    found = ", ".join(filter(None, [*parts, f"{ignored} ignored" * bool(ignored)])) or "no findings"
+    if report.tests.status == "inconclusive" and not report.tests.run:
+        return f"{found}, but nothing was tested"
+    return f"{found}, but not everything was checked" if report.is_inconclusive else found
 
 
-def fix_numbers(report: Report) -> dict[str, int]:
-    """What comments call each suggestion, by its id."""
-    return {one.id: number for number, one in enumerate(report.suggestions, 1)}
-
-
-def evidence(suggestion: Suggestion, numbers: dict[str, int], caveat: str = "") -> str:
-    """The suggestion's note, its proof, and who wrote it."""
-    proof = suggestion.proof
-    shown = prose(proof.summary.rstrip(".")) or f"{count(proof.tests_run, 'test')} run"
-    sentences = [
-        f"{_LEVELS[proof.level]}: {shown}.",
-        _tested_with(suggestion, numbers),
-        caveat,
-        _ORIGINS[suggestion.source],
-    ]
-    return joined(prose(suggestion.note), " ".join(filter(None, sentences)))
-
-
-def folded_patch(
-    title: str, suggestion: Suggestion, numbers: dict[str, int], budget: int, is_open: bool = False
-) -> str:
-    patch = fence(printable(suggestion.patch[: max(budget, 0)]), "diff")
-    if size(patch) > budget:
-        patch = "The patch is too long for a comment. It is in the JSON report."
-    return folded(title, patch, evidence(suggestion, numbers), is_open=is_open)
-
-
-def _tested_with(suggestion: Suggestion, numbers: dict[str, int]) -> str:
-    ids = set(suggestion.proof.includes) - {suggestion.id}
-    others = sorted(numbers[other] for other in ids if other in numbers)
-    if not others:
-        return ""
-    if len(others) > 5:
-        return f"Proven only together with {len(others)} other fixes."
-    noun = "fix" if len(others) == 1 else "fixes"
-    return f"Proven only together with {noun} {', '.join(map(str, others))}."
-
-
-def _headline(report: Report) -> str:
-    found = [finding.severity for finding in report.findings]
-    parts = [count(found.count(level), level) for level in SEVERITIES if level in found]
-    offer = count(len(report.suggestions), "suggestion") if report.suggestions else ""
-    found_so_far = ", ".join(filter(None, [*parts, offer])) or "no findings"
-    return (
-        f"{found_so_far}, but not everything was checked"
-        if report.is_inconclusive
-        else found_so_far
-    )
-
-
-def _item(finding: Finding, links: Links, numbers: dict[str, int]) -> str:
-    place = links.to(finding.path, finding.line)
-    about = [prose(finding.rule)]
-    if cause := finding.cause:
-        origin = code(cause.path) if cause.removed else links.to(cause.path, cause.line)
-        about.append(f"from the change to {origin}")
-    if finding.suggestion in numbers:
-        about.append(f"fix {numbers[finding.suggestion]}")
-    label = f"**{finding.severity.title()}** {place}"
-    return f"{label}: {prose(finding.message)}<br><sub>{' · '.join(about)}</sub>"
-
-
-def failure_detail(finding: Finding) -> str:
+def _failure(finding: Finding) -> str:
     """What the test runner said, and how to hear it again."""
-    if not finding.tests:
-        return ""
     detail = fence(printable(finding.detail[-_DETAIL_BUDGET:]), "text") if finding.detail else ""
     rerun = fence(printable(finding.rerun[:_DETAIL_BUDGET]), "sh") if finding.rerun else ""
     names = bullets([f"`{test}`" for test in finding.tests], prose, _DETAIL_BUDGET)
@@ -140,37 +151,13 @@ def failure_detail(finding: Finding) -> str:
     return folded(title, detail, rerun, names if finding.tests[1:] else "")
 
 
-def _failures(findings: Sequence[Finding]) -> Iterator[str]:
-    budget = _FAILURES_BUDGET
-    for detail in map(failure_detail, findings):
-        budget -= size(detail)
-        if budget >= 0:
-            yield detail
-
-
-def _unchecked(skipped: Skipped) -> str:
-    return skipped.reason if skipped.path == "." else f"`{skipped.path}`: {skipped.reason}"
-
-
-def _fixes(report: Report) -> list[str]:
-    numbers, budget = fix_numbers(report), _FIXES_BUDGET
-    shown: list[str] = []
-    for number, one in enumerate(report.suggestions, 1):
-        fix = folded_patch(f"Fix {number}: {one.title}", one, numbers, budget - 1_000)
-        budget -= size(fix) + 2
-        if budget < 0:
-            rest = len(report.suggestions) - len(shown)
-            return [*shown, f"The JSON report has {rest} more."]
-        shown.append(fix)
-    return shown
-
-
 def _how_to_take(report: Report) -> str:
     # The reader will paste this into a shell, so it names only a branch that could be ours.
     if not (report.suggestions and re.fullmatch(r"vibebot/pr-[0-9]{1,9}", report.branch or "")):
         return ""
     return joined(
-        "To take every fix, comment `/vibebot apply` if this repository has that set up, or run:",
+        "If this repository has it set up, comment `/vibebot apply` to take every fix, "
+        "`/vibebot apply N` for one, or `/vibebot ignore N REASON`. Or take them all with:",
         fence(f"git pull --ff-only origin {report.branch}", "sh"),
     )
 
@@ -181,14 +168,15 @@ def _folded_list(title: str, items: Sequence[str]) -> str:
 
 def _footer(report: Report) -> str:
     commit = f"Reviewed {code(report.head[:7])}. " if report.head else ""
-    return f"<sub>{commit}{_tests(report.tests)}</sub>"
+    tests = "" if report.tests.status == "inconclusive" else _tests(report.tests)
+    return f"<sub>{commit}{tests}</sub>"
 
 
 def _tests(tests: Tests) -> str:
     ran = count(tests.run, "test")
     outcome = {
-        "passed": f"Ran {ran}; this change breaks none",
-        "failed": f"Ran {ran}; this change breaks at least one",
+        "passed": f"Ran {ran}, of which this change breaks none",
+        "failed": f"Ran {ran}, of which this change breaks at least one",
         "none": "No test covers this change",
         "skipped": f"Ran {tests.run} of {tests.planned} tests"
         if tests.run

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from vibebot.report.plain import printable
@@ -53,16 +53,17 @@ def joined(*paragraphs: str) -> str:
 
 
 def bullets(items: Sequence[T], show: Callable[[T], str], budget: int) -> str:
-    """A list of as many items as fit in `budget` bytes, and the number of the rest."""
-    lines: list[str] = []
-    for item in items:
-        line = f"- {show(item)}"
-        budget -= size(line) + 1
+    return "\n".join(f"- {line}" for line in fitted(items, show, budget))
+
+
+def fitted(items: Sequence[T], show: Callable[[T], str], budget: int) -> Iterator[str]:
+    """As many items as fit in `budget` bytes, and the number of the rest."""
+    for done, text in enumerate(map(show, items)):
+        budget -= size(text) + 3
         if budget < 0:
-            lines.append(f"- and {len(items) - len(lines)} more")
-            break
-        lines.append(line)
-    return "\n".join(lines)
+            yield f"and {len(items) - done} more"
+            return
+        yield text
 
 
 def size(text: str) -> int:

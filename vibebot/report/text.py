@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from click import style
 
+from vibebot.report.entries import entries_of
 from vibebot.report.plain import count, one_line, printable
 from vibebot.report.types import Finding, Report, Skipped, Suggestion, Tests
 
@@ -21,7 +22,7 @@ def render_text(report: Report, *, verbose: bool = False, apply: str = "vibebot 
     """`apply` is the command that takes the suggestions."""
     blocks = [
         [printable(report.answer)] if report.answer else [],
-        *(list(_group(group, verbose)) for group in _groups(report.findings)),
+        *(list(_group(entry.findings, verbose)) for entry in entries_of(report)),
         *(list(_suggestion(suggestion, verbose)) for suggestion in report.suggestions),
         list(_remarks(report, verbose)),
     ]
@@ -30,21 +31,14 @@ def render_text(report: Report, *, verbose: bool = False, apply: str = "vibebot 
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
-def _groups(findings: Sequence[Finding]) -> list[list[Finding]]:
-    groups: dict[object, list[Finding]] = {}
-    for finding in findings:
-        groups.setdefault(finding.cause or finding.id, []).append(finding)
-    return list(groups.values())
-
-
-def _group(findings: list[Finding], verbose: bool) -> Iterator[str]:
+def _group(findings: Sequence[Finding], verbose: bool) -> Iterator[str]:
     shown = findings if verbose else findings[:SHOWN_EFFECTS]
     for finding in shown:
         yield from _finding(finding)
         yield from _failure(finding, verbose)
     if hidden := len(findings) - len(shown):
         yield f"  and {hidden} more with the same cause (--verbose lists them)"
-    if cause := findings[0].cause:
+    for cause in dict.fromkeys(found.cause for found in findings if found.cause):
         place = f"{cause.path}:{cause.line}{' (removed)' if cause.removed else ''}"
         yield one_line(f"  caused by {place}: {cause.message}")
 
@@ -108,7 +102,7 @@ def _remarks(report: Report, verbose: bool) -> Iterator[str]:
             yield one_line(f"No verdict from {test}: {why}")
     for test in report.tests.flaky:
         yield one_line(f"Flaky, so not blamed on this change: {test}")
-    yield from map(one_line, report.notices)
+    yield from map(one_line, filter(None, (report.landing, *report.notices)))
 
 
 def _closing(report: Report, apply: str) -> Iterator[str]:

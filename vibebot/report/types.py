@@ -116,6 +116,9 @@ class Report:
 
     `notices` say why a repair stopped or was withheld, `next_move` is the one piece of layout
     advice, and `answer` is the reply to a typed question. `task` is how a typed task ended.
+
+    Where the base had moved on, what was checked is `head` `merged_with` that commit, unless there
+    was a `conflict` in that file. Lines and patches are always those of `head`.
     """
 
     schema: int
@@ -132,6 +135,19 @@ class Report:
     next_move: str = ""
     answer: str = ""
     task: Literal["done", "unconfirmed", "not-done"] | None = None
+    merged_with: str | None = None
+    conflict: str = ""
+    scope: tuple[str, ...] = ()
+
+    @property
+    def landing(self) -> str:
+        """Empty unless the base had moved on."""
+        if self.conflict:
+            return f"Reviewed without the base's newer commits, which conflict in {self.conflict}."
+        moved = (
+            f"The base has moved on, so this was reviewed as merged with {self.merged_with!s:.7}."
+        )
+        return moved if self.merged_with else ""
 
     @property
     def is_inconclusive(self) -> bool:

@@ -1,5 +1,5 @@
 name: vibebot respond
-description: Carry out a /vibebot comment on a pull request. Runs none of the project's code.
+description: Carry out a /vibebot comment on a pull request, or tidy up after one that has closed. Runs none of the project's code.
 
 inputs:
   python:

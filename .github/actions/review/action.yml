@@ -54,12 +54,13 @@ runs:
         PYTHON: ${{ inputs.python }}
       run: bash "$GITHUB_ACTION_PATH/../install.sh"
 
-    - name: Fetch the merge base
+    - name: Fetch the base and the head
       id: range
       shell: bash
       working-directory: ${{ inputs.path }}
       env:
         BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || inputs.base }}
+        BRANCH: ${{ github.event.pull_request.base.ref }}
         HEAD: ${{ github.event.pull_request.head.sha || github.event.merge_group.head_sha || inputs.head }}
         GITHUB_TOKEN: ${{ inputs.token }}
       run: |
@@ -75,25 +76,26 @@ runs:
           echo "::error::Tests could read the checkout's token; set persist-credentials: false"
           exit 2
         fi
-        if [[ $(git rev-parse --is-shallow-repository) == false ]] &&
-          fork=$(git merge-base "$BASE" "$HEAD" 2> /dev/null); then
-          echo "commits=$fork..$HEAD" >> "$GITHUB_OUTPUT"
-          exit 0
-        fi
-        # A shallow clone cannot tell the merge base, and GitHub can.
-        url="$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/compare/$BASE...$HEAD?per_page=1"
-        printf 'Authorization: Bearer %s' "$GITHUB_TOKEN" |
-          curl --fail --silent --show-error --location --retry 3 --max-time 60 --header @- \
-            --output "$RUNNER_TEMP/vibebot-compare.json" "$url"
-        fork=$("$RUNNER_TEMP/vibebot/bin/python" -I -c \
-          'import json, sys; print(json.load(sys.stdin.buffer)["merge_base_commit"]["sha"])' \
-          < "$RUNNER_TEMP/vibebot-compare.json")
         source "$GITHUB_ACTION_PATH/../git-token.sh"
-        for commit in "$fork" "$HEAD"; do
-          git cat-file -e "$commit^{commit}" 2> /dev/null ||
-            git fetch --quiet --no-tags --no-recurse-submodules --depth=1 origin "$commit"
-        done
-        echo "commits=$fork..$HEAD" >> "$GITHUB_OUTPUT"
+        if [[ $BRANCH ]]; then # The event's own commit may be from before the base last moved.
+          tip=$(git ls-remote origin "refs/heads/$BRANCH" | cut -f1)
+          BASE=${tip:-$BASE}
+        fi
+        fetch=(git fetch --quiet --no-tags --no-recurse-submodules)
+        if [[ $(git rev-parse --is-shallow-repository) == true ]]; then
+          # GitHub knows how far back the two have to go to meet.
+          url="$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/compare/$BASE...$HEAD?per_page=1"
+          printf 'Authorization: Bearer %s' "$GITHUB_TOKEN" |
+            curl --fail --silent --show-error --location --retry 3 --max-time 60 --header @- \
+              --output "$RUNNER_TEMP/vibebot-compare.json" "$url"
+          depth=$("$RUNNER_TEMP/vibebot/bin/python" -I -c \
+            'import json, sys; c = json.load(sys.stdin.buffer); print(max(c["ahead_by"], c["behind_by"]) + 1)' \
+            < "$RUNNER_TEMP/vibebot-compare.json")
+          "${fetch[@]}" --depth="$depth" origin "$BASE" "$HEAD"
+        elif ! git merge-base "$BASE" "$HEAD" &> /dev/null; then
+          "${fetch[@]}" origin "$BASE" "$HEAD"
+        fi
+        echo "commits=$BASE...$HEAD" >> "$GITHUB_OUTPUT"
 
     - name: Wait for the model
       id: model
@@ -188,7 +190,14 @@ runs:
       if: steps.review.outputs.status != '0'
       shell: bash
       env:
+        AUTHOR: ${{ inputs.author }}
+        FAIL_ON: ${{ inputs.fail-on }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+        INCONCLUSIVE_FAILS: ${{ inputs.fail-on-inconclusive }}
         STATUS: ${{ steps.review.outputs.status }}
       run: |
+        options=(--author "$AUTHOR" --fail-on "$FAIL_ON")
+        [[ $INCONCLUSIVE_FAILS != true ]] || options+=(--fail-on-inconclusive)
+        "$RUNNER_TEMP/vibebot/bin/vibebot" verdict "$RUNNER_TEMP/vibebot-report.json" "${options[@]}" && exit
         echo "vibebot found a problem in this pull request, or could not check all of it; see the review above."
         exit "$STATUS"
