@@ -1,16 +1,20 @@
 """What the detectors of one scan share: the change, ty, and what the diff did to each symbol."""
 
 from collections.abc import Iterable
+from itertools import filterfalse
 
 from vibebot.scan.checker.ty import Checker
 from vibebot.scan.finding import Subject
 from vibebot.scan.index.affected import affected
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Function, extent
-from vibebot.scan.index.symbol_changes import SymbolChange, interface_changes
+from vibebot.scan.index.symbol_changes import Changed, SymbolChange, interface_changes
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import is_test_code
 from vibebot.scan.source.project import is_manifest
+
+_HARMLESS = Changed.TEXT | Changed.OPTIONS
 
 
 class Scan:
@@ -27,7 +31,11 @@ class Scan:
         self.head.load(changed)
         self.altered = interface_changes(change)
         self.by_word = {name.rpartition(".")[2]: a for (_, name), a in self.altered.items()}
-        users, importers = affected(change, self.altered)
+        # Other annotations can only bring warnings, and the tests get none of those.
+        retyped = {k: a for k, a in self.altered.items() if a.changed in Changed.TYPES | _HARMLESS}
+        reshaped = {key: found for key, found in self.altered.items() if key not in retyped}
+        users, importers = affected(change, reshaped)
+        users.update(filterfalse(is_test_code, affected(change, retyped).users) if retyped else ())
         files = self.head.snapshot.files if self.altered else change.changed
         paths = {*changed, *users, *filter(self._may_name_code, files)}
         self.paths = sorted(path for path in paths if not settings.excluded(path))

@@ -108,12 +108,19 @@ def _in_files(scan: Scan, failed: dict[str, str]) -> list[Finding]:
             with contained(failed, path):
                 yield from _in_file(codebase, path, [d for d in refused if d.path == path])
 
+    # An untouched file can only have lost what it names. A module that is gone has the name "".
+    gone = [name.rpartition(".")[2] for (_, name), found in scan.altered.items() if found.gone]
+    paths = [
+        path
+        for path in scan.paths
+        if path in scan.change.changed or any(word in scan.head.text(path) for word in gone)
+    ]
     unmet = (
         f for path, each in scan.importers.items() for f in unmet_imports(scan.head, path, each)
     )
     findings: list[Finding] = []
     rest: list[Finding] = []
-    for found in filter(None, (weighed(scan, f) for f in (*detect(scan.head, scan.paths), *unmet))):
+    for found in filter(None, (weighed(scan, f) for f in (*detect(scan.head, paths), *unmet))):
         alteration = scan.alteration(found.subjects)
         (findings if alteration and alteration.gone else rest).append(found)
     before = list(detect(scan.base, origins(scan.change, rest))) if rest else []

@@ -41,6 +41,25 @@ def arity(node: ast.AST) -> tuple[object, ...]:
     return names, len(node.args.defaults), [*map(bool, node.args.kw_defaults)]
 
 
+def is_widened(old: Function, new: Function) -> bool:
+    """Whether `new` takes every call that `old` does, and means the same by it."""
+    was, now = old.args, new.args
+    before, after = ([arg.arg for arg in positional(each)] for each in (old, new))
+    required = (
+        {a.arg for a, value in zip(args.kwonlyargs, args.kw_defaults, strict=True) if not value}
+        for args in (now, was)
+    )
+    return (
+        after[: len(before)] == before
+        and len(after) - len(now.defaults) <= len(before) - len(was.defaults)
+        and len(now.posonlyargs) <= len(was.posonlyargs)
+        and {arg.arg for arg in was.kwonlyargs} <= {arg.arg for arg in now.kwonlyargs}
+        and next(required) <= next(required)
+        and (not was.vararg or (bool(now.vararg) and after == before))
+        and (not was.kwarg or bool(now.kwarg))
+    )
+
+
 def call_problem(function: Function, call: ast.Call, bound: bool) -> str:
     """Why the call certainly raises TypeError, or "". Python supplies `self` if it is `bound`."""
     args, slots = function.args, [arg.arg for arg in positional(function)]

@@ -2,18 +2,21 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
 from enum import Flag, auto
 from typing import NamedTuple
 
 from vibebot.scan.finding import Cause, Subject
 from vibebot.scan.index.exports import exports
-from vibebot.scan.index.module import Module, read_module
+from vibebot.scan.index.module import Imported, Module, read_module
 from vibebot.scan.index.nodes import (
     Binding,
+    Definition,
     Function,
     children,
     class_members,
+    decorators,
     dotted,
     extent,
     is_frozen,
@@ -22,6 +25,7 @@ from vibebot.scan.index.nodes import (
 )
 from vibebot.scan.index.resolver import lineage
 from vibebot.scan.index.results import is_abstract, result_summary
+from vibebot.scan.index.signatures import arity, is_widened
 from vibebot.scan.index.symbols import Class
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
@@ -45,6 +49,8 @@ class Changed(Flag):
     RESULT = auto()
     # Its annotations.
     TYPES = auto()
+    # It takes further optional parameters, so that every old call still fits.
+    OPTIONS = auto()
 
 
 class SymbolChange(NamedTuple):
@@ -73,7 +79,7 @@ class _Entry(NamedTuple):
 def interface_changes(change: Change) -> dict[Subject, SymbolChange]:
     """Those that can break a use of the symbol whatever values it is given."""
     every = symbol_changes(change).items()
-    return {key: found for key, found in every if found.changed != Changed.TEXT}
+    return {key: found for key, found in every if found.changed & ~(Changed.TEXT | Changed.OPTIONS)}
 
 
 @remembered
@@ -108,7 +114,14 @@ def _differences(change: Change, path: str, old: str) -> Iterator[tuple[str, Sym
     was = read_module(change.base, old) if now.parses else now
     if was is now or not was.parses:
         return
-    before, after = _entries(was), _entries(now)
+    lines_of, is_open = change.line_map(path), "__getattr__" in was.names or was.stars != now.stars
+    touched = {*_touched(was, lines_of.removed), *_touched(now, lines_of.added)}
+
+    def is_wanted(name: str) -> bool:
+        is_moved = change.changed.get(path) != old
+        return is_open or is_moved or name in touched or f"{name.partition('.')[0]}.*" in touched
+
+    before, after = _entries(was, is_wanted), _entries(now, is_wanted)
     if was.stars != now.stars:
         _add_starred(change.base, old, was, before)
         _add_starred(change.head, path, now, after)
@@ -131,13 +144,15 @@ def _differences(change: Change, path: str, old: str) -> Iterator[tuple[str, Sym
             yield name, SymbolChange(cause, changed, entry.node, new)
     if now.exported is not None:
         lines = before["__all__"].lines if "__all__" in before else range(1, 2)
-        for name in (exports(change.base, old) - exports(change.head, path)) & after.keys():
+        for name in (exports(change.base, old) - exports(change.head, path)) & now.names.keys():
             cause = _cause(change, path, lines, f"`{name}` was left out of `__all__`")
             yield name, SymbolChange(cause, Changed.SHAPE)
 
 
 def _compare(old: _Entry, new: _Entry) -> Changed:
     changed = Changed.SHAPE if old.shape != new.shape else Changed(0)
+    if changed and _takes_more(old.node, new.node):
+        changed = Changed.OPTIONS
     if old.types != new.types:
         changed |= Changed.TYPES
     if old.text != new.text and isinstance(old.node, Function) and isinstance(new.node, Function):
@@ -149,7 +164,33 @@ def _compare(old: _Entry, new: _Entry) -> Changed:
     return changed
 
 
-def _entries(module: Module) -> dict[str, _Entry]:
+def _takes_more(old: Binding | None, new: Binding | None) -> bool:
+    if isinstance(old, ast.ClassDef) and isinstance(new, ast.ClassDef):
+        was, now = (class_members(node).get("__init__", [None])[0] for node in (old, new))
+        return _class_shape(old) == _class_shape(new) and _takes_more(was, now)
+    if not (isinstance(old, Function) and isinstance(new, Function)) or arity(old) == arity(new):
+        return False
+    return decorators(old) == decorators(new) and is_widened(old, new)
+
+
+def _touched(module: Module, lines: set[int]) -> Iterator[str]:
+    """All but the definitions that have none of these lines, and `Class.*` if its header has."""
+    edited = sorted(lines)
+
+    def is_on(span: range) -> bool:
+        return bisect_left(edited, span.start) < bisect_left(edited, span.stop)
+
+    for name, found in module.names.items():
+        yield from [name] * any(not isinstance(n, Definition) or is_on(extent(n)) for n in found)
+    for node in (node for node in _classes(module).values() if is_on(extent(node))):
+        yield node.name
+        yield from [f"{node.name}.*"] * is_on(range(extent(node).start, node.body[0].lineno + 1))
+        for name, found in class_members(node).items():
+            is_touched = any(isinstance(n, ast.Name) or is_on(extent(n)) for n in found)
+            yield from [f"{node.name}.{name}"] * is_touched
+
+
+def _entries(module: Module, is_wanted: Callable[[str], bool]) -> dict[str, _Entry]:
     values = {
         target: node.value
         for node in module.tree.body
@@ -157,7 +198,7 @@ def _entries(module: Module) -> dict[str, _Entry]:
         for target in node.targets
     }
     entries = {}
-    for name, found in module.names.items():
+    for name, found in (item for item in module.names.items() if is_wanted(item[0])):
         entry = _entry(module, found)
         value = values.get(found[0]) if isinstance(found[0], ast.Name) else None
         entries[name] = entry._replace(shape=dotted(value)) if value else entry
@@ -170,10 +211,11 @@ def _entries(module: Module) -> dict[str, _Entry]:
         entries = (
             dict.fromkeys(re.findall(r"""["'](\w+)["']""", module.source.text), served) | entries
         )
-    for node in _classes(module).values():
-        members = class_members(node)
-        entries.setdefault(node.name, _entry(module, [node]))
-        for name, found in members.items():
+    for node in (node for node in _classes(module).values() if is_wanted(node.name)):
+        entries[node.name] = entries.get(node.name) or _entry(module, [node])
+        for name, found in class_members(node).items():
+            if not is_wanted(f"{node.name}.{name}"):
+                continue
             entry = _entry(module, found)
             entries[f"{node.name}.{name}"] = entry._replace(
                 shape=entry.shape or "frozen" * is_frozen(node)
@@ -193,15 +235,17 @@ def _entry(module: Module, found: list[Binding]) -> _Entry:
 def _annotations(module: Module, node: Binding) -> str:
     if isinstance(node, Function):
         hints = [node.returns, *(getattr(arg, "annotation", None) for arg in children(node.args))]
+    elif isinstance(node, ast.Name):
+        declared = re.match(rf"\s*{node.id} *:([^=#]*)", module.source.line(node.lineno))
+        return declared[1].strip() if declared else ""
     else:
-        is_declared = isinstance(node, ast.Name) and ":" in module.source.line(node.lineno)
-        hints = [getattr(module.parent(node) if is_declared else node, "annotation", None)]
+        hints = [getattr(node, "annotation", None)]
     return " ".join(module.text[slice(*module.span(hint))] for hint in hints if hint)
 
 
 def _shape(module: Module, node: Binding) -> str:
     if isinstance(node, ast.alias):
-        imported = module.imported(node)
+        imported = _imports(module).get(node) or module.imported(node)
         return (
             f"{imported.module} {node.name if imported.module or node.asname else imported.bound}"
         )
@@ -212,14 +256,23 @@ def _shape(module: Module, node: Binding) -> str:
         optional = len(args.defaults), [*map(bool, args.kw_defaults)]
         return str((names, optional, [*map(dotted, node.decorator_list)]))
     if isinstance(node, ast.ClassDef):
-        header = map(ast.unparse, (*node.decorator_list, *node.bases, *node.keywords))
-        fields = [_field(inner) for inner in node.body if isinstance(inner, ast.AnnAssign)]
         makers = [n for n in node.body if getattr(n, "name", "") in ("__init__", "__new__")]
-        abstract = sorted(n.name for n in node.body if isinstance(n, Function) and is_abstract(n))
-        return str(
-            ([*header], fields, abstract, slots(node), [_shape(module, maker) for maker in makers])
-        )
+        return str((_class_shape(node), [_shape(module, maker) for maker in makers]))
     return ""
+
+
+@remembered
+def _imports(module: Module) -> dict[ast.alias, Imported]:
+    """Those at the margin, which are most."""
+    plain = (node for node in module.tree.body if isinstance(node, ast.Import | ast.ImportFrom))
+    return {a: i for node in plain for a, i in zip(node.names, Imported.all_in(node), strict=True)}
+
+
+def _class_shape(node: ast.ClassDef) -> tuple[object, ...]:
+    header = map(ast.unparse, (*node.decorator_list, *node.bases, *node.keywords))
+    fields = [_field(inner) for inner in node.body if isinstance(inner, ast.AnnAssign)]
+    abstract = sorted(n.name for n in node.body if isinstance(n, Function) and is_abstract(n))
+    return [*header], fields, abstract, slots(node)
 
 
 def _field(node: ast.AnnAssign) -> tuple[object, ...]:

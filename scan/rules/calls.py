@@ -14,7 +14,7 @@ from vibebot.scan.index.classes import descendants, has_foreign_base, is_remade,
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Function, decorators, dotted, last_name
 from vibebot.scan.index.resolver import define, lineage
-from vibebot.scan.index.signatures import arity, call_problem, is_known_decorator, kept
+from vibebot.scan.index.signatures import arity, call_problem, is_known_decorator, is_widened, kept
 from vibebot.scan.index.standard_library import VALUE_TYPES
 from vibebot.scan.index.symbol_changes import Changed
 from vibebot.scan.index.symbols import Class, Symbol, as_class
@@ -124,7 +124,7 @@ def unseen_misfits(scan: Scan) -> Iterator[Finding]:
         for found in scan.checker.diagnostics(scan.head, scan.code)
         if found.code in PROBLEMS
     }
-    changed = calls_of_changed(scan, lambda old, new: arity(old) != arity(new))
+    changed = calls_of_changed(scan, lambda old, new: not is_widened(old, new))
     for call in (
         *changed,
         *(c for c in new_calls(scan, _DECORATED) if c.callee.function.decorator_list),

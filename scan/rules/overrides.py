@@ -16,12 +16,13 @@ from vibebot.scan.index.resolver import lineage
 from vibebot.scan.index.results import is_coroutine_function, is_stub, literal_kind, returned
 from vibebot.scan.index.signatures import arity, call_problem, kept
 from vibebot.scan.index.site import Site
-from vibebot.scan.index.symbol_changes import Changed
+from vibebot.scan.index.symbol_changes import Changed, symbol_changes
 from vibebot.scan.index.symbols import Class, named
 from vibebot.scan.index.uses import Use, uses_of
 from vibebot.scan.rule import Rule
 from vibebot.scan.source.codebase import Codebase
 
+_CALLS = Changed.SHAPE | Changed.ASYNC | Changed.OPTIONS
 # A caller that looks at the receiver may be choosing its arguments to suit.
 _INSPECTS = re.compile(r"isinstance|type\(|signature|argspec|__code__|__class__|argument_is")
 
@@ -63,12 +64,8 @@ def _uneven_methods(scan: Scan) -> Iterator[tuple[str, Cause | None]]:
         added = scan.change.added_lines(path)
         for node in read_module(scan.head, path).classes:
             for own in (n for n in node.body if isinstance(n, Function) and n.name[:2] != "__"):
-                found = scan.altered.get((path, f"{node.name}.{own.name}"))
-                cause = (
-                    found.cause
-                    if found and found.changed & (Changed.SHAPE | Changed.ASYNC)
-                    else None
-                )
+                found = symbol_changes(scan.change).get((path, f"{node.name}.{own.name}"))
+                cause = found.cause if found and found.changed & _CALLS else None
                 if cause or own.lineno in added:
                     cls = [Class(path, node)]
                     family = [

@@ -37,11 +37,14 @@ def unguarded_none(change: Change, touched: list[Rewrite]) -> Iterator[Slip]:
 
 def _beside_guards(version: Version) -> Iterator[Slip]:
     """The function tests a value for None, and also uses it where that test does not protect it."""
+    uses: dict[str, list[ast.AST]] = {}
+    for node in version.step_of:
+        uses.setdefault(variable(node), []).append(node)
     for name, test in dict(reversed(list(guards(version)))).items():
         guard = version.statement(test)
         if isinstance(guard, ast.Assert | ast.While):
             continue
-        for use in (node for node in version.step_of if variable(node) == name):
+        for use in uses.get(name, ()):
             # A bare `if items:` may be asking whether a text or a collection is empty.
             attribute = getattr(version.parent(use), "attr", "count")
             is_about_none = isinstance(test, ast.Compare) or attribute not in _OF_COLLECTIONS

@@ -3,7 +3,7 @@
 import ast
 import builtins
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from vibebot.scan.checker.diagnostic import SYNTAX, Diagnostic, class_name
@@ -42,15 +42,24 @@ class Feature(NamedTuple):
 
 
 def lacking(
-    scan: Scan, codebase: Codebase, paths: Collection[str], minor: int
+    scan: Scan,
+    codebase: Codebase,
+    paths: Collection[str],
+    minor: int,
+    only: Mapping[str, set[int]] = {},
 ) -> Iterator[Feature]:
-    """What another version may have. `other_python` settles it for those that ty has `said`."""
+    """What another version may have. `other_python` settles it for those that ty has `said`.
+
+    `only` has the lines of a file that are worth a look, if not all are.
+    """
     for found in scan.checker.diagnostics(codebase, paths, max(minor, OLDEST_MINOR)):
         yield from filter(None, [_feature(codebase, found)])
     words = "|".join([*_LATE_WORDS, *(_GENERIC_SINCE_9 if minor < 9 else ())])
     for path in paths if minor < 10 else ():
         module = read_module(codebase, path)
-        for site in module.matching(re.compile(rf"\||\b(?:{words})\b")):
+        pattern, lines = re.compile(rf"\||\b(?:{words})\b"), module.source.lines
+        numbers = only.get(path, range(1, len(lines) + 1))
+        for site in module.on_lines(n for n in numbers if pattern.search(module.source.line(n))):
             yield from _before_310(codebase, path, module, site, minor)
 
 

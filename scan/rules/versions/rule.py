@@ -78,9 +78,15 @@ def _introduced(scan: Scan, paths: list[str], version: Version) -> Iterator[tupl
     change, head, base = scan.change, scan.head, scan.base
     minor = oldest_minor(head, paths[0]) if version is _UNDECLARED else version.minor
     is_rebound = {path: known_versions(head, path) != known_versions(base, path) for path in paths}
+    only = {
+        path: change.added_lines(path)
+        for path in paths
+        if not is_rebound[path]
+        if "__future__" in head.text(path) or "__future__" not in base.text(path)
+    }
     found = [
         feature
-        for feature in lacking(scan, head, paths, minor)
+        for feature in lacking(scan, head, paths, minor, only)
         if is_rebound[feature.path]
         or scan.is_touched(feature.path, feature.line)
         or _is_outer(head, feature)
