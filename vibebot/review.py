@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from vibebot.checks import SCANS, STATIC, Check, Checked
+from vibebot.checks.confirmation import withdraw_executed
 from vibebot.checks.loading import load_changed_code
 from vibebot.checks.tests import blame_failures, run_tests, start_tests, unblamed, unconfirmed
 from vibebot.checks.unexecuted import note_unexecuted_lines
@@ -28,7 +29,15 @@ def checks_for(mode: Mode) -> tuple[Check, ...]:
     if not mode.runs_code:
         return STATIC
     later = (find_weakened_tests, note_unexecuted_lines) if mode.whole_tests else ()
-    return start_tests, *SCANS, load_changed_code, run_tests, blame_failures, *later
+    return (
+        start_tests,
+        *SCANS,
+        load_changed_code,
+        run_tests,
+        withdraw_executed,
+        blame_failures,
+        *later,
+    )
 
 
 def review(options: Options) -> Report:

@@ -146,7 +146,8 @@ def bad_operation(case: Case, at: Finding) -> Finding | None:
 
 def wrong_type(case: Case, at: Finding) -> Finding | None:
     is_guess = case.found.is_partly_unknown or any("<class" in text for text in case.found.types)
-    return None if is_guess else at.rated("inferred")
+    is_mixed_in = case.class_names == ["self"]  # It may count on a fellow base.
+    return None if is_guess or is_mixed_in else at.rated("inferred")
 
 
 def why_constant(case: Case) -> str:

@@ -66,3 +66,14 @@ def test_an_evident_fix_is_suggested(repo, wrong, right):
     assert repo.review("--quick", env={"VIBEBOT_PYTHON": sys.executable})["suggestions"]
     repo.run("apply")
     assert right in repo.read("a.py")
+
+
+@pytest.mark.parametrize(("call", "errors"), [("use.go()", 0), ("use.go", 1)])
+def test_a_passing_test_that_ran_the_line_withdraws_the_claim_that_it_raises(repo, call, errors):
+    swap = "import use\n\nuse.parts = lambda: (1, 2, 3)\n"
+    test = f"import swap\nimport use\n\n\ndef test_go():\n    assert {call}\n"
+    parts = "def parts():\n    return 1, 2\n\n\ndef go():\n"
+    repo.commit({"use.py": f"{parts}    return 1\n", "swap.py": swap, "test_use.py": test})
+    repo.stage({"use.py": f"{parts}    a, b, c = parts()\n    return a + b + c\n"})
+    report = repo.review("--quick", env={"VIBEBOT_PYTHON": sys.executable})
+    assert [f["rule"] for f in report["findings"]].count("bad-unpacking") == errors

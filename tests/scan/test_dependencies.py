@@ -5,6 +5,7 @@ import pytest
 from tests.helpers import as_bytes, make_environment
 from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.registry import RULES
+from vibebot.scan.rules.libraries import unread_libraries
 from vibebot.scan.run import detect_in_change
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
@@ -19,6 +20,8 @@ INSTALLED = {
     "speedup-1.0": ["speedup.py"],
     "PyYAML-6.0.1": ["yaml/__init__.py"],
     "checker-1.0": ["checker.py"],
+    "kit_a-1.0": ["kit/a/__init__.py"],
+    "kit_b-1.0": ["kit/b/__init__.py"],
 }
 REQUIRES = {
     "webkit-2.0": [
@@ -152,3 +155,20 @@ def test_module_that_was_never_staged(repo):
     repo.git("commit", "-m", "Half")
     found = repo.commit({}).review("HEAD~2..HEAD~1", "--scan-only")["findings"]
     assert found and not any("git add" in finding["message"] for finding in found)
+
+
+def test_a_dependency_for_another_platform_may_give_any_module(review):
+    manifest = "project.dependencies = ['webkit', 'pyobjc-cocoa; sys_platform == \"darwin\"']"
+    assert not said(review("import AppKit", manifest))
+    assert said(review("import yaml", manifest))
+
+
+def test_each_distribution_in_a_shared_namespace_has_to_be_declared(review):
+    old, manifest = "from kit.a import x\n", "project.dependencies = ['kit-a']"
+    found = said(review(f"{old}from kit.b import y\n", manifest, **{"shop/a.py": old}))
+    assert found == [("error", "`kit-b` is not among the project's dependencies.")]
+
+
+def test_a_declared_library_that_is_not_installed_is_said_to_be_unread(review):
+    change, _ = review("import absent, oddly_named", "project.dependencies = ['absent', 'webkit']")
+    assert "(absent), as the environment lacks" in unread_libraries(change.head, change.changed)

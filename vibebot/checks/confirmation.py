@@ -1,4 +1,4 @@
-"""Settle what the scan could only suspect, by importing the module and looking."""
+"""Settle what the scan could only suspect, by importing the module or running its tests."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,6 +8,7 @@ from vibebot.scan.finding import SEVERITIES, Finding
 from vibebot.scan.fixes.typos import near_names
 from vibebot.scan.question import Question
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.memo import remembered
 from vibebot.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def ask_standard_library(_: Workspace, checked: "Checked") -> "Checked":
 
 def ask_project(workspace: Workspace, checked: "Checked") -> "Checked":
     """In the sandbox, with each project's own Python. A diff with no suspect starts nothing."""
-    head = checked.change.head
+    head, checked = checked.change.head, _without_refuted(workspace, checked)
     by_project: dict[str, dict[Question, str]] = {}
     for found in _all(checked):
         if found.question and not found.question.is_standard and workspace.in_scope(found.path):
@@ -44,6 +45,37 @@ def ask_project(workspace: Workspace, checked: "Checked") -> "Checked":
     for questions in by_project.values():
         answers.update(_in_sandbox(workspace, head, [*questions], next(iter(questions.values()))))
     return _settled(checked, answers) if answers else checked
+
+
+def withdraw_executed(workspace: Workspace, checked: "Checked") -> "Checked":
+    """A passing test in which a line did not raise refutes the claim that it always does."""
+    from vibebot.checks.tests import completed_lines
+
+    claims = [f for f in checked.findings if f.always_raises and f.severity == "error"]
+    # A failure more likely bears the claim out, and is not kept waiting for a second run.
+    if not claims or checked.tests is None or checked.tests.failures:
+        return checked
+    lines = completed_lines(workspace, checked.change, {found.path for found in claims})
+    refuted = (found for found in claims if found.line in lines.get(found.path, ()))
+    _refuted(workspace).update(_claim(checked, found) for found in refuted)
+    return _without_refuted(workspace, checked)
+
+
+@remembered
+def _refuted(_: Workspace) -> set[tuple[str, ...]]:
+    """Kept so that the scan of a patch does not make the same claims again."""
+    return set()
+
+
+def _without_refuted(workspace: Workspace, checked: "Checked") -> "Checked":
+    refuted = _refuted(workspace)
+    left = (f for f in checked.findings if not (refuted and _claim(checked, f) in refuted))
+    return replace(checked, findings=tuple(left))
+
+
+def _claim(checked: "Checked", found: Finding) -> tuple[str, ...]:
+    source = checked.change.head.source(found.path)
+    return found.rule, found.path, found.name, source.line(found.line) if source else ""
 
 
 def _in_sandbox(

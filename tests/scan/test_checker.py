@@ -1,0 +1,94 @@
+"""One ty server answers for every version of a project, and its failures cost what they must."""
+
+import gc
+import weakref
+from contextlib import closing
+
+import pytest
+
+from tests.helpers import ORDERS, TYPO, change
+from vibebot.errors import CannotRun
+from vibebot.review import review
+from vibebot.scan.checker import lsp, session
+from vibebot.scan.checker.ty import Checker
+from vibebot.scan.run import scan
+from vibebot.scan.settings import ScanSettings
+from vibebot.workspace import Options
+
+NOISY = "".join(f"def f{n}(x: int):\n    return x.size{n}\n" for n in range(5))
+CHARGE = "def charge(amount: int): ...\n"
+
+
+@pytest.fixture
+def checker(tmp_path):
+    with closing(Checker(tmp_path)) as checker:
+        yield checker
+
+
+@pytest.fixture
+def stand_in(tmp_path, monkeypatch):
+    def stand_in(script):
+        (tmp_path / "ty").write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / "ty").chmod(0o755)
+        monkeypatch.setattr(session, "find_ty_bin", lambda: tmp_path / "ty")
+
+    return stand_in
+
+
+def rules(diff, checker):
+    return [found.rule for found in scan(diff, ScanSettings(), checker).findings]
+
+
+def test_one_server_follows_files_that_come_change_and_go(checker, monkeypatch):
+    started = []
+    start = lsp.LanguageServer.__init__
+    monkeypatch.setattr(lsp.LanguageServer, "__init__", lambda *a: started.append(start(*a)))
+    user = {"shop/__init__.py": "", "shop/a.py": "from shop.pay.card import x\n"}
+    for _ in range(2):
+        for card, expected in (
+            ("x = 1", []),
+            ("y = 1", ["broken-import"]),
+            (None, ["broken-import"]),
+        ):
+            files = user | ({"shop/pay/card.py": card} if card else {})
+            found = rules(change({"shop/b.py": ""}, files), checker)
+            assert [rule for rule in found if rule != "untested-module"] == expected
+    assert len(started) == 1
+
+
+@pytest.mark.parametrize(("old", "expected"), [("", ["wrong-type"]), (NOISY, [])])
+def test_a_type_error_is_a_warning_only_where_ty_had_little_to_say(checker, old, expected):
+    diff = change({"a.py": old + CHARGE}, {"a.py": f"{old}{CHARGE}charge('1')\n"})
+    assert rules(diff, checker) == expected
+
+
+def test_a_certain_crash_is_an_error_however_much_ty_had_to_say(checker):
+    assert rules(change({"a.py": NOISY}, {"a.py": f"{NOISY}'a' + 1\n"}), checker) == [
+        "bad-operation"
+    ]
+
+
+def test_a_server_that_hangs_is_ended(checker, stand_in, monkeypatch):
+    stand_in("exec /bin/sleep 60")
+    monkeypatch.setattr(lsp, "TIMEOUT_SECONDS", 0.1)
+    result = scan(change({"a.py": ORDERS}, {"a.py": TYPO}), ScanSettings(), checker)
+    assert result.failure == "ty did not answer in time"
+
+
+def test_without_ty_a_review_stops_and_a_commit_goes_ahead(repo, stand_in, tmp_path):
+    stand_in("exit 1")
+    repo.commit({"a.py": ORDERS}).stage({"a.py": TYPO})
+    with pytest.raises(CannotRun, match="ty crashed"):
+        review(Options(mode="no-model", cwd=tmp_path / "repo"))
+    report = review(Options(mode="quick", cwd=tmp_path / "repo"))
+    assert not report.findings
+    assert "ty crashed" in report.skipped[0].reason
+
+
+def test_nothing_outlives_the_snapshots(tmp_path):
+    diff = change({"a.py": ORDERS}, {"a.py": TYPO})
+    assert rules(diff, tmp_path) == ["undefined-name"]
+    tree = weakref.ref(diff.head.source("a.py").tree)
+    del diff
+    gc.collect()
+    assert tree() is None
