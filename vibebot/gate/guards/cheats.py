@@ -67,7 +67,7 @@ def _documented(source: Source | None) -> set[object]:
 
 
 def _keys(source: Source | None) -> set[object]:
-    """The names that the code looks up or builds: those are the shape of its data, in a test too."""
+    """The keys that the code uses: those are the shape of its data, in a test too."""
     slices = [node.slice for node in nodes(source) if isinstance(node, ast.Subscript)]
     slices += (key for node in nodes(source) if isinstance(node, ast.Dict) for key in _pinned(node))
     return {key for each in slices for key in _literals(each) if isinstance(key, str)}
