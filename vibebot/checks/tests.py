@@ -25,10 +25,25 @@ MAX_TEST_FINDINGS = 10
 
 def start_tests(workspace: Workspace, checked: Checked) -> Checked:
     """They run beside the checks that follow, until `run_tests` asks what they showed."""
+    from vibebot.runner.edits import changes_behaviour
     from vibebot.runner.selection import changed_paths
 
-    paths = list(filter(workspace.in_scope, changed_paths(checked.change)))
-    started, outcome = _begin(workspace, checked.change, paths)
+    change, seconds = checked.change, workspace.settings.tests.quick_seconds
+    paths = sorted(filter(workspace.in_scope, changed_paths(change)))
+    deadline = 0 if workspace.options.does.whole_tests else time.time() + seconds
+    if deadline:  # With no base, no failure could be confirmed.
+        may_try = seconds and change.base.snapshot.files
+        paths = [path for path in paths if may_try and changes_behaviour(change, path)]
+    if not workspace.settings.enabled("test-failure") or (deadline and not paths):
+        return checked
+    try:
+        started, outcome = _begin(workspace, change, paths, deadline)
+    except CannotRun as error:
+        if not deadline:
+            raise
+        from vibebot.runner.outcome import Outcome
+
+        started, outcome = None, Outcome("skipped", 0, str(error))  # No commit waits for that.
     return replace(checked, started=started, tests=outcome)
 
 
@@ -41,52 +56,33 @@ def run_tests(workspace: Workspace, checked: Checked) -> Checked:
 
 
 def _begin(
-    workspace: Workspace, change: Change, paths: Collection[str]
+    workspace: Workspace, change: Change, paths: Collection[str], deadline: float
 ) -> "tuple[Examination | None, Outcome | None]":
     """The tests under way, or else the outcome, unless they are switched off."""
-    from vibebot.runner.edits import changes_behaviour
-    from vibebot.runner.selection import anchors, select_tests
-
-    settings, is_whole = workspace.settings, workspace.options.does.whole_tests
-    deadline = 0 if is_whole else time.time() + settings.tests.quick_seconds
-    if not is_whole:
-        has_base = bool(change.base.snapshot.files)  # Without one, no failure can be confirmed.
-        paths = [path for path in paths if has_base and changes_behaviour(change, path)]
-    if not settings.enabled("test-failure") or not (is_whole or settings.tests.quick_seconds):
-        return None, None
-    reached = select_tests(change, paths, settings.tests, hurry=not is_whole)
-    selected = {
-        file: why for file, why in reached.items() if settings.enabled("test-failure", file)
-    }
-    if not selected and (reached or not is_whole):
-        return None, None
     from vibebot.runner import traces
     from vibebot.runner.outcome import UNREACHED, Outcome
+    from vibebot.runner.planning import Planner
+    from vibebot.runner.selection import anchors, has_tests, select_tests
     from vibebot.runner.verdict import Examination
 
-    hooked = anchors(change, paths) if is_whole else []
+    settings, code = workspace.settings, next((p for p in paths if p.endswith(".py")), None)
+    if code and has_tests(change.head):
+        workspace.open_runner().warm_up(code)
+    reached = select_tests(change, paths, settings.tests, hurry=bool(deadline))
+    selected = {f: why for f, why in reached.items() if settings.enabled("test-failure", f)}
+    if not selected and (reached or deadline):
+        return None, None
+    hooked = [] if deadline else anchors(change, paths)
     # A trace may show that a test reads a file which no code names.
     if not (selected or hooked or (paths and traces.exist(workspace.checkout))):
         return None, UNREACHED
-    try:
-        runner = workspace.open_runner()
-        if not (is_whole or runner.workers.isolation.stops_drivers):
-            return None, Outcome("skipped", 0, "no sandbox here can keep them from every server")
-        wants_lines = settings.enabled(UNEXECUTED_LINES.name)
-        started = Examination(
-            runner,
-            change,
-            paths,
-            selected,
-            anchors=hooked,
-            deadline=deadline,
-            wants_lines=wants_lines,
-        )
-        started.start(workspace.test_failed)
-    except CannotRun as error:
-        if is_whole:
-            raise
-        return None, Outcome("skipped", 0, str(error))  # No commit waits for an environment.
+    runner = workspace.open_runner()
+    if deadline and not runner.workers.isolation.stops_drivers:
+        return None, Outcome("skipped", 0, "no sandbox here can keep them from every server")
+    planner = Planner(runner, change, paths, selected)
+    real = [] if deadline else planner.real(hooked, settings.enabled(UNEXECUTED_LINES.name))
+    started = Examination(runner, change, planner, deadline, real)
+    started.start(workspace.test_failed)
     return started, None
 
 
@@ -94,16 +90,17 @@ def completed_lines(
     workspace: Workspace, change: Change, paths: Collection[str]
 ) -> dict[str, set[int]]:
     """The lines of `paths` that one of the likeliest tests executed, with no exception on them."""
+    from vibebot.runner.planning import Planner
     from vibebot.runner.selection import select_tests
-    from vibebot.runner.verdict import Examination
 
     tests = workspace.settings.tests
     selected = select_tests(change, paths, tests, hurry=True) if tests.quick_seconds else {}
     if not (selected and workspace.open_runner().workers.isolation.stops_drivers):
         return {}
-    deadline = time.time() + tests.quick_seconds
-    scout = Examination(workspace.open_runner(), change, paths, selected, deadline=deadline)
-    run, found = scout.scout(tuple(paths)), {path: set[int]() for path in paths}
+    runner, found = workspace.open_runner(), {path: set[int]() for path in paths}
+    scout = Planner(runner, change, paths, selected).scout(time.time() + tests.quick_seconds)
+    assert scout
+    run = runner.run(change.head, replace(scout, trace=tuple(paths)))
     for result in () if run.problem else run.results.values():
         for path in found.keys() & result.executed.keys() if result.status == "passed" else ():
             found[path].update(result.executed[path])

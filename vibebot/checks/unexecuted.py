@@ -32,7 +32,7 @@ def note_unexecuted_lines(workspace: Workspace, checked: Checked) -> Checked:
     if not (results or has_tests(change.head)):
         return checked
     untraced = any(not result.footprint and result.status == "passed" for result in results)
-    if results and not outcome.tally.loaded:  # Nothing was traced, as under coverage.py.
+    if untraced and not any(result.footprint for result in results):  # as under coverage.py
         return checked
     ran = defaultdict[str, set[int]](set)
     for executed in (outcome.tally.loaded, *(result.executed for result in results)):

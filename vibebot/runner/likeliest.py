@@ -1,20 +1,19 @@
 """Which tests are likeliest to show what a change broke, going by the words that they share."""
 
-import ast
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from posixpath import basename, dirname
+from itertools import islice
 
-from vibebot.runner.edits import edited_lines, functions
-from vibebot.scan.index.nodes import extent
+from vibebot.runner.edits import edited_lines
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import is_test_code
-from vibebot.scan.source.text import Source
 
 _WORD = re.compile(r"[^\W\d]\w{2,}")
-_PART = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{3,}(?![a-z])")
+_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]{3,}(?![a-z])")
 _TEST = re.compile(r"^[ \t]*(?:async )?def (test\w*)", re.MULTILINE)
-_MOST_WORDS, _MOST_FILES, _MOST_LINES = 30, 20, 40
+_DEFINITION = re.compile(r"^\s*(?:async def|def|class) (\w+)|^(\w+) *[:=]")
+_MOST_WORDS, _MOST_FILES, _MOST_LINES, _MOST_USES, _MOST_TEMPLATES = 30, 20, 40, 8, 500
 # What a word is worth: the name of an edited definition, of one that uses it, or any on the line.
 _EDITED, _CALLER, _MENTIONED = 1.0, 0.5, 0.3
 
@@ -25,13 +24,15 @@ class Clues:
     def __init__(self, change: Change, paths: Collection[str]) -> None:
         self._change = change
         code = (path for path in sorted(paths) if not is_test_code(path))
-        self._paths = [path for path in code if path in change.changed][:_MOST_FILES]
-        self._words: dict[str, float] = {}
-        for word, worth in (pair for path in self._paths for pair in self._clues_in(path)):
-            if not word.startswith("__"):
-                self._words[word.strip("_")] = max(worth, self._words.get(word.strip("_"), 0))
-        best = sorted(self._words.items(), key=lambda pair: (-pair[1], -len(pair[0]), pair[0]))
-        self._words = {word: worth for word, worth in best[:_MOST_WORDS] if word}
+        edited = [path for path in code if path in change.changed][:_MOST_FILES]
+        defined = {name for path in edited for name in self._defined_in(path)}
+        users = list(self._users(defined))
+        self._paths = {path: _CALLER for path, _ in users} | dict.fromkeys(edited, _EDITED)
+        words = {word: _MENTIONED for path in edited for word in self._mentioned_in(path)}
+        words |= {name: _CALLER for _, name in users} | dict.fromkeys(defined, _EDITED)
+        best = sorted(words, key=lambda word: (-words[word], -len(word), word))
+        best = [word for word in best if word.strip("_") and not word.startswith("__")]
+        self._words = {word.strip("_"): words[word] for word in reversed(best[:_MOST_WORDS])}
 
     def closeness(self, files: Collection[str]) -> dict[str, float]:
         """Where every test imports one package, only names tell which are about the change."""
@@ -39,15 +40,14 @@ class Clues:
         texts = {file: self._change.head.text(file) for file in files}
         for word, worth in self._words.items():
             _share(scores, worth, {file: text.count(word) ** 0.5 for file, text in texts.items()})
-        subjects = {file: _parts(_stem(file)) - {"test", "tests"} for file in files}
-        named = [(word, worth) for word, worth in self._words.items() if worth > _MENTIONED]
-        for name, worth in (*named, *((_stem(path), _EDITED) for path in self._paths)):
+        subjects = {file: _parts(file) for file in files}
+        counts = Counter(part for parts in subjects.values() for part in parts)
+        named = ((word, worth) for word, worth in self._words.items() if worth > _MENTIONED)
+        for name, worth in (*named, *self._paths.items()):
             parts = _parts(name)
-            alike = {f: (len(parts & s) / len(parts | s | {""})) ** 2 for f, s in subjects.items()}
-            _share(scores, worth * min(1, 4 * max(alike.values(), default=0)), alike)
-        for folder in {dirname(path) for path in self._paths} - {""}:
-            for file in files:
-                scores[file] += 0.3 * (f"/{basename(folder)}/" in f"/{file}")
+            for file, subject in subjects.items():
+                shared = sum(counts[part] ** -0.5 for part in parts & subject)
+                scores[file] += worth * shared / len(parts | subject | {""}) ** 0.5
         return scores
 
     def tests_in(self, files: Sequence[str]) -> list[str]:
@@ -66,19 +66,39 @@ class Clues:
                 scores[test] += worth / len(having) ** 0.5
         return sorted(filter(scores.__getitem__, scores), key=lambda test: -scores[test])
 
-    def _clues_in(self, path: str) -> Iterator[tuple[str, float]]:
+    def _lines(self, path: str) -> list[int]:
+        is_text = self._change.head.source(path) is not None
+        return sorted(edited_lines(self._change, path) - {0})[:_MOST_LINES] if is_text else []
+
+    def _mentioned_in(self, path: str) -> list[str]:
+        """The words of the edited lines, as they are and as they were."""
+        change = self._change
+        new, old = change.head.source(path), change.base.source(change.old_path(path) or "")
+        removed = sorted(change.line_map(path).removed)[:_MOST_LINES]
+        sides = ((new, self._lines(path)), (old, removed))
+        return _WORD.findall(" ".join(s.line(n) for s, lines in sides if s for n in lines))
+
+    def _defined_in(self, path: str) -> Iterator[str]:
         source = self._change.head.source(path)
-        if source is None:
-            return
-        lines = sorted(edited_lines(self._change, path) - {0})[:_MOST_LINES]
-        old = self._change.base.source(self._change.old_path(path) or "")
-        removed = sorted(self._change.line_map(path).removed)[:_MOST_LINES]
-        texts = [*map(source.line, lines), *(map(old.line, removed) if old else ())]
-        yield from ((word, _MENTIONED) for word in _WORD.findall("\n".join(texts)))
-        if path.endswith(".py") and source.tree:
-            names = {name for line in lines for name in _defined_at(source, line)}
-            yield from ((name, _EDITED) for name in names)
-            yield from ((name, _CALLER) for name in _users(source, source.tree, names))
+        for line in self._lines(path) if source and path.endswith(".py") else ():
+            assert source
+            yield from source.enclosing(line)
+            yield from (a or b for a, b in _DEFINITION.findall(source.line(line)))
+
+    def _users(self, names: set[str]) -> Iterator[tuple[str, str]]:
+        """The file and function of each use of `names` outside the tests, unless they are many."""
+        head, wanted = self._change.head, sorted(names)[:_MOST_WORDS]
+        templates = [path for path in head.snapshot.files if path.endswith(".html")]
+        paths = [*head.mentioning(wanted), *(templates if len(templates) < _MOST_TEMPLATES else ())]
+        head.load(paths)
+        sources = {p: s for p in paths if not is_test_code(p) and (s := head.source(p))}
+        for name in wanted:
+            use = re.compile(rf"{name}(?<!\w{name})(?<!def {name})\b")
+            found = ((p, s, m) for p, s in sources.items() for m in use.finditer(s.text))
+            uses = list(islice(found, _MOST_USES + 1))
+            for path, source, match in uses if len(uses) <= _MOST_USES else ():
+                around = source.enclosing(source.line_at(match.start()))
+                yield from ((path, outer) for outer in [*around] or [""])
 
 
 def count_tests(text: str) -> int:
@@ -94,34 +114,13 @@ def _tests(text: str) -> Iterator[tuple[str, range, str]]:
         line += body.count("\n")
 
 
-def _defined_at(source: Source, line: int) -> Iterator[str]:
-    yield from source.enclosing(line)
-    yield from re.findall(r"^\s*(?:async def|def|class) (\w+)", source.line(line))
-    yield from re.findall(r"^(\w+) *[:=]", source.line(line))
-
-
-def _users(source: Source, tree: ast.AST, names: set[str]) -> set[str]:
-    """The functions of the same module that use one of `names`, unless many do."""
-    users: dict[str, list[str]] = {}
-    for dotted, function in functions(tree):
-        lines = extent(function)
-        words = _WORD.findall("\n".join(source.lines[lines.start - 1 : lines.stop - 1]))
-        for name in names.intersection(words):
-            users.setdefault(name, []).append(dotted)
-    few = (dotted for found in users.values() if len(found) <= 5 for dotted in found)
-    return {part for dotted in few for part in dotted.split(".")}
-
-
 def _share(scores: dict[str, float], worth: float, claims: dict[str, float]) -> None:
     total = sum(claims.values()) or 1
     for file, claim in claims.items():
         scores[file] += worth * claim / total
 
 
-def _stem(path: str) -> str:
-    name = basename(path).partition(".")[0]
-    return basename(dirname(path)) if name in ("__init__", "tests") else name
-
-
 def _parts(name: str) -> set[str]:
-    return {part.lower() for part in _PART.findall(name)}
+    """The path "shop/tests/test_addItems.py" gives shop, add and item."""
+    parts = {part.lower().removesuffix("s") for part in _PART.findall(name.partition(".")[0])}
+    return parts - {"test"}

@@ -10,7 +10,8 @@ from vibebot.runner.environment_failures import excuse, reason_for_skip
 from vibebot.runner.fairness import doubt, is_assertion, is_new_crash
 from vibebot.runner.obstacles import Obstacle, unsettled
 from vibebot.runner.reruns import UNTRIED, Batch, Failing, signature
-from vibebot.runner.runner import Run, Runner, as_failure
+from vibebot.runner.run import Run
+from vibebot.runner.runner import Runner, as_failure
 from vibebot.runner.sandbox.isolation import UNSUPPORTED
 from vibebot.runner.worker.wire import EXIT, EXPECTED_FAILURE, Request, Result, file_of
 from vibebot.scan.finding import Failure

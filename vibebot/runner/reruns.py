@@ -9,7 +9,8 @@ from functools import partial
 from posixpath import dirname
 from typing import NamedTuple
 
-from vibebot.runner.runner import EVERYTHING, Run, Runner
+from vibebot.runner.run import Run
+from vibebot.runner.runner import EVERYTHING, Runner
 from vibebot.runner.worker.wire import EXIT, Request, Result, file_of
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_file

@@ -14,14 +14,14 @@ from typing import Any, NamedTuple
 
 from vibebot.errors import CannotRun
 from vibebot.runner import crashes, traces
-from vibebot.runner.commands import rerun_command
 from vibebot.runner.connection import Transcript, WorkerLost
 from vibebot.runner.origins import foreign_module
 from vibebot.runner.pytest_config import PytestConfigs, folders_above, matches
+from vibebot.runner.run import Run, completed
 from vibebot.runner.sandbox.isolation import UNSUPPORTED
 from vibebot.runner.selection import all_tests
 from vibebot.runner.settings import SandboxSettings, TestSettings
-from vibebot.runner.worker.wire import EXIT, Call, Request, Result, file_of
+from vibebot.runner.worker.wire import Request, Result, file_of
 from vibebot.runner.workers import Workers
 from vibebot.scan.finding import Failure
 from vibebot.scan.source.change import Change
@@ -37,41 +37,6 @@ _SLOWDOWN = 5
 
 class NoAnswer(Exception):
     """A call could not be made, or did not return. The message says why."""
-
-
-@dataclass
-class Run:
-    """`problem` says why nothing can be concluded. `cut_short` means that tests were left.
-
-    It is `stalled` if a test made no progress, and `overdue` if the deadline came; the test that
-    was then under way is `stuck`, and had been for `silence` seconds. It is `slowed` if a test
-    could notice the tracer.
-    """
-
-    results: dict[str, Result] = field(default_factory=dict)
-    loaded: dict[str, set[int]] = field(default_factory=dict)
-    raised: dict[str, set[int]] = field(default_factory=dict)
-    calls: list[Call] = field(default_factory=list)
-    planned: int = 0
-    problem: str = ""
-    cut_short: bool = False
-    stalled: bool = False
-    overdue: bool = False
-    stuck: Result | None = None
-    silence: float = 0
-    slowed: bool = False
-
-    def of(self, test: str) -> Result | None:
-        """A test shares the fate of a file that could not be loaded. A run has one exit status."""
-        if test.endswith(EXIT):
-            return next((r for r in self.results.values() if r.test.endswith(EXIT)), None)
-        return self.results.get(test) or self.results.get(file_of(test))
-
-    def fate(self, test: str) -> Result | None:
-        """As `of`, but a file has passed if it was loaded and one of its tests ran."""
-        inside = [result for result in self.results.values() if file_of(result.test) == test]
-        ran = [replace(each, status="passed") for each in inside if each.status != "skipped"]
-        return self.of(test) or next(iter(ran or inside), None)
 
 
 class Suite(NamedTuple):
@@ -258,6 +223,11 @@ class Runner:
             plans.append(plan)
         return plans
 
+    def warm_up(self, path: str) -> None:
+        """Start the Python for the tests of `path`, to load the runner while they are chosen."""
+        if not self.tests.at(path).command:
+            self.workers.warm_up(self.workers.interpreter(dirname(path)).path)
+
     def start(self, codebase: Codebase, request: Request) -> None:
         """Begin what `run` will be asked, which also reports whatever goes wrong."""
         for suite, part in islice(self._parts(codebase, request), 1):
@@ -332,7 +302,7 @@ class Runner:
             first, lost = first or seen, crashes.casualties(seen, request, self.workers.copy)
             is_stopped = seen.exit.overdue or seen.imports.stopped
             if seen.exit.overdue and seen.plan:
-                run.stuck = _completed(lost[0], seen, request) if lost else None
+                run.stuck = completed(lost[0], seen, request) if lost else None
             self._absorb(
                 seen, [*seen.results.values(), *([] if is_stopped else lost)], request, run
             )
@@ -348,7 +318,7 @@ class Runner:
         if first and asked.whole and not asked.until:
             explained = any(result.status == "failed" for result in run.results.values())
             for failure in crashes.exit_failure(first, asked, self.workers.copy, explained):
-                run.results[failure.test] = _completed(failure, first, asked)
+                run.results[failure.test] = completed(failure, first, asked)
                 self._sessions[failure.test] = asked
 
     def _commands(self, request: Request, suite: Suite) -> Iterator[tuple[str, Request]]:
@@ -369,28 +339,9 @@ class Runner:
                 self._absorb(seen, [] if run.stuck else [result], part, run)
 
     def _absorb(self, seen: Transcript, results: list[Result], request: Request, run: Run) -> None:
-        run.results |= {result.test: _completed(result, seen, request) for result in results}
-        run.calls += seen.calls
-        for kept, new in ((run.loaded, seen.imports.loaded), (run.raised, seen.imports.raised)):
-            for path, lines in new.items():
-                kept.setdefault(path, set()).update(lines)
-        failed = any(result.status == "failed" for result in results)
-        # Under xdist nobody knows which test hangs, so the rest are run in one process.
-        run.stalled = seen.exit.timed_out and not seen.parallel
-        run.overdue, run.silence = seen.exit.overdue, seen.exit.silence
-        run.cut_short = run.stalled or run.overdue or (failed and request.fail_fast)
-        run.slowed |= seen.imports.slowed
+        run.absorb(seen, results, request)
         outside = seen.imports.outside
         run.problem = run.problem or foreign_module(outside, self.change, self.workers.roots)
-
-
-def _completed(result: Result, seen: Transcript, request: Request) -> Result:
-    """What a test's child programs met shows only in the output and the counts of the whole run."""
-    needs = result.needs
-    errors = f"{needs.errors}\n{seen.exit.output}" if needs.spawned else needs.errors
-    needs = replace(needs, errors=errors, knocked=seen.exit.knocked, offline=seen.exit.offline)
-    rerun = rerun_command(seen.runner, request, result.test) if result.status == "failed" else ()
-    return replace(result, needs=needs, rerun=rerun)
 
 
 def as_failure(result: Result, loaded: dict[str, set[int]]) -> Failure:

@@ -39,9 +39,6 @@ class Traces:
         found = (test for test, bits in self.footprints.items() if int(bits, 16) & wanted)
         return sorted(found, key=lambda test: self.seconds.get(test, 0)) if wanted else []
 
-    def places_in(self, path: str) -> list[str]:
-        return [place for place in self.places if file_of(place) == path]
-
     def seconds_by_file(self) -> dict[str, float]:
         total: dict[str, float] = {}
         for test, seconds in self.seconds.items():

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -101,6 +101,10 @@ class Workers:
     def generated(self) -> list[str]:
         """The files of the copy that git ignores."""
         return list(self._checkout.layers(Overlay({}))[""].files) if self._checkout else []
+
+    def warm_up(self, python: Path) -> None:
+        with suppress(WorkerLost), self._worker("tests", python):
+            pass  # A request will say what went wrong.
 
     def begin(self, codebase: Codebase, request: Request, preload: Preload, python: Path) -> None:
         """Send a request whose answer is asked for later. Python starts while the copy is made."""
