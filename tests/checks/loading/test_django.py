@@ -165,3 +165,14 @@ def test_a_site_that_logs_to_an_ignored_folder(expect):
 def test_an_old_fault_is_not_new_because_only_the_head_had_cause_to_look(expect):
     before = SITE | {"club/templates/club/menu.html": "{% url 'never-was' %}\n"}
     expect(before, {"club/templates/club/frame.html": None})
+
+
+def test_a_view_that_does_not_take_what_its_route_captures(expect):
+    views = "def edit(request, pk): ...  #! warning\ndef show(request, **kwargs): ...\n"
+    urls = """
+        from django.urls import path
+        from club.views import edit, show
+        urlpatterns = [path("<int:pk>/edit/", edit), path("<int:pk>/", show)]
+    """
+    before = SITE | {"club/views.py": views, "club/urls.py": urls}
+    expect(before, {"club/urls.py": urls.replace("int:pk", "int:team_id")})

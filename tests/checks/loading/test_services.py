@@ -1,5 +1,6 @@
 """pydantic, FastAPI, click, SQLAlchemy and Alembic."""
 
+import sys
 from textwrap import dedent
 
 APP = {"app/__init__.py": ""}
@@ -152,3 +153,24 @@ def test_a_new_model_is_not_blamed_for_an_older_omission(expect):
     before = ORM | {"app/team.py": TEAM + "    city: Mapped[str]\n"}
     new = HERO.replace("Hero", "Fan").replace("hero", "fan").rpartition("    team =")[0]
     expect(before, {"app/fan.py": new, "db/versions/b.py": revision("b", "a", "fan id")})
+
+
+def test_a_fault_that_the_scan_warned_of_is_one_finding(repo):
+    code = "import click\n@click.command()\n{}def main(): ...\n"
+    repo.commit(APP | {"app/cli.py": code.format("")})
+    repo.stage({"app/cli.py": code.format("@click.pass_context\n")})
+    findings = repo.review("--quick", env={"VIBEBOT_PYTHON": sys.executable})["findings"]
+    assert [found["severity"] for found in findings] == ["error"]
+
+
+def test_a_route_that_fastapi_refuses(expect):
+    code = """
+        from fastapi import APIRouter
+        router = APIRouter()
+        class Controller:
+            @router.get("/a")
+            def one(self, count: int): ...
+            @router.get("/b", response_model=APIRouter)  #! error
+            def other(self): ...
+    """
+    expect(APP, {"app/routes.py": code})

@@ -4,6 +4,7 @@
 frameworks are in `vibebot/runner/worker/frameworks/`.
 """
 
+import re
 from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -55,13 +56,14 @@ def load_changed_code(workspace: Workspace, checked: Checked) -> Checked:
 
 
 def _merged(scanned: tuple[Finding, ...], found: list[Finding]) -> tuple[Finding, ...]:
-    """Where the scan warned of the same name on the same line, its finding stays, with its fix."""
+    """Where the scan warned of the same name at that place, its finding stays, with its fix."""
     merged = list(scanned)
     for new in found:
         for n, old in enumerate(scanned):
-            is_same = (old.path, old.line) == (new.path, new.line) and old.severity == "warning"
-            if is_same and old.name and old.name.rpartition(".")[2] in new.message:
-                merged[n] = replace(old, severity=new.severity)
+            is_there = old.path == new.path and old.line in (new.line, new.cause and new.cause.line)
+            quoted = re.findall(r"[`']([\w:./-]+)[`']", new.message)
+            if is_there and old.severity == "warning" and any(q in old.message for q in quoted):
+                merged[n] = replace(old, severity=new.severity, message=new.message)
                 break
         else:
             merged.append(new)

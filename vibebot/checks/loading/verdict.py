@@ -85,7 +85,8 @@ class Verdict:
             old = ("", change.old_path(path) if path else "")
             if any(each.summary == raised.summary or each.target in old for each in before.raised):
                 return "unchecked"
-        if not path:
+        is_first = [each.path for each in self._plan.job.targets[:1]] == [path]
+        if not path or (is_first and raised.blame == "definition"):
             return "broken"
         # Again as the project would reach it, and with no module beside it that it never meets.
         entry = _entry(head, path, (), set())

@@ -38,6 +38,9 @@ _SLIP = re.compile(
     r"is not defined|(module|type object) '[\w.]+' has no attribute|\(\) (got|missing \d|takes)"
 )
 _ASKS_THE_MACHINE = re.compile(r"sys\.(argv|platform)|os\.name|platform\.(system|machine)")
+# A value that is missing, and not a type hint or a keyword in some advice.
+_NONE = re.compile(r"(?<!=)(?<!\| )None")
+_OWN_AFFAIRS = re.compile(r"^<frozen importlib|/pydantic/plugin/")
 _DEFINITION = re.compile(r"\s*(@|class |def |async def )")
 
 
@@ -83,10 +86,10 @@ class Wants:
                     os.makedirs(folder, exist_ok=True)
 
     def _note(self) -> None:
-        """What a library looks for while it is imported is none of the project's business."""
-        places = []
+        """Not what a library seeks while it is imported, nor pydantic's plugins for each model."""
+        places: list[Place] = []
         frame: Optional[FrameType] = sys._getframe(2)
-        while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
+        while frame and not _OWN_AFFAIRS.search(frame.f_code.co_filename):
             if frame.f_code.co_filename.startswith(self._top):
                 places.append(Place(frame.f_code.co_filename[len(self._top) :], frame.f_lineno))
             frame = frame.f_back
@@ -116,13 +119,14 @@ def blame(
     statement = next((at for at, name in reversed(frames) if name == "<module>"), place)
     is_guard = function == "<module>" and line.startswith(("raise", "assert"))
     is_optional = isinstance(error, NameError) and re.search("except.*(Import|NotFound)", source)
-    is_slip = _SLIP.search(said) and "None" not in said
+    is_slip = _SLIP.search(said) and not _NONE.search(said)
     if is_guard or is_optional or (not is_slip and any(statement in at for at in wants.seen)):
         return "unfair"
     # A decorator or a base class may come from an object that an importer is to fill in.
-    is_of_state = "None" in said or type(error) in (AttributeError, KeyError, RuntimeError)
+    is_of_state = _NONE.search(said) or type(error) in (AttributeError, KeyError, RuntimeError)
     is_unknown = isinstance(error, NameError) and "TYPE_CHECKING" not in source
-    if function == "<module>" and _DEFINITION.match(line) and not (is_of_state or is_unknown):
+    is_outer = function == "<module>" or re.search(rf"(?m)^class {function}\b", source)
+    if is_outer and _DEFINITION.match(line) and not (is_of_state or is_unknown):
         return "definition"
     is_new = any(at.line in job.added.get(at.path, ()) for places in wants.seen for at in places)
     if is_new or _ASKS_THE_MACHINE.search(source):

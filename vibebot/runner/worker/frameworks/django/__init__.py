@@ -44,6 +44,8 @@ def check(session: Session) -> Iterator[Problem]:
         if not pages.load_routes(session):
             return
         yield from _system_checks(session)
+        if hasattr(import_module("django.conf").settings, "ROOT_URLCONF"):
+            yield from pages.check_views(session, import_module("django.urls").get_resolver())
     if is_wide:
         session.load_companions(COMPANIONS)
     for path, module in (session.all_modules() if is_wide else session.modules).items():

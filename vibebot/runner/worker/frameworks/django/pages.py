@@ -2,6 +2,7 @@
 
 import ast
 import glob
+import inspect
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -28,6 +29,24 @@ def load_routes(session: Session) -> bool:
     root = getattr(import_module("django.conf").settings, "ROOT_URLCONF", None)
     resolver = import_module("django.urls").get_resolver
     return not root or session.attempt("", lambda: resolver().reverse_dict)
+
+
+def check_views(session: Session, route: Any, outer: Sequence[str] = ()) -> Iterator[Problem]:
+    """Whether each view under a resolver takes what its route captures.
+
+    Never certain, as a decorator or a middleware may add an argument or take one away.
+    """
+    regex, preset = route.pattern.regex, getattr(route, "default_args", None)
+    names = [*outer, *regex.groupindex, *(getattr(route, "default_kwargs", preset) or ())]
+    for inner in getattr(route, "url_patterns", ()):
+        yield from check_views(session, inner, names)
+    view = inspect.unwrap(getattr(route, "callback", None) or print)
+    if inspect.isfunction(view) and session.path(view) and regex.groups == len(regex.groupindex):
+        parameters = inspect.signature(view).parameters
+        is_open = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+        for name in (name for name in names if not (is_open or name in parameters)):
+            message = f"`{view.__name__}` does not take `{name}`, which `{route.pattern}` gives it."
+            yield Problem(session.place(view), f"{view.__name__}({name})", message, False)
 
 
 def check_code(session: Session, path: str, module: ModuleType) -> Iterator[Problem]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 from inspect import getattr_static
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any, Optional
 
 from ...loads import Place, Problem
@@ -166,10 +166,12 @@ class Scope:
         return values[0] if len(kinds) == 1 else None
 
     def _member(self, held: Any, name: str) -> Any:
-        if isinstance(held, ModuleType):
+        if isinstance(held, (ModuleType, SimpleNamespace)):
             return vars(held).get(name)
         if self._is_model(held) and isinstance(getattr(held, name), self._db.Manager):
             return getattr(held, name)
+        if self._is_model(held) and hasattr(getattr(held, name), "through"):
+            return SimpleNamespace(through=getattr(held, name).through)
         if not isinstance(held, Row):
             return None
         link = getattr_static(held.model, name)
