@@ -5,6 +5,7 @@ import pytest
 
 from tests.forge.standin import TOKEN, Fault
 from tests.helpers import vibebot
+from tests.report.reports import finding
 from vibebot.report.formats import render
 
 
@@ -83,6 +84,12 @@ def test_findings_reach_the_job_when_posting_fails(github, run, typo, folder, en
     assert done.stderr.count("\n") == 1
     assert done.stdout.startswith("::error file=shop/orders.py,line=3,")
     assert "`subtotl` is not defined" in (folder / "summary.md").read_text(encoding="utf-8")
+
+
+def test_the_job_summary_has_the_pull_requests_numbers(github, post, run, typo, folder):
+    post(replace(typo, findings=(finding("f2"),)))
+    run(typo)
+    assert "**Error 2**" in github.summary and "**Error 2**" in (folder / "summary.md").read_text()
 
 
 def test_githubs_own_words_issue_no_command(github, run, typo):

@@ -10,9 +10,12 @@ from vibebot.errors import CannotRun
 from vibebot.forge import branch
 from vibebot.forge.api import Forbidden, Json
 from vibebot.forge.event import BOT, Event, connect, open_pull, read_event
+from vibebot.forge.history import follow
 from vibebot.forge.publish import Outdated, check_current, publish
 from vibebot.forge.pull import PullRequest
+from vibebot.report.entries import Entry
 from vibebot.report.formats import MAX_REPORT_SIZE, dump, parse, render
+from vibebot.report.markdown import Page
 from vibebot.report.plain import one_line
 from vibebot.report.types import Report
 
@@ -49,8 +52,7 @@ def post(
     GitHub, that address ends in /api/v1.
     """
     report = parse(file.read(MAX_REPORT_SIZE + 1))
-    if not dry_run:
-        _write_job_summary(report)
+    entries: list[Entry] = []
     try:
         event = Event() if pr else read_event()
         if event.merge_group is not None:
@@ -60,6 +62,7 @@ def post(
         with closing(connect(_show_request if dry_run else None)) as api:
             pull = open_pull(api, event, author, pr)
             check_current(report, pull)
+            entries = follow(report, *pull.memory()).entries
             if push_suggestions and report.suggestions and not dry_run:
                 report = _push(report, pull)
             done = publish(report, pull)
@@ -71,6 +74,9 @@ def post(
         if not isinstance(error, Forbidden):
             raise
         say(f"Not posted: {error}. A fork's token can only read.")
+    finally:
+        if not dry_run:  # It has the numbers of the pull request, which commands go by.
+            _write_job_summary(Page(report, entries=entries))
 
 
 def say(message: str) -> None:
@@ -91,11 +97,11 @@ def _annotate(report: Report) -> None:
         click.echo(render(report, "github"), nl=False)
 
 
-def _write_job_summary(report: Report) -> None:
+def _write_job_summary(page: Page) -> None:
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with open(path, "a", encoding="utf-8") as summary:
-                summary.write(render(report, "markdown"))
+                summary.write(page.summary() + "\n")
         except OSError as error:
             say(f"No job summary: {error}")
 

@@ -15,9 +15,9 @@ def merge_trees(repository: Repository, start: str, ours: str, theirs: str) -> s
     """The tree of `ours` with the change from `start` to `theirs`. Follows renamed files."""
     before, our, their = (Tree(repository, id) for id in (start, ours, theirs))
     we_moved, they_moved = (before.moves(side) for side in (our, their))
-    merged: dict[str, str | None] = {}
+    merged, arrived = dict[str, str | None](), set(they_moved.values())
     for path, old, _ in before.deltas(their):
-        if path in they_moved.values():
+        if path in arrived:
             continue
         here, there = we_moved.get(path, path), they_moved.get(path, path)
         sides = our.entries.get(here), their.entries.get(there)
