@@ -76,15 +76,19 @@ def mistakes(project: Project, checker: str | None, seconds: float) -> None:
 @main.command()
 @click.option("--count", default=34, help="The latest commits that edit a Python file.")
 @click.option("--timed", is_flag=True, help="Compare with the runner on the nearest file.")
+@click.option("--seconds", default=5.0, help="quick-seconds")
 @click.pass_obj
-def commits(project: Project, count: int, timed: bool) -> None:
+def commits(project: Project, count: int, timed: bool, seconds: float) -> None:
     """Count the commits that are blocked, and time the whole hook."""
     tip = project.row("tip", lambda: {"id": project.git("rev-parse", "origin/HEAD").strip()})["id"]
     found = project.git("rev-list", "--no-merges", f"-{count}", tip, "--", "*.py").split()
 
     def measure(commit: str) -> Row:
-        project.git("checkout", "-qf", "--detach", commit)
-        project.git("reset", "-q", "--soft", "HEAD~1")
+        for side in (f"{commit}~1", commit):
+            base = project.git("rev-parse", "HEAD").strip()
+            project.git("checkout", "-qf", "--detach", side)
+            project.configure(f"tests = {{ quick-seconds = {seconds} }}")
+        project.git("reset", "-q", "--soft", base)
         row = project.review("--quick")
         nearest = row["selected"] = row["selected"][:1]
         if timed and nearest:
