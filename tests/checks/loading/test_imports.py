@@ -163,3 +163,9 @@ def test_a_test_that_runs_into_the_failure_adds_a_fix_and_no_finding(repo):
     repo.stage({"kit/core.py": "PARTS = [1, 2]\nLAST = PARTS[2]\n"})
     [found] = repo.review("--no-model")["findings"]
     assert (found["line"], bool(found["suggestion"])) == (2, True)
+
+
+def test_a_class_that_the_scan_has_refused_is_not_reported_again(repo):
+    code = "import dataclasses\n@dataclasses.dataclass\nclass Order:\n    size: int = 1\n"
+    repo.commit(PACKAGE | {"kit/core.py": code}).stage({"kit/core.py": code + "    buyer: str\n"})
+    assert len(repo.review("--quick")["findings"]) == 1

@@ -18,6 +18,7 @@ from vibebot.scan.filters.expected import is_expected
 from vibebot.scan.finding import Cause, Finding, Severity, Skipped
 from vibebot.scan.frameworks.django.templates import is_abandoned
 from vibebot.scan.index.module import read_module
+from vibebot.scan.index.nodes import extent
 from vibebot.scan.rules.run_time import IMPORT_FAILURE, MISSING_MIGRATION
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_code
@@ -136,12 +137,20 @@ class Verdict:
             raise NoAnswer(str(error)) from None
 
     def _is_known(self, raised: Raised) -> bool:
-        """Whether the scan has reported this: on one of the lines, or by the name at fault."""
+        """Whether the scan has reported this: in one of the statements, or by the name at fault."""
         words = set(re.findall(r"['(](\w+)[')]", raised.summary))
         return any(
-            Place(found.path, found.line) in raised.frames or found.name.rpartition(".")[2] in words
+            found.name.rpartition(".")[2] in words
+            or any(
+                self._is_one_statement(at, Place(found.path, found.line)) for at in raised.frames
+            )
             for found in self._errors
         )
+
+    def _is_one_statement(self, one: Place, other: Place) -> bool:
+        source = self._change.head.source(one.path) if one.path == other.path else None
+        spans = map(extent, source.tree.body) if source and source.tree else ()
+        return any(one.line in span and other.line in span for span in spans)
 
     def _is_added(self, place: Place) -> bool:
         return place.line in self._plan.job.added.get(place.path, ())

@@ -39,8 +39,8 @@ _SLIP = re.compile(
 )
 _ASKS_THE_MACHINE = re.compile(r"sys\.(argv|platform)|os\.name|platform\.(system|machine)")
 # A value that is missing, and not a type hint or a keyword in some advice.
-_NONE = re.compile(r"(?<!=)(?<!\| )None")
-_OWN_AFFAIRS = re.compile(r"^<frozen importlib|/pydantic/plugin/")
+_NONE = re.compile(r"(?<!=)(?<!\| )None(?!\])")
+_OWN_AFFAIRS = re.compile(r"^<frozen importlib|-packages/pydantic/")
 _DEFINITION = re.compile(r"\s*(@|class |def |async def )")
 
 
@@ -86,7 +86,7 @@ class Wants:
                     os.makedirs(folder, exist_ok=True)
 
     def _note(self) -> None:
-        """Not what a library seeks while it is imported, nor pydantic's plugins for each model."""
+        """Not what a library seeks while it is imported, nor pydantic for each model."""
         places: list[Place] = []
         frame: Optional[FrameType] = sys._getframe(2)
         while frame and not _OWN_AFFAIRS.search(frame.f_code.co_filename):
