@@ -15,20 +15,17 @@ from vibebot.scan.filters import expected
 from vibebot.scan.filters.novelty import introduced, origins
 from vibebot.scan.filters.silence import is_excused, may_be_sample
 from vibebot.scan.finding import MAY_BE_MEANT, Finding
-from vibebot.scan.index.import_graph import reached
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Comprehension, extent
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbol_changes import SymbolChange
-from vibebot.scan.source.codebase import Codebase, is_test_code
+from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.memo import remembered
 from vibebot.scan.table import CODES, IMPORTS, MAYBE_UNBOUND, ROWS, UNBOUND
+from vibebot.scan.trust import is_trusted
 
 # An attribute that ty misses more often than this is made at run time, as Django makes `objects`.
 _MOST_MISSES = 12
-# ty is trusted where it says little of this many lines of the base: at most one thing for so many.
-_SAMPLED_LINES, _SAMPLED_FILES = 4000, 20
-_LINES_PER_COMPLAINT, _WITH_A_TYPE_CHECKER = 300, 100
 # What ty always says, and Python enforces only once the diff has added one of these words.
 _ENFORCED_BY = {"^Unresolved attribute": ("slots", "__slots__"), "^Cannot inst": ("ABC", "ABCMeta")}
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -53,7 +50,10 @@ def judged(scan: Scan, failed: dict[str, str]) -> list[Finding]:
         is_proven = any((cause := scan.alteration(f.subjects)) and cause.gone for f in proven)
         findings += proven if is_proven else []
         rest += [] if is_proven else [found]
-    return findings + _judged(scan, _new(scan, rest), failed)
+    findings += _judged(scan, _new(scan, rest), failed)
+    # So many at once come from code that ty cannot follow, which the base had nothing like.
+    is_flood = sum(f.certainty == "inferred" and not f.cause for f in findings) > 2 * _MOST_MISSES
+    return [found for found in findings if not (is_flood and found.certainty == "inferred")]
 
 
 def weighed(scan: Scan, found: Finding, lines: Sequence[int] = ()) -> Finding | None:
@@ -75,42 +75,6 @@ def weighed(scan: Scan, found: Finding, lines: Sequence[int] = ()) -> Finding | 
         return replace(found, cause=found.cause or alteration.cause)
     is_unsure = found.path not in scan.change.changed or may_be_sample(scan.head, found.path)
     return None if (is_unsure and not found.cause) or _was_unparseable(scan, found) else found
-
-
-def believed(scan: Scan, findings: list[Finding]) -> Iterator[Finding]:
-    """Settle each `inferred` finding by whether its project has earned ty's trust."""
-    inferred = [f for f in findings if f.certainty == "inferred" and not is_test_code(f.path)]
-    is_flood = sum(not found.cause for found in inferred) > 2 * _MOST_MISSES
-    paths = tuple(dict.fromkeys(found.path for found in inferred))
-    is_trusted = bool(paths) and not is_flood and _is_quiet(scan, paths)
-    for found in findings:
-        if found.certainty != "inferred":
-            yield found
-        elif is_trusted and not is_test_code(found.path):
-            yield found.rated("likely")
-        elif found.question and found.question.proves != "nothing":
-            yield found.rated("doubtful")
-
-
-def _is_quiet(scan: Scan, paths: tuple[str, ...]) -> bool:
-    """Whether ty has little to say of these files and of what they import, as they were."""
-    sample: list[str] = []
-    lines = 0
-    for path in filter(None, map(scan.change.old_path, reached(scan.head, paths))):
-        if lines < _SAMPLED_LINES and len(sample) < _SAMPLED_FILES and not is_test_code(path):
-            sample.append(path)
-            lines += scan.base.text(path).count("\n")
-    complaints = {
-        (found.path, found.line)
-        for found in scan.checker.diagnostics(scan.base, sample)
-        if found.code in CODES
-        and found.code not in (*IMPORTS, *MAYBE_UNBOUND, "redundant-condition")
-        if "ignore" not in read_module(scan.base, found.path).source.line(found.line)
-    }
-    is_checked = scan.head.project_of(paths[0]).is_type_checked
-    return len(complaints) <= 1 + lines / (
-        _WITH_A_TYPE_CHECKER if is_checked else _LINES_PER_COMPLAINT
-    )
 
 
 def _format_faults(scan: Scan, path: str) -> list[Diagnostic]:
@@ -218,6 +182,8 @@ def _by_table(case: Case) -> Finding | None:
         nearby = _altered_nearby(scan, case.path, found.line)
         found = replace(found, cause=nearby and nearby.cause, question=None)
         found = found.rated("doubtful" if found.certainty == "doubtful" else "inferred")
+    if found.certainty == "inferred" and not is_trusted(scan, case.found):
+        return weighed(scan, replace(found, certainty="doubtful", subjects=()))
     is_claim = is_typed and row.rule.severity == "error" and not (alteration and alteration.gone)
     is_claim &= "RuntimeWarning" not in row.rule.raises and case.is_whole
     found = replace(found, always_raises=is_claim and _runs_with_its_line(site))

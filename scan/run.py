@@ -14,7 +14,7 @@ from vibebot.scan.filters.novelty import introduced, origins
 from vibebot.scan.filters.silence import has_noqa, is_excused, is_sample
 from vibebot.scan.finding import SEVERITIES, Finding, ScanResult, Skipped, with_ids
 from vibebot.scan.index.module import read_module
-from vibebot.scan.judging import believed, judged, weighed
+from vibebot.scan.judging import judged, weighed
 from vibebot.scan.registry import RULES
 from vibebot.scan.rule import Rule
 from vibebot.scan.rules.config import is_config
@@ -93,7 +93,7 @@ def _with_checker(scan: Scan, failed: dict[str, str]) -> Iterator[Finding]:
             findings += (found for found in detect(scan) if not is_excused(scan.head, found))
     broken = {found.path for found in findings if found.rule in _UNPARSED}
     findings = [f for f in findings if f.path not in broken or f.rule in _UNPARSED]
-    for found in believed(scan, findings):
+    for found in findings:
         is_unsure = found.certainty != "certain" and found.severity == "error"
         yield replace(found, severity="warning") if is_unsure else found
 

@@ -62,6 +62,12 @@ def test_a_type_error_is_a_warning_only_where_ty_had_little_to_say(checker, old,
     assert rules(diff, checker) == expected
 
 
+def test_a_complaint_that_ty_has_made_before_is_not_made_again(checker):
+    files = {"mypy.ini": "", "a.py": f"{CHARGE}charge('1')\ncharge('2')\n"}
+    assert not rules(change(files, {"a.py": files["a.py"] + "charge('3')\n"}), checker)
+    assert rules(change(files, {"a.py": files["a.py"] + "charge([])\n"}), checker)
+
+
 def test_a_certain_crash_is_an_error_however_much_ty_had_to_say(checker):
     assert rules(change({"a.py": NOISY}, {"a.py": f"{NOISY}'a' + 1\n"}), checker) == [
         "bad-operation"
