@@ -45,9 +45,10 @@ class Diagnostic(NamedTuple):
     @property
     def key(self) -> tuple[object, ...]:
         """Equal for the same fault, wherever its code has moved."""
+        is_rebound = any(each.startswith("<") for each in self.union) and self.fails_on_last
         if self.code in ATTRIBUTE:
-            return "attribute", self.name, self.lacking == ["None"]
-        return self.code, self.name.rpartition(".")[2]
+            return "attribute", self.name, self.lacking == ["None"], is_rebound
+        return self.code, self.name.rpartition(".")[2], is_rebound
 
     @property
     def name(self) -> str:

@@ -10,6 +10,7 @@ from vibebot.scan.fixes.typos import correction, near_names
 from vibebot.scan.index.classes import ancestry
 from vibebot.scan.index.exports import starred
 from vibebot.scan.index.module import read_module
+from vibebot.scan.index.receivers import BY_RESEMBLANCE
 from vibebot.scan.index.references import accesses, references
 from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.index.resolver import attribute, resolve
@@ -31,6 +32,8 @@ def missing_attribute(diff: DiffMap, found: Finding) -> list[Fix]:
     if cls and owner and not owner.node(diff.head):
         owner = Symbol(path, next(nested, cls))
     sites = file.respell([node], name, name)
+    if owner and BY_RESEMBLANCE in found.details:
+        return follow_gone(diff, owner, name)
     return lacking(diff, owner, sites[0]) if owner and sites else []
 
 
@@ -56,7 +59,7 @@ def lacking(diff: DiffMap, owner: Symbol, site: Edit) -> list[Fix]:
     if not existed(diff, owner, name):
         near = near_names(name, members(diff.head, owner))
         return [correction(name, new, [site._replace(text=new)]) for new in near]
-    # The oracle may know this receiver where following imports does not.
+    # ty may know this receiver where following imports does not.
     return [
         fix.plus(site._replace(text=fix.answer))
         if fix.renamed and fix.answer.isidentifier()

@@ -1,4 +1,4 @@
-"""Carry the rename of a method or field to the places that the oracle cannot point at."""
+"""Carry the rename of a method or field to the places that ty cannot point at."""
 
 import ast
 from collections.abc import Iterator

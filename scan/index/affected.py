@@ -9,7 +9,7 @@ from typing import NamedTuple
 from vibebot.scan.finding import Subject
 from vibebot.scan.index.import_graph import Edges, reaching, reverse, walk
 from vibebot.scan.index.resolver import lineage
-from vibebot.scan.index.symbol_changes import SymbolChange, interface_changes
+from vibebot.scan.index.symbol_changes import SymbolChange
 from vibebot.scan.index.symbols import Class, named
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
@@ -24,12 +24,6 @@ class Affected(NamedTuple):
 
     users: set[str]
     importers: dict[str, list[Import]]
-
-
-def affected_files(change: Change) -> set[str]:
-    """The changed Python files, and those that use something whose interface the diff altered."""
-    users, importers = affected(change, interface_changes(change))
-    return {*filter(change.head.is_python, change.changed), *users, *importers}
 
 
 def affected(change: Change, altered: Mapping[Subject, SymbolChange]) -> Affected:

@@ -14,8 +14,10 @@ from vibebot.scan.index.variables import assigned, reaching
 from vibebot.scan.source.codebase import Codebase, is_test_code
 from vibebot.scan.source.memo import remembered
 
+# The detail of a finding that rests on this, which is too little to rewrite its line by.
+BY_RESEMBLANCE = "by resemblance"
 # A library is likely to share a name of one word, such as `close`.
-DISTINCTIVE = re.compile(r"(?!__)(_|.*[a-z\d][_A-Z])\w+")
+_DISTINCTIVE = re.compile(r"(?!__)(_|.*[a-z\d][_A-Z])\w+")
 
 
 def resemblance(codebase: Codebase, path: str, use: ast.Attribute, cls: Class) -> Certainty | None:
@@ -23,7 +25,7 @@ def resemblance(codebase: Codebase, path: str, use: ast.Attribute, cls: Class) -
     that the file asks of it is in the class, and the member's name is unlike any other class's.
     """
     receiver = use.value
-    if made := _from_fixture(codebase, path, receiver):
+    if made := from_fixture(codebase, path, receiver):
         return "certain" if cls in lineage(codebase, [made]) else None
     if not dotted(receiver) or dotted(receiver) in ("self", "cls", "super"):
         return None
@@ -39,7 +41,7 @@ def resemblance(codebase: Codebase, path: str, use: ast.Attribute, cls: Class) -
         asked <= _members(lineage(codebase, [rival])) for rival in rivals if asked or not is_named
     ):
         return None
-    is_unique = not rivals and DISTINCTIVE.fullmatch(use.attr) is not None
+    is_unique = not rivals and _DISTINCTIVE.fullmatch(use.attr) is not None
     is_proven = fits + is_named + is_unique >= 2 and (fits or not asked)
     if is_proven and (is_named or len(asked) > 1) and _was_passed_in(codebase, path, receiver):
         return "certain"
@@ -70,7 +72,7 @@ def _plain(name: str) -> str:
     return name.replace("_", "").lower()
 
 
-def _from_fixture(codebase: Codebase, path: str, name: ast.expr) -> Class | None:
+def from_fixture(codebase: Codebase, path: str, name: ast.expr) -> Class | None:
     """What pytest passes to a parameter, if the nearest fixture of its name plainly makes that."""
     if not isinstance(name, ast.Name) or not is_test_code(path):
         return None

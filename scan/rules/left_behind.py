@@ -18,7 +18,7 @@ from vibebot.scan.finding import Finding
 from vibebot.scan.index.classes import descendants, has_foreign_base, is_remade
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Function, extent
-from vibebot.scan.index.receivers import resemblance
+from vibebot.scan.index.receivers import BY_RESEMBLANCE, from_fixture, resemblance
 from vibebot.scan.index.resolver import lineage
 from vibebot.scan.index.symbol_changes import SymbolChange
 from vibebot.scan.index.symbols import Class, Symbol, named
@@ -72,7 +72,9 @@ def _judged(scan: Scan, cls: Class, alteration: SymbolChange, uses: list[Use]) -
             is_field = not hooks and _was_renamed(scan, cls, node.attr)
             is_sure = is_field or not (hooks or is_foreign or is_remade(own))
             found = replace(found, question=question._replace(proves="crash"))
-            found = replace(found, owner=f"{cls.path}::{cls.name}")
+            is_known = (path, node) in known or from_fixture(head, path, node.value)
+            details = () if is_known else (BY_RESEMBLANCE,)
+            found = replace(found, owner=f"{cls.path}::{cls.name}", details=details)
             found = found.rated("certain" if is_sure else "likely")
         else:
             found = replace(found, rule=STALE_ATTRIBUTE.name, severity="warning")
