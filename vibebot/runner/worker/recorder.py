@@ -64,10 +64,10 @@ class Recorder:
         self._loaded: dict[str, set[int]] = {}
         self._started, self._is_closed = _clock(), False
         self._scout = Scout(request) if request.scout else None
-        self._tracer = Footprints(setup.copy, request)
+        self.tracer = Footprints(setup.copy, request)
         # Imports are slow to trace, and tell a scout little.
         if request.trace or not request.scout:
-            self._tracer.start()
+            self.tracer.start()
 
     def answer_signals(self, sink: int) -> None:
         # faulthandler prints the stack even from a loop in C, where no Python handler would run.
@@ -129,19 +129,19 @@ class Recorder:
 
     def plan(self, tests: Sequence[str]) -> None:
         self._unfinished = []
-        self._tracer.start()
+        self.tracer.start()
         self.send(Event(plan=tuple(tests)))
 
     def hand_over(self) -> None:
         """xdist's workers collect and run the tests, each with a recorder of its own."""
         self._unfinished = []
-        self._tracer.stop()
+        self.tracer.stop()
         self.send(Event(parallel=True))
 
     def start(self, test: str) -> None:
         self._unfinished, self._started = [test], _clock()
         self._observer.start_test()
-        self._keep_loaded(self._tracer.outside_tests())
+        self._keep_loaded(self.tracer.outside_tests())
 
     def finish(
         self,
@@ -180,7 +180,7 @@ class Recorder:
 
     def report(self, result: Result, errors: str = "") -> None:
         is_test = "::" in result.test
-        executed, footprint = self._tracer.after_test() if is_test else (self._all_loaded(), "")
+        executed, footprint = self.tracer.after_test() if is_test else (self._all_loaded(), "")
         needs, chance = self._observer.take(errors, result.output)
         if result.status == "failed" and not (needs.refused or needs.ports or needs.files):
             # A shared fixture fails once, and its error is raised again for every later test.
@@ -219,7 +219,7 @@ class Recorder:
             self.fail(test, 1, error)
 
     def close(self, running: Optional[Lines] = None) -> None:
-        loaded, tracer = self._all_loaded(), self._tracer
+        loaded, tracer = self._all_loaded(), self.tracer
         tracer.stop()
         outside = origins.outside(self.setup)
         if self._audit.strayed:
@@ -242,13 +242,13 @@ class Recorder:
             _write(self._pulse, b".")
 
     def _stop(self, *_: object) -> None:
-        self.close(self._tracer.after_test()[0])
+        self.close(self.tracer.after_test()[0])
         os._exit(1)
 
     def _interrupt(self, *_: object) -> None:
         """The runner then tears its fixtures down, and nothing that it reports counts."""
         self.should_stop = True
-        self.close(self._tracer.after_test()[0])
+        self.close(self.tracer.after_test()[0])
         raise KeyboardInterrupt
 
     def _keep_loaded(self, ran: Lines) -> None:
@@ -256,7 +256,7 @@ class Recorder:
             self._loaded.setdefault(path, set()).update(lines)
 
     def _all_loaded(self) -> Lines:
-        self._keep_loaded(self._tracer.outside_tests())
+        self._keep_loaded(self.tracer.outside_tests())
         return {path: tuple(lines) for path, lines in self._loaded.items()}
 
     def _library_errors(self, error: BaseException) -> str:

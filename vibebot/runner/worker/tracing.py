@@ -43,7 +43,7 @@ class Tracer:
         wanted = self._prefixes or request.record or self._edited
         self._is_wanted = bool(wanted) and not request.coverage  # which needs the same hook
         self._tool: Optional[int] = None
-        self.is_on = self.is_slow = self._was_displaced = False
+        self.is_on = self.is_slow = self._was_displaced = self._is_paused = False
 
     def start(self) -> None:
         if self._is_wanted and not self.is_on:
@@ -68,10 +68,19 @@ class Tracer:
             for known in list(entered):  # This brings back the events that were disabled.
                 _monitoring.set_local_events(self._tool, known.code, 0)
                 _monitoring.set_local_events(self._tool, known.code, _monitoring.events.LINE)
-        elif self.is_on:
+        elif self.is_on and not self._is_paused:
             self._resume()
         is_whole, self._was_displaced = not self._was_displaced, False
         return taken, {known.place for known in list(entered)} if is_whole else None
+
+    def pause(self, is_paused: bool) -> bool:
+        """Spare the runner's own work a slow tracer. Returns whether it was paused."""
+        was = self._is_paused
+        if self.is_slow and self.is_on and is_paused != was:
+            self._is_paused = True
+            sys.settrace(None if is_paused else self._trace)
+            self._is_paused = is_paused
+        return was
 
     def stop(self) -> None:
         if self.is_slow:
@@ -139,7 +148,7 @@ class Tracer:
 
     def _on_audit(self, event: str, args: Any) -> None:
         """This event comes before the change, so it shows whose turn is ending."""
-        if sys.gettrace() is not self._trace:
+        if sys.gettrace() is not self._trace and not self._is_paused:
             is_new_thread = sys._getframe(2).f_code.co_name == "_bootstrap_inner"
             self._was_displaced = self._was_displaced or not is_new_thread
 

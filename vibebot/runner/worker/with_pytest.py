@@ -121,6 +121,8 @@ class Plugin:
         else:
             databases.take_over(self._recorder.setup.templates, self._request.quick_database)
             self._recorder.plan([self._id(item) for item in session.items])
+            if self._request.scout and not self._request.trace:
+                session.config.pluginmanager.register(_Sparing(self._recorder))
         yield
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -216,6 +218,22 @@ class Plugin:
             return [place]
         files = (*self._recorder.files, *self._request.unreached)
         return [file for file in files if place in (file, ".") or file.startswith(f"{place}/")]
+
+
+class _Sparing:
+    """A scout traces only fixtures and tests, as pytest's own calls far outnumber theirs."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self._pause = recorder.tracer.pause
+        self._pause(True)
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Wrapper:
+        was = self._pause(False)
+        yield
+        self._pause(was)
+
+    pytest_fixture_setup = pytest_runtest_call
 
 
 def _is_plain(item: Any) -> bool:
