@@ -68,6 +68,7 @@ UNFAIR = [
     "import importlib.metadata\nVERSION = importlib.metadata.version('kit')",
     "import argparse\np = argparse.ArgumentParser()\np.add_argument('x')\np.parse_args()",
     "NAME = input()",
+    "import os\nSIZE = os.getenv('KIT_SIZE', '')\ndef read(size=int(SIZE)): ...",
     "import sys\nFOLDER = {'win32': 'C:'}[sys.platform]",
     "import os\nFIRST = [name for name in os.listdir() if name.endswith('.whl')][0]",
     "import sys\nNAME = sys.argv[1]",

@@ -122,29 +122,30 @@ def blame(
     is_slip = _SLIP.search(said) and not _NONE.search(said)
     if is_guard or is_optional or (not is_slip and any(statement in at for at in wants.seen)):
         return "unfair"
-    # A decorator or a base class may come from an object that an importer is to fill in.
-    is_of_state = _NONE.search(said) or type(error) in (AttributeError, KeyError, RuntimeError)
-    is_unknown = isinstance(error, NameError) and "TYPE_CHECKING" not in source
+    # A library that we know nothing of may have looked for a device, a display or a licence.
+    raiser = [*traceback.walk_tb(error.__traceback__)][-1][0].f_code.co_filename
+    is_familiar = raiser.partition("-packages/")[2].partition("/")[0] in ("", *NAMES)
+    # A decorator or a default may be given a withheld value, or one that an importer fills in.
+    is_of_value = not is_familiar or (raiser.startswith(job.top) and not line.startswith("class"))
+    is_of_state = (
+        _NONE.search(said)
+        or type(error) in (AttributeError, KeyError, RuntimeError)
+        or (isinstance(error, NameError) and "TYPE_CHECKING" not in source)
+        or (wants.seen and is_of_value and not is_slip)
+    )
     is_outer = function == "<module>" or re.search(rf"(?m)^class {function}\b", source)
-    if is_outer and _DEFINITION.match(line) and not (is_of_state or is_unknown):
+    if is_outer and _DEFINITION.match(line) and not is_of_state:
         return "definition"
     is_new = any(at.line in job.added.get(at.path, ()) for places in wants.seen for at in places)
     if is_new or _ASKS_THE_MACHINE.search(source):
         return "unfair"
-    # A library that we know nothing of may have looked for a device, a display or a licence.
-    raiser = [*traceback.walk_tb(error.__traceback__)][-1][0].f_code.co_filename
-    library = raiser.partition("-packages/")[2].partition("/")[0]
-    return "code" if is_slip or (not wants.seen and library in ("", *NAMES)) else "likely"
+    return "code" if is_slip or (is_familiar and not wants.seen) else "likely"
 
 
 def _is_unfair(error: BaseException) -> bool:
     lacking = _MODULE_LACKS.match(str(error))
-    file = getattr(sys.modules.get(lacking[1]), "__file__", "") or "" if lacking else None
-    is_standard = (
-        file is not None
-        and "-packages" not in file
-        and (not file or file.startswith(os.path.dirname(os.__file__)))
-    )
+    home = getattr(sys.modules.get(lacking[1]), "__file__", os.__file__) if lacking else ""
+    is_standard = str(home).startswith(os.path.dirname(os.__file__)) and "-packages" not in home
     return bool(
         not isinstance(error, Exception)
         or any(_UNFAIR_CLASS.fullmatch(kin.__name__) for kin in type(error).__mro__)

@@ -61,7 +61,7 @@ def _system_checks(session: Session) -> Iterator[Problem]:
         is_of_code = str(found.id).startswith(_ABOUT_CODE) and found.id not in _ABOUT_THE_MACHINE
         if found.is_serious() and is_of_code and not found.is_silenced():
             message = f"Django's check {found.id} fails: {found.msg}"
-            label = getattr(found.obj, "__name__", found.obj)
+            label = str(getattr(found.obj, "__name__", found.obj)).partition(" at 0x")[0]
             yield Problem(_place(session, found), f"{found.id} {label} {found.msg}", message)
 
 
