@@ -124,6 +124,11 @@ CASES = {
     "xdist": (XDIST, {"test_a.py": IN_A_WORKER}, "passed"),
     "ids that xdist refuses": (ADDER | XDIST, {"test_a.py": VARYING}, "failed"),
     "failure that leaves a file": (ADDER, {"m.py": CACHES}, "failed"),
+    "import that acts on other tests": (
+        ADDER | {"test_z.py": "import os\ndef test_z():\n    assert 'MODE' not in os.environ\n"},
+        {"m.py": f"import os\nos.environ['MODE'] = 'on'\n{ADD}"},
+        "failed",
+    ),
     "old failure that becomes a crash": (
         {"m.py": ADD} | OLD,
         {"m.py": ADD.replace("a + b", "a / 0")},
@@ -136,6 +141,13 @@ CASES = {
 def test_status(run_tests, python_with_pytest, before, edits, status):
     outcome = run_tests(before, edits, python=python_with_pytest)
     assert outcome.status == status, outcome
+
+
+@pytest.mark.parametrize("mechanism", ["bubblewrap"], indirect=True)
+def test_a_repeat_finds_nothing_in_the_sandboxs_own_tmp(run_tests, python_with_pytest, mechanism):
+    edits = {"m.py": CACHES.replace("tempfile.gettempdir()", "'/tmp'")}
+    outcome = run_tests(ADDER, edits, python=python_with_pytest, mechanism=mechanism)
+    assert outcome.status == "failed"
 
 
 def test_error_in_a_last_tear_down_fails_unittest(run_tests):

@@ -86,9 +86,9 @@ async def _review(folder: Path, arguments: list[str]) -> str:
                 if process.returncode is None:
                     process.terminate()  # it then ends its tests and removes its copy
                 await process.aclose()
-        if process.returncode in (0, 1):
-            report.seek(0)
-            return report.read().decode()
+        report.seek(0)
+        if process.returncode in (0, 1, 2) and (text := report.read().decode()):
+            return text  # With 2, it says which tests gave no verdict.
         log.seek(0)
         last_line = log.read().decode(errors="replace").strip().rpartition("\n")[2]
         raise ToolError(last_line.removeprefix("vibebot: ") or "the review was killed")

@@ -13,7 +13,7 @@ from vibebot.runner.reruns import UNTRIED, Batch, Failing, signature
 from vibebot.runner.run import Run
 from vibebot.runner.runner import Runner, as_failure
 from vibebot.runner.sandbox.isolation import UNSUPPORTED
-from vibebot.runner.worker.wire import EXIT, EXPECTED_FAILURE, Request, Result, file_of
+from vibebot.runner.worker.wire import EXIT, EXPECTED_FAILURE, Result, file_of
 from vibebot.scan.finding import Failure
 from vibebot.scan.source.change import Change
 
@@ -109,7 +109,8 @@ class Tally:
                 new.remove(each)
         # One pass on the base may have been luck.
         is_open = not self.broken and all(each.result.used_chance for each in new)
-        flaky = reruns.flaky_earlier(runner, change, new) if new and is_open else set()
+        lucky = [each for each in new if is_open and each.result.test in self._passed_alone]
+        flaky = reruns.flaky_earlier(runner, change, lucky)
         self.flaky += sorted(flaky)
         self.broken += (each for each in new if each.result.test not in flaky)
 
@@ -130,7 +131,7 @@ class Tally:
             if not runner.tests.at(test).command
         ]
         old_ids = [reruns.old_id(change, result.test) for result in skipped]
-        before = reruns.recall(runner, change.base, old_ids, Request((), runner.tests.timeout))
+        before = reruns.recall(runner, change.base, old_ids, reruns.alone(runner))
         for now, was in zip(skipped, before, strict=True):
             if was and was.status == "passed" and file_of(now.test) in change.changed:
                 self.set_aside.append(now.test)

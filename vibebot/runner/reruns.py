@@ -20,7 +20,7 @@ _CONFIRMED_FIRST, _GROWTH = 25, 20
 _MAX_INTERRUPTIONS = 3
 _STALL_SECONDS = 10
 _WIDE_SECONDS = 60
-_ROUNDS_FOR_CHANCE = 4
+_ROUNDS_FOR_CHANCE, _ROUNDS_FOR_A_SCOUT = 4, 2
 _CHANCE = re.compile(
     r"\b(u?random|secrets|threading)[.(]|\b(Random|default_rng|getpid|Thread\w*)\("
     r"|\b(time|time_ns|monotonic|perf_counter|now|utcnow)\(\)"
@@ -123,6 +123,11 @@ def is_no_worse(now: Result, before: Result | None) -> bool:
     return not before.parts or set(now.parts) <= set(before.parts)
 
 
+def alone(runner: Runner) -> Request:
+    """The context for asking about tests by themselves."""
+    return Request((), runner.tests.timeout, quick_database=True)
+
+
 def in_their_files(scout: Request, failed: Sequence[Result]) -> Request:
     """A scout's failure counts only if it also shows in the order of its file."""
     files = tuple(sorted({file_of(result.test) for result in failed}))
@@ -145,28 +150,34 @@ def earlier(runner: Runner, change: Change, failing: Sequence[Failing]) -> dict[
     found: dict[str, Result | None] = {}
     for context in {each.context for each in failing}:
         tests = [each.result.test for each in failing if each.context == context]
-        there = replace(context, targets=tuple(old_id(change, each) for each in context.targets))
+        there = _on_base(change, context)
         results = recall(runner, change.base, [old_id(change, test) for test in tests], there)
         found |= zip(tests, results, strict=True)
     return found
 
 
 def flaky_earlier(runner: Runner, change: Change, failing: Sequence[Failing]) -> set[str]:
-    """Those that fail on the base too, now and then."""
-    tests = {old_id(change, each.result.test): each.result.test for each in failing}
+    """Of those that passed on the base in their context, the ones that fail there now and then."""
     flaky: set[str] = set()
-    for _ in range(_ROUNDS_FOR_CHANCE):
-        left = tuple(test for test in tests if tests[test] not in flaky)
-        results = runner.run(change.base, Request(left, runner.tests.timeout)).results
-        flaky.update(tests[t] for t in left if t in results and results[t].status == "failed")
+    for context in {each.context for each in failing}:
+        own = (each.result.test for each in failing if each.context == context)
+        tests = {old_id(change, test): test for test in own}
+        request = replace(_asking(_on_base(change, context), [*tests]), watch=False)
+        for _ in range(_rounds(failing[0].session)):
+            results = runner.run(change.base, request).results.values()
+            flaky.update(tests[r.test] for r in results if r.status == "failed" and r.test in tests)
     return flaky
+
+
+def _on_base(change: Change, context: Request) -> Request:
+    return replace(context, targets=tuple(old_id(change, each) for each in context.targets))
 
 
 def control(runner: Runner, base: Codebase, failure: Result) -> Result | None:
     """A new file may fail to load only because every test file does, here as on the base."""
     others = (path for path in base.modules if is_test_file(path))
     nearest = max(others, key=lambda path: dirname(path) == dirname(failure.test), default="")
-    (result,) = recall(runner, base, [nearest], Request((), runner.tests.timeout))
+    (result,) = recall(runner, base, [nearest], alone(runner))
     return result if result and result.summary == failure.summary else None
 
 
@@ -188,21 +199,22 @@ def _confirm(
     runner: Runner, codebase: Codebase, request: Request, run: Run, first: list[Result]
 ) -> Batch:
     """Repeat the failed tests, and correct their results in `run` to match."""
-    alone = Request((), request.timeout, quick_database=True)
-    near = in_their_files(request, first) if request.scout else alone
+    near = in_their_files(request, first) if request.scout else alone(runner)
     near = replace(near, timeout=min(near.timeout, _STALL_SECONDS)) if run.stalled else near
     session = near if request.scout else _plain(request)
     repeat = partial(_repeat, runner, codebase, session)
     # What failed under a slow tracer has to fail without one too.
     tests = [result for result in first if not result.test.endswith(EXIT)]
-    failing = repeat(near, tests, 1 + run.slowed, migrate=request.quick_database)
+    failing = repeat(
+        near, tests, 1 + run.slowed, migrate=request.quick_database and not run.stalled
+    )
     left = [r for r in first if _renamed(runner, r).test not in failing and not r.hung]
     # A test that fails only after others counts too.
     for context, results in () if request.scout else _after_others(request, run, left).items():
         failing |= repeat(context, results, 1 if results[0].test.endswith(EXIT) else 2)
     doubtful = [each for each in failing.values() if each.result.used_chance]
     # More rounds are worth their time only where the verdict rests on them.
-    rounds = _ROUNDS_FOR_CHANCE if len(doubtful) == len(failing) else 1
+    rounds = _rounds(session) if len(doubtful) == len(failing) else 1
     for context in {each.context for each in doubtful}:
         repeated = [each.result for each in doubtful if each.context == context]
         for test in {r.test for r in repeated} - repeat(context, repeated, rounds).keys():
@@ -275,6 +287,11 @@ def _repeat(
             failing[first.test] = Failing(shown, context, session, run.loaded, varies)
     left = [each.result for each in failing.values()]
     return _repeat(runner, codebase, session, context, left, rounds - 1) if rounds > 1 else failing
+
+
+def _rounds(session: Request) -> int:
+    """Someone waits for a scout, whose repeats are the ones with a quick database."""
+    return _ROUNDS_FOR_A_SCOUT if session.quick_database else _ROUNDS_FOR_CHANCE
 
 
 def _asking(context: Request, tests: Sequence[str]) -> Request:

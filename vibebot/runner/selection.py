@@ -7,6 +7,7 @@ from itertools import islice
 from posixpath import basename, dirname
 from typing import NamedTuple
 
+from vibebot.runner.edits import acts_on_import
 from vibebot.runner.likeliest import Clues
 from vibebot.runner.pytest_config import PytestConfigs, matches
 from vibebot.runner.reach import Reach
@@ -84,6 +85,9 @@ def _select_files(change: Change, paths: Collection[str], hurry: bool) -> dict[s
     reached = (beside if is_all or hurry else _follow(reach, beside, most)) | reached
     picked = {path: step for path, step in reached.items() if configs.holds_tests(path)}
     wide = _wide(change, configs, paths, reached)
+    for path in (path for path in sorted(paths) if picked and acts_on_import(change, path)):
+        step = _Step(_FAR, f"runs after {path}, which acts on import")
+        wide.setdefault(_tested_part(path, change, configs), step)
     under = [path for path in codebase.modules if path.startswith(tuple(wide))]
     for path in filter(configs.holds_tests, under):
         picked.setdefault(path, min(step for top, step in wide.items() if path.startswith(top)))

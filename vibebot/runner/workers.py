@@ -141,6 +141,8 @@ class Workers:
                 else:
                     worker.send(request)
                 seen = worker.receive(request, self.watcher)
+        if seen.exit.littered and (python, preload) in self._running:
+            self._running.pop((python, preload)).close()  # A new sandbox has empty folders.
         used = {name: None for name, file in seen.imports.outside.items() if file}
         self._libraries.setdefault(python, {}).update(used)
         return seen

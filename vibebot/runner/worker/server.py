@@ -23,6 +23,8 @@ from .recorder import DEADLINE_SIGNAL, STACK_SIGNAL, Recorder
 from .wire import CRASHED, Event, Exit, Request, Setup, encode
 
 OUTPUT_KEPT = 16_000
+# vibebot: noqa: hard-coded-path
+_SHARED_FOLDERS = ("/tmp", "/var/tmp", "/run", "/dev/shm")
 _STACK_SECONDS = 0.5
 # A test that is killed leaves its rows behind on a server.
 _TEARDOWN_SECONDS = 5
@@ -43,7 +45,7 @@ def serve() -> None:
     for message in messages:
         request = Request(**message)
         (output, sink), (pulses, pulse) = os.pipe(), os.pipe()
-        before = network.failures(setup)
+        before, entries = network.failures(setup), _shared_entries(setup)
         child = os.fork()
         if not child:
             os.close(requests.fileno())
@@ -56,8 +58,14 @@ def serve() -> None:
             os.close(pipe)
         knocked, offline = (now > then for now, then in zip(network.failures(setup), before))
         ended = replace(ended, knocked=knocked, offline=offline)
+        ended = replace(ended, littered=bool(_shared_entries(setup) - entries))
         with open(events, "wb", closefd=False) as stream:
             stream.write(encode(Event(exit=ended)))
+
+
+def _shared_entries(setup: Setup) -> "set[str]":
+    folders = (path for path in setup.writable if path in _SHARED_FOLDERS and os.path.isdir(path))
+    return {os.path.join(folder, name) for folder in folders for name in os.listdir(folder)}
 
 
 def _run(setup: Setup, request: Request, events: int, sink: int, pulse: int) -> NoReturn:

@@ -27,11 +27,12 @@ class _Code:
 
 
 class Tracer:
-    """`raised` has the recorded lines that an exception passed through."""
+    """`raised` has the recorded lines that an exception passed through, for a scout."""
 
     def __init__(self, copy: str, request: Request) -> None:
         self._top, self._prefixes = copy + os.sep, tuple(request.trace)
         self._edited = frozenset(request.edited)
+        self._wants_raised = bool(request.scout and request.trace)
         self._paths: dict[str, str] = {}
         self._lines: dict[str, set[int]] = {}
         self.raised: dict[str, set[int]] = {}
@@ -110,7 +111,7 @@ class Tracer:
             _monitoring.register_callback(tool, _monitoring.events.PY_START, self._on_start)
             _monitoring.register_callback(tool, _monitoring.events.LINE, self._on_line)
             _monitoring.register_callback(tool, _monitoring.events.RAISE, self._on_raise)
-            raising = _monitoring.events.RAISE if self._prefixes else 0
+            raising = _monitoring.events.RAISE if self._wants_raised else 0
             _monitoring.set_events(tool, _monitoring.events.PY_START | raising)
         return tool
 

@@ -206,7 +206,10 @@ class Imports:
 
 @dataclass(frozen=True)
 class Exit:
-    """It is `overdue` if the deadline came. `silence` is the seconds since its last progress."""
+    """It is `overdue` if the deadline came. `silence` is the seconds since its last progress.
+
+    It has `littered` if it left something in a folder such as /tmp, where the next would find it.
+    """
 
     status: int
     timed_out: bool
@@ -215,6 +218,7 @@ class Exit:
     offline: bool = False
     overdue: bool = False
     silence: float = 0
+    littered: bool = False
 
 
 @dataclass(frozen=True)
