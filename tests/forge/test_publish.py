@@ -235,6 +235,15 @@ def test_released_comments_on_each_place_become_one_even_after_a_move(github, po
     first, second = (comment["body"] for comment in github.comments)
     assert "This breaks 2 places" in first and "part of finding 1" in second
     assert "Fixed" not in github.summary
+    github.conversation[0]["body"] = f"<!-- vibebot {json.dumps({'open': known})} -->"
+    post(report(finding("g1"), head=github.head))
+    assert "Fixed since an earlier review (1)" in github.summary
+
+
+def test_what_a_quick_review_found_another_can_call_fixed(github, post, typo):
+    post(replace(typo, tests=types.Tests("failed", 1, planned=9)))
+    post(report(head=github.head, tests=types.Tests("skipped", 4, planned=9)))
+    assert "**Fixed**" in github.comments[0]["body"]
 
 
 def test_stored_comments_of_version_1_are_still_read(github, post, typo):

@@ -63,7 +63,8 @@ def _match(entries: Sequence[Entry], before: Marker) -> dict[int, list[Known]]:
     taken: set[Known] = set()
     for score, _, n, known in sorted(pairs, key=lambda pair: pair[:3]):
         # Such a marker also has each place apart, so several of them can be one entry.
-        if known not in taken and (n not in best or (not known.marks and best[n] == score)):
+        has_room = not known.marks and len(matches.get(n, ())) < len(entries[n].findings)
+        if known not in taken and (n not in best or (has_room and best[n] == score)):
             matches.setdefault(n, []).append(known)
             best[n] = score
             taken.add(known)
@@ -81,7 +82,8 @@ def _marks(entry: Entry) -> tuple[str, ...]:
 def _limits(report: Report) -> tuple[str, ...]:
     """What kept the review as a whole from seeing more."""
     limits = [each.reason for each in report.skipped if each.path == "."]
-    limits += [report.tests.reason] * (report.tests.status == "skipped")
+    limits += ["some tests"] * bool(report.tests.status == "skipped" or report.tests.planned)
+    limits += ["no code run"] * (report.tests.reason == "--scan-only")
     limits += ["conflict"] * bool(report.conflict) + [str(report.scope)] * bool(report.scope)
     return tuple(map(_digest, limits))
 
