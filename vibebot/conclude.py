@@ -153,4 +153,5 @@ def _tests(workspace: Workspace, checked: Checked) -> types.Tests:
         executed_lines=outcome.executed_lines,
         gaps=outcome.gaps,
         planned=outcome.planned,
+        broken=tuple(failure.test for failure in outcome.failures),
     )

@@ -73,6 +73,12 @@ def test_failure_is_blamed_by_test_and_traced(run_tests, folder):
     assert failure.executed[f"{folder}books/models.py"] == {8}
 
 
+def test_file_in_pytests_style_beside_djangos_own_is_run(run_tests):
+    site = {f"backend/{path}": text for path, text in SITE.items()}
+    edits = {"backend/test_plain.py": "def test_a():\n    assert 0\n"}
+    assert run_tests(site, edits, python=sys.executable).status == "failed"
+
+
 def test_view_that_only_the_url_table_names_is_tested(run_tests):
     outcome = run_tests(SITE, {"books/views.py": VIEWS.replace("hi", "ho")}, python=sys.executable)
     assert [failure.test for failure in outcome.failures] == ["books/tests.py::Books::test_page"]

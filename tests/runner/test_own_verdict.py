@@ -275,7 +275,9 @@ def test_each_cause_is_one_finding_with_all_of_its_tests(repo):
     files = ADDER | {"n.py": ADD, "test_m.py": CHECK + cases}
     repo.commit(files | {"pyproject.toml": "[tool.vibebot.repair]\nsearch-seconds = 0\n"})
     repo.stage({"m.py": SUBTRACT, "n.py": SUBTRACT})
-    first, second = repo.review("--no-model", env={"VIBEBOT_PYTHON": sys.executable})["findings"]
+    report = repo.review("--no-model", env={"VIBEBOT_PYTHON": sys.executable})
+    first, second = report["findings"]
+    assert report["tests"]["broken"] == first["tests"] + second["tests"]
     assert (first["path"], first["tests"]) == ("m.py", ["test_m.py::test_add"])
     assert (second["path"], len(second["tests"])) == ("n.py", 3)
     assert second["rerun"] == "python -m pytest 'test_m.py::test_n[1]'"

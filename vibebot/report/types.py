@@ -89,6 +89,7 @@ class Tests:
     executed_lines: int = 0
     gaps: tuple[str, ...] = ()
     planned: int = 0
+    broken: tuple[str, ...] = ()
 
     @property
     def share(self) -> str:

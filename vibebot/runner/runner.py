@@ -203,20 +203,23 @@ class Runner:
     ) -> list[Request]:
         """A whole run, like the user's, of each suite that has one of `files` or `anchors`."""
         every, plans = self.suites(codebase, all_tests(codebase)), []
-        for suite, group in self.suites(codebase, [*files, *anchors]).items():
+        suites, bare = self.suites(codebase, files), self.suites(codebase, [*anchors]).items()
+        homes = {suite.home for suite in suites}
+        suites |= {s: group[:1] for s, group in bare if not (s.home in homes or s.command)}
+        for suite, group in suites.items():
             if suite.command:
-                plans += [replace(request, targets=(file,)) for file in group if file in files]
+                plans += [replace(request, targets=(file,)) for file in group]
                 continue
-            group = [file for file in group if file in files] or group[:1]
             own = sorted(set(every.get(suite, ())) - set(group))
-            inner = (other.home for other in every if len(other.home) > len(suite.home))
+            inner = {other.home for other in every if len(other.home) > len(suite.home)}
+            inner -= {folder for file in (*group, *own) for folder in folders_above(file)}
             others = (file for other in every if other != suite for file in every[other])
             plan = replace(
                 request,
                 targets=tuple(group),
                 whole=True,
                 unreached=(*own, *(file for file in group if file not in files)),
-                elsewhere=(*inner, *others),
+                elsewhere=(*sorted(inner), *others),
                 parallel=True,
                 coverage=not own and PytestConfigs(codebase).has_threshold(suite.home),
             )

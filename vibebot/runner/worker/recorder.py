@@ -41,6 +41,7 @@ T = TypeVar("T")
 STACK_SIGNAL, DEADLINE_SIGNAL = signal.SIGUSR2, signal.SIGXCPU
 _FRAMES_KEPT = 30
 _TEXT_KEPT = 3000
+_PARAGRAPH = re.compile(r"\n *\n")
 # Spaces within a line are kept: they may be all that tells two values apart.
 _LINE_BREAK = re.compile(r"(?<!\s)\s*\n\s*")
 
@@ -170,7 +171,7 @@ class Recorder:
             test,
             "failed",
             line,
-            summary=_LINE_BREAK.sub(" ", summary.strip().split("\n\n")[0])[:300],
+            summary=_LINE_BREAK.sub(" ", _PARAGRAPH.split(summary.strip())[0])[:300],
             output="\n".join([*shown, said, printed[-_TEXT_KEPT:]]).strip(),
             frames=tuple(Frame(self.relative(f.filename), f.lineno or 1) for f in frames),
             missing=_missing_module(error),
