@@ -37,11 +37,14 @@ python-version = "3.{minor}"
 python-platform = "all"
 [analysis]
 respect-type-ignore-comments = false
-return-type-inference = "always"
 [src]
 respect-ignore-files = false
 [rules]
 possibly-unresolved-reference = "error"
+# Only for the project's own functions: in a library it is slow, and often wrong.
+[[overrides]]
+include = ["**"]
+analysis.return-type-inference = "always"
 """
 
 
