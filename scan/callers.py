@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Set
 from typing import NamedTuple
 
 from vibebot.scan.checker.diagnostic import Place
@@ -11,7 +12,7 @@ from vibebot.scan.filters.expected import is_meant_to_work
 from vibebot.scan.finding import Cause, Certainty, Subject
 from vibebot.scan.index.classes import descendants
 from vibebot.scan.index.import_graph import reached
-from vibebot.scan.index.module import read_module
+from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import Definition, Function, decorators, last_name, scope_names
 from vibebot.scan.index.receivers import resemblance
 from vibebot.scan.index.resolver import define, lineage
@@ -21,10 +22,12 @@ from vibebot.scan.index.symbol_changes import symbol_changes
 from vibebot.scan.index.symbols import Class, as_class
 from vibebot.scan.index.variables import assigned
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.text_search import words_before
 
 _CALLED = re.compile(r"\b(?<!def )(\w++)\(")
 _CRASHES = ("TypeError", "AttributeError", "RuntimeWarning")
+Found = tuple[str, Site, ast.Call]
 
 
 class Callee(NamedTuple):
@@ -157,40 +160,58 @@ def calls_of_changed(scan: Scan, matters: Callable[[Function, Function], bool]) 
                         yield Call(path, site, node, callee, old, cause, certainty)
 
 
-def new_calls(scan: Scan, definition: re.Pattern[str]) -> Iterator[Call]:
-    """The calls that the diff wrote, of the functions whose names `definition` captures."""
-    head, written = scan.head, list(written_calls(scan))
-    near = reached(head, sorted({path for path, _, _ in written}))
-    names = {name for path in near for name in definition.findall(head.text(path))}
-    for path, site, node in (call for call in written if last_name(call[2]) in names):
-        if is_meant_to_work(read_module(head, path), site, _CRASHES):
-            yield from (Call(path, site, node, c) for c in [callee_of(scan, path, node)] if c)
+def new_calls(
+    scan: Scan, definition: re.Pattern[str], is_suspect: Callable[[Found, Function], object]
+) -> Iterator[Call]:
+    """The calls that the diff wrote, of the functions whose names `definition` captures.
+
+    ty is asked only about a call that `is_suspect` if it runs one of those.
+    """
+    head, homes = scan.head, defaultdict(set)
+    for path in reached(head, [path for path in scan.code if path in scan.change.changed]):
+        for name in definition.findall(head.text(path)):
+            homes[name].add(path)
+    for path, site, node in written_calls(scan, homes.keys()):
+        name = last_name(node)
+        functions = (f for home in homes[name] for f in _functions(read_module(head, home))[name])
+        suspects = [each for each in functions if is_suspect((path, site, node), each)]
+        if suspects and is_meant_to_work(read_module(head, path), site, _CRASHES):
+            callee = callee_of(scan, path, node)
+            yield from [Call(path, site, node, callee)] if callee and callee[1] in suspects else []
 
 
-def written_calls(scan: Scan) -> Iterator[tuple[str, Site, ast.Call]]:
-    """Those on lines that the diff wrote, and did not only move or indent."""
-    change = scan.change
-    moved = {
-        line.strip()
-        for path in change.deleted
-        if path.endswith(".py")
-        for line in scan.base.text(path).split("\n")
-    }
-    paths = [path for path in scan.code if path in change.changed]
-    for path in paths:
-        if source := scan.base.source(change.old_path(path) or ""):
-            moved.update(source.line(number).strip() for number in change.line_map(path).removed)
-    for path in paths:
-        module = read_module(scan.head, path)
-        texts = (
-            (number, module.source.line(number).strip()) for number in change.added_lines(path)
-        )
-        yield from _calls_on(scan.head, path, {n for n, t in texts if "(" in t and t not in moved})
+@remembered
+def _functions(module: Module) -> dict[str, list[Function]]:
+    found = defaultdict(list)
+    for node in (node for node in module.statements if isinstance(node, Function)):
+        found[node.name].append(node)
+    return found
+
+
+def written_calls(scan: Scan, names: Set[str]) -> Iterator[Found]:
+    """Those of these names, on lines that the diff wrote and did not only move or indent."""
+    moved = _removed_lines(scan)
+    for path in (path for path in scan.code if path in scan.change.changed):
+        line = read_module(scan.head, path).source.line
+        written = (n for n in scan.change.added_lines(path) if line(n).strip() not in moved)
+        lines = {n for n in written if not names.isdisjoint(_CALLED.findall(line(n)))}
+        yield from (c for c in _calls_on(scan.head, path, lines) if last_name(c[2]) in names)
+
+
+@remembered
+def _removed_lines(scan: Scan) -> set[str]:
+    change, lines = scan.change, set[str]()
+    for path in (path for path in change.deleted if path.endswith(".py")):
+        lines.update(scan.base.text(path).split("\n"))
+    for path in (path for path in scan.code if change.changed.get(path)):
+        old = read_module(scan.base, change.old_path(path) or "").source
+        lines.update(map(old.line, change.line_map(path).removed))
+    return set(map(str.strip, lines))
 
 
 def calls_named(
     codebase: Codebase, paths: Collection[str], names: Collection[str]
-) -> Iterator[tuple[str, Site, ast.Call]]:
+) -> Iterator[Found]:
     """The calls of anything with one of these names, or that was imported under another."""
     for path in paths:
         text, source = codebase.text(path), codebase.source(path)
@@ -203,9 +224,7 @@ def calls_named(
             yield from (each for each in found if last_name(each[2].func) in wanted)
 
 
-def _calls_on(
-    codebase: Codebase, path: str, lines: set[int]
-) -> Iterator[tuple[str, Site, ast.Call]]:
+def _calls_on(codebase: Codebase, path: str, lines: set[int]) -> Iterator[Found]:
     for site in read_module(codebase, path).on_lines(lines) if lines else ():
         match site.node:
             case ast.Call(ast.Name() | ast.Attribute() as function) if function.end_lineno in lines:

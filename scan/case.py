@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from functools import cached_property
 
-from vibebot.scan.callers import Callee, callee_of, defined_at, definitions
+from vibebot.scan.callers import Callee, callee_of, defined_at, definitions, exact_class
 from vibebot.scan.checker.diagnostic import ATTRIBUTE, Diagnostic, class_name, members
 from vibebot.scan.context import Scan
 from vibebot.scan.finding import Finding, Subject
@@ -140,7 +140,9 @@ class Case:
             return bool(steps)
         match made:
             case ast.BinOp(left, _, right):
-                return self.is_evident(left, steps - 1) and self.is_evident(right, steps - 1)
+                # What an operator of the project's gives is only inferred.
+                is_own = any(exact_class(self.head, self.path, side) for side in (left, right))
+                return not is_own and all(self.is_evident(v, steps - 1) for v in (left, right))
             case ast.Name() if isinstance(given := reaching(self.module, made), ast.arg):
                 return bool(given.annotation) and self.head.project_of(self.path).is_type_checked
             case ast.Name() | ast.Attribute():
@@ -183,11 +185,15 @@ class Case:
         meaning = define(self.head, self.path, call.func) if bare(call.func) is call.func else ""
         if cls := as_class(self.head, meaning):
             family = lineage(self.head, [cls])
-            return not is_remade(family) and not any("__new__" in kin.members for kin in family)
+            is_swapped = any(kin.members.keys() & {"__new__", "__class__"} for kin in family)
+            return not (is_remade(family) or is_swapped) and cls.name in " ".join(
+                self.found.types or [cls.name]
+            )
         if callee := callee_of(self.scan, self.path, call):
             function = callee.function
             is_plain = all(map(is_known_decorator, decorators(function))) and not callee.rivals
-            is_told = function.returns is None or self.is_reshaped(call)
+            is_literal = function.returns is None and all(map(literal_kind, returned(function)))
+            is_told = is_literal or self.is_reshaped(call)
             return is_plain and is_told and not is_stub(function)
         places = definitions(self.scan, self.path, call.func)
         if (

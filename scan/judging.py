@@ -21,11 +21,13 @@ from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbol_changes import SymbolChange
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.memo import remembered
-from vibebot.scan.table import CODES, IMPORTS, MAYBE_UNBOUND, ROWS, UNBOUND
+from vibebot.scan.table import CODES, IMPORTS, MAYBE_UNBOUND, ROWS, TYPES, UNBOUND
 from vibebot.scan.trust import is_trusted
 
 # An attribute that ty misses more often than this is made at run time, as Django makes `objects`.
 _MOST_MISSES = 12
+# Past this many, as when every file counts as new, no type warning would be believed.
+_MOST_SUSPECTS = 300
 # What ty always says, and Python enforces only once the diff has added one of these words.
 _ENFORCED_BY = {"^Unresolved attribute": ("slots", "__slots__"), "^Cannot inst": ("ABC", "ABCMeta")}
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -42,6 +44,8 @@ def judged(scan: Scan, failed: dict[str, str]) -> list[Finding]:
     said += (found for path in scan.code for found in _format_faults(scan, path))
     misses = Counter(found.name for found in said if found.code in ATTRIBUTE)
     suspects = [found for found in said if _may_be_new(scan, found, misses[found.name])]
+    if len(suspects) > _MOST_SUSPECTS:
+        suspects = [found for found in suspects if _may_be_certain(scan, found)]
     findings, rest = [], []
     for found in suspects:
         # What the diff took away was there before, so the base need not be asked about it.
@@ -75,6 +79,16 @@ def weighed(scan: Scan, found: Finding, lines: Sequence[int] = ()) -> Finding | 
         return replace(found, cause=found.cause or alteration.cause)
     is_unsure = found.path not in scan.change.changed or may_be_sample(scan.head, found.path)
     return None if (is_unsure and not found.cause) or _was_unparseable(scan, found) else found
+
+
+def _may_be_certain(scan: Scan, found: Diagnostic) -> bool:
+    if found.name in scan.by_word or found.module:
+        return True
+    if found.code in ATTRIBUTE:
+        return not found.union and not scan.head.mentioning(
+            [f"def {found.name}(", f"{found.name} ="]
+        )
+    return not found.union and not (found.code in TYPES and not found.says("values to unpack"))
 
 
 def _format_faults(scan: Scan, path: str) -> list[Diagnostic]:

@@ -19,7 +19,6 @@ from vibebot.scan.checker.lsp import LanguageServer
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.environment import Environment
 
-_MOST_OPEN = 100
 _CREATED, _CHANGED, _DELETED = 1, 2, 3
 _CAPABILITIES = {
     "general": {"positionEncodings": ["utf-32"]},
@@ -61,7 +60,7 @@ class Session:
         self._folder = Path(tempfile.mkdtemp(prefix="ty-", dir=workdir)).resolve()
         self._export = Export(self._folder / "tree", hidden)
         self._shown: tuple[Codebase | None, set[str]] = None, set()
-        self._open: dict[str, None] = {}
+        self._open: set[str] = set()
         self._version = 0
         self._is_started = False
         self._configure(setup)
@@ -82,20 +81,18 @@ class Session:
             self._start()
         elif written:
             self._announce(written, before)
-
-    def ask(self, method: str, questions: Sequence[tuple[str, dict[str, object]]]) -> list[Any]:
-        """Each question is a file that has been shown, with the request's other parameters."""
-        names = [exported_name(path) for path, _ in questions]
-        for name in [n for n in list(self._open)[:-_MOST_OPEN] if n not in names]:
-            self._close(name)
-        for name in (name for name in names if name not in self._open):
-            self._open[name] = None
+        # All at once: each file that is opened later makes ty work out some things again.
+        for name in {exported_name(path) for path in new} - self._open:
+            self._open.add(name)
             text = self._export.texts[name]
             document = {"uri": self._uri(name), "languageId": "python", "version": 0, "text": text}
             self._server.notify("textDocument/didOpen", {"textDocument": document})
+
+    def ask(self, method: str, questions: Sequence[tuple[str, dict[str, object]]]) -> list[Any]:
+        """Each question is a file that has been shown, with the request's other parameters."""
         each = [
-            {"textDocument": {"uri": self._uri(name)}, **parameters}
-            for name, (_, parameters) in zip(names, questions, strict=True)
+            {"textDocument": {"uri": self._uri(exported_name(path))}, **parameters}
+            for path, parameters in questions
         ]
         return self._server.ask(f"textDocument/{method}", each)
 
@@ -155,7 +152,9 @@ class Session:
                     events[folder] = kind
             events[name] = kind
             if name in self._open and text is None:
-                self._close(name)
+                self._open.remove(name)
+                document: dict[str, object] = {"uri": self._uri(name)}
+                self._server.notify("textDocument/didClose", {"textDocument": document})
             elif name in self._open:
                 self._version += 1
                 document = {"uri": self._uri(name), "version": self._version}
@@ -166,12 +165,6 @@ class Session:
         ]
         if changes:
             self._server.notify("workspace/didChangeWatchedFiles", {"changes": changes})
-
-    def _close(self, name: str) -> None:
-        del self._open[name]
-        self._server.notify("textDocument/didClose", {"textDocument": {"uri": self._uri(name)}})
-        changes = [{"uri": self._uri(name), "type": _CHANGED}]
-        self._server.notify("workspace/didChangeWatchedFiles", {"changes": changes})
 
     def _uri(self, name: str) -> str:
         return (self._export.folder / name).as_uri()

@@ -79,9 +79,10 @@ def of_class(case: Case, _: Finding) -> Finding | None:
         return _unproven(found, "likely") if others or _is_remade_anew(case, own) else found
     if setters or (not heirs and _is_for_subclassing(head, own, receiver)):
         return None
+    is_own = dotted(receiver) in ("self", "cls", "super")
     if case.found.union:
         return None if case.found.is_partly_unknown else found.rated("inferred")
-    return _never_there(case, found, own, is_exact or dotted(receiver) in ("self", "cls", "super"))
+    return _never_there(case, found, own, is_exact or (is_own and not heirs))
 
 
 def lost_field(case: Case) -> tuple[Subject, ...]:

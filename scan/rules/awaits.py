@@ -1,11 +1,20 @@
 """missing-await and bad-await: a coroutine taken for its result, or a result for a coroutine."""
 
 import ast
+import builtins
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from vibebot.scan.callers import Call, Callee, callee_of, calls_of_changed, definitions, new_calls
+from vibebot.scan.callers import (
+    Call,
+    Callee,
+    Found,
+    callee_of,
+    calls_of_changed,
+    definitions,
+    new_calls,
+)
 from vibebot.scan.case import Case
 from vibebot.scan.checker.diagnostic import members
 from vibebot.scan.context import Scan
@@ -47,7 +56,12 @@ def not_awaited(case: Case, at: Finding) -> Finding | None:
 
 def unseen_coroutines(scan: Scan) -> Iterator[Finding]:
     """ty has no quarrel with a coroutine that is compared, printed, stored or handed on."""
-    for call in (*calls_of_changed(scan, _became_async), *new_calls(scan, _ASYNC_DEF)):
+
+    def is_unawaited(call: Found, function: Function) -> bool:
+        return is_coroutine_function(function) and not isinstance(call[1].parents[0], ast.Await)
+
+    written = new_calls(scan, _ASYNC_DEF, is_unawaited)
+    for call in (*calls_of_changed(scan, _became_async), *written):
         if _gives_coroutine(scan, call.callee):
             module = read_module(scan.head, call.path)
             if found := _misuse(module, call.path, call.node) or _left_behind(scan, module, call):
@@ -69,6 +83,9 @@ def not_awaitable(case: Case, _: Finding) -> Finding | None:
         return None
     found = _needless(case.module, case.path, case.origin(value), callee)
     is_plain = callee and kept(case.head, callee.path, callee.function).result
+    # What it returns may come from a method that a subclass makes async.
+    calls = [v for v in returned(callee.function) if isinstance(v, ast.Call)] if callee else []
+    is_plain = is_plain and all(hasattr(builtins, dotted(call)) for call in calls)
     return found if is_plain or case.is_evident(value) else found.rated("inferred")
 
 

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from vibebot.scan.callers import Call, callee_of, calls_of_changed, exact_class, new_calls
+from vibebot.scan.callers import Call, Found, callee_of, calls_of_changed, exact_class, new_calls
 from vibebot.scan.case import Case
 from vibebot.scan.context import Scan
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.typos import near_names
 from vibebot.scan.index.classes import descendants, has_foreign_base, is_remade, outside_bases
 from vibebot.scan.index.module import read_module
-from vibebot.scan.index.nodes import Function, decorators, dotted, last_name
+from vibebot.scan.index.nodes import Function, decorators, dotted, last_name, own_name
 from vibebot.scan.index.resolver import define, lineage
 from vibebot.scan.index.signatures import arity, call_problem, is_known_decorator, is_widened, kept
 from vibebot.scan.index.standard_library import VALUE_TYPES
@@ -125,13 +125,15 @@ def unseen_misfits(scan: Scan) -> Iterator[Finding]:
         if found.code in PROBLEMS
     }
     changed = calls_of_changed(scan, lambda old, new: not is_widened(old, new))
-    for call in (
-        *changed,
-        *(c for c in new_calls(scan, _DECORATED) if c.callee.function.decorator_list),
-    ):
+    for call in (*changed, *new_calls(scan, _DECORATED, _may_not_fit)):
         lines = range(call.node.lineno, (call.node.end_lineno or 0) + 1)
         if not any((call.path, line) in said for line in lines):
             yield from filter(None, [_unseen_misfit(scan, call)])
+
+
+def _may_not_fit(call: Found, function: Function) -> bool:
+    is_method = own_name(function) in ("self", "cls")
+    return bool(function.decorator_list and call_problem(function, call[2], is_method))
 
 
 def _unseen_misfit(scan: Scan, call: Call) -> Finding | None:

@@ -106,7 +106,8 @@ def rated(case: Case, at: Finding, question: Question, certainty: Certainty) -> 
     """None under a test of the library's features. One at the wrong version proves nothing."""
     if expected.follows_feature_test(case.module, case.site) or case.found.is_on_other_versions:
         return None
-    if question.is_standard and other_python(case.scan, case.head, case.found):
+    is_sure = certainty == "certain" and question.is_standard
+    if is_sure and other_python(case.scan, case.head, case.found):
         return None
     environment, project = case.head.environment_of(case.path), case.head.project_of(case.path)
     modules = question.imports if not question.is_standard else ()

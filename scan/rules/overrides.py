@@ -30,7 +30,9 @@ _INSPECTS = re.compile(r"isinstance|type\(|signature|argspec|__code__|__class__|
 def bad_overrides(scan: Scan) -> Iterator[Finding]:
     head, causes = scan.head, dict(_uneven_methods(scan))
     calls = [*calls_named(head, head.mentioning(causes), causes)]
-    calls += (call for call in written_calls(scan) if _uses_option(scan, *call))
+    edited = (head.text(path) for path in scan.code if scan.change.changed.get(path))
+    on_self = {name for text in edited for name in re.findall(r"self\.(\w+)\([^)]", text)}
+    calls += (c for c in written_calls(scan, on_self) if _uses_option(scan, *c))
     scan.checker.show(head, {path for path, _, _ in calls})
     for path, site, call in calls:
         name, callee = last_name(call), callee_of(scan, path, call)
@@ -50,8 +52,9 @@ def bad_overrides(scan: Scan) -> Iterator[Finding]:
             found = replace(
                 BAD_OVERRIDE.at(heir.path, *place, message, name), cause=cause if is_old else None
             )
-            # An annotation says that the subclass may be passed, and not that it ever is.
-            is_sure = dotted(call.func) == f"self.{name}" or causes.get(name) is not None
+            # An annotation says that the subclass may be passed, and not that it ever is. And a
+            # new subclass may never be put to the use that leads to this call.
+            is_sure = (is_old and dotted(call.func) == f"self.{name}") or causes.get(name)
             yield found if is_sure else found.rated("likely")
 
 

@@ -39,6 +39,8 @@ def meant_by(change: Change, use: Needed) -> list[str]:
     near = _near(head, use.path, use.top)
     if not near or supply.declaration(use.module):
         return []
+    if len(head.mentioning([f"import {use.top}", f"from {use.top}"])) > 2:  # No slip is so common.
+        return []
     users = change.base.mentioning([use.top])
     is_known = any(any(foreign(change.base, user, {use.top})) for user in users)
     locked = (found.name for found in supply.project.locked)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from vibebot.scan.case import Case
+from vibebot.scan.context import Scan
 from vibebot.scan.filters import expected
 from vibebot.scan.finding import Cause, Finding
 from vibebot.scan.index.module import Module
@@ -51,14 +52,21 @@ def hidden(case: Case, at: Finding) -> Finding | None:
 def possibly_unbound(case: Case, at: Finding) -> Finding | None:
     earlier = [binding for binding in _bindings(case) if line_of(binding) <= at.line]
     branch = _skipping(case, earlier) if earlier and not is_test_code(case.path) else None
-    if branch is None:
+    if branch is None or (variable_key := (case.site.scope, at.name)) in _reported(case.scan):
         return None
+    _reported(case.scan).add(variable_key)
     what = "the `try`" if isinstance(branch, ast.Try) else quoted(branch)
     message = (
         f"`{at.name}` may have no value here: line {line_of(earlier[-1])} assigns it, "
         f"but not on every path through {what} on line {line_of(branch)}."
     )
     return replace(at, message=message, cause=_lost_assignment(case))
+
+
+@remembered
+def _reported(_: Scan) -> set[tuple[ast.AST, str]]:
+    """One warning for each variable of a function is enough."""
+    return set()
 
 
 def _bindings(case: Case) -> list[ast.AST]:
