@@ -166,6 +166,13 @@ def test_doctor_tells_an_error_once_and_advises_nothing_that_is_done(project):
     assert (said.count("no disk"), "and 2 more" in said, "activate" in said) == (1, True, False)
 
 
+def test_doctor_reports_no_failure_of_its_own_making(project):
+    tests = case("assert not sys.gettrace()", "assert 'NO_COLOR' not in os.environ")
+    assert (
+        "ok      tests    4 passed" in project.commit({NEW: tests}).run("doctor", "--tests").stdout
+    )
+
+
 def test_doctor_wants_no_pytest_where_manage_py_runs_the_tests(project):
     manage = "import django, os\nos.environ.setdefault('DJANGO_SETTINGS_MODULE', 'site.dev')\n"
     said = project.commit({"manage.py": manage}).run("doctor").stdout

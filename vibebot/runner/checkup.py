@@ -41,6 +41,12 @@ def check_up(runner: Runner) -> Checkup:
             elif result.status == "skipped" and (reason := reason_for_skip(runner, result)):
                 lacks.append((test, reason))
         traces.remember(runner.cached, run.results.values())
+    if found.failed and whole.record:  # A test can notice the tracer, as when it counts recursion.
+        tests = tuple(result.test for result in found.failed)
+        again = runner.run(codebase, Request(tests, runner.tests.timeout))
+        passed = {test for test, result in again.results.items() if result.status == "passed"}
+        found.failed = [result for result in found.failed if result.test not in passed]
+        found.statuses += Counter(passed=len(passed & {*tests}), failed=-len(passed & {*tests}))
     # No server is advised while something is withheld that could send the tests to another.
     first_needs = unsettled(runner, opening=True)
     if first_needs and any(gap.setting in SERVERS or gap in first_needs for _, gap in lacks):

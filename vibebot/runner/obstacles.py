@@ -54,10 +54,6 @@ class Obstacle(NamedTuple):
         kind = _KINDS.get(self.setting)
         return f"{kind}:{self.value}" if kind else self.setting or self.kind
 
-    def accepted(self) -> "Obstacle":
-        """With the setting that accepts the gap, in place of one that closes it."""
-        return self._replace(setting="accept-gaps", value=self.gap)
-
     def with_remedy(self, top: Path | None) -> str:
         if not self.setting:
             return self.reason

@@ -100,7 +100,6 @@ def environment(pass_env: Sequence[str], python: Path, temp: Path, copy: Path) -
         "TMPDIR": str(temp),
         "PYTHONUSERBASE": site.getuserbase(),
         "PYTHONHASHSEED": "0",
-        "NO_COLOR": "1",
     }
     patterns = (*_KEPT.split(), *pass_env)
     kept = {
