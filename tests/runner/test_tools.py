@@ -126,6 +126,8 @@ def test_pipenv_loads_a_dotenv_that_is_allowed(repo, tool, run_tests):
     repo.write({"Pipfile": "", ".env": "export A='x y'\r\nB=${A}&z # why\n"})
     tool("pipenv --python PYTHON")
     settings = {"repositories": {str(repo.path): Allowed(files=(".env",))}, "python": ""}
+    edits = {NEW: case("assert 'B' not in os.environ")}
+    assert run_tests(SHOP, edits, checkout=repo.path, python="").status == "passed"
     edits = {NEW: case("assert os.environ['B'] == 'x y&z'")}
     assert run_tests(SHOP, edits, checkout=repo.path, **settings).status == "passed"
 

@@ -203,6 +203,14 @@ class Workers:
         given = tuple(f"{Path(path)}/" for path in self.allowed.files)
         return [each for each in found if not f"{each.name}/".startswith(given)]
 
+    def _given(self, path: str) -> str:
+        """Empty for a file that the tests do not get. A worker starts before the copy is made."""
+        head = self._change.head
+        if not self._checkout or path in self.left_out(head):
+            return ""
+        found = self._checkout.layers(head.snapshot)[""].read([path]) | head.snapshot.read([path])
+        return found.get(path, b"").decode("utf-8-sig", "replace")
+
     def _find_interpreter(self, folder: str) -> Interpreter:
         """In the copy, pyenv's shim would miss a `.python-version` that git ignores."""
         found = find_interpreter(self.top, self._settings, folder)
@@ -233,7 +241,7 @@ class Workers:
             str(self.templates),
         )
         log, folder = self._workdir / "worker.log", self._found_for.get(python, "")
-        command, variables = activated(python, self.top, folder, self._scratch.root)
+        command, variables = activated(python, self.top, folder, self._scratch.root, self._given)
         with log.open("wb") as stderr:
             confined = sandbox.Confined(
                 [*command, "-c", BOOTSTRAP],

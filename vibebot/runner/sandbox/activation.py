@@ -4,10 +4,11 @@ The project has a say in them, so a shell sets them inside the sandbox, and neve
 """
 
 import json
+import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,17 +36,20 @@ _DOTENV_LINE = re.compile(
 
 
 def activated(
-    python: Path, top: Path | None, folder: str, copy: Path
+    python: Path, top: Path | None, folder: str, copy: Path, given: Callable[[str], str]
 ) -> tuple[list[str], dict[str, str]]:
-    """The command that starts `python` for the code in `folder`, and a variable that it needs."""
-    script = _script(python.parent.parent, top, folder, copy) if top else ""
+    """The command that starts `python` for the code in `folder`, and a variable that it needs.
+
+    `given` reads a file as the copy will have it.
+    """
+    script = _script(python.parent.parent, top, folder, copy, given) if top else ""
     if not script:
         return [str(python)], {}
     shell = shutil.which("bash") or "/bin/sh"
     return [shell, "-c", _LAUNCH, "activate", str(python)], {_SCRIPT: script}
 
 
-def _script(prefix: Path, top: Path, inner: str, copy: Path) -> str:
+def _script(prefix: Path, top: Path, inner: str, copy: Path, given: Callable[[str], str]) -> str:
     lines = [_of_conda(prefix)] if (prefix / "conda-meta").is_dir() else []
     for folder in reversed(upwards(top, inner)):
         root = copy / folder.relative_to(top)
@@ -53,17 +57,19 @@ def _script(prefix: Path, top: Path, inner: str, copy: Path) -> str:
             lines += _of_pixi(folder, root)
         if environments := managers.hatch_environments(folder):
             lines += _of_hatch(prefix, folder, environments, root)
-        lines += _of_dotenv(folder, root, copy)
+        lines += _of_dotenv(folder, top, given)
     return "\n".join(lines)
 
 
-def _of_dotenv(folder: Path, root: Path, copy: Path) -> Iterator[str]:
+def _of_dotenv(folder: Path, top: Path, given: Callable[[str], str]) -> Iterator[str]:
     """Pipenv and PDM load one. It is in the copy only if git tracks it, or the user allows it."""
     named = lookup(managers.read_table(folder / "pyproject.toml"), "tool.pdm.scripts._.env_file")
     overriding = ".env" if (folder / "Pipfile").exists() else lookup(named, "override")
     file = overriding or named
-    if isinstance(file, str) and (root / file).resolve().is_relative_to(copy):
-        for name, literal, *others in _DOTENV_LINE.findall(read_text(root / file)):
+    if isinstance(file, str):
+        for name, literal, *others in _DOTENV_LINE.findall(
+            given(os.path.relpath(folder / file, top))
+        ):
             export = _export(name, literal or "".join(others), expand=not literal)
             yield export if overriding else f"printenv {name} >/dev/null || {export}"
 
