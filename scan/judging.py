@@ -19,6 +19,7 @@ from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Comprehension, extent
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbol_changes import SymbolChange
+from vibebot.scan.rules import attributes, calls
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.memo import remembered
 from vibebot.scan.table import CODES, IMPORTS, MAYBE_UNBOUND, ROWS, TYPES, UNBOUND
@@ -181,7 +182,8 @@ def _by_table(case: Case) -> Finding | None:
     if code not in IMPORTS and not expected.is_meant_to_work(case.module, site, row.rule.raises):
         return None
     is_typed = code not in (*IMPORTS, *UNBOUND, *MAYBE_UNBOUND, *FORMAT_CODES)
-    found = None if is_typed and case.is_overruled else row.judge(case, case.at(row.rule))
+    is_misled = is_typed and (case.is_overruled or _is_of_field(case))
+    found = None if is_misled else row.judge(case, case.at(row.rule))
     if found is None or (
         case.found.name and expected.is_asked_for(case.module, found.name.rpartition(".")[2])
     ):
@@ -203,6 +205,12 @@ def _by_table(case: Case) -> Finding | None:
     found = replace(found, always_raises=is_claim and _runs_with_its_line(site))
     lines = extent(site.statement)
     return weighed(scan, found, lines[:1] if hasattr(site.statement, "body") else lines)
+
+
+def _is_of_field(case: Case) -> bool:
+    """As `self.name.lower()` in a Django model. The project's own classes are what they seem."""
+    is_own = case.found.code in ATTRIBUTE and attributes.project_classes(case)
+    return case.found.is_about_field and case.found.code not in calls.PROBLEMS and not is_own
 
 
 def _makers(case: Case) -> Iterator[tuple[str, str]]:

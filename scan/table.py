@@ -45,6 +45,7 @@ MAYBE_UNBOUND = ("possibly-unresolved-reference",)
 ARGUMENTS = (*calls.PROBLEMS, "no-matching-overload")
 ASSIGNMENT = ("invalid-assignment", "missing-slot", "missing-attribute")
 CONDITION = ("redundant-condition",)
+OVERRIDE = ("incompatible-method-override",)
 UNPACKING = ("invalid-assignment", "index-out-of-bounds")
 OPERATIONS = (
     *("unsupported-operator", "not-callable", "not-iterable", "not-subscriptable", "invalid-await"),
@@ -58,7 +59,10 @@ OPERATIONS = (
 )
 TYPES = (
     *("invalid-argument-type", "no-matching-overload", "invalid-assignment", "invalid-yield"),
-    *("invalid-explicit-return", "invalid-implicit-return", "incompatible-method-override"),
+    *(
+        "invalid-explicit-return",
+        "invalid-implicit-return",
+    ),
     *("invalid-typed-dict-key", "missing-typed-dict-key", "unknown-typed-dict-constructor-key"),
     *("pydantic-discarded-extra-argument", "invalid-explicit-override"),
 )
@@ -92,6 +96,7 @@ ROWS = [
     Row(OPERATIONS, values.raises, values.BAD_OPERATION, values.bad_operation),
     Row(TYPES, values.is_strict, values.BAD_OPERATION, values.bad_operation),
     Row((*OPERATIONS, *TYPES), always, values.WRONG_TYPE, values.wrong_type),
+    Row(OVERRIDE, values.changed_signature, values.WRONG_TYPE, values.wrong_type),
     Row(CONDITION, values.why_constant, values.CONSTANT_CONDITION, values.constant_condition),
     Row(FORMAT_CODES, always, values.BAD_FORMAT, lambda _, found: found),
 ]

@@ -19,8 +19,8 @@ _NOT_OF_TYPES = ("import-not-found", "possibly-unresolved-reference", "redundant
 
 
 def is_trusted(scan: Scan, found: Diagnostic) -> bool:
-    """Tests are seldom held to their types, and running them shows their mistakes."""
-    if is_test_code(found.path):
+    """Tests, examples and scripts are seldom held to their types."""
+    if is_test_code(found.path) or is_tooling(scan.head, found.path):
         return False
     sample = _sample(scan)
     paths = {*sample, *filter(None, [scan.change.old_path(found.path)])}
@@ -31,6 +31,12 @@ def is_trusted(scan: Scan, found: Diagnostic) -> bool:
         return False
     if scan.head.project_of(found.path).is_type_checked:
         return len(alike) <= 2 + lines / _LINES_WITH_A_TYPE_CHECKER
+    # With no checker, nobody has promised to keep a variable's type, or to rule out each None.
+    is_optional = found.code == "invalid-argument-type" and any(
+        " | " in text for text in found.types
+    )
+    if is_optional or found.code == "invalid-assignment":
+        return False
     is_quiet = len(complaints) <= 1 + lines / _LINES_FOR_ALL
     return is_quiet and len(alike) <= 1 + lines / _LINES_FOR_ONE_KIND
 

@@ -98,6 +98,14 @@ class Diagnostic(NamedTuple):
         return not every.isdisjoint(("Unknown", "Any"))
 
     @property
+    def is_about_field(self) -> bool:
+        """A model's metaclass swaps its fields for their values, which ty does not know."""
+        texts = (self.message, *self.types)
+        return any(
+            re.search(r"(?<!Class `)\b(\w+Field|ForeignKey|Column)\b(?![.'])", t) for t in texts
+        )
+
+    @property
     def fails_on_last(self) -> bool:
         """Whether the fault is with the last type of `union`, which is the latest binding's."""
         variant = re.search("Union variant `(.*)`", self.notes)
