@@ -148,7 +148,9 @@ def calls_of_changed(scan: Scan, matters: Callable[[Function, Function], bool]) 
         if callee := callee_of(scan, path, node):
             if callee.function in changed:
                 yield Call(path, site, node, callee, *changed[callee.function][2:])
-        elif isinstance(node.func, ast.Attribute) and not definitions(scan, path, node.func):
+        elif isinstance(node.func, ast.Attribute) and node.func.attr != "__init__":
+            if definitions(scan, path, node.func):
+                continue
             for new, (home, _, old, cause) in changed.items():
                 owner = (
                     read_module(head, home).site(new).scope if new.name == node.func.attr else None

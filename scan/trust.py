@@ -8,7 +8,7 @@ from vibebot.scan.checker.diagnostic import Diagnostic, class_name, members
 from vibebot.scan.context import Scan
 from vibebot.scan.index.import_graph import reached
 from vibebot.scan.index.module import read_module
-from vibebot.scan.source.codebase import is_test_code, is_tooling
+from vibebot.scan.source.codebase import Codebase, is_test_code, is_tooling
 from vibebot.scan.source.memo import remembered
 
 _SAMPLED_LINES, _SAMPLED_FILES = 3000, 15
@@ -19,8 +19,7 @@ _NOT_OF_TYPES = ("import-not-found", "possibly-unresolved-reference", "redundant
 
 
 def is_trusted(scan: Scan, found: Diagnostic) -> bool:
-    """Tests, examples and scripts are seldom held to their types."""
-    if is_test_code(found.path) or is_tooling(scan.head, found.path):
+    if _is_aside(scan.head, found.path):
         return False
     sample = _sample(scan)
     paths = {*sample, *filter(None, [scan.change.old_path(found.path)])}
@@ -41,6 +40,12 @@ def is_trusted(scan: Scan, found: Diagnostic) -> bool:
     return is_quiet and len(alike) <= 1 + lines / _LINES_FOR_ONE_KIND
 
 
+def _is_aside(codebase: Codebase, path: str) -> bool:
+    """Tests, examples, scripts and migrations are seldom held to their types."""
+    is_migration = not {"migrations", "alembic"}.isdisjoint(path.split("/"))
+    return is_migration or is_test_code(path) or is_tooling(codebase, path)
+
+
 @remembered
 def _sample(scan: Scan) -> list[str]:
     """The changed files and what they import, as far as the base has them."""
@@ -48,8 +53,11 @@ def _sample(scan: Scan) -> list[str]:
     lines = 0
     changed = [path for path in scan.code if path in scan.change.changed and not is_test_code(path)]
     for path in filter(None, map(scan.change.old_path, reached(scan.head, changed))):
-        is_aside = is_test_code(path) or is_tooling(scan.base, path)
-        if lines < _SAMPLED_LINES and len(sample) < _SAMPLED_FILES and not is_aside:
+        if (
+            lines < _SAMPLED_LINES
+            and len(sample) < _SAMPLED_FILES
+            and not _is_aside(scan.base, path)
+        ):
             sample.append(path)
             lines += scan.base.text(path).count("\n")
     scan.checker.diagnostics(scan.base, sample)

@@ -147,6 +147,7 @@ def bad_operation(case: Case, at: Finding) -> Finding | None:
 def wrong_type(case: Case, at: Finding) -> Finding | None:
     is_guess = case.found.is_partly_unknown or any("<class" in text for text in case.found.types)
     is_guess |= case.found.says("assignable to attribute `\\w+` of type `(Literal|None`)")
+    is_guess |= case.found.code == "unsupported-operator" and not raises(case)
     is_mixed_in = case.class_names == ["self"]  # It may count on a fellow base.
     return None if is_guess or is_mixed_in else at.rated("inferred")
 
