@@ -66,6 +66,13 @@ def findings_in_a_class(size: int) -> Diff:
     return {"m.py": text}, {"m.py": text.replace("x = 1", "y = 1")}
 
 
+def long_function(size: int) -> Diff:
+    """One function that sets, tests and uses ever more variables."""
+    step = "    v{0} = x.get({0})\n    if v{0} is None:\n        return 0\n    x = v{0}.rest\n"
+    text = "def f(x):\n" + "".join(map(step.format, range(size)))
+    return {"m.py": text}, {"m.py": f"{text}    return ghost\n"}
+
+
 def subclasses(size: int) -> Diff:
     """Subclasses that use a member which their base loses."""
     child = "from core import Base\nclass C{}(Base):\n    def g(self):\n        return self.f()\n"
@@ -74,8 +81,8 @@ def subclasses(size: int) -> Diff:
     return files | {"core.py": base}, {"core.py": base.replace("f(", "h(")}
 
 
-_SHAPES = knot, hub, ring, importers, method_callers, findings, findings_in_a_class, subclasses
-SHAPES = {shape.__name__: shape for shape in _SHAPES}
+_SHAPES = knot, hub, ring, importers, method_callers, findings, findings_in_a_class
+SHAPES = {shape.__name__: shape for shape in (*_SHAPES, long_function, subclasses)}
 
 
 def scan_shape(name: str, size: int) -> int:

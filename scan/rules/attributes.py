@@ -68,7 +68,9 @@ def of_class(case: Case, _: Finding) -> Finding | None:
     if any(has_foreign_base(head, kin) for kin in family if kin not in own):
         return None
     if (found := _missing_from(at, classes[0], family)) is None:
-        return None
+        # It still runs on those subclasses that have the name, which a rename may have missed.
+        found = _missing_from(at, classes[0], own) if dotted(receiver) != "super" else None
+        return found.rated("inferred") if found and case.scan.alteration(found.subjects) else None
     if dotted(receiver) != "super":
         found = replace(found, question=about_class(head, classes[0], at.name))
     setters = stores(head, at.name)

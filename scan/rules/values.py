@@ -80,7 +80,7 @@ def unguarded_none(case: Case, at: Finding) -> Finding | None:
         return replace(at, message=message, certainty="likely", subjects=case.subjects(value))
     # To ty, an attribute that starts as None, or is filled from outside, may always be None.
     is_guess = isinstance(case.origin(value), ast.Attribute) and (
-        case.is_whole or case.found.is_partly_unknown
+        case.found.types == ["None"] or case.found.is_partly_unknown
     )
     if is_guess or _is_global(case, value):
         return None

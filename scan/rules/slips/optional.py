@@ -63,7 +63,7 @@ def _is_exposed(version: Version, use: ast.AST, guard: ast.stmt) -> bool:
     is_chosen = any(n is not statement and line_of(n) >= statement.lineno for n in choices)
     if not is_beside or is_chosen or not can_follow(version, first, last):
         return False
-    between = [n for n in version.step_of if first.lineno <= line_of(n) < last.lineno]
+    between = version.parts_on(range(first.lineno, last.lineno))
     if any(is_binding(node) and last_name(node) in name.split(".") for node in between):
         return False
     # A call may fill an attribute in, or clear it.

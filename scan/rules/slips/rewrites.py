@@ -1,6 +1,7 @@
 """The functions that a diff touched, each in its old and its new version."""
 
 import ast
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,6 +47,14 @@ class Version(Module):
     def step_of(self) -> dict[ast.AST, Step]:
         """For every part of every step."""
         return {part: step for step in self.steps for part in step.parts}
+
+    def parts_on(self, lines: range) -> list[ast.AST]:
+        """Those of the steps that start on these lines."""
+        start, stop = (
+            bisect_left(self.steps, line, key=lambda step: step.node.lineno)
+            for line in (lines.start, lines.stop)
+        )
+        return [part for step in self.steps[start:stop] for part in step.parts]
 
 
 @dataclass(frozen=True, eq=False)
