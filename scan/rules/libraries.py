@@ -207,7 +207,10 @@ def _proof(case: Case, kind: str) -> Proves:
     if is_in_use(case.head, name) or (kind in VALUE_TYPES and _is_built_in(name)):
         return "nothing"
     is_exact = isinstance(made, ast.Call) and outside_name(case, made.func)[-1:] == [kind]
-    if isinstance(made, ast.Attribute):  # Its owner may hand out something else than it holds.
+    # An attribute's owner may hand out something other than what it holds.
+    if isinstance(made, ast.Attribute) and (
+        _is_built_in(name) or is_familiar(case, rf"\.{name}\b")
+    ):
         return "typo"
     is_called = getattr(case.site.parents[0], "func", None) is case.node and kind not in VALUE_TYPES
     return "crash" if is_exact or is_called or name in _OTHER_LANGUAGES.split() else "typo"
