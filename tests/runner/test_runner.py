@@ -2,8 +2,10 @@ from functools import partial
 
 import pytest
 
-from tests.gate.samples import PATH, TOTAL, WRONG
+from tests.gate.samples import PATH, TOTAL, WRONG, case
 from tests.helpers import ORDERS, SHOP
+from vibebot.checks import run_checks
+from vibebot.checks.tests import run_tests, start_tests
 from vibebot.runner.runner import NoAnswer
 
 
@@ -29,6 +31,18 @@ def test_a_projects_collection_hook_adds_no_file_to_a_trial(workspace_of, python
     files = SHOP | {"tests/conftest.py": hook, "tests/test_broken.py": "raise ImportError\n"}
     runner = workspace_of(files, {}, python=python_with_pytest).runner
     assert runner.trial(runner.change.head, {}, [TOTAL]).passed
+
+
+def test_only_a_real_fix_mends_a_test_that_fails_after_another(workspace_of):
+    tests = {"test_a.py": case("assert m.get(1) == 1", "assert m.get(2) == 2", top="import m")}
+    good, leaky = (
+        "def get(k):\n    return k\n",
+        "def get(k, a={}):\n    return a.setdefault(0, k)\n",
+    )
+    workspace = workspace_of(tests | {"m.py": good}, {"m.py": leaky})
+    (failure,) = run_checks(workspace, workspace.change, [start_tests, run_tests]).tests.failures
+    mends = partial(workspace.runner.mends, workspace.change.head, failure=failure)
+    assert [mends({"m.py": text.encode()}) for text in (leaky, good)] == [False, True]
 
 
 def test_tests_reaching(workspace_of):

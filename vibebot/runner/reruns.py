@@ -199,15 +199,16 @@ def _confirm(
     runner: Runner, codebase: Codebase, request: Request, run: Run, first: list[Result]
 ) -> Batch:
     """Repeat the failed tests, and correct their results in `run` to match."""
-    near = in_their_files(request, first) if request.scout else alone(runner)
-    near = replace(near, timeout=min(near.timeout, _STALL_SECONDS)) if run.stalled else near
-    session = near if request.scout else _plain(request)
+    limit = min(request.timeout, _STALL_SECONDS) if run.stalled else request.timeout
+    near = replace(alone(runner), timeout=limit)
+    session = in_their_files(request, first) if request.scout else _plain(request)
     repeat = partial(_repeat, runner, codebase, session)
-    # What failed under a slow tracer has to fail without one too.
-    tests = [result for result in first if not result.test.endswith(EXIT)]
-    failing = repeat(
-        near, tests, 1 + run.slowed, migrate=request.quick_database and not run.stalled
-    )
+    if request.scout:  # It has to fail as it would for the user: in order, migrated and untraced.
+        faithful = replace(session, timeout=limit, quick_database=run.stalled)
+        failing = repeat(faithful, first, 1, trace=())
+        failing |= repeat(near, [each.result for each in failing.values()], 1)
+    else:  # What failed under a slow tracer has to fail without one too.
+        failing = repeat(near, [r for r in first if not r.test.endswith(EXIT)], 1 + run.slowed)
     left = [r for r in first if _renamed(runner, r).test not in failing and not r.hung]
     # A test that fails only after others counts too.
     for context, results in () if request.scout else _after_others(request, run, left).items():
@@ -226,6 +227,8 @@ def _confirm(
         test = _renamed(runner, run.results.pop(result.test)).test
         if test in failing:
             batch.failing.append(failing[test])
+            if failing[test].context.targets and not test.endswith(EXIT):
+                runner.contexts[test] = replace(failing[test].context, until=(test,))
             run.results[test] = failing[test].result
         elif result.hung or request.scout or test in by_tracer:  # Our own doing made it fail.
             run.results[test] = Result(test, "passed", seconds=result.seconds)
@@ -256,23 +259,19 @@ def _repeat(
     context: Request,
     failed: list[Result],
     rounds: int,
-    migrate: bool = False,
+    trace: tuple[str, ...] = EVERYTHING,
 ) -> dict[str, Failing]:
-    """Those that fail again in each of the rounds. Only the last one is traced.
-
-    With `migrate`, the first round has a real database, whatever the context.
-    """
+    """Those that fail again in each of the rounds. Only the last one is traced."""
     if not failed:
         return {}
     failed = [_renamed(runner, result) for result in failed]
     tests = [result.test for result in sorted(failed, key=lambda result: result.hung)]
-    request = replace(_asking(context, tests), trace=() if rounds > 1 else EVERYTHING)
-    run = runner.run(codebase, replace(request, quick_database=False) if migrate else request)
+    run = runner.run(codebase, replace(_asking(context, tests), trace=() if rounds > 1 else trace))
     unfinished = run.cut_short or run.problem
     gone = [r for r in failed if r.position not in ("", r.test) and not run.of(r.test)]
     if gone and not unfinished:  # Their ids differ from run to run, as with a uuid in them.
         runner.by_position.update(result.position.rpartition("[")[0] for result in gone)
-        return _repeat(runner, codebase, session, context, failed, rounds, migrate)
+        return _repeat(runner, codebase, session, context, failed, rounds, trace)
     failing = {}
     for first in failed:
         again = run.of(first.test) or (first if unfinished else None)

@@ -31,7 +31,7 @@ from vibebot.scan.source.snapshot import Overlay
 EVERYTHING = ("",)
 _MAX_CRASHES = 5
 _LEAST_SECONDS = 1.0
-_SECONDS_AFTER_A_HANG = 3.0
+_SECONDS_AFTER_A_HANG, _SECONDS_AFTER_OTHERS = 3.0, 10.0
 _SLOWDOWN = 5
 
 
@@ -80,6 +80,8 @@ class Runner:
         if self.cached:
             traces.lend_templates(self.cached, self.workers.templates)
         self._sessions: dict[str, Request] = {}
+        # For each test that fails only after others, the run that shows it.
+        self.contexts: dict[str, Request] = {}
         self.by_position: set[str] = set()
         self.budget = math.inf
         self._known: dict[tuple[Codebase, Request | None], dict[str, Result | None]] = {}
@@ -168,6 +170,11 @@ class Runner:
 
         Many edits make a loop endless, so the wait is a few times the test's own length.
         """
+        if after_others := self.contexts.get(failure.test):  # Alone it would pass with any edit.
+            patched = Codebase(Overlay(files, codebase.snapshot), like=codebase)
+            request = replace(after_others, timeout=_SECONDS_AFTER_OTHERS)
+            result = self.run(patched, request, warm=True).fate(failure.test)
+            return result is not None and result.status == "passed"
         if not failure.hung and failure.path not in self._patience:
             start = time.monotonic()
             self.trial(codebase, {}, [failure.test])

@@ -81,11 +81,14 @@ class Examination:
         """The base is asked first, as that spares the repeats of a failure that is not new."""
         runner, change, tally = self._runner, self._change, Tally()
         failed = [result for result in run.results.values() if result.status == "failed"]
-        news = [result for result in failed if not self._is_known_to_fail(result)]
-        context = reruns.in_their_files(scout, news)
-        before = reruns.earlier(runner, change, [Failing(r, context, context, {}) for r in news])
-        cleared = (r for r in failed if r not in news or reruns.is_no_worse(r, before[r.test]))
-        for result in cleared:
+        doubtful = [result for result in failed if not self._is_known_to_fail(result)]
+        cleared = [result for result in failed if result not in doubtful]
+        # One that fails there alone may only lack the tests before it.
+        for context in (reruns.alone(runner), reruns.in_their_files(scout, doubtful)):
+            asked = [Failing(result, context, context, {}) for result in doubtful]
+            before = reruns.earlier(runner, change, asked)
+            doubtful = [r for r in doubtful if reruns.is_no_worse(r, before[r.test])]
+        for result in (*cleared, *doubtful):
             tally.excused[result.test] = signature(result)
             tally.results[result.test] = run.results.pop(result.test)
         if run.stuck and self._may_hang(run.stuck, run.silence):

@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 # Seconds for the tests beyond the nearest file: once many have executed the edit, and otherwise.
 _WELL_TRIED_SECONDS, _LITTLE_TRIED_SECONDS = 0.4, 1.5
-_MANY_WITNESSES = 10
+_MANY_WITNESSES, _MANY_FAILURES = 10, 5
 
 
 class Scout:
@@ -19,7 +19,7 @@ class Scout:
         self._request = request
         self._nearest = ""
         self._seconds = self._seconds_beyond = 0.0
-        self._witnesses = 0
+        self._witnesses = self._failures = 0
 
     def order(self, found: "Sequence[tuple[str, T]]") -> "list[tuple[str, T]]":
         """The nearest file, the likely tests of the others, and then the rest.
@@ -46,6 +46,9 @@ class Scout:
         self._seconds += result.seconds if self._seconds else 1e-6
         self._seconds_beyond += result.seconds * (file_of(result.test) != self._nearest)
         self._witnesses += _MANY_WITNESSES if result.status == "failed" else bool(result.executed)
+        self._failures += result.status == "failed" and bool(result.executed)
+        if self._failures >= _MANY_FAILURES:  # Each has to be confirmed, while someone waits.
+            return True
         is_well_tried = self._witnesses >= _MANY_WITNESSES
         allowed = _WELL_TRIED_SECONDS if is_well_tried else _LITTLE_TRIED_SECONDS
         return self._seconds > self._request.scout or self._seconds_beyond > allowed
