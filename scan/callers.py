@@ -19,7 +19,7 @@ from vibebot.scan.index.resolver import define, lineage
 from vibebot.scan.index.signatures import initializer
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbol_changes import symbol_changes
-from vibebot.scan.index.symbols import Class, as_class
+from vibebot.scan.index.symbols import Class, Symbol, as_class
 from vibebot.scan.index.variables import assigned
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.memo import remembered
@@ -82,8 +82,14 @@ def exact_class(codebase: Codebase, path: str, value: ast.expr) -> Class | None:
 def callee_of(scan: Scan, path: str, call: ast.Call) -> Callee | None:
     """The project's function, method or `__init__`, if there is just one that it can be."""
     head = scan.head
-    if cls := as_class(head, define(head, path, call.func)) if last_name(call) else None:
-        return _constructor(head, cls) if not isinstance(call.func, ast.Call) else None
+    is_named = isinstance(call.func, ast.Name | ast.Attribute)
+    meaning = define(head, path, call.func) if is_named else ""
+    if cls := as_class(head, meaning):
+        return _constructor(head, cls)
+    # Following the imports is quicker than asking ty, and enough for a plain function.
+    plain = meaning.node(head) if isinstance(meaning, Symbol) and not meaning.owner.name else None
+    if isinstance(plain, Function):
+        return Callee(meaning[0], plain)
     places = definitions(scan, path, call.func)
     found = [(place.path, site) for place in places if (site := defined_at(head, place))]
     # Beside a decorated function, ty names the wrapper that stands in for it.
