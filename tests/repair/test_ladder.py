@@ -160,6 +160,19 @@ def test_deleted_line_is_blamed_at_the_gap(repo):
     assert errors(report) == [("test-failure", PATH, 6)]
 
 
+def test_a_test_that_fails_only_after_another_gets_no_wrong_fix(repo):
+    tests = {
+        f"tests/test_{n}.py": a_test("from shop.calc import get", f"assert get({n}) == {n * 2}")
+        for n in (1, 5)
+    }
+    calc = "CACHE = {}\ndef get(k):\n    return k * 2\n"
+    cached = calc.replace("k * 2", "CACHE.setdefault('k', k * 2)")
+    repo.commit(SHOP | tests | {"shop/calc.py": calc}).stage({"shop/calc.py": cached})
+    report = repo.review("--no-model")
+    assert report["tests"]["status"] == "failed"
+    assert all("setdefault(k, " in each["patch"] for each in report["suggestions"])
+
+
 def test_data_file_is_blamed(repo):
     test = a_test(
         "import pathlib", "self.assertIn('20', pathlib.Path('shop/rate.txt').read_text())"

@@ -117,7 +117,7 @@ def _candidates(problem: Problem, base: Base) -> list[_Candidate]:
     distinct: dict[tuple[str, int], _Candidate] = {}
     for candidate in sorted(found, key=lambda candidate: candidate.cost):
         distinct.setdefault((candidate.path, hash(candidate.text)), candidate)
-    return list(distinct.values())
+    return [each for each in distinct.values() if each.text != each.source.text]
 
 
 def _candidates_in(problem: Problem, path: str, base: Base) -> Iterator[_Candidate]:

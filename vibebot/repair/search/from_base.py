@@ -79,7 +79,8 @@ class Base:
                 texts = others
             else:
                 texts[path] = _reduced(head, texts[path], path, others, holds)
-        return texts
+        # A test that fails only after others passes here with nothing taken back.
+        return {path: text for path, text in texts.items() if text != self.edits[path].after.text}
 
     def files(self, texts: Mapping[str, str]) -> dict[str, bytes]:
         return {path: self.edits[path].after.source.encode(texts[path]) for path in texts}
