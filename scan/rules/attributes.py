@@ -78,13 +78,18 @@ def of_class(case: Case, _: Finding) -> Finding | None:
     if (alteration := case.scan.alteration(found.subjects)) and alteration.gone:
         if not all(case.scan.is_old(path, line) for path, line, _ in setters):
             return None
-        return _unproven(found, "likely") if others or _is_remade_anew(case, own) else found
+        if not (others or _is_remade_anew(case, own)):
+            return found
+        # Importing does not show what an instance is given by computed names.
+        return None if is_filled(head, own) else _unproven(found, "likely")
     if setters or (not heirs and _is_for_subclassing(head, own, receiver)):
         return None
+    # A subclass that a call makes may bring data of its own, but hardly a method.
     is_own = dotted(receiver) in ("self", "cls", "super")
+    is_called = getattr(case.site.parents[0], "func", None) is case.node
     if case.found.union:
         return None if case.found.is_partly_unknown else found.rated("inferred")
-    return _never_there(case, found, own, is_exact or (is_own and not heirs))
+    return _never_there(case, found, own, is_exact or (is_own and (is_called or not heirs)))
 
 
 def lost_field(case: Case) -> tuple[Subject, ...]:
@@ -104,7 +109,7 @@ def missing_from_class(codebase: Codebase, at: Finding, cls: Class) -> Finding |
     family = lineage(codebase, [cls])
     is_closed = not any(has_foreign_base(codebase, kin) for kin in family)
     found = _missing_from(at, cls, family) if is_closed else None
-    is_open = family[-1].node.bases or is_remade(family) or _is_filled(codebase, family)
+    is_open = family[-1].node.bases or is_remade(family) or is_filled(codebase, family)
     return found.rated("doubtful") if found and (is_open or stores(codebase, at.name)) else found
 
 
@@ -147,7 +152,7 @@ def _never_there(case: Case, found: Finding, own: list[Class], is_known: bool) -
     is_called = getattr(case.site.parents[0], "func", None) is case.node
     if not any(kin.members for kin in own) and not any(kin.node.bases for kin in own):
         return None  # a bag, for others to fill
-    if not is_called and (_is_filled(head, own) or _is_handed_out(case, own)):
+    if not is_called and (is_filled(head, own) or _is_handed_out(case, own)):
         is_typo = dotted(case.operands[0]) == "self" and near_names(name, own[0].members)
         return found.rated("likely") if is_typo else None
     is_open = is_remade(own) or any(has_foreign_base(head, kin) for kin in own)
@@ -212,7 +217,7 @@ def _classes_of(case: Case, value: ast.expr) -> list[Class]:
     return _in_reach(case.head, case.path, class_name(types[0])) if len(types) == 1 else []
 
 
-def _is_filled(codebase: Codebase, family: list[Class]) -> bool:
+def is_filled(codebase: Codebase, family: list[Class]) -> bool:
     """Whether the classes set attributes by computed names."""
     lines = ((read_module(codebase, kin.path).source.lines, extent(kin.node)) for kin in family)
     return any(_FILLS.search("\n".join(text[at.start - 1 : at.stop - 1])) for text, at in lines)

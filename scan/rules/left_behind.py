@@ -24,7 +24,7 @@ from vibebot.scan.index.symbol_changes import SymbolChange
 from vibebot.scan.index.symbols import Class, Symbol, named
 from vibebot.scan.question import about_class
 from vibebot.scan.rule import Rule
-from vibebot.scan.rules.attributes import MISSING_ATTRIBUTE
+from vibebot.scan.rules.attributes import MISSING_ATTRIBUTE, is_filled
 from vibebot.scan.source.codebase import is_test_code
 
 Use = tuple[str, ast.Attribute]
@@ -57,6 +57,8 @@ def _judged(scan: Scan, cls: Class, alteration: SymbolChange, uses: list[Use]) -
     is_foreign = any(has_foreign_base(head, kin) for kin in own)
     if any(scan.is_touched(path, hook.lineno) for path, hook in hooks):
         return  # It may have been taught the old name.
+    if is_filled(head, own) and not isinstance(alteration.old, Function):
+        return  # It may now be set by a computed name.
     known = [use for use in uses if _led_to(scan, cls, *use)] if hooks or is_foreign else []
     for path, node in uses:
         certainty = "likely" if (path, node) in known else resemblance(head, path, node, cls)
