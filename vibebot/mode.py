@@ -13,14 +13,15 @@ class Mode:
     """A mode that `runs_code` imports the project and tries its likeliest tests.
 
     With `whole_tests` it runs all that reach the change, and so can give a pass.
-    `blame_seconds` is the time for finding the line that broke a test, and `proof_seconds` that
-    for all the runs that prove fixes.
+    `load_seconds` is the time for importing one side, `blame_seconds` that for finding the line
+    that broke a test, and `proof_seconds` that for all the runs that prove fixes.
     One that `needs_ty` stops if ty does not work. A commit goes ahead, with a remark.
     """
 
     runs_code: bool = True
     whole_tests: bool = True
     repairers: tuple[Repairer, ...] = ()
+    load_seconds: float = 60
     blame_seconds: float = 20
     proof_seconds: float = math.inf
     needs_ty: bool = True
@@ -33,7 +34,12 @@ class Mode:
 MODES: dict[ModeName, Mode] = {
     "scan-only": Mode(runs_code=False, whole_tests=False),
     "quick": Mode(
-        whole_tests=False, repairers=("rules",), blame_seconds=2, proof_seconds=10, needs_ty=False
+        whole_tests=False,
+        repairers=("rules",),
+        load_seconds=10,
+        blame_seconds=2,
+        proof_seconds=10,
+        needs_ty=False,
     ),
     "no-model": Mode(repairers=("rules", "search", "split")),
     "full": Mode(repairers=("rules", "search", "model", "split")),

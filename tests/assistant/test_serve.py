@@ -54,7 +54,7 @@ def test_tasks_are_answered_in_markdown_and_change_no_file(shop):
         tasks = ("review src/orders.py", "who calls calc?", "/apply")
         with ThreadPoolExecutor() as pool:
             review, callers, refusal = pool.map(lambda task: ask(client, task), tasks)
-        assert "**Error** `src/orders.py:15`" in review
+        assert "**Error 1** `src/orders.py:15`" in review
         assert "\nsrc/orders.py:9:     return calc(" in callers
         assert refusal.startswith("vibebot: cannot tell")
         for task in ("open a pull request", "merge pull request 12"):

@@ -38,7 +38,7 @@ def test_stopped_commit_of_unstaged_files_is_applied_and_committed(hooked, which
 def test_push_is_reviewed_with_its_tests(hooked, tmp_path):
     hooked.git("remote", "add", "origin", Repo.init(tmp_path / "origin", "--bare").path)
     assert git(hooked, "push", "origin", "main", "main:spare").returncode == 0
-    hooked.commit({PATH: ORDERS.replace(">= 50", "> 50")})
+    hooked.stage({PATH: ORDERS.replace(">= 50", "> 50")}).git("commit", "--no-verify", "-m", "Slip")
     for refspec in ("main", "main:new-branch"):
         pushed = git(hooked, "push", "origin", refspec)
         assert pushed.returncode == 1 and "test_ships_free" in pushed.stdout

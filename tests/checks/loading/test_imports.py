@@ -1,9 +1,10 @@
 import socket
 import sys
+from dataclasses import replace
 
 import pytest
 
-from vibebot.checks import loading
+from vibebot.mode import MODES
 
 PACKAGE = {"kit/__init__.py": "", "kit/core.py": "SIZE = 1\n"}
 DATACLASSES = """
@@ -115,7 +116,7 @@ def test_another_python_than_the_declared_one_proves_nothing(expect):
 
 
 def test_a_module_that_never_ends_is_given_up(expect, monkeypatch):
-    monkeypatch.setattr(loading, "SECONDS", 0.2)
+    monkeypatch.setitem(MODES, "full", replace(MODES["full"], load_seconds=0.6))
     expect(PACKAGE, {"kit/core.py": "while True: ...\n"}, ["kit/core.py"])
 
 

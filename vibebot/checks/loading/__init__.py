@@ -19,7 +19,6 @@ from vibebot.workspace import Workspace, with_flags
 if TYPE_CHECKING:
     from vibebot.runner.runner import Runner
 
-SECONDS = 20
 # These read the same strings without Django, so a `noqa` for one of them holds here too.
 _STATIC_TWINS = ("stale-url-name", "stale-template", "stale-lookup", "stale-model")
 
@@ -31,8 +30,7 @@ def load_changed_code(workspace: Workspace, checked: Checked) -> Checked:
         return checked
     from vibebot.checks.loading.plan import plans
 
-    seconds = SECONDS * (3 if workspace.options.does.whole_tests else 1)
-    wanted = list(plans(change, settings, workspace.in_scope, seconds))
+    wanted = list(plans(change, settings, workspace.in_scope, workspace.options.does.load_seconds))
     if not wanted:
         return checked
     from vibebot.checks.loading.verdict import Verdict

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from vibebot.checks.loading import SECONDS, sealed_runner
+from vibebot.checks.loading import sealed_runner
 from vibebot.checks.loading.plan import is_loadable, plans
 from vibebot.checks.loading.verdict import Verdict
 from vibebot.runner.runner import NoAnswer
@@ -13,7 +13,8 @@ from vibebot.workspace import Workspace
 def shown_by_imports(workspace: Workspace, split: Change, paths: Collection[str]) -> str:
     """What was shown, or "" unless each of `paths` imports after the split."""
     runner = sealed_runner(workspace)
-    plan = next(plans(split, workspace.settings, workspace.in_scope, SECONDS), None)
+    seconds = workspace.options.does.load_seconds
+    plan = next(plans(split, workspace.settings, workspace.in_scope, seconds), None)
     may_run = all(is_loadable(split.head, path) for path in paths)
     if not (plan and may_run and runner.workers.isolation.stops_drivers):
         return ""
