@@ -51,16 +51,16 @@ def mistakes(project: Project, checker: str | None, seconds: float) -> None:
     """Count the mistakes that are blocked."""
     listed = tomllib.loads(Path(__file__).with_name("mistakes.toml").read_text())
     cases = listed[project.checkout.name]["mistakes"]
+    project.git("checkout", "--detach", listed[project.checkout.name]["commit"])
     package = cases[0][1].partition("/")[0]
     project.configure(f"tests = {{ quick-seconds = {seconds} }}")
     before = _errors(project, checker, package) if checker else Counter()
 
-    def measure(kind: str, path: str, old: str, new: str) -> Row:
+    def measure(kind: str, path: str, start: int, end: int, new: str) -> Row:
         text = (project.checkout / path).read_text()
-        assert old in text, f"{path} lacks {old!r}"
         for traces in project.results.glob("cache/tests/*/traces"):
             traces.unlink()
-        with project.edited(path, text.replace(old, new, 1).encode()):
+        with project.edited(path, (text[:start] + new + text[end:]).encode()):
             if checker:
                 return {"kind": kind, "errors": list(_errors(project, checker, package) - before)}
             review = project.review("--quick")
