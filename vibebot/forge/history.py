@@ -9,8 +9,6 @@ from vibebot.forge.marker import Ignored, Known, Marker
 from vibebot.report.entries import Entry, entries_of
 from vibebot.report.types import Report
 
-_HIDING = ("syntax-error", "conflict-marker")
-
 
 @dataclass(frozen=True)
 class History:
@@ -91,7 +89,7 @@ def _limits(report: Report) -> tuple[str, ...]:
 def _was_rechecked(known: Known, report: Report) -> bool:
     """Whether this review would have found it. A test that meets another error shows only that."""
     unread = {each.path for each in report.skipped}
-    unread.update(found.path for found in report.findings if found.rule in _HIDING)
+    unread.update(f.path for f in report.findings if f.rule in ("syntax-error", "conflict-marker"))
     if known.path in unread or not set(known.limits).issuperset(_limits(report)):
         return False
     tests = report.tests
