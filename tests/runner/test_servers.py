@@ -183,3 +183,13 @@ def test_settings_in_the_home_folder_count_too(tmp_path, monkeypatch, path):
     (tmp_path / ".config/shop.ini").write_text("database = testing")
     code = [Overlay(as_bytes({"a.py": f"import psycopg\nread({path})\n"}))]
     assert pointing_at_servers({}, None, [], code, False) == [("", "~/.config/shop.ini")]
+
+
+def test_once_a_server_is_allowed_any_setting_that_the_code_looks_up_counts(tmp_path):
+    (tmp_path / ".env").write_text("SHARD=two\n")
+    reads = "os.environ.get('TARGET'), os.getenv('SHARD'), os.environ['TERM'], env('API_KEY')"
+    code = [Overlay(as_bytes({"a.py": f"{reads}, 'UNREAD'"}))]
+    variables = dict.fromkeys(["TARGET", "TERM", "API_KEY", "UNREAD"], "blue")
+    found = pointing_at_servers(variables, tmp_path, [".env"], code, True)
+    assert [each.name for each in found] == ["TARGET", ".env"]
+    assert pointing_at_servers(variables, tmp_path, [".env"], code, False) == []

@@ -6,7 +6,7 @@ and child programs read their settings unseen, so this is decided before anythin
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
@@ -31,8 +31,10 @@ _SERVER_VALUE = re.compile(r"\w://|^[\w.-]+:\d{2,5}$|\.sock$|^(\w+_)?test(ing)?(
 _OF_TOOLS = """
     _ PWD OLDPWD *_PROXY VIRTUAL_ENV* CONDA_* MAMBA_* PYTHON* PYTEST_* PIP_* UV_* NPM_* TOX_*
     HATCH_* POETRY_* PIPENV_* PDM_* PIXI_* PRE_COMMIT* VIBEBOT_* GIT_* GITHUB_* RUNNER_* CI_*
-    SSH_* XDG_*
+    SSH_* XDG_* TERM* COLUMNS LINES *COLOR* SHELL SHLVL EDITOR VISUAL PAGER LESS* BROWSER DISPLAY
 """
+# Without one of these a server refuses the tests, but they do not go to another.
+_CREDENTIALS = "*KEY* *TOKEN* *SECRET* *PASSWORD*"
 _DOTENV = ".env .env.* *.env .flaskenv"
 _LOADED_UNASKED = ".env .env.local .env.test* .flaskenv"
 _SETTINGS = (".toml", ".ini", ".cfg", ".conf", ".yaml", ".yml")
@@ -64,16 +66,27 @@ def pointing_at_servers(
 ) -> list[Withheld]:
     """Those of the withheld `variables` and `left_out` paths that `code` may take a server from.
 
-    `uses_server` says that the user has allowed one, so some driver is at work.
+    `uses_server` says that the user has allowed one, so some driver is at work. Any variable that
+    the code looks up then counts, since `TARGET=blue` can choose a database too.
     """
-    names = [name for name, value in variables.items() if _points_at_server(name, value)]
-    files = dict(_settings_files(top, left_out)) if top else {}
+
+    def counts(name: str, value: str) -> bool:
+        is_setting = not _fits(name.upper(), f"{_OF_TOOLS} {_CREDENTIALS}")
+        return _points_at_server(name, value) or (is_allowed and is_setting)
+
+    is_allowed = uses_server
+    names = [name for name, value in variables.items() if counts(name, value)]
+    files = dict(_settings_files(top, left_out, counts)) if top else {}
     words = {*names, *(word for file, pairs in files.items() for word in (_spelt(file), *pairs))}
     words |= {*_DRIVERS, "environ", "BaseSettings", "_prefix", "expanduser", "home()"}
     text = _text_with(words, code)
     uses_server = uses_server or any(driver in text for driver in _DRIVERS)
 
     def is_read(name: str, value: str) -> bool:
+        if not _points_at_server(name, value):
+            return bool(
+                re.search(rf"""(?i:env|config)[\w.]*[(\[]\s*["']{re.escape(name)}["']""", text)
+            )
         return _is_named(name, text) or (uses_server and _is_database(name, value))
 
     found = [Withheld("pass-env", name) for name in sorted(names) if is_read(name, variables[name])]
@@ -115,7 +128,7 @@ def _is_named(name: str, text: str) -> bool:
 
 
 def _settings_files(
-    top: Path, left_out: Sequence[str]
+    top: Path, left_out: Sequence[str], counts: Callable[[str, str], bool]
 ) -> Iterator[tuple[PurePosixPath, dict[str, str]]]:
     """Each with its entries that point at a server. A folder is looked into, one level deep."""
     paths = list(map(PurePosixPath, left_out))
@@ -125,17 +138,18 @@ def _settings_files(
     for path in paths:
         is_settings = _fits(path.name, _DOTENV) or path.suffix in (*_SETTINGS, ".json", ".py")
         is_plain = path.suffix in ("", ".txt") and str(path) in left_out
-        if (is_settings or is_plain) and (found := _entries(top / path)):
+        wanted = counts if _fits(path.name, _DOTENV) else _points_at_server
+        if (is_settings or is_plain) and (found := _entries(top / path, wanted)):
             yield path, found
 
 
-def _entries(file: Path) -> dict[str, str]:
+def _entries(file: Path, wanted: Callable[[str, str], bool] = _points_at_server) -> dict[str, str]:
     """Those that point at a server. A file that holds a bare value is named for it."""
     with suppress(OSError):
         if file.is_file() and file.stat().st_size < _LARGEST:
             text = file.read_text(errors="replace")
             pairs = _PAIR.findall(text) or [(file.stem.lstrip("."), text.strip())]
-            return {key: value for key, value in pairs if _points_at_server(key, value)}
+            return {key: value for key, value in pairs if wanted(key, value)}
     return {}
 
 
