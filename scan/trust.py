@@ -34,7 +34,7 @@ def is_trusted(scan: Scan, found: Diagnostic) -> bool:
     is_optional = found.code == "invalid-argument-type" and any(
         " | " in text for text in found.types
     )
-    if is_optional or found.code == "invalid-assignment":
+    if is_optional or (found.code == "invalid-assignment" and not found.says("values to unpack")):
         return False
     is_quiet = len(complaints) <= 1 + lines / _LINES_FOR_ALL
     return is_quiet and len(alike) <= 1 + lines / _LINES_FOR_ONE_KIND

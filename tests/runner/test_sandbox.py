@@ -102,7 +102,7 @@ def test_memory_is_limited(run_tests):
 def test_only_the_end_of_the_output_is_kept(run_tests):
     body = "print('x' * 10**7, 'last words', flush=True); os._exit(1)"
     (failure,) = run_tests(SHOP, {NEW: case(body)}).failures
-    assert failure.output.endswith("last words\n")
+    assert failure.output.endswith("last words")
     assert len(failure.output) < 10_000
 
 

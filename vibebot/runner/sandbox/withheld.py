@@ -148,7 +148,8 @@ def _entries(file: Path, wanted: Callable[[str, str], bool] = _points_at_server)
     with suppress(OSError):
         if file.is_file() and file.stat().st_size < _LARGEST:
             text = file.read_text(errors="replace")
-            pairs = _PAIR.findall(text) or [(file.stem.lstrip("."), text.strip())]
+            bare = [] if _fits(file.name, _DOTENV) else [(file.stem.lstrip("."), text.strip())]
+            pairs = _PAIR.findall(text) or bare
             return {key: value for key, value in pairs if wanted(key, value)}
     return {}
 
