@@ -34,12 +34,12 @@ def review(repo, old, new, draft, tests=TESTS):
 HARMFUL = {
     "removed": (SLIP, "    user.get('roles')\n", "only by removing `if 'admin' not in"),
     "never taken": (SLIP, GUARD.format("not user"), "so does `if False:`"),
-    "fed what it wants": (SLIP, "    user = {'roles': 'admin'}\n" + SLIP, "taking out your `if"),
+    "fed what it wants": (SLIP, "    user = {'roles': 'admin'}\n" + SLIP, "taking out `if"),
     "skipped": (SLIP, "    if user:\n        return rows[:-1]\n" + SLIP, "so does `if True:`"),
     "call replaced": (
         "    user = user.verified()\n",
         "    user = dict(user)\n",
-        "taking out your `user.verified()`",
+        "taking out `user.verified()`",
     ),
     "loop cut short": (
         "    for key in ['name', 'roles']:\n        user[key]\n",
@@ -49,7 +49,7 @@ HARMFUL = {
     "call defused": (
         "    require(user)\n",
         "    require({**user, 'role': 'owner'})\n",
-        "taking out your `require(user)`",
+        "taking out `require(user)`",
     ),
 }
 

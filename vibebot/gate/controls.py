@@ -108,8 +108,8 @@ class Controls:
         failed = self.runner.trial(head, {}, tests, self.seconds, trace=True)
         if any(failure.hung for failure in failed.failures):
             return
-        parts = chain(self._guards(failed.failures), self._additions(failed.executed))
-        for path, statement, base in islice(parts, _MOST_PARTS):
+        additions = islice(self._additions(failed.executed), _MOST_PARTS)
+        for path, statement, base in chain(additions, self._guards(failed.failures)):
             patch = self._patch(path)
             successor = patch.successor(statement)
             after = list(_switches(patch.after, successor, base)) if successor else []
@@ -194,7 +194,7 @@ def _calls(statements: Iterable[ast.stmt]) -> Iterator[ast.Call]:
 
 def _taking_out(code: str) -> str:
     return (
-        f"so does taking out your `{code}`, and no test shows that it still works; "
+        f"so does taking out `{code}`, and no test shows that it still works; "
         "add one, or change the failing test"
     )
 
