@@ -30,6 +30,7 @@ LOST = {
     "lock": ("with user.lock:\n    rows.pop()", "rows.pop()", "with user.lock:"),
     "assertion": ("assert user.ok\nreturn 1", "print(user.ok)\nreturn 1", "assert"),
     "call": ("authorise(user)\nreturn 1", "print(user)\nreturn 1", "authorise(user)"),
+    "setter": ("user.set_level(user.level, 1)", "user.level += 1", "set_level"),
     "store": ("user.seen = True\nreturn 1", "return 2", "user.seen"),
     "bare deletion": ("rows = clean(rows)\nn = 1\nreturn rows", "n = 1\nreturn rows", "clean"),
 }

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import product
 
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import extent
+from vibebot.scan.index.nodes import extent, last_name
 from vibebot.scan.source.line_map import LineMap
 from vibebot.scan.source.text import Source
 
@@ -75,6 +75,8 @@ class StatementMap:
             # Two calls with the same arguments are alike as text, whatever they do.
             callees = SequenceMatcher(None, _first_word(was), _first_word(now)).ratio()
             return ratio * (callees >= _ALIKE or _METHOD.sub("", was) == _METHOD.sub("", now))
+        if isinstance(old, ast.Expr) and last_name(old.value) not in now:
+            return 0  # What it called is called no more, and may have had checks of its own.
         # The first word is a keyword such as `return`, or what is assigned to.
         is_edit = ratio >= _ALIKE or was in now or _first_word(was) == _first_word(now)
         return ratio * is_edit
