@@ -77,7 +77,7 @@ def test_asks_for_variables_then_files_then_ports_and_only_once(project, needy):
     ]
     assert asked == sorted(asked)
     wanted = {
-        "pass-env": ["SHOP_KEY", "SHOP_MODE"],
+        "pass-env": ["SHOP_MODE", "SHOP_KEY"],
         "files": [".env", "rates.csv"],
         "ports": [needy],
     }
