@@ -45,7 +45,7 @@ def _refuse_new_errors(
     options = Options(UNCHANGED_DISK, "scan-only", cwd, start=disk)
     with open_workspace(options, repository) as workspace:
         checked = run_checks(workspace, workspace.change.patched(written), STATIC)
-    for found in (each for each in checked.findings if each.severity == "error"):
+    if found := next((each for each in checked.findings if each.severity == "error"), None):
         raise CannotRun(
             f"the files have changed since the review, and the patch would now break "
             f"{found.path}:{found.line} ({found.message.rstrip('.')}), so nothing was changed; "

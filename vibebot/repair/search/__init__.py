@@ -116,8 +116,9 @@ def _candidates(problem: Problem, base: Base) -> list[_Candidate]:
     found = (candidate for path in paths for candidate in _candidates_in(problem, path, base))
     distinct: dict[tuple[str, int], _Candidate] = {}
     for candidate in sorted(found, key=lambda candidate: candidate.cost):
-        distinct.setdefault((candidate.path, hash(candidate.text)), candidate)
-    return [each for each in distinct.values() if each.text != each.source.text]
+        if (text := candidate.text) != candidate.source.text:
+            distinct.setdefault((candidate.path, hash(text)), candidate)
+    return list(distinct.values())
 
 
 def _candidates_in(problem: Problem, path: str, base: Base) -> Iterator[_Candidate]:
