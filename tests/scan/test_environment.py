@@ -94,8 +94,8 @@ def test_vibebots_own_environment_counts_only_if_the_user_chose_it(codebase):
     assert codebase(NEEDS_YAML, PATH=f"{sys.prefix}/bin").environment_of("a.py") is None
     real = codebase({}, python=sys.executable).environment_of("a.py")
     assert real.python == sys.version_info.minor
-    assert [found.name for found in real.providers("git.cmd")] == ["gitpython"]
-    assert "gitdb" in {wanted.name for wanted in real.distributions["gitpython"].requires}
+    assert [found.name for found in real.providers("yaml.loader")] == ["pyyaml"]
+    assert "httpcore" in {wanted.name for wanted in real.distributions["httpx"].requires}
 
 
 def test_modules_and_who_provides_them(codebase, tmp_path):

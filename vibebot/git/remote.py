@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
-from vibebot.git.repository import Repository, require_git
+from vibebot.git.repository import Repository, git
 from vibebot.workdir import private_workdir
 
 
@@ -65,6 +65,6 @@ def open_scratch(remote: Remote, like: str) -> Iterator[Connection]:
     with private_workdir() as workdir:
         folder = workdir / "scratch.git"
         algorithm = "sha256" if len(like) == 64 else "sha1"
-        require_git(workdir).init("--quiet", "--bare", f"--object-format={algorithm}", str(folder))
+        git(workdir, "init", "--quiet", "--bare", f"--object-format={algorithm}", str(folder))
         with closing(Repository(folder, workdir, git_dir=folder)) as repository:
             yield Connection(repository, remote)

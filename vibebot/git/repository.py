@@ -2,20 +2,17 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from subprocess import PIPE, Popen
-from typing import IO, TYPE_CHECKING, Any, cast
+from typing import IO
 
 from vibebot.errors import CannotRun
-from vibebot.masking import Secrets
 from vibebot.workdir import private_workdir
-
-if TYPE_CHECKING:
-    from git import Git
 
 # Run no program of the user's, wait for a second vibebot, and keep patches in the plain form.
 _OVERRIDES = (
@@ -32,6 +29,8 @@ _ENVIRONMENT = {
     "GIT_LITERAL_PATHSPECS": "0",
     "GIT_NOGLOB_PATHSPECS": "0",
     "GIT_OPTIONAL_LOCKS": "0",
+    "LANGUAGE": "C",  # Some of git's messages are matched, so they have to be in English.
+    "LC_ALL": "C",
 }
 _IDS_PER_PIPE_BUFFER = 200
 
@@ -46,12 +45,40 @@ def open_repository(cwd: Path) -> Iterator["Repository"]:
         yield repository
 
 
-def require_git(cwd: Path) -> "Git":
-    if not shutil.which("git"):  # importing GitPython would fail, at length
-        raise CannotRun("git is not on PATH; install git 2.32 or later")
-    from git import Git
+def git(cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> str:
+    """The output of a command that needs no `Repository`, such as `git init`."""
+    output = _finish(_start(cwd, args, _ENVIRONMENT | dict(env)), args[0], stdin)
+    return os.fsdecode(output).removesuffix("\n")
 
-    return Git(cwd)
+
+def _start(cwd: Path, args: Iterable[str], env: Mapping[str, str]) -> Popen[bytes]:
+    if sys.platform == "win32":  # Or a `git.exe` in the repository under review would be run.
+        os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
+    try:
+        variables = {**os.environ, **env}
+        return Popen(["git", *args], cwd=cwd, env=variables, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+    except FileNotFoundError as error:
+        if error.filename not in ("git", None):
+            raise
+        raise CannotRun("git is not on PATH; install git 2.32 or later") from None
+
+
+def _wait(process: Popen[bytes], stdin: bytes = b"") -> tuple[bytes, bytes]:
+    """git removes its lock files when it is terminated, which a kill would not let it do."""
+    with process:
+        try:
+            return process.communicate(stdin)
+        finally:
+            process.terminate()
+
+
+def _finish(process: Popen[bytes], name: str, stdin: bytes, ok: tuple[int, ...] = (0,)) -> bytes:
+    output, errors = _wait(process, stdin)
+    if process.returncode not in ok:
+        lines = errors.decode(errors="replace").strip().splitlines() or ["no message"]
+        causes = [line for line in lines if line.startswith(("fatal:", "error:"))]
+        raise GitError(f"git {name} failed: {(causes or lines)[0]}")
+    return output
 
 
 def _inherited_paths() -> dict[str, str]:
@@ -64,17 +91,16 @@ class Repository:
     """`root` is None for a bare repository. `prefix` is the current folder, seen from the root."""
 
     def __init__(self, cwd: Path, workdir: Path, git_dir: Path | None = None) -> None:
-        self.workdir = workdir
-        self._git = require_git(cwd)
+        self.workdir, self._cwd = workdir, cwd
         self._env = _ENVIRONMENT | _inherited_paths()
         if git_dir:
             self._env["GIT_DIR"] = str(git_dir)
-        self._readers: dict[str, Any] = {}
+        self._readers: dict[str, Popen[bytes]] = {}
         self._private = {"GIT_OBJECT_DIRECTORY": str(workdir / "objects")}
         found, index, objects, *to_root, self.prefix = self._locate(cwd)
         self.git_dir, self.index_file = Path(found), Path(index)
         self.root = (cwd / to_root[0]).resolve() if to_root else None
-        self._git = require_git(self.root or cwd)
+        self._cwd = self.root or cwd
         self._env |= {"GIT_DIR": found, "GIT_INDEX_FILE": index}
         if self.root:
             self._env["GIT_WORK_TREE"] = str(self.root)
@@ -103,22 +129,14 @@ class Repository:
         ok: tuple[int, ...] = (0,),
     ) -> bytes:
         """Run a command on the repository as the user has it."""
-        handle = self._start(args, env)
-        process: Popen[bytes] = handle.proc
-        output, errors = process.communicate(stdin)
-        if process.returncode not in ok:
-            lines = errors.decode(errors="replace").strip().splitlines() or ["no message"]
-            causes = [line for line in lines if line.startswith(("fatal:", "error:"))]
-            raise GitError(f"git {args[0]} failed: {(causes or lines)[0]}")
-        return output
+        return _finish(self._start(args, env), args[0], stdin, ok)
 
     def run_with_hooks(self, *args: str, env: Mapping[str, str] = {}) -> bytes:
         """Run a command as the user would: their hooks run, and inherit nothing of our set-up."""
-        handle: Any = self._git.execute(
-            ["git", *args], as_process=True, istream=PIPE, env={**_inherited_paths(), **env}
-        )
-        process: Popen[bytes] = handle.proc
-        output, errors = process.communicate()
+        from vibebot.masking import Secrets
+
+        process = _start(self._cwd, args, {**_inherited_paths(), **env})
+        output, errors = _wait(process)
         if process.returncode:
             said = (output + errors).decode(errors="replace").strip().splitlines()
             lines = [line for line in said if line.strip() and not line.startswith("hint:")]
@@ -149,8 +167,8 @@ class Repository:
 
     def path_of(self, name: str) -> Path:
         """Where git keeps `name`. Asked without our overrides, one of which hides the hooks."""
-        with self._git.custom_environment(**self._env):
-            return Path(self._git.rev_parse("--path-format=absolute", "--git-path", name))
+        where = ("rev-parse", "--path-format=absolute", "--git-path", name)
+        return Path(git(self._cwd, *where, env=self._env))
 
     def private_index(self, *, copy: bool) -> dict[str, str]:
         """The environment for a scratch index: empty, or a copy of the user's."""
@@ -181,7 +199,8 @@ class Repository:
         while batch := list(islice(waiting, _IDS_PER_PIPE_BUFFER)):
             if mode not in self._readers:
                 self._readers[mode] = self._start(("cat-file", mode), self._private)
-            process = self._readers[mode].proc
+            process = self._readers[mode]
+            assert process.stdin and process.stdout
             with suppress(BrokenPipeError):
                 process.stdin.write("".join(f"{blob}\n" for blob in batch).encode())
                 process.stdin.flush()
@@ -192,19 +211,16 @@ class Repository:
                     self._stop_reader(mode)
                     break
                 if header[-1] != b"missing":
-                    yield blob, int(header[-1]), cast(IO[bytes], process.stdout)
+                    yield blob, int(header[-1]), process.stdout
 
     def _stop_reader(self, mode: str) -> None:
-        handle = self._readers.pop(mode)
         with suppress(BrokenPipeError):
-            handle.proc.communicate()
+            self._readers.pop(mode).communicate()
 
-    def _start(self, args: tuple[str, ...], env: Mapping[str, str]) -> Any:
+    def _start(self, args: tuple[str, ...], env: Mapping[str, str]) -> Popen[bytes]:
         scratch_index = ("core.splitIndex=false",) if "GIT_INDEX_FILE" in env else ()
         settings = [part for pair in (*_OVERRIDES, *scratch_index) for part in ("-c", pair)]
-        return self._git.execute(
-            ["git", *settings, *args], as_process=True, istream=PIPE, env={**self._env, **env}
-        )
+        return _start(self._cwd, [*settings, *args], {**self._env, **env})
 
     def _locate(self, cwd: Path) -> list[str]:
         paths = ("--git-dir", "--git-path", "index", "--git-path", "objects")

@@ -18,7 +18,7 @@ FORMAT = "1"
 KEPT_REVIEWS = 10
 _LOCK_SECONDS = 5
 _KEPT = "refs/vibebot/reviews/"
-_IDENTITY = {
+IDENTITY = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
     for part, value in (("NAME", "vibebot"), ("EMAIL", "vibebot@localhost"))
@@ -138,7 +138,7 @@ class Stack:
 def commit_tree(repository: Repository, tree: str, parent: str | None, message: str) -> str:
     options = ("--no-gpg-sign", *(("-p", parent) if parent else ()))
     text = message.replace("\0", "").encode(errors="replace")
-    return repository.text("commit-tree", *options, f"{tree}^{{tree}}", stdin=text, env=_IDENTITY)
+    return repository.text("commit-tree", *options, f"{tree}^{{tree}}", stdin=text, env=IDENTITY)
 
 
 def suggestion_message(title: str, proof: str, note: str) -> str:
