@@ -9,7 +9,6 @@ from vibebot.scan.fixes.import_editor import add_import
 from vibebot.scan.fixes.moved_modules import carry_modules
 from vibebot.scan.fixes.rename_members import MemberCarry
 from vibebot.scan.fixes.rename_uses import Carry
-from vibebot.scan.index.classes import first_definition
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.index.resolver import attribute
@@ -85,7 +84,7 @@ def _nearest(diff: DiffMap, module: Symbol, new: Symbol) -> Symbol:
 
 @remembered
 def _carry(diff: DiffMap, old: Symbol, new: Symbol) -> Fix:
-    edits = Carry(diff.haunted, old, new).edits
+    edits = Carry(diff.checker, diff.haunted, old, new).edits
     if old.path == new.path:
         return Fix(rename_title(old.name, new.name), new.name, edits, old.name)
     home = diff.head.module_name(new.path)
@@ -97,6 +96,5 @@ def _carry(diff: DiffMap, old: Symbol, new: Symbol) -> Fix:
 
 @remembered
 def _carry_member(diff: DiffMap, old: str, new: Symbol) -> Fix:
-    """From the class that first defines the member, so that its other heirs follow too."""
-    carry = MemberCarry(diff.head, first_definition(diff.head, new).owner, old, new.word)
+    carry = MemberCarry(diff.checker, diff.head, new, old, new.word)
     return Fix(rename_title(old, new.word), new.word, carry.edits, old, carry.note)

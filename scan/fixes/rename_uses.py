@@ -5,14 +5,15 @@ import builtins
 from collections.abc import Iterator
 from functools import cached_property
 
-from vibebot.scan.fixes.fix import File, files_with
+from vibebot.scan.checker.ty import Checker
+from vibebot.scan.fixes.fix import File
 from vibebot.scan.fixes.import_editor import add_import, place_import, rewrite
 from vibebot.scan.fixes.import_names import import_of, module_name
-from vibebot.scan.index.exports import starred
+from vibebot.scan.fixes.rename_owners import OUTSIDE, Lookup, lookups, spelling
+from vibebot.scan.index.exports import join, starred
 from vibebot.scan.index.module import Imported, Module
 from vibebot.scan.index.nodes import is_binding
-from vibebot.scan.index.references import Access, accesses, references
-from vibebot.scan.index.resolver import follow, resolve
+from vibebot.scan.index.references import Reference
 from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit
@@ -44,27 +45,33 @@ def rebind(file: File, alias: ast.alias, new: Imported) -> tuple[Imported | None
 
 
 def _already_imports(file: File, new: Imported, at: ast.AST) -> bool:
-    target = follow(file.codebase, file.path, new)
     present = (n for n in file.module.visible(new.name, at) if isinstance(n, ast.alias))
-    loaded = (follow(file.codebase, file.path, file.module.imported(n)) for n in present)
-    return target is not None and target in loaded
+    loaded = (_source(file, file.module.imported(alias)) for alias in present)
+    return (target := _source(file, new)) is not None and target in loaded
+
+
+def _source(file: File, imported: Imported) -> Symbol | None:
+    """The module that an import binds, or the name that it takes from one."""
+    if whole := file.codebase.resolve(join(imported.module, imported.name), file.path):
+        return Symbol(whole)
+    path = imported.module and file.codebase.resolve(imported.module, file.path)
+    return Symbol(path, imported.name) if path else None
 
 
 class Carry:
     """`clashing` collects the files in which the new name is taken."""
 
-    def __init__(self, codebase: Codebase, old: Symbol, new: Symbol) -> None:
+    def __init__(self, checker: Checker, codebase: Codebase, old: Symbol, new: Symbol) -> None:
         self.codebase, self.old, self.new = codebase, old, new
+        self.uses = lookups(checker, codebase, old.name)
         self.clashing: set[str] = set()
         self._exports: dict[str, Symbol | None] = {old.path: new}
 
     @cached_property
     def edits(self) -> tuple[Edit, ...]:
-        edits = list(self._strings())
-        for file in files_with(self.codebase, [self.old.name]):
-            edits += [*self._imports(file), *self._bare_names(file)]
-            for access in accesses(file, self.old.name):
-                edits += self._attribute(file, access)
+        edits = [edit for use in self.uses for edit in self._lookup(use)]
+        for file in spelling(self.codebase, self.old.name):
+            edits += [*self._imports(file), *self._bare_names(file), *self._stub(file)]
         return tuple(edits)
 
     def _export(self, path: str | None) -> Symbol | None:
@@ -132,28 +139,29 @@ class Carry:
             return
         yield from file.respell(uses, old, new)
 
-    def _attribute(self, file: File, access: Access) -> Iterator[Edit]:
-        owner = resolve(self.codebase, file.path, access.receiver)
-        if not owner or owner.name or not (new := self._export(owner.path)):
-            return
-        if new.path != owner.path:
-            wanted = import_of(file, Symbol(new.path))
-            if not file.module.visible(wanted.name, access.receiver):
-                yield add_import(file, wanted)
-            elif not _already_imports(file, wanted, access.receiver):
-                return
-            yield file.replace(access.receiver, wanted.name)
-        yield from file.respell([access.name], self.old.name, new.name)
+    def _stub(self, file: File) -> Iterator[Edit]:
+        """The stub beside the module declares the same name."""
+        module, old, new = file.module, self.old.name, self.new.name
+        is_twin = file.path == f"{self.old.path}i" == f"{self.new.path}i"
+        if is_twin and module.definition(old) and not module.bindings(new):
+            yield from file.respell(module.uses(old, module.tree), old, new)
 
-    def _strings(self) -> Iterator[Edit]:
-        home = File(self.codebase, self.old.path).module
-        # A module that still uses what moved away will import it, and stays the mock's target.
-        still_used = any(isinstance(n, ast.Name) for n in home.uses(self.old.name, home.tree))
-        for found in references(self.codebase, self.old.name):
-            for index in (n for n, name in enumerate(found.names) if name == self.old.name):
-                owner = found.owner(self.codebase, index)
-                if not owner or owner.name or not (new := self._export(owner.path)):
-                    continue
-                yield found.respell(index, new.name)
-                if new.path != owner.path and index == 0 and not still_used:
-                    yield found.repoint(module_name(File(self.codebase, found.path), new.path))
+    def _lookup(self, use: Lookup) -> Iterator[Edit]:
+        """`billing.old` or "shop.billing.old". After a move, the module changes too."""
+        file, [owner, *others] = use.file, use.owners or [OUTSIDE]
+        if others or owner.name or not (new := self._export(owner.path)):
+            return
+        if new.path != owner.path and isinstance(use.within, ast.expr):
+            wanted = import_of(file, Symbol(new.path))
+            if not file.module.visible(wanted.name, use.within):
+                yield add_import(file, wanted)
+            elif not _already_imports(file, wanted, use.within):
+                return
+            yield file.replace(use.within, wanted.name)
+        elif new.path != owner.path and isinstance(use.within, Reference):
+            home = File(self.codebase, self.old.path).module
+            # A module that still uses what moved away will import it, and stays the mock's target.
+            still_used = any(isinstance(n, ast.Name) for n in home.uses(self.old.name, home.tree))
+            if use.start == use.within.offset(0) and not still_used:
+                yield use.within.repoint(module_name(file, new.path))
+        yield use.respell(self.old.name, new.name)

@@ -24,7 +24,7 @@ def mend_slots(diff: DiffMap, found: Finding) -> list[Fix]:
     entries = {str(n.value): n for n in listing.elts if isinstance(n, ast.Constant)}
     was = diff.predecessor(cls.child(found.name))
     if was and was.word in entries and not cls.child(was.word).node(diff.head):
-        carry = MemberCarry(diff.head, cls, was.word, found.name)
+        carry = MemberCarry(diff.checker, diff.head, cls.child(found.name), was.word, found.name)
         edits = (*file.respell([entries[was.word]], was.word, found.name), *carry.edits)
         return [Fix(rename_title(was.word, found.name), found.name, edits, was.word, carry.note)]
     is_own = found.path == path and cls.child(found.name).node(diff.head)

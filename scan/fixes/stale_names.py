@@ -22,7 +22,7 @@ def carry_stale(diff: DiffMap, first: StaleName, every: Sequence[StaleName]) -> 
     pattern = rf"""["']({re.escape(old)})["']"""
     if first.field:
         old, new = first.field.word, new.removesuffix(old.removeprefix(first.field.word))
-        edits += MemberCarry(diff.head, first.field.owner, old, new).edits
+        edits += MemberCarry(diff.checker, diff.head, first.field.owner.child(new), old, new).edits
         pattern = rf"""(?:["'.(]|__)-?({old})(?:\b|__)"""
     left = list(_still_spelled(diff.head, old, re.compile(pattern), edits))
     listed = ", ".join(left[:_MOST_LISTED]) + " and elsewhere" * (len(left) > _MOST_LISTED)

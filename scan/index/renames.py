@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from vibebot.scan.index.likeness import (
     Clues,
@@ -20,6 +20,9 @@ from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_code
 from vibebot.scan.source.snapshot import Overlay
 
+if TYPE_CHECKING:
+    from vibebot.scan.checker.ty import Checker
+
 T = TypeVar("T")
 
 
@@ -31,11 +34,18 @@ def best(candidates: Iterable[T], rank: Callable[[T], tuple[float, ...]]) -> lis
 
 
 class DiffMap:
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: Change, checker: "Checker | None" = None) -> None:
+        """A fixer needs the `checker`."""
+        self._checker = checker
         self.change, self.base, self.head = change, change.base, change.head
         self._changed = sorted(path for path in change.changed if path.endswith(".py"))
         self._gone = sorted(p for p in (*change.deleted, *change.renamed) if p.endswith(".py"))
         self._swaps: dict[str, set[tuple[str, str, bool]]] = {}
+
+    @property
+    def checker(self) -> "Checker":
+        assert self._checker
+        return self._checker
 
     @cached_property
     def haunted(self) -> Codebase:

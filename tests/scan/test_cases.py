@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from vibebot.repair.rules.propose import Proposer
+from tests.repair.rules.shop import propose_for
 from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
@@ -88,8 +88,6 @@ def test_case(title, tmp_path):
 @pytest.mark.parametrize("title", [title for title in CASES if " => " in title])
 def test_fix(title, tmp_path):
     change, _ = parse(CASES[title])
-    proposer = Proposer(lambda change: scan(change, ScanSettings(), tmp_path).findings)
-    errors = proposer.errors(change)
-    patches = proposer.propose(change, errors, {found.id for found in errors})
+    patches, _ = propose_for(change, tmp_path)
     fixed = b"\n".join(data for patch in patches for data in patch.files.values()).decode()
     assert title.partition(" => ")[2] in fixed

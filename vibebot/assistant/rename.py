@@ -1,4 +1,6 @@
-"""Rename a definition, with its callers and tests."""
+"""Rename a definition or a parameter, with its callers and tests."""
+
+import ast
 
 from vibebot.assistant.locate import Locator
 from vibebot.assistant.result import NotDone, TaskResult
@@ -7,23 +9,50 @@ from vibebot.errors import CannotRun
 from vibebot.gate.gate import Gate
 from vibebot.repair.rules.rename import rename_symbol
 from vibebot.report.plain import count
+from vibebot.scan.index.listings import Listing, listings
+from vibebot.scan.index.nodes import Function
+from vibebot.scan.index.symbols import Symbol
+from vibebot.scan.source.codebase import Codebase
 from vibebot.workspace import Workspace
 
 
 def run(workspace: Workspace, gate: Gate, task: Task, locator: Locator) -> TaskResult:
-    found = locator.defining([task.old])
-    if not found:
-        raise locator.unknown(task.old)
-    modules = locator.named_modules(task.place.split())
-    found = [each for each in found if each.path in modules or each.owner == task.place] or found
-    old = locator.one_definition(f"Which {task.old}?", found)
+    head = workspace.change.head
+    old = _named(head, task, locator)
     if old.word == task.new:
         raise CannotRun(f"{old.name} already has that name; give a new one")
     workspace.progress(f"Renaming {old.name}")
-    patch = rename_symbol(workspace.change.head, old.path, old.name, task.new, workspace.checker)
+    patch = rename_symbol(workspace.checker, head, old, task.new)
     if outside := [path for path in patch.files if not workspace.in_scope(path)]:
         raise CannotRun(f"{outside[0]} uses {old.word} but is outside --scope; widen the scope")
     verdict = gate.submit(patch)
     if not verdict.proof:
         raise NotDone(verdict.reason)
     return TaskResult("done", f"{old.name} is {task.new} in {count(len(patch.files), 'file')}")
+
+
+def _named(codebase: Codebase, task: Task, locator: Locator) -> Symbol:
+    """A parameter is meant if the task names its function, or if nothing else has the name."""
+    owner, _, word = task.old.rpartition(".")
+    functions = [each for each in locator.defining([owner or task.place]) if _takes(each, word)]
+    found = locator.defining([task.old])
+    modules = locator.named_modules(task.place.split())
+    placed = [each for each in found if each.path in modules or each.owner == task.place]
+    if found and not functions:
+        chosen = locator.one_definition(f"Which {task.old}?", placed or found)
+        return Symbol(chosen.path, chosen.name)
+    if not (functions or owner):
+        paths = set(codebase.mentioning([word])).intersection(modules or locator.modules)
+        functions = [
+            f for path in sorted(paths) for f in listings(codebase, path) if _takes(f, word)
+        ]
+    if not functions:
+        raise locator.unknown(task.old)
+    chosen = locator.one_definition(f"Which function's {word}?", functions)
+    return Symbol(chosen.path, chosen.name).child(word)
+
+
+def _takes(listing: Listing, name: str) -> bool:
+    node = listing.node
+    parameters = ast.iter_child_nodes(node.args) if isinstance(node, Function) else ()
+    return any(isinstance(each, ast.arg) and each.arg == name for each in parameters)

@@ -118,10 +118,11 @@ _SAME_BEHAVIOUR = re.compile(
     rf"|(?:add|write|update)(?: the)?{_ADJECTIVES} (?:docstring|comment|type hint|annotation)s?\b"
 )
 
-_WHAT = r"(?:(?:the|function|method|class|constant|variable|of|from) )*"
-_PLACE = r"(?: (?:in|inside|from|of|on) (?:the )?(?:class |module )?([\w.]+)(?: module| class)?)?"
+_WHAT = r"(?:(?:the|function|method|class|constant|variable|parameter|argument|of|from) )*"
+_SORT = "(?:function|method|class|module|parameter|argument)"
+_PLACE = rf"(?: (?:in|inside|from|of|on) (?:the )?(?:{_SORT} )?([\w.]+)(?: {_SORT})?)?"
 _RENAME = re.compile(
-    rf"(?:rename |change {_WHAT}name )?{_WHAT}(?P<old>[\w.]+)(?: function| method| class)?{_PLACE}"
+    rf"(?:rename |change {_WHAT}name )?{_WHAT}(?P<old>[\w.]+)(?: {_SORT})?{_PLACE}"
     r"(?: (?:to|as|into|should be (?:called|named|renamed to)) | ?(?:->|=>|→) ?)"
     rf"(?P<new>\S+?){_PLACE},?(?: everywhere| (?:across|throughout) the \w+)?"
     r"(?:,? (?:and|including|with)(?:,? (?:update|fix|its|the|all|and|every|callers?|calls|call"

@@ -2,10 +2,12 @@
 
 import subprocess
 import sys
+from contextlib import closing
 from typing import NamedTuple
 
 from tests.helpers import Repo, as_bytes
 from vibebot.repair.rules.propose import Proposer
+from vibebot.scan.checker.ty import Checker
 from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
@@ -49,10 +51,15 @@ def runs(files, folder):
 
 def propose(case, folder):
     change = Change.between(shop(case.before), as_bytes(case.edits))
-    proposer = Proposer(lambda change: scan(change, ScanSettings(), folder).findings)
-    errors = proposer.errors(change)
-    assert errors, "the case breaks nothing that the scan can see"
-    return proposer.propose(change, errors, {found.id for found in errors}), proposer.hints
+    return propose_for(change, folder)
+
+
+def propose_for(change, folder):
+    with closing(Checker(folder)) as checker:
+        proposer = Proposer(lambda change: scan(change, ScanSettings(), checker).findings, checker)
+        errors = proposer.errors(change)
+        assert errors, "the case breaks nothing that the scan can see"
+        return proposer.propose(change, errors, {found.id for found in errors}), proposer.hints
 
 
 def assert_fixed(case, folder):

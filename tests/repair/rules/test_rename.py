@@ -1,8 +1,13 @@
+from contextlib import closing
+
 import pytest
 
 from tests.repair.rules.shop import BILLING, INIT, ORDERS, TOTAL, orders, runs, shop
 from vibebot.errors import CannotRun
 from vibebot.repair.rules.rename import rename_symbol
+from vibebot.scan.checker.ty import Checker
+from vibebot.scan.index.module import read_module
+from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.snapshot import Overlay
 
@@ -71,6 +76,32 @@ RENAMED = {
         BILLING: "from typing import NamedTuple\nclass Line(NamedTuple):\n    OLD: int\n",
         **orders("from .billing import Line", "Line(OLD=3).OLD"),
     },
+    "attribute": {
+        BILLING: "class Cart:\n    __slots__ = ('OLD',)\n    def __init__(self, calc):\n"
+        "        self.OLD = calc\nclass Sub(Cart):\n    def clear(self): self.OLD = 0\n",
+        **orders("from .billing import Sub", "getattr(Sub(calc=1), 'OLD') + Sub(2).OLD"),
+    },
+    "stub of a function": {BILLING: FUNCTION, f"{BILLING}i": "def OLD(prices): ...\n", **USER},
+    "stub of a method": {BILLING: CART, f"{BILLING}i": "class Cart:\n    def OLD(self): ...\n"},
+    "parameter": {
+        BILLING: "class Cart:\n    def due(self, OLD=0):\n        return OLD\n"
+        "    def tip(self, calc): return calc\n",
+        f"{BILLING}i": "class Cart:\n    def due(self, OLD: int = ...) -> int: ...\n",
+        **orders(
+            "from .billing import Cart\nclass Sub(Cart):\n    def due(self, OLD=0):\n"
+            "        return super().due(OLD=OLD)",
+            "Cart().due(OLD=calc) + Sub().due(OLD=1) + Cart().tip(calc=1)",
+            "calc = 1",
+        ),
+    },
+    "parameter of a constructor": {
+        BILLING: "class Cart:\n    def __init__(self, OLD):\n        self.calc = OLD\n",
+        **orders(
+            "from .billing import Cart\nclass Sub(Cart):\n    def __init__(self, calc):\n"
+            "        super().__init__(OLD=calc)",
+            "Cart(OLD=1).calc + Sub(calc=2).calc",
+        ),
+    },
 }
 
 REFUSED = {
@@ -86,8 +117,12 @@ REFUSED = {
     "the same name": ({BILLING: FUNCTION}, "calc", "already used"),
     "keyword": ({BILLING: FUNCTION}, "class", "not a valid"),
     "not a name": ({BILLING: FUNCTION}, "a-b", "not a valid"),
-    "not defined there": ({BILLING: "def f(calc): ...\n"}, "add", "defines no"),
-    "two classes": ({BILLING: CART + CART.replace("Cart", "Tip")}, "add", "Cart.calc and Tip.calc"),
+    "taken in a base": (
+        {BILLING: "class Base:\n    add = 1\n" + CART.replace("(list)", "(Base)")},
+        "add",
+        "Base",
+    ),
+    "parameter hides a name in use": ({BILLING: "def f(OLD): return sum(OLD)\n"}, "sum", "f in"),
     "encoding": ({BILLING: f"# coding: ascii\n{FUNCTION}"}, "größe", "cannot hold"),
 }
 
@@ -96,11 +131,20 @@ def spelt(files, name):
     return {path: data.replace(b"OLD", name.encode()) for path, data in shop(files).items()}
 
 
+def rename(files, new, folder):
+    """The first thing that billing.py defines as OLD, or else the first parameter."""
+    module = read_module(Codebase(Overlay(shop(files))), BILLING)
+    names = [*module.definitions, *(f"{name}.OLD" for name in module.definitions)]
+    name = next(name for name in names if name.endswith("OLD") and module.defined(name))
+    with closing(Checker(folder)) as checker:
+        codebase = Codebase(Overlay(spelt(files, "calc")))
+        return rename_symbol(checker, codebase, Symbol(BILLING, name.replace("OLD", "calc")), new)
+
+
 @pytest.mark.parametrize("name", RENAMED)
 def test_renamed(name, tmp_path):
-    before = spelt(RENAMED[name], "calc")
-    patch = rename_symbol(Codebase(Overlay(before)), BILLING, "calc", "multiply", tmp_path)
-    after = before | dict(patch.files)
+    patch = rename(RENAMED[name], "multiply", tmp_path)
+    after = spelt(RENAMED[name], "calc") | dict(patch.files)
     assert after == spelt(RENAMED[name], "multiply")
     assert runs(after, tmp_path / "after").returncode == 0
 
@@ -109,4 +153,22 @@ def test_renamed(name, tmp_path):
 def test_refused(name, tmp_path):
     files, new, message = REFUSED[name]
     with pytest.raises(CannotRun, match=message):
-        rename_symbol(Codebase(Overlay(spelt(files, "calc"))), BILLING, "calc", new, tmp_path)
+        rename(files, new, tmp_path)
+
+
+def test_the_mentions_that_remain_are_listed(tmp_path):
+    user = "class Tip:\n    def calc(self): ...\nTip().calc()\ndef f(x): x.calc()\n# calc\n"
+    files = {BILLING: CART, "a.py": user, "README.md": "# Shop\nCall `calc`, not calculate.\n"}
+    note = rename(files, "add", tmp_path).note
+    assert note == "calc is still mentioned at a.py:4, a.py:5, README.md:2."
+
+
+def test_a_script_with_no_suffix_follows(repo):
+    script = "#!/usr/bin/env python3\nfrom billing import calc\nprint(calc(fee=1))\n"
+    repo.write({"billing.py": "def calc(fee): return fee\n", "bin/bill": script})
+    (repo.path / "bin/bill").chmod(0o755)
+    repo.commit({})
+    for task in ("rename the parameter fee of calc to tip", "rename calc to add"):
+        assert repo.run("do", "--no-model", task).returncode == 0
+        assert repo.run("apply").returncode == 0
+    assert repo.read("bin/bill") == script.replace("calc", "add").replace("fee", "tip")

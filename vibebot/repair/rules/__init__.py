@@ -23,7 +23,10 @@ class RuleOutcome:
 
 def repair_by_rule(gate: Gate, severity: Severity = "error") -> RuleOutcome:
     """Submit all fixes together, which takes one test run. If that fails, submit each alone."""
-    proposer = Proposer(lambda change: run_checks(gate.workspace, change, SCANS).findings, severity)
+    workspace = gate.workspace
+    proposer = Proposer(
+        lambda change: run_checks(workspace, change, SCANS).findings, workspace.checker, severity
+    )
     mendable = (found for found in gate.findings if severity == "error" or is_slip(found))
     wanted = {found.id for found in mendable if gate.workspace.in_scope(found.path)}
     patches = proposer.propose(gate.change, gate.findings, wanted)

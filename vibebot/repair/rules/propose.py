@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from vibebot.gate.patch import Patch
+from vibebot.scan.checker.ty import Checker
 from vibebot.scan.finding import Finding, Severity
 from vibebot.scan.fixes.fix import File, Fix
 from vibebot.scan.index.renames import DiffMap
@@ -23,6 +24,7 @@ class Proposer:
     """
 
     scan: Callable[[Change], Sequence[Finding]]
+    checker: Checker
     severity: Severity = "error"
     hints: dict[str, str] = field(default_factory=dict)
 
@@ -39,13 +41,13 @@ class Proposer:
         patches: list[Patch] = []
         errors = [found for found in findings if found.severity == self.severity]
         wanted = set(only)
-        diff = DiffMap(change)
+        diff = DiffMap(change, self.checker)
         while first := next((f for f in _in_order(errors) if f.id in wanted), None):
             effects = [f for f in errors if f is first or _same_cause(first, f)]
             if mended := self._mend(diff, errors, [first, *effects]):
                 patch, errors = mended
                 patches.append(patch)
-                diff = DiffMap(diff.change.patched(patch.files))
+                diff = DiffMap(diff.change.patched(patch.files), self.checker)
             wanted -= {found.id for found in effects}
         return patches
 
@@ -64,7 +66,7 @@ class Proposer:
                 return None
             files |= edited
             steps += fixes
-            diff = DiffMap(diff.change.patched(edited))
+            diff = DiffMap(diff.change.patched(edited), self.checker)
             errors = self.errors(diff.change)
             pending = _in_order([found for found in errors if found.id not in others])
         return _patch(steps, files, before - {found.id for found in errors}), errors

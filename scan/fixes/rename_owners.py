@@ -1,0 +1,194 @@
+"""Ask ty which module, class or function each spelling of a name belongs to.
+
+ty's own rename stops at an override, a re-export and a string, so we ask it place by place.
+"""
+
+import ast
+import keyword
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from vibebot.scan.checker.diagnostic import Place
+from vibebot.scan.checker.ty import Checker
+from vibebot.scan.fixes.fix import File, files_with
+from vibebot.scan.index.module import read_module
+from vibebot.scan.index.nodes import Function, bare, last_name
+from vibebot.scan.index.references import Reference, references
+from vibebot.scan.index.symbols import Symbol
+from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.edits import Edit, edited_files
+from vibebot.scan.source.snapshot import Overlay
+
+OUTSIDE = Symbol("")
+_BY_NAME = ("getattr", "setattr", "hasattr", "delattr", "object")
+
+
+class Lookup(NamedTuple):
+    """`a.word`, `f(word=1)`, `getattr(a, "word")` or `"shop.cart.word"`, with `word` at `start`.
+
+    `within` is `a`, the keyword or the dotted string. `owners` is empty if ty cannot tell.
+    """
+
+    file: File
+    start: int
+    within: ast.expr | ast.keyword | Reference
+    owners: frozenset[Symbol]
+
+    def respell(self, old: str, new: str) -> Edit:
+        return Edit(self.file.path, self.start, self.start + len(old), new)
+
+
+def spelling(codebase: Codebase, word: str) -> list[File]:
+    """The modules, stubs, notebooks and scripts with no suffix that have `word` in them."""
+    bare_names = (p for p in codebase.snapshot.files if "." not in posixpath.basename(p))
+    scripts = (p for p in bare_names if codebase.is_python(p) and word in codebase.text(p))
+    return [*files_with(codebase, [word]), *(File(codebase, path) for path in scripts)]
+
+
+def lookups(
+    checker: Checker, codebase: Codebase, word: str, revived: Iterable[Edit] = ()
+) -> list[Lookup]:
+    """`revived` gives a definition its old name back, for ty to find."""
+    in_code = [(file, *each) for file in spelling(codebase, word) for each in _in_code(file, word)]
+    in_strings = [
+        (found, index)
+        for found in references(codebase, word)
+        for index, name in enumerate(found.names)
+        if name == word and all(map(is_name, found.names[:index]))
+    ]
+    # ty reads no strings, so it is shown each as an attribute.
+    edits = [*revived, *(e for file, _, _, as_code in in_code for e in as_code)]
+    for found, index in in_strings:
+        end = len(codebase.text(found.target))
+        edits += [Edit(found.target, end, end, _chain(found, index))] if index else []
+    view = _View(checker, codebase, edits)
+    checker.show(view.shown, {file.path for file, *_ in in_code})
+    return [
+        *(Lookup(file, at, node, view.in_code(file, at, node)) for file, at, node, _ in in_code),
+        *(
+            Lookup(File(codebase, found.path), found.offset(n), found, view.in_string(found, n))
+            for found, n in in_strings
+        ),
+    ]
+
+
+def lineage(checker: Checker, codebase: Codebase, cls: Symbol) -> list[Symbol]:
+    """A class, then its ancestors in the project, nearest first."""
+    found = [cls]
+    for kin in found:
+        module = read_module(codebase, kin.path)
+        for base in (
+            base for node in kin.bindings(codebase) for base in getattr(node, "bases", ())
+        ):
+            if not isinstance(name := bare(base), ast.Name | ast.Attribute):
+                continue
+            line, column = module.last_name_start(name)
+            for place in checker.classes(codebase, kin.path, (line, column)):
+                parent = _symbol(codebase, place)
+                found += [parent] if parent.name and parent not in found else []
+    return found
+
+
+def implemented(codebase: Codebase, symbol: Symbol) -> Symbol:
+    """What a stub declares is the same thing as in the module beside it."""
+    module = symbol.path.removesuffix(".pyi") + ".py"
+    return Symbol(module, symbol.name) if module in codebase.snapshot.files else symbol
+
+
+def is_name(text: str) -> bool:
+    return text.isidentifier() and not keyword.iskeyword(text)
+
+
+def _in_code(file: File, word: str) -> Iterator[tuple[int, ast.expr | ast.keyword, list[Edit]]]:
+    """The offset of `word`, what it is looked up in, and the edits that turn a string into code."""
+    module = file.module
+    for site in module.matching(re.compile(rf"\b{word}\b")):
+        match node := site.node:
+            case ast.Attribute() if node.attr == word:
+                yield from ((at, node.value, []) for at in module.offsets(word, node))
+            case ast.keyword() if node.arg == word:
+                yield module.span(node)[0], node, []
+            case ast.Call(
+                args=[
+                    ast.Name() | ast.Attribute() | ast.Call() | ast.Subscript() as receiver,
+                    ast.Constant() as string,
+                    *_,
+                ]
+            ) if last_name(node.func) in _BY_NAME:
+                start, end = module.span(string)
+                if string.value == word == module.text[start + 1 : end - 1]:
+                    comma = module.text.index(",", module.span(receiver)[1])
+                    marks = {comma: ".", start: " ", end - 1: " "}
+                    edits = [Edit(file.path, at, at + 1, text) for at, text in marks.items()]
+                    yield start + 1, receiver, edits
+
+
+def _chain(found: Reference, index: int) -> str:
+    """The line `Cart.total`, for "shop.cart.Cart.total". It goes at the end of shop/cart.py."""
+    return f"\n{'.'.join(found.names[: index + 1])}\n"
+
+
+class _View:
+    """The project as ty is shown it: with edits that leave each line where it was."""
+
+    def __init__(self, checker: Checker, codebase: Codebase, edits: list[Edit]) -> None:
+        self._checker, self._codebase = checker, codebase
+        files = edited_files(codebase, edits)
+        self.shown = Codebase(Overlay(files, codebase.snapshot), codebase) if files else codebase
+        self._edits: dict[str, set[Edit]] = defaultdict(set)
+        for edit in edits:
+            self._edits[edit.path].add(edit)
+
+    def in_code(self, file: File, start: int, within: ast.AST) -> frozenset[Symbol]:
+        is_named = isinstance(within, ast.Name | ast.Attribute)
+        receiver = self._moved(file.path, file.module.span(within)[1] - 1) if is_named else None
+        return self._owners(file.path, self._moved(file.path, start), receiver)
+
+    def in_string(self, found: Reference, index: int) -> frozenset[Symbol]:
+        if not index:
+            return frozenset([Symbol(found.target)])
+        chain = _chain(found, index)
+        if (line := self.shown.text(found.target).rfind(chain)) < 0:
+            return frozenset()
+        dot = line + chain.rindex(".")
+        return self._owners(found.target, dot + 1, dot - 1)
+
+    def _owners(self, path: str, name: int, receiver: int | None) -> frozenset[Symbol]:
+        """ty follows imports to the definition, but a module owns what it imports too."""
+        places = self._checker.definitions(self.shown, path, self._position(path, name))
+        owners = frozenset(_owner(self._codebase, place) for place in places)
+        if receiver is None or any(owner.name for owner in owners):
+            return owners
+        places = self._checker.classes(self.shown, path, self._position(path, receiver))
+        modules = (Symbol(place.path) for place in places if place.line == place.column == 1)
+        return frozenset(modules) or owners
+
+    def _moved(self, path: str, offset: int) -> int:
+        before = (edit for edit in self._edits[path] if edit.end <= offset)
+        return offset + sum(len(edit.text) - (edit.end - edit.start) for edit in before)
+
+    def _position(self, path: str, offset: int) -> tuple[int, int]:
+        source = read_module(self.shown, path).source
+        line = source.line_at(offset)
+        return line, offset - source.offset(line, 0)
+
+
+def _owner(codebase: Codebase, place: Place) -> Symbol:
+    """The function that has the parameter at `place`, or else the class or module around it."""
+    if not place.path:
+        return OUTSIDE
+    module = read_module(codebase, place.path)
+    node = module.node_at(place.line, place.column)
+    kinds = Function if isinstance(node, ast.arg) else ast.ClassDef
+    scope = next((n for n in module.ancestors(node) if isinstance(n, kinds)), module.tree)
+    return implemented(codebase, Symbol(place.path, module.qualified(scope)))
+
+
+def _symbol(codebase: Codebase, place: Place) -> Symbol:
+    """The class whose name is at `place`."""
+    module = read_module(codebase, place.path)
+    named = (module.qualified(cls) for cls in module.classes if cls.lineno == place.line)
+    return implemented(codebase, Symbol(place.path, next(named, "")))
