@@ -29,7 +29,11 @@ class Change:
         cls, before: Mapping[str, bytes | None], edits: Mapping[str, bytes | None]
     ) -> "Change":
         """The change that `edits` make to a project held in memory."""
-        codebase = Codebase(Overlay(before))
+        return cls.of(Codebase(Overlay(before)), edits)
+
+    @classmethod
+    def of(cls, codebase: Codebase, edits: Mapping[str, bytes | None]) -> "Change":
+        """The change that `edits` make to `codebase`."""
         return cls(codebase, codebase, {}).patched(edits)
 
     @cached_property

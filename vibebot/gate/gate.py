@@ -188,11 +188,16 @@ class Gate:
         stack = len(self.accepted) + len(patches)
         proofs = prove(evidence, patches, mends_scan, stack, self.workspace)
         failures = self.failures if evidence.doubt else evidence.tally.failures()
+        # If the base failed one of the diff's own tests too, undoing the feature makes it "old".
+        for lost in (each for each in self.failures if each.path in self.change.changed):
+            result = evidence.tally.results.get(lost.test)
+            if result and result.status == "failed" and lost.test not in {f.test for f in failures}:
+                raise Refused(f"{lost.test} is part of the change, and still fails", (lost,))
         return _Passed(patches, proofs, patched, findings, failures, evidence, seconds)
 
     def _adds_secret(self, change: Change, patch: Patch) -> bool:
         """A patch is published as it is, so it cannot be masked. It may move or restore a key."""
-        edit = Change(change.head, change.head, {}).patched(patch.files)
+        edit = Change.of(change.head, patch.files)
         texts = {path: edit.head.text(path).split("\n") for path in patch.files}
         lines = (texts[path][n - 1] for path in texts for n in sorted(edit.added_lines(path)))
         known = (side.text(path) for side in (change.base, change.head) for path in patch.files)

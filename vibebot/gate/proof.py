@@ -145,7 +145,7 @@ def _untested_split(workspace: Workspace, evidence: Evidence, patch: Patch) -> s
         return ""
     from vibebot.checks.loading.moved import shown_by_imports
 
-    split = Change(evidence.before, evidence.before, {}).patched(patch.files)
+    split = Change.of(evidence.before, patch.files)
     return shown_by_imports(workspace, split, patch.files)
 
 

@@ -44,7 +44,10 @@ def put_back(edit: StatementMap, statement: ast.stmt) -> Iterator[Undo]:
     above = next(filter(None, map(edit.successor, reversed(block[:index]))), None)
     below = next(filter(None, map(edit.successor, block[index + 1 :])), None)
     places = [(above, extent(above).stop)] if above and not isinstance(above, EXITS) else []
-    for neighbour, line in (*places, *([(below, extent(below).start)] if below else [])):
+    places += [(below, extent(below).start)] if below else []
+    # A neighbour that moved into another block would put the statement behind a condition.
+    level = [place for place in places if place[0].col_offset == statement.col_offset]
+    for neighbour, line in level or places:
         lines = _at_margin(edit.before.source, extent(statement), new.line(neighbour.lineno))
         yield with_lines(new, range(line, line), lines)
 

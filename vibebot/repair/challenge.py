@@ -15,7 +15,6 @@ from vibebot.runner.runner import Runner
 from vibebot.runner.worker.wire import Behaviour, Call
 from vibebot.scan.index.listings import listings
 from vibebot.scan.index.symbols import Symbol
-from vibebot.scan.source.line_map import LineMap
 
 _MOST_TESTS = 40
 # In a call's behaviours, these two follow the patches'.
@@ -190,9 +189,9 @@ def _compare(
 
 def _edited(problem: Problem, files: Mapping[str, bytes]) -> Iterator[tuple[str, int]]:
     """The unpatched lines that `files` replace, or add something next to."""
-    before, after = problem.change.head, problem.change.patched(files).head
+    edit = problem.edit(files)
     for path in files:
-        for hunk in LineMap.between(before.source(path), after.source(path)).hunks:
+        for hunk in edit.hunks(path):
             yield from ((path, n) for n in hunk.old or (hunk.old.start - 1, hunk.old.start))
 
 

@@ -1,6 +1,7 @@
 """What the search and the model are asked to mend."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from vibebot.gate.patch import Patch
 from vibebot.scan.finding import Failure, Finding
@@ -14,6 +15,7 @@ class Problem:
     Lines are those of `change`, which is the gate's with the `pending` patches on top. Those
     clear a scan error but leave tests failing, so a fix is submitted together with them.
     `rivals` are the search's edits that pass the tests but disagree, for the model to settle.
+    `undone` has the files without the smallest part of the diff that makes the tests fail.
     """
 
     finding: Finding
@@ -22,3 +24,8 @@ class Problem:
     change: Change
     pending: tuple[Patch, ...] = ()
     rivals: tuple[Patch, ...] = ()
+    undone: Mapping[str, bytes] = field(default_factory=dict)
+
+    def edit(self, files: Mapping[str, bytes]) -> Change:
+        """What `files` change in the code that is to be mended."""
+        return Change.of(self.change.head, files)

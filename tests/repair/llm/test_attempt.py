@@ -32,7 +32,7 @@ def review(repo):
         opening = {"role": "assistant", "content": "```python\n"}
         chats = [chat["messages"] for chat in server.chats()]
         for chat in chats:
-            assert chat[-1] == opening or re.search("Find:|First say", chat[0]["content"])
+            assert chat[-1] == opening or "Find:" in chat[0]["content"]
         return report, [[turn for turn in chat if turn != opening] for chat in chats]
 
     return run
@@ -64,27 +64,16 @@ def test_fix_is_taken_out_of_a_draft_that_a_needless_change_spoils(review):
     assert changed_lines(report) == ["-    return len(prices)", "+    return subtotal * (1 + rate)"]
 
 
-def test_repair_turn_appends_the_verdict(review):
-    report, chats = review(draft("subtotal"), says("No idea."), GOOD, settings="drafts = 2\n")
-    assert report["suggestions"]
-    first, second, (prompt, best, verdict) = chats
-    assert first == [prompt]
-    assert second[-1]["content"].startswith(prompt["content"] + "\n\nFirst say")
-    assert best["content"].endswith("return subtotal\n```")
-    assert "40 != 60" in verdict["content"]
-
-
-@pytest.mark.parametrize("refused", [[], [draft("subtotal")]])
-def test_a_suggestion_says_if_an_earlier_draft_was_refused(review, refused):
-    report, _ = review(*refused, GOOD)
-    assert ("An earlier draft was refused" in report["suggestions"][0]["note"]) == bool(refused)
+def test_a_refused_draft_is_not_asked_for_again(review):
+    report, chats = review(draft("subtotal"), GOOD)
+    assert (report["suggestions"], len(chats)) == ([], 1)
+    assert "40 != 60" in " ".join(report["notices"])
 
 
 STOPS = {
-    "drafts": ([draft(f"subtotal + {n}") for n in range(3)], "drafts = 1\n", 2, "none of the"),
-    "restyled": ([draft("rate"), draft("(rate)"), draft("rate  # now")], "", 4, "repeating"),
-    "reverted": ([draft("subtotal + subtotal * rate")], "", 4, "only undoes"),
-    "cut off": ([says("def", "length")], "", 2, "cut off"),
+    "drafts": ([GOOD], "drafts = 0\n", 0, "drafts = 0"),
+    "reverted": ([draft("subtotal + subtotal * rate")], "", 1, "only undoes"),
+    "cut off": ([says("def", "length")], "", 1, "cut off"),
     "fault": ([(500, {"error": "out of memory"})], "", 1, "out of memory"),
     "seconds": ([GOOD], "model-seconds = 0\n", 0, "model-seconds = 0"),
 }

@@ -24,7 +24,7 @@ class Proposal:
     ) -> None:
         self.patch, self.change, self.failures = patch, change, failures
         self.fixed = [finding for finding in findings if finding.id in patch.fixes]
-        self.edit = Change(change.head, change.head, {}).patched(patch.files)
+        self.edit = Change.of(change.head, patch.files)
         self.old, self.new = self.edit.base, self.edit.head
         self.modules = [path for path in patch.files if self.new.is_python(path)]
 

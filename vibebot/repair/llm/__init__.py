@@ -1,4 +1,4 @@
-"""Mend a bug with the model: a few independent drafts, then one turn to repair the best."""
+"""Mend a bug with the model, which is shown one function and the test that fails."""
 
 from vibebot.repair.llm.attempt import repair_by_model
 

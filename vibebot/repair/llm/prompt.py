@@ -89,9 +89,7 @@ def _without_docstring(region: Region) -> tuple[str, str]:
     return start, "\n".join([*lines[: span.start - 1], *lines[span.stop - 1 :]])
 
 
-def describe_failure(
-    codebase: Codebase, failure: Failure, notes: list[str], secrets: Secrets
-) -> str:
+def _failure(codebase: Codebase, failure: Failure, notes: list[str], secrets: Secrets) -> str:
     """The test's code up to the line that failed, and what it said."""
     said = secrets.mask(_message(failure))
     if len(said) > MAX_OUTPUT:
@@ -114,7 +112,7 @@ def _message(failure: Failure) -> str:
 def _trouble(problem: Problem, notes: list[str], secrets: Secrets) -> str:
     finding, head = problem.finding, problem.change.head
     if finding.rule == "test-failure":
-        return describe_failure(head, problem.failures[0], notes, secrets)
+        return _failure(head, problem.failures[0], notes, secrets)
     source = head.source(finding.path)
     line = source.line(finding.line).strip() if source else ""
     cause = finding.cause.message if finding.cause else ""

@@ -175,8 +175,7 @@ def _plainly(gate: Gate, problem: Problem, candidate: _Candidate) -> Passing | N
 
 def _as_patch(problem: Problem, files: dict[str, bytes]) -> Passing:
     """At the cost of an edit that restores the base."""
-    path, head = next(iter(files)), problem.change.head
-    edit = Change(head, head, {}).patched(files)
+    path, edit = next(iter(files)), problem.edit(files)
     hunks, lines = edit.hunks(path), edit.head.text(path).split("\n")
     added = [n for hunk in hunks for n in hunk.new] or [hunks[0].new.start]
     shown = " ".join(word for number in added for word in lines[number - 1].split())
