@@ -88,6 +88,4 @@ def _needed(
 
 
 def _removed_words(change: Change, path: str) -> set[str]:
-    old = change.base.source(change.old_path(path) or "")
-    lines = map(old.line, change.line_map(path).removed) if old else ()
-    return set(re.findall(r"\w+", " ".join(lines)))
+    return set(re.findall(r"\w+", " ".join(change.removed_text(path))))

@@ -58,6 +58,11 @@ class Change:
     def added_lines(self, path: str) -> set[int]:
         return self.line_map(path).added
 
+    def removed_text(self, path: str) -> list[str]:
+        """The lines that the diff takes out of a file of the head."""
+        old = self.base.source(self.old_path(path) or "")
+        return [old.line(n) for hunk in self.hunks(path) for n in hunk.old] if old else []
+
     def old_line(self, path: str, line: int) -> int | None:
         """Where a line of the head was in the base, or None if the diff added it."""
         return self.line_map(path).old_line(line) if path in self.changed else line

@@ -202,3 +202,35 @@ def test_endless_loop_is_mended(repo):
 def test_quick_mode_does_not_search(repo):
     report = repo.commit(SHOP).stage({PATH: ORDERS.replace(">= 50", "> 50")}).review("--quick")
     assert report["suggestions"] == []
+
+
+BOX = "class Box:\n    def __init__(self):\n        self.items = []\n        self.limit = 2\n\n"
+BOX += "    def has_room(self):\n        return len(self.items) < self.limit\n\n"
+BOX += "    def __repr__(self):\n        return f'Box({self.limit})'\n"
+
+
+@pytest.mark.parametrize("is_meant", [False, True])
+def test_lost_attribute_is_put_back_unless_a_use_went_with_it(repo, is_meant):
+    test = a_test("from shop.box import Box", "self.assertTrue(Box().has_room())")
+    slipped = BOX.replace("        self.limit = 2\n", "") + COUNT
+    slipped = slipped.replace("{self.limit}", "") if is_meant else slipped
+    before = SHOP | {"shop/box.py": BOX, "tests/test_box.py": test}
+    report = review(repo, {"shop/box.py": slipped}, before)
+    assert errors(report)
+    assert [mended(repo, report, "shop/box.py") for _ in report["suggestions"]] == (
+        [] if is_meant else [BOX + COUNT]
+    )
+
+
+def test_feature_is_not_undone_for_a_test_that_the_base_failed_too(repo):
+    old = "def pad(text, fill=None):\n    return text\n\n\ndef label(text):\n    return pad(text)\n"
+    new = old.replace("return text", "return text + fill.glyph if fill else text")
+    new = new.replace("pad(text)", "pad(text, '.')")
+    wanted = a_test("from shop.pad import label", "self.assertEqual(label('a'), 'a.')")
+    anyway = a_test("from shop.pad import label", "self.assertEqual(label('a')[0], 'a')")
+    before = SHOP | {"shop/pad.py": old, "tests/test_a.py": anyway, "tests/test_b.py": wanted}
+    report = review(
+        repo, {"shop/pad.py": new, "tests/test_b.py": f"{wanted}        pass\n"}, before
+    )
+    assert errors(report)
+    assert all("'.')" in mended(repo, report, "shop/pad.py") for _ in report["suggestions"])

@@ -163,7 +163,8 @@ class Ladder:
         if any(_STALE_SCHEMA.search(failure.summary) for failure in problem.failures):
             self._give_up(problem, _MIGRATE)
             return False
-        searchable = problem.failures and finding.rule in ("test-failure", "undefined-name")
+        is_local = finding.rule in ("test-failure", "undefined-name")
+        searchable = problem.failures and (is_local or _is_unset(problem.change, finding))
         search = bool("search" in self._repairers and searchable and settings.search_seconds)
         model = self._workspace.open_model() if "model" in self._repairers else None
         if not problem.suspects or not (search or model):
@@ -173,16 +174,16 @@ class Ladder:
             self._notices.append(f"Stopped looking for fixes at max-bugs = {settings.max_bugs}.")
             return False
         reasons: list[str] = []
-        rivals: tuple[Patch, ...] = ()
         if search:
             from vibebot.repair.search import repair_by_search
 
-            reason, rivals = repair_by_search(self._gate, problem, settings.search_seconds)
+            reason, rivals, undone = repair_by_search(self._gate, problem, settings.search_seconds)
+            problem = replace(problem, rivals=rivals, undone=undone)
             reasons.append(reason)
         if model and all(reasons):
             from vibebot.repair.llm import repair_by_model
 
-            guidance, problem = self._workspace.guidance(), replace(problem, rivals=rivals)
+            guidance = self._workspace.guidance()
             reasons.append(repair_by_model(self._gate, problem, model, guidance, settings))
         if all(reasons):
             self._give_up(problem, "; ".join(reasons))
@@ -206,3 +207,11 @@ class Ladder:
         """Earlier patches may have moved the line since the tree that the user sees."""
         old, new = self._checked.change.head.source(finding.path), change.head.source(finding.path)
         return LineMap.between(old, new).nearest_old_line(finding.line)
+
+
+def _is_unset(change: Change, finding: Finding) -> bool:
+    """Whether the diff lost the line that sets an attribute, and removed none of its uses."""
+    name = re.escape(finding.name.rpartition(".")[2])
+    lines = (line for path in change.changed for line in change.removed_text(path))
+    gone = [line for line in lines if re.search(rf"\b{name}\b", line)]
+    return len(gone) == 1 and bool(re.match(rf"\s*self\.{name} *[=:]", gone[0]))

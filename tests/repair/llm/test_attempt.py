@@ -144,3 +144,14 @@ def test_long_function_is_mended_by_find_and_replace(review):
     report, ((prompt,),) = review(reply, edits={PATH: long})
     assert "Find:" in prompt["content"]
     assert changed_lines(report) == ["-    return len(prices)", "+    return subtotal * (1 + rate)"]
+
+
+def test_model_is_shown_the_smallest_part_that_the_test_fails_for(repo):
+    repo.commit(SHOP)
+    repo.stage({PATH: REWRITTEN.replace("sum(prices)", "sum(iter(prices), start=0)")})
+    with serving(GOOD) as server:
+        repo.review("--model", "scripted", "--model-url", server.url)
+    old, new, _ = re.findall(
+        "```python\n(.*?)\n```", server.chats()[0]["messages"][0]["content"], re.S
+    )
+    assert (old, new) == ("return subtotal + subtotal * rate", "return len(prices)")

@@ -59,6 +59,7 @@ def build_prompt(problem: Problem, region: Region, model: Model, guidance: str) 
         "function": (purpose and f"Its documentation says:\n{purpose}\n\n") + fenced(code),
         "failure": _trouble(problem, notes, model.secrets),
         "old": _block(_old_lines(problem, region), _MAX_OLD_LINES),
+        "new": _block(_new_lines(problem), _MAX_OLD_LINES),
         "signatures": _block(_signatures(problem.change.head, region), _MAX_SIGNATURES),
         "guidance": guidance.strip(),
     }
@@ -139,7 +140,19 @@ def _saved(output: str) -> str:
     return f", all of which is in {file}"
 
 
+def _new_lines(problem: Problem) -> Iterator[str]:
+    edit = problem.edit(problem.undone)
+    return (line for path in problem.undone for line in edit.removed_text(path))
+
+
 def _old_lines(problem: Problem, region: Region) -> Iterator[str]:
+    """What the base had for the part that the test fails for, or else for the whole region."""
+    if problem.undone:
+        edit = problem.edit(problem.undone)
+        for path in problem.undone:
+            lines = edit.head.text(path).split("\n")
+            yield from (lines[number - 1] for number in sorted(edit.added_lines(path)))
+        return
     change, span = problem.change, region.span
     if old := change.base.source(change.old_path(region.path) or ""):
         for hunk in change.hunks(region.path):

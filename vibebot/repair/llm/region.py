@@ -46,13 +46,24 @@ class Region:
 def suspect_regions(problem: Problem) -> Iterator[Region]:
     """The likeliest first. Only that one may be something other than a function."""
     seen: list[Region] = []
-    for path, line in problem.suspects:
+    for path, line in (*_known_places(problem), *problem.suspects):
         if source := problem.change.head.source(path):
             broken = source.tree is None and problem.finding.rule == "syntax-error"
             region = _region(path, source, line, broken)
             if region not in seen and (region.name or not seen):
                 seen.append(region)
                 yield region
+
+
+def _known_places(problem: Problem) -> Iterator[tuple[str, int]]:
+    """Where a test crashes in new code, then the smallest part of the diff that it fails for."""
+    for path, line in problem.failures[0].frames[-1:] if problem.failures else ():
+        if (path, line) in problem.suspects and line in problem.change.added_lines(path):
+            yield path, line
+    edit = problem.edit(problem.undone)
+    for path in problem.undone:
+        for hunk in edit.hunks(path):
+            yield path, hunk.old.start if hunk.old else max(hunk.old.start - 1, 1)
 
 
 def function_at(source: Source, line: int) -> Function | None:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import partial
@@ -15,7 +15,6 @@ from vibebot.repair.search.choice import Passing, Searched, choose
 from vibebot.repair.search.from_base import Base
 from vibebot.repair.search.mutations import RESTORING, Mutation, mutations
 from vibebot.repair.search.plain import plainest
-from vibebot.scan.source.change import Change
 from vibebot.scan.source.edits import Edit
 from vibebot.scan.source.text import Source
 
@@ -52,18 +51,17 @@ def repair_by_search(gate: Gate, problem: Problem, seconds: float) -> Searched:
     candidates = _candidates(problem, base)
     deadline = time.monotonic() + seconds
     passing, tried = _try(gate, problem, [each for each in candidates if each.reverts], deadline)
-    feature = ""
+    feature, undone = "", passing[0].patch.files if passing else {}
     if not passing:
         gate.progress("Taking back parts of the diff")
-        halfway = (time.monotonic() + deadline) / 2
-        texts = base.least(partial(_mends, gate, problem), halfway)
-        if texts and not (feature := base.feature_in(texts)):
-            passing = [_as_patch(problem, base.files(texts))]
+        texts = base.least(partial(_mends, gate, problem), (time.monotonic() + deadline) / 2)
+        undone, feature = base.files(texts), base.feature_in(texts)
+        passing = [_as_patch(problem, undone)] if undone and not feature else []
     if passing and not (found := choose(gate, problem, passing)).reason:
         return found
     edits, more = _try(gate, problem, [each for each in candidates if not each.reverts], deadline)
     if edits or passing:
-        return choose(gate, problem, edits) if edits else found
+        return (choose(gate, problem, edits) if edits else found)._replace(undone=undone)
     reason = f"none of {tried + more} single edits passes the tests"
     if tried + more < len(candidates):
         reason = (
@@ -71,7 +69,7 @@ def repair_by_search(gate: Gate, problem: Problem, seconds: float) -> Searched:
         )
     if feature:
         reason += f"; undoing {feature} does, so either that or the test has to change"
-    return Searched(reason)
+    return Searched(reason, undone=undone)
 
 
 def _try(
@@ -127,7 +125,7 @@ def _candidates_in(problem: Problem, path: str, base: Base) -> Iterator[_Candida
     if source is None:
         return
     ranks = {line: rank for rank, (file, line) in enumerate(problem.suspects) if file == path}
-    removed = {old.line(n).strip() for hunk in change.hunks(path) for n in hunk.old if old}
+    removed = set(map(str.strip, change.removed_text(path)))
     undos = list(old_tokens(old, source, ranks)) if old else []
     for undo in base.slips(path):
         # A lost statement has no line of its own, so the nearest suspect stands for it.
@@ -173,7 +171,7 @@ def _plainly(gate: Gate, problem: Problem, candidate: _Candidate) -> Passing | N
     return found._replace(cost=mutation.cost, swaps_name=mutation.swaps_name)
 
 
-def _as_patch(problem: Problem, files: dict[str, bytes]) -> Passing:
+def _as_patch(problem: Problem, files: Mapping[str, bytes]) -> Passing:
     """At the cost of an edit that restores the base."""
     path, edit = next(iter(files)), problem.edit(files)
     hunks, lines = edit.hunks(path), edit.head.text(path).split("\n")

@@ -1,6 +1,6 @@
 """Choose among the single edits that pass the tests, or say why none can be trusted."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -29,10 +29,11 @@ class Passing(NamedTuple):
 
 
 class Searched(NamedTuple):
-    """`reason` is empty if the gate took an edit. `rivals` pass the tests, but disagree."""
+    """`reason` is empty if the gate took an edit. `rivals` and `undone` are as in a `Problem`."""
 
     reason: str = ""
     rivals: tuple[Patch, ...] = ()
+    undone: Mapping[str, bytes] = {}
 
 
 def choose(gate: Gate, problem: Problem, passing: Sequence[Passing]) -> Searched:
