@@ -3,12 +3,12 @@
 Ten times the size should cost about ten times as much, or less.
 """
 
-import os
 import tempfile
 from pathlib import Path
 
 import click
 
+from bench.timing import cpu_seconds
 from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
@@ -90,11 +90,6 @@ def scan_shape(name: str, size: int) -> int:
     before, edits = ({p: text.encode() for p, text in side.items()} for side in SHAPES[name](size))
     with tempfile.TemporaryDirectory() as folder:
         return len(scan(Change.between(before, edits), ScanSettings(), Path(folder)).findings)
-
-
-def cpu_seconds() -> float:
-    """Of this process and of the children that have ended."""
-    return sum(os.times()[:4])
 
 
 @click.command(help=__doc__)

@@ -1,13 +1,10 @@
 """A throwaway clone of a real project, with its own test command and vibebot run from outside."""
 
 import json
-import os
 import re
 import shlex
-import signal
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import click
+
+from bench.timing import measure, read_all
 
 Row = dict[str, Any]
 
@@ -38,40 +37,29 @@ class Project:
 
     def __post_init__(self) -> None:
         self.results.mkdir(parents=True, exist_ok=True)
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Its own command may use its caches.
 
     def git(self, *args: str) -> str:
         return subprocess.check_output(["git", *args], cwd=self.checkout, text=True)
 
-    def row(self, name: str, measure: Callable[[], Row]) -> Row:
+    def row(self, name: str, take: Callable[[], Row]) -> Row:
         file = self.results / f"{name}.json"
         if not file.exists():
-            file.write_text(json.dumps(measure()))
+            file.write_text(json.dumps(take()))
             click.echo(f"{name}: {file.read_text()}", err=True)
         return dict(json.loads(file.read_text()))
 
     def run(self, command: list[str], **env: str) -> tuple[int, str, float, float | None]:
         """The exit status, the output, the wall time, and that until a failed test was shown."""
-        start, lines, early = time.monotonic(), [], None
-        with subprocess.Popen(
-            command,
-            cwd=self.checkout,
-            env=os.environ | env,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            errors="replace",
-            start_new_session=True,
-        ) as process:
-            timer = threading.Timer(self.limit, os.killpg, [process.pid, signal.SIGKILL])
-            timer.daemon = True
-            timer.start()
-            for line in process.stdout or ():
-                lines.append(line)
-                if early is None and _EARLY_FINDING in line:
-                    early = round(time.monotonic() - start, 2)
-            process.wait()
-            timer.cancel()
-        return process.returncode, "".join(lines), round(time.monotonic() - start, 2), early
+        start, shown = time.monotonic(), []
+
+        def talk(process: subprocess.Popen[str]) -> Iterator[str]:
+            for line in read_all(process):
+                if _EARLY_FINDING in line:
+                    shown.append(round(time.monotonic() - start, 2))
+                yield line
+
+        timing = measure(command, self.checkout, env, self.limit, talk)
+        return timing.status, timing.output, round(timing.seconds, 2), min(shown, default=None)
 
     def own(self, *files: str, first_only: bool = False) -> tuple[set[str], float]:
         """What fails under the project's own command, and its wall time."""

@@ -6,7 +6,7 @@ from statistics import median
 
 import click
 
-from bench.growth import cpu_seconds
+from bench.timing import cpu_seconds
 from vibebot.checks import Checked, run_checks, run_scan
 from vibebot.errors import CannotRun
 from vibebot.git.target import Comparison
