@@ -24,6 +24,7 @@ from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.project import is_manifest
+from vibebot.scan.source.reformatting import without_reformatted
 
 # These add nothing to a line that has a surer finding.
 _WEAKER = ("possibly-unbound", "unguarded-none", "wrong-type", "stale-call", "stale-attribute")
@@ -36,7 +37,7 @@ def scan(change: Change, settings: ScanSettings, checker: Checker | Path) -> Sca
     Scans that share a `checker` reuse what ty has read. A private folder serves for a single one.
     """
     with closing(Checker(checker)) if isinstance(checker, Path) else nullcontext(checker) as ty:
-        result = _against_base(Scan(change, settings, ty))
+        result = _against_base(Scan(without_reformatted(change), settings, ty))
         findings = list(result.findings)
         for other in change.other_parents if findings else ():
             also_new = set(map(_identity, _against_base(Scan(other, settings, ty)).findings))

@@ -24,8 +24,7 @@ from vibebot.scan.rules import (
     values,
 )
 from vibebot.scan.rules import class_definitions as classes
-from vibebot.scan.rules.slips import unbound
-from vibebot.scan.rules.slips.optional import UNGUARDED_NONE
+from vibebot.scan.rules.slips import POSSIBLY_UNBOUND, UNGUARDED_NONE, unbound
 
 
 class Row(NamedTuple):
@@ -74,7 +73,7 @@ ROWS = [
     Row(UNBOUND, names.is_bound_here, names.USE_BEFORE_ASSIGNMENT, names.too_early),
     Row(UNBOUND, always, names.UNDEFINED_NAME, names.undefined),
     Row(MAYBE_UNBOUND, unbound.hides_a_global, names.HIDDEN_NAME, unbound.hidden),
-    Row(MAYBE_UNBOUND, always, unbound.POSSIBLY_UNBOUND, unbound.possibly_unbound),
+    Row(MAYBE_UNBOUND, always, POSSIBLY_UNBOUND, unbound.possibly_unbound),
     Row((*MISUSES, *ARGUMENTS), names.rebinding, names.HIDDEN_NAME, names.rebound),
     Row((*MISUSES, *CONDITION), awaits.is_coroutine, awaits.MISSING_AWAIT, awaits.not_awaited),
     Row(("unused-coroutine",), always, awaits.MISSING_AWAIT, awaits.not_awaited),

@@ -16,8 +16,8 @@ from vibebot.scan.index.symbol_changes import Changed
 from vibebot.scan.index.uses import Use, use
 from vibebot.scan.index.variables import assigned
 from vibebot.scan.rule import Rule
-from vibebot.scan.rules.slips.optional import UNGUARDED_NONE
-from vibebot.scan.rules.slips.slip import quoted
+from vibebot.scan.rules.slips import UNGUARDED_NONE
+from vibebot.scan.rules.slips.conditions import quoted
 
 _IN_PLACE = ("sort", "reverse", "append", "extend", "insert", "remove", "clear", "update", "add")
 _GIVE_NONE = ("builtins.print", "random.shuffle")

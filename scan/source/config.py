@@ -1,6 +1,5 @@
 """Read TOML, INI and YAML files that nobody has validated: a missing or mistyped value is empty."""
 
-import configparser
 import tomllib
 from typing import Any
 
@@ -31,10 +30,14 @@ def toml_fault(source: Source | None) -> str | None:
 
 def read_ini(source: Source | None) -> Table:
     """Each section with its options. Empty if the file is missing or broken."""
+    if source is None:
+        return {}
+    import configparser
+
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     parser.optionxform = str  # type: ignore[assignment,method-assign]  # keeps the keys' case
     try:
-        parser.read_string(source.text if source else "")
+        parser.read_string(source.text)
     except configparser.Error:
         return {}
     return {name: dict(parser[name]) for name in parser.sections()}

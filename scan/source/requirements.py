@@ -115,25 +115,13 @@ def in_lock(path: str, source: Source) -> Iterator[Dependency]:
 
 def oldest_minor(constraint: str) -> int | None:
     """The oldest Python 3 that a range allows: 9 for ">=3.9,<4", or for Poetry's "^3.9"."""
-    from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
     if "|" in constraint:
         options = [oldest_minor(option) for option in constraint.split("|") if option]
         return min((minor for minor in options if minor is not None), default=None)
-    standard = constraint.strip().replace("~=", "^").replace("~", "^").replace("^", ">=")
-    standard = standard.replace(" <", ",<").replace(" !", ",!").replace(".*", "")
-    try:
-        clauses = SpecifierSet(f"=={standard}" if standard[:1].isdigit() else standard)
-    except InvalidSpecifier:
-        return None
-    bounds = [
-        # Whoever writes ">3.8" means 3.9, although 3.8.1 would do.
-        int(parts[1]) + (clause.operator == ">" and len(parts) == 2)
-        for clause in clauses
-        for parts in [clause.version.split(".")]
-        if clause.operator[0] in ">=" and parts[0] == "3" and "".join(parts[1:2]).isdigit()
-    ]
-    return max(bounds, default=None)
+    bounds = re.findall(r"(?:^|(>)|[>=~]=|[~^])\s*3\.(\d{1,3})\b(\.\d)?", constraint.strip())
+    # Whoever writes ">3.8" means 3.9, although 3.8.1 would do.
+    minors = (int(minor) + bool(above and not micro) for above, minor, micro in bounds)
+    return max(minors, default=None)
 
 
 def _keyed(entries: object, need: Need, group: str, path: str) -> Iterator[Dependency]:

@@ -1,8 +1,8 @@
 """Read setup.cfg and setup.py, without running it, into the shape of a pyproject.toml."""
 
 import ast
+import re
 from collections import Counter
-from textwrap import dedent
 
 from vibebot.scan.source.config import Table, ini_list, read_ini, strings, table
 from vibebot.scan.source.memo import remembered
@@ -72,7 +72,7 @@ def _as_pyproject(keywords: Table) -> Table:
     ]
     groups = known.get("entry_points")
     if isinstance(groups, str):  # the older form: an INI file in a string
-        groups = read_ini(Source(dedent(groups).encode("utf-8-sig", "replace")))
+        groups = read_ini(Source.of(re.sub(r"(?m)^\s+", "", groups)))
     project["entry-points"] = {
         group: entries if isinstance(entries, dict) else _pairs("\n".join(strings(entries)))
         for group, entries in table(groups).items()

@@ -37,9 +37,18 @@ class Snapshot(Protocol):
 
 
 class Overlay:
-    """Files in memory, laid over another snapshot or over nothing. None deletes a file."""
+    """Files in memory, laid over another snapshot or over nothing. None deletes a file.
 
-    def __init__(self, changes: Mapping[str, bytes | None], under: Snapshot | None = None) -> None:
+    `versions` are for files that were taken from a third snapshot, to be known as the same.
+    """
+
+    def __init__(
+        self,
+        changes: Mapping[str, bytes | None],
+        under: Snapshot | None = None,
+        versions: Mapping[str, str] = {},
+    ) -> None:
+        self._versions = versions
         self._changed = frozenset(changes)
         self._contents = {path: data for path, data in changes.items() if data is not None}
         self._under = under
@@ -49,7 +58,9 @@ class Overlay:
         files = dict(self._under.files) if self._under else {}
         for path in self._changed:
             files.pop(path, None)
-        return files | {p: hashlib.sha256(data).hexdigest() for p, data in self._contents.items()}
+        for path, data in self._contents.items():
+            files[path] = self._versions.get(path) or hashlib.sha256(data).hexdigest()
+        return files
 
     @property
     def links(self) -> Mapping[str, str]:

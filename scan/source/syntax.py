@@ -9,16 +9,20 @@ from itertools import accumulate
 _MAX_BRACKETS = 200
 _MAX_LINE = 5000
 # `[*row for row in rows]`, which libcst does not know, reads as `[+row for row in rows]`.
-_UNPACKING = re.compile(r"[\[({]\s*\*\*?(?=(?:[^][(){},]|\([^()]*\)|\[[^][]*\])+?\sfor\s)")
+_UNPACKING = r"[\[({]\s*\*\*?(?=(?:[^][(){},]|\([^()]*\)|\[[^][]*\])+?\sfor\s)"
 
 
 def parse(text: str) -> ast.Module | None:
     """None if no version of Python would read the text."""
-    tree = parse_natively(text)
-    if tree is not None or _is_too_deep(text):
-        return tree
-    if _UNPACKING.search(text):
-        text = _UNPACKING.sub(lambda stars: stars[0].replace("*", "+"), text)
+    return parse_natively(text) or parse_as_newer(text)
+
+
+def parse_as_newer(text: str) -> ast.Module | None:
+    """The tree of older syntax that is written over the text, which loses some of its meaning."""
+    if _is_too_deep(text):
+        return None
+    if re.search(_UNPACKING, text):
+        text = re.sub(_UNPACKING, lambda stars: stars[0].replace("*", "+"), text)
         if tree := parse_natively(text):
             return tree
     from vibebot.scan.source.newer_syntax import parse_newer  # libcst is slow to import

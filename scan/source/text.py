@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from vibebot.scan.source.syntax import parse
+from vibebot.scan.source.syntax import parse_as_newer, parse_natively
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _DEFINITION = re.compile(r"(?:async\s+def|def|class)\s+(\w+)")
@@ -42,7 +42,11 @@ class Source:
     @cached_property
     def tree(self) -> ast.Module | None:
         """None if it is broken. Syntax that is newer than the running Python is read too."""
-        return parse(self.text)
+        return self.native_tree or parse_as_newer(self.text)
+
+    @cached_property
+    def native_tree(self) -> ast.Module | None:
+        return parse_natively(self.text)
 
     def line(self, number: int) -> str:
         return self.lines[number - 1] if 0 < number <= len(self.lines) else ""

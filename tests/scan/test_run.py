@@ -8,6 +8,7 @@ from vibebot.scan.rule import Rule
 from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.codebase import MAX_FILE_BYTES
+from vibebot.scan.source.reformatting import without_reformatted
 
 
 @pytest.fixture
@@ -161,3 +162,37 @@ def test_packages_and_settings_around_the_checker_are_not_consulted(run, tmp_pat
     monkeypatch.setenv("TY_CONFIG_FILE", str(tmp_path / "ty.toml"))
     text = "import click\nclick.echo(nope=1, *click.ghost)\nprint(ghost)\n"
     assert places(run({}, {"a.py": text})) == [("a.py", 3, 7)]
+
+
+FORMATTED = 'def f(a):\n    """Old."""\n    return g(a, missing)  # why\n'
+
+
+@pytest.mark.parametrize(
+    ("new", "is_same"),
+    [
+        ("def f(a):\n    'New.'\n    return g(\n        a,\n        missing,\n    )\n", True),
+        (FORMATTED.replace("a, missing", "missing, a"), False),
+        (FORMATTED.replace("def f", "@g\ndef f"), False),
+        (FORMATTED + "    1\n", False),
+        (FORMATTED.replace("def f", "def f[T]"), False),
+        (f"# /// script\n# ///\n{FORMATTED}", False),
+    ],
+)
+def test_a_file_whose_code_is_the_same_is_no_part_of_the_change(new, is_same):
+    diff = without_reformatted(change({"a.py": FORMATTED}, {"a.py": new}))
+    assert list(diff.changed) == ["a.py"] * (not is_same)
+    assert diff.base.text("a.py") == (new if is_same else FORMATTED)
+
+
+def test_a_reformatted_file_is_still_checked_against_the_rest_of_the_diff(tmp_path):
+    before = {"a.py": "def f(x): ...\n", "b.py": "from a import f\nf(1)\n"}
+    after = {"a.py": "def f(): ...\n", "b.py": "from a import f\n\nf( 1 )\n"}
+    [found] = scan(change(before, after), ScanSettings(), tmp_path).findings
+    assert (found.rule, found.path, found.line) == ("bad-call", "b.py", 3)
+
+
+def test_layout_that_the_oldest_python_refuses_is_a_change(tmp_path):
+    code = "with {}open('a') as a, open('b'){}:\n    pass\n"
+    before = {"pyproject.toml": "project.requires-python = '>=3.8'", "a.py": code.format("", "")}
+    diff = change(before, {"a.py": code.format("(", ")")})
+    assert [f.rule for f in scan(diff, ScanSettings(), tmp_path).findings] == ["unsupported-python"]

@@ -1,45 +1,36 @@
 """misspelt-import: a module that nothing supplies, one slip away from one that is known."""
 
 import sys
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.typos import near_names
-from vibebot.scan.rule import Rule, fixer
-from vibebot.scan.rules.dependencies.imports import Needed, foreign, new_foreign
+from vibebot.scan.rules.dependencies import MISSPELT_IMPORT
+from vibebot.scan.rules.dependencies.imports import Needed, foreign
 from vibebot.scan.rules.dependencies.supply import supply_of
-from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 
 
-def misspelt_imports(change: Change, paths: Sequence[str], _: ScanSettings) -> Iterator[Finding]:
-    code = [*paths, *(p for p in change.changed if p.endswith(".ipynb") and change.head.source(p))]
-    for use in (use for path in code for use in new_foreign(change, path)):
-        if meant := meant_by(change, use):
-            message = f"There is no module `{use.top}`; `{meant[0]}` is one slip away."
-            found = MISSPELT_IMPORT.at(use.path, use.line, use.column, message, use.top)
-            found = replace(found, near=tuple(meant))
-            # Short names are crowded: `cupy` is no slip for `copy`, even where it is not installed.
-            is_rival = len(use.top) == len(meant[0]) <= 4
-            is_sure = not is_rival and supply_of(change.head, use.path).is_missing_here(use.top)
-            yield (
-                found
-                if is_sure or _is_no_name(use.top, meant[0])
-                else replace(found, severity="warning")
-            )
+def misspelt(change: Change, use: Needed) -> Finding | None:
+    if not (meant := _meant_by(change, use)):
+        return None
+    message = f"There is no module `{use.top}`; `{meant[0]}` is one slip away."
+    found = MISSPELT_IMPORT.at(use.path, use.line, use.column, message, use.top)
+    # Short names are crowded: `cupy` is no slip for `copy`, even where it is not installed.
+    is_rival = len(use.top) == len(meant[0]) <= 4
+    is_missing = not is_rival and supply_of(change.head, use.path).is_missing_here(use.top)
+    is_sure = is_missing or _is_no_name(use.top, meant[0])
+    return replace(found, near=tuple(meant), severity="error" if is_sure else "warning")
 
 
-def meant_by(change: Change, use: Needed) -> list[str]:
+def _meant_by(change: Change, use: Needed) -> list[str]:
     """Empty unless the module is neither declared, installed, locked nor imported elsewhere."""
     head, supply = change.head, supply_of(change.head, use.path)
     if supply.environment and supply.environment.has(use.top):
         return []
-    near = _near(head, use.path, use.top)
-    if not near or supply.declaration(use.module):
-        return []
-    if len(head.mentioning([f"import {use.top}", f"from {use.top}"])) > 2:  # No slip is so common.
+    is_common = len(head.mentioning([f"import {use.top}", f"from {use.top}"])) > 2
+    if is_common or supply.declaration(use.module) or not (near := _near(head, use.path, use.top)):
         return []
     users = change.base.mentioning([use.top])
     is_known = any(any(foreign(change.base, user, {use.top})) for user in users)
@@ -70,12 +61,3 @@ def _is_no_name(wrong: str, right: str) -> bool:
     is_swap = len(right) > 3 and sorted(wrong) == sorted(right)
     shorter = {right[:n] + right[n + 1 :] for n in range(1, len(right) - 1)}
     return is_swap or (len(right) > 6 and wrong in shorter and "_" not in set(right) - set(wrong))
-
-
-MISSPELT_IMPORT = Rule(
-    "misspelt-import",
-    in_change=misspelt_imports,
-    fix=fixer("libraries.respell_import"),
-    repair="none",
-    rank=0,
-)

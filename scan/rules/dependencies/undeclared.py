@@ -8,9 +8,9 @@ from dataclasses import replace
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.load_time_imports import loaded_files
 from vibebot.scan.manifest_cause import with_manifest_cause
-from vibebot.scan.rule import Rule, fixer
+from vibebot.scan.rules.dependencies import UNDECLARED_DEPENDENCY
 from vibebot.scan.rules.dependencies.imports import Needed, foreign, needed, new_foreign
-from vibebot.scan.rules.dependencies.misspelt import meant_by
+from vibebot.scan.rules.dependencies.misspelt import misspelt
 from vibebot.scan.rules.dependencies.supply import Answer, Supply, supply_of
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
@@ -25,10 +25,12 @@ _FOR_TESTS = re.compile(r"(?<![a-z])(py)?test(s|ing|utils)?(?![a-z])")
 _ABSENT = (Answer.ABSENT, Answer.PROBABLY_ABSENT)
 
 
-def undeclared(change: Change, paths: Sequence[str], _: ScanSettings) -> Iterator[Finding]:
+def unsupplied(change: Change, paths: Sequence[str], _: ScanSettings) -> Iterator[Finding]:
+    """Each import that nothing supplies: a misspelt one, or else an undeclared one."""
     reported = set()
-    for use in (use for path in paths for use in new_foreign(change, path)):
-        if not meant_by(change, use) and (found := _added(change, use)):
+    notebooks = (p for p in change.changed if p.endswith(".ipynb") and change.head.source(p))
+    for use in (use for path in (*paths, *notebooks) for use in new_foreign(change, path)):
+        if found := misspelt(change, use) or (_added(change, use) if use.path in paths else None):
             reported.add((use.path, use.top))
             yield found
     dropped = {(found.path, found.name): found for found in _dropped(change)}
@@ -168,13 +170,3 @@ def _place(declared: Dependency) -> str:
 def _finding(use: Needed, message: str, is_sure: bool) -> Finding:
     found = UNDECLARED_DEPENDENCY.at(use.path, use.line, use.column, message, use.top)
     return found if is_sure else replace(found, severity="warning")
-
-
-UNDECLARED_DEPENDENCY = Rule(
-    "undeclared-dependency",
-    noqa=("DEP001", "DEP004"),
-    in_change=undeclared,
-    fix=fixer("dependencies.declare_dependency"),
-    repair="none",
-    rank=40,
-)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.load_time_imports import loaded_files
 from vibebot.scan.manifest_cause import with_manifest_cause
-from vibebot.scan.rule import Rule
+from vibebot.scan.rules.dependencies import UNPACKAGED_MODULE
 from vibebot.scan.rules.dependencies.imports import needed
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
@@ -108,6 +108,3 @@ def _with_cause(change: Change, found: Finding) -> Finding:
         return found
     manifests, word = change.head.project_of(found.path).manifests, found.name.replace("_", "-")
     return with_manifest_cause(change, found, manifests, word, "the list of packages changed")
-
-
-UNPACKAGED_MODULE = Rule("unpackaged-module", in_change=unpackaged, repair="none", rank=41)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.import_graph import ImportGraph, import_graph
-from vibebot.scan.rule import Rule
+from vibebot.scan.rules.layout import IMPORT_CYCLE
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import is_test_file
@@ -54,13 +54,3 @@ def _new_edges(
         yield from (
             (path, file) for file in head.edges(path) if change.old_path(file) not in before
         )
-
-
-IMPORT_CYCLE = Rule(
-    "import-cycle",
-    "warning",
-    in_change=import_cycles,
-    repair="split",
-    advice="Move what {path} and {name} share into a module of its own.",
-    rank=0,
-)

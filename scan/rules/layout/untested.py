@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.import_graph import walk
-from vibebot.scan.rule import Rule
-from vibebot.scan.rules.layout.god import is_generated
+from vibebot.scan.rules.layout import UNTESTED_MODULE
+from vibebot.scan.rules.layout.sizes import is_generated
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_code, is_test_file
@@ -97,13 +97,3 @@ def _discovered(codebase: Codebase, paths: set[str]) -> set[str]:
 
 def _name(codebase: Codebase, path: str) -> str:
     return codebase.module_name(path).removesuffix(".__main__")
-
-
-UNTESTED_MODULE = Rule(
-    "untested-module",
-    "warning",
-    in_change=untested_modules,
-    repair="none",
-    advice="Add a test that imports {name}.",
-    rank=3,
-)

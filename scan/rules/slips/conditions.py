@@ -4,14 +4,24 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
-from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import dotted, is_binding, last_name, names_in
 
-_NEVER_RETURNS = re.compile(
+_NEVER_RETURNS = (
     r"(?i)(^|_)(exit|quit|abort|die|fail(ure|ed)?|fatal|panic|bail|(re)?raise|throw|skip|usage"
     r"|exec[lv]p?e?|never|unreachable|error)($|_)"
 )
-_LOGGER = re.compile(r"(?i)log|print|show|warn")
+_LOGGER = r"(?i)log|print|show|warn"
+_LONGEST_QUOTE = 60
+
+
+def quoted(node: ast.AST) -> str:
+    """A node's first line in backticks, cut to a length that suits a message."""
+    text = ast.unparse(node).partition("\n")[0].removesuffix(":")
+    return f"`{text}`" if len(text) <= _LONGEST_QUOTE else f"`{text[: _LONGEST_QUOTE - 3]}...`"
+
+
+def line_of(node: ast.AST) -> int:
+    return getattr(node, "lineno", 0)
 
 
 def variable(node: ast.AST) -> str:
@@ -65,17 +75,6 @@ def stops(statement: ast.AST) -> bool:
             return not value
         case ast.Expr(ast.Call(func) | ast.Await(ast.Call(func))):
             name = last_name(func)
-            is_message = "error" in name.lower() and _LOGGER.search(ast.unparse(func))
-            return bool(_NEVER_RETURNS.search(name)) and not is_message
+            is_message = "error" in name.lower() and re.search(_LOGGER, ast.unparse(func))
+            return bool(re.search(_NEVER_RETURNS, name)) and not is_message
     return False
-
-
-def can_follow(module: Module, first: ast.AST, later: ast.AST) -> bool:
-    """False if the two lie in different branches of an `if`, or a block ends between them."""
-    mine, its = {*module.ancestors(first)}, {*module.ancestors(later)}
-    for node in (node for node in mine if isinstance(node, ast.If)):
-        for block in (node.body, node.orelse):
-            is_left = mine.intersection(block) and not its.intersection(block)
-            if is_left and (node in its or stops(block[-1])):
-                return False
-    return True

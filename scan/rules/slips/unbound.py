@@ -15,10 +15,15 @@ from vibebot.scan.finding import Cause, Finding
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import BLOCKS, Function, extent, is_binding, own_statements
 from vibebot.scan.index.variables import bindings_of
-from vibebot.scan.rule import Rule
-from vibebot.scan.rules.slips.conditions import bound_by, stops, subjects, tests_of, variable
-from vibebot.scan.rules.slips.rewrites import line_of
-from vibebot.scan.rules.slips.slip import quoted
+from vibebot.scan.rules.slips.conditions import (
+    bound_by,
+    line_of,
+    quoted,
+    stops,
+    subjects,
+    tests_of,
+    variable,
+)
 from vibebot.scan.source.codebase import is_test_code
 from vibebot.scan.source.memo import remembered
 
@@ -221,8 +226,3 @@ def _lost_assignment(case: Case) -> Cause | None:
         if old and (text := old.line(number).strip()).startswith(f"{case.found.name} ="):
             return Cause(path, number, f"The diff removed `{text}`.", removed=True)
     return None
-
-
-POSSIBLY_UNBOUND = Rule(
-    "possibly-unbound", "warning", raises=("NameError", "UnboundLocalError"), repair="none"
-)

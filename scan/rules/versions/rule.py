@@ -16,7 +16,7 @@ from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Function
 from vibebot.scan.index.standard_library import MAY_BE_REMOVED, REMOVED_MODULES
 from vibebot.scan.manifest_cause import with_manifest_cause
-from vibebot.scan.rule import Rule
+from vibebot.scan.rules.versions import UNSUPPORTED_PYTHON
 from vibebot.scan.rules.versions.features import Feature, lacking, other_python
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_tooling
@@ -40,7 +40,7 @@ def unsupported(scan: Scan) -> Iterator[Finding]:
         ):
             oldest, *later = known_versions(head, path) or [_UNDECLARED]
             # Whatever is too new shows on the oldest version already.
-            for version in (oldest, *(later if _may_be_removed(head, path) else ())):
+            for version in (oldest, *(later if later and _may_be_removed(head, path) else ())):
                 by_version.setdefault(version, []).append(path)
     for version, files in sorted(by_version.items()):
         for feature, is_removed in _introduced(scan, files, version):
@@ -203,6 +203,3 @@ def _with_cause(change: Change, found: Finding) -> Finding:
     projects = change.head.project_of(found.path).lineage
     files = [project.path(name) for project in projects for name in (*MANIFESTS, ".python-version")]
     return with_manifest_cause(change, found, files, "python", "the version of Python changed")
-
-
-UNSUPPORTED_PYTHON = Rule("unsupported-python", in_scan=unsupported, rank=50)

@@ -1,0 +1,94 @@
+"""Run the detectors of slips on the code that a diff touched."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from vibebot.scan.filters.silence import is_excused
+from vibebot.scan.finding import Cause, Finding
+from vibebot.scan.index.module import read_module
+from vibebot.scan.rules.slips import nones, renames, statements, strings
+from vibebot.scan.rules.slips.code import Code, Revision
+from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import Codebase, is_test_code
+
+if TYPE_CHECKING:
+    from vibebot.scan.fixes.fix import Fix
+
+
+def slips(change: Change, paths: Sequence[str], _: ScanSettings) -> Iterator[Finding]:
+    """Tests are left out: they do odd things on purpose, and running them shows their slips."""
+    files = [file for path in paths if not is_test_code(path) for file in _revision(change, path)]
+    found = [*_introduced(change, files), *renames.stale_keys(change, files)]
+    for file in (file for file in files if file.old.parses):
+        found += strings.swallowed_backslashes(file)
+        found += renames.stale_variables(file)
+        found += nones.lost_protection(change.head, file)
+    return (each for each in found if not is_excused(change.head, each))
+
+
+def insertion(_: object, found: Finding) -> list["Fix"]:
+    """The fix that `with_insertion` gave a finding."""
+    from vibebot.scan.fixes.fix import Fix
+    from vibebot.scan.source.edits import Edit
+
+    if not found.details:
+        return []
+    title, text, *offsets = found.details
+    return [Fix(title, text, tuple(Edit(found.path, at, at, text) for at in map(int, offsets)))]
+
+
+def _revision(change: Change, path: str) -> Iterator[Revision]:
+    old_path, lines = change.old_path(path) or "", change.line_map(path)
+    old, new = read_module(change.base, old_path), read_module(change.head, path)
+    if new.parses and not old_path:
+        yield Revision(old, Code(path, new, new.nodes), lines)
+    elif new.parses and old.parses:
+        gaps = (n for hunk in lines.hunks for n in (hunk.new.start - 1, hunk.new.start))
+        nodes = [site.node for site in new.on_lines({*lines.added, *gaps})]
+        yield Revision(old, Code(path, new, nodes), lines)
+
+
+def _in_one_version(codebase: Codebase, code: Code) -> Iterator[Finding]:
+    yield from statements.dropped_values(codebase, code)
+    yield from statements.repeats(code)
+    yield from strings.unfilled_fields(code)
+    yield from strings.missing_commas(code)
+    yield from nones.beside_guards(code)
+
+
+def _introduced(change: Change, files: list[Revision]) -> Iterator[Finding]:
+    """The slips of the new code, less those of the code that it replaced, in whichever file."""
+    found = [(file, each) for file in files for each in _in_one_version(change.head, file.new)]
+    olds = _replaced(change, files) if found else ()
+    known = Counter(_gist(each) for code in olds for each in _in_one_version(change.head, code))
+    for file, each in sorted(found, key=lambda pair: pair[1].line in pair[0].lines.added):
+        known[_gist(each)] -= 1
+        if known[_gist(each)] < 0:
+            yield replace(each, cause=_cause(file, each.line))
+
+
+def _replaced(change: Change, files: list[Revision]) -> Iterator[Code]:
+    for old, new, lines in files:
+        gaps = (n for hunk in lines.hunks for n in (hunk.old.start - 1, hunk.old.start))
+        yield Code(new.path, old, [site.node for site in old.on_lines({*lines.removed, *gaps})])
+    for path in (path for path in change.deleted if path.endswith(".py")):
+        module = read_module(change.base, path)
+        yield Code(path, module, module.nodes)
+
+
+def _gist(found: Finding) -> str:
+    return re.sub(r"line \d+", "", found.message)
+
+
+def _cause(file: Revision, line: int) -> Cause | None:
+    """For a line that the diff did not write: the nearest edit."""
+    if line in file.lines.added:
+        return None
+    old, new = min(file.lines.hunks, key=lambda hunk: abs(hunk.new.start - line))
+    text = (file.new.module if new else file.old).source.line(number := (new or old)[0]).strip()
+    message = f"The diff {'added' if new else 'removed'} `{text[:60]}`."
+    return Cause(file.new.path, number, message, removed=not new)
