@@ -28,7 +28,7 @@ _LOADING = ("package:", "load", "environment")
 def checks_for(mode: Mode) -> tuple[Check, ...]:
     if not mode.runs_code:
         return STATIC
-    later = (find_weakened_tests, note_unexecuted_lines) if mode.whole_tests else ()
+    later = (find_weakened_tests, note_unexecuted_lines, _note_unchecked_lines)
     return (
         start_tests,
         *SCANS,
@@ -36,8 +36,14 @@ def checks_for(mode: Mode) -> tuple[Check, ...]:
         run_tests,
         withdraw_executed,
         blame_failures,
-        *later,
+        *(later if mode.whole_tests else ()),
     )
+
+
+def _note_unchecked_lines(workspace: Workspace, checked: Checked) -> Checked:
+    from vibebot.checks.unchecked import note_unchecked_lines
+
+    return note_unchecked_lines(workspace, checked)
 
 
 def review(options: Options) -> Report:

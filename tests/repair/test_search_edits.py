@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from vibebot.mutants.single_edits import mutations
 from vibebot.reducer.tokens import old_tokens
-from vibebot.repair.search.mutations import mutations
 from vibebot.repair.search.plain import plainest
 from vibebot.scan.source.text import Source
 

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from vibebot.repair.search.mutations import mutations
+from vibebot.mutants.single_edits import mutations
 from vibebot.runner.runner import Runner
 from vibebot.scan.finding import Failure
 from vibebot.scan.index.listings import Listing

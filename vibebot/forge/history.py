@@ -7,7 +7,7 @@ from itertools import count
 
 from vibebot.forge.marker import Ignored, Known, Marker
 from vibebot.report.entries import Entry, entries_of
-from vibebot.report.types import Report
+from vibebot.report.types import UNCHECKED_RULE, Report
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,9 @@ def follow(report: Report, before: Marker, ignored: Sequence[Ignored]) -> Histor
         number = (earlier and earlier[0].number) or next(unused)
         why = (f"Ignored by {one.login}: {one.reason}" for one in ignored if one.id == ids[0])
         entries[n] = Entry(number, entry.findings, ids, next(why, ""))
-        remembered.append(Known(ids[0], first.rule, first.path, number, _marks(entry), limits))
+        if first.rule != UNCHECKED_RULE:
+            known = Known(ids[0], first.rule, first.path, number, _marks(entry), limits)
+            remembered.append(known)
     found = {known for earlier in matches.values() for known in earlier}
     unsure = [k for k in before.open if k not in found and not _was_rechecked(k, report)]
     fixed = [k for k in (*before.open, *before.fixed) if k not in found and k not in unsure]

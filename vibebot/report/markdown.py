@@ -8,7 +8,15 @@ from urllib.parse import quote
 from vibebot.report.entries import Entry, entries_of
 from vibebot.report.markup import bullets, code, fence, fitted, folded, joined, prose, size
 from vibebot.report.plain import count, printable
-from vibebot.report.types import SEVERITIES, Finding, Report, Severity, Suggestion, Tests
+from vibebot.report.types import (
+    SEVERITIES,
+    UNCHECKED_RULE,
+    Finding,
+    Report,
+    Severity,
+    Suggestion,
+    Tests,
+)
 
 _LEVELS = {
     "fail-to-pass": "Mends a failing test",
@@ -57,12 +65,15 @@ class Page:
         report, tests = self.report, self.report.tests
         entries = sorted(self._entries, key=lambda entry: bool(entry.ignored))
         worst = [entry.severity for entry in entries if not entry.ignored]
+        ignored = len(entries) - len(worst)
+        weak = [found for found in report.findings if found.rule == UNCHECKED_RULE]
+        entries = [entry for entry in entries if entry.findings[0].rule != UNCHECKED_RULE]
         # Advice on layout can wait until the code works.
         advice = "" if "error" in worst else report.next_move
         patches = fitted(report.suggestions, lambda one: self.patch(one, 12_000), _FIXES_BUDGET)
         notices = _folded_list("Notices", report.notices)
         return joined(
-            f"### vibebot: {_headline(report, worst, len(entries) - len(worst))}",
+            f"### vibebot: {_headline(report, worst, ignored)}",
             prose(report.answer),
             _tests(tests) if tests.status == "inconclusive" else "",
             prose(report.landing),
@@ -70,6 +81,11 @@ class Page:
             advice and f"**Next move:** {prose(advice)}",
             *patches,
             _how_to_take(report),
+            folded(
+                f"What the tests execute but do not check ({len(weak)})",
+                bullets(weak, self._place, 2 * _LIST_BUDGET),
+            )
+            * bool(weak),
             _folded_list("Fixed since an earlier review", fixed),
             _folded_list("Found earlier, and not rechecked", unsure),
             _folded_list("Not checked", list(map(str, report.skipped))),

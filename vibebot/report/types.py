@@ -8,6 +8,8 @@ from vibebot.report.plain import count
 SCHEMA = 1
 
 Severity = Literal["error", "warning", "note"]
+# Its notes come and go with the time that there was, so a pull request does not follow them.
+UNCHECKED_RULE = "unchecked-lines"
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 

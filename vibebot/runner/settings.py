@@ -27,6 +27,8 @@ class TestSettings:
     home: str = field(default="", metadata={"derived": True})
     cache: bool = True
     quick_seconds: float = 5
+    # The time for seeing what the tests notice. By default it is half of their own.
+    mutant_seconds: float | None = None
     nested: tuple["TestSettings", ...] = field(default=(), metadata={"derived": True})
 
     def __post_init__(self) -> None:
@@ -34,6 +36,8 @@ class TestSettings:
             raise ValueError("timeout must be above 0 and at most 86400 seconds")
         if not 0 <= self.quick_seconds <= 86_400:
             raise ValueError("quick-seconds must be from 0 to 86400")
+        if not 0 <= (self.mutant_seconds or 0) <= 86_400:
+            raise ValueError("mutant-seconds must be from 0 to 86400")
         shlex.split(self.command)
 
     def at(self, path: str) -> "TestSettings":

@@ -9,11 +9,11 @@ from functools import partial
 
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
+from vibebot.mutants.single_edits import RESTORING, Mutation, mutations
 from vibebot.reducer.tokens import old_tokens
 from vibebot.repair.problem import Problem
 from vibebot.repair.search.choice import Passing, Searched, choose
 from vibebot.repair.search.from_base import Base
-from vibebot.repair.search.mutations import RESTORING, Mutation, mutations
 from vibebot.repair.search.plain import plainest
 from vibebot.scan.source.edits import Edit
 from vibebot.scan.source.text import Source

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
+from vibebot.mutants.single_edits import REMOTE, RESTORING
 from vibebot.repair.challenge import Challenge
 from vibebot.repair.problem import Problem
-from vibebot.repair.search.mutations import REMOTE, RESTORING
 
 # An edit that is less likely than the best by this much is listed, but casts no doubt on it.
 _MARGIN = 1.5
