@@ -14,9 +14,7 @@ Each attempt adds a row to RESULTS. A second call goes on where the first stoppe
 
 import ast
 import json
-import os
 import shlex
-import subprocess
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -36,18 +34,9 @@ METHODS = ("no-model", "model", "bare")
 
 def by_vibebot(project: Project, case: Case, command: Sequence[str]) -> Row:
     """Reviews the staged diff, and leaves the patches on disk. A split mends nothing."""
-    variables = os.environ | {"VIBEBOT_PYTHON": str(project.python(case.commit))}
-    variables["XDG_CACHE_HOME"] = str(project.root.with_name("cache"))
-    done = subprocess.run(
-        [*command, "--dry-run", "--format=json"],
-        cwd=project.root,
-        env=variables,
-        capture_output=True,
-        text=True,
-    )
-    if not done.stdout:
-        return {"sources": [], "calls": 0, "notices": [done.stderr[-2000:]]}
-    report = json.loads(done.stdout)
+    report = project.review(case.commit, command)
+    if "suggestions" not in report:
+        return {"sources": [], "calls": 0} | report
     fixes = [each for each in report["suggestions"] if not each["title"].startswith("Move ")]
     for each in fixes:
         project.write({".git/patch": each["patch"].encode(errors="surrogateescape")})

@@ -136,6 +136,14 @@ class Project:
             files[path] = (self.root / ".git/ours").read_bytes()
         return files
 
+    def review(self, commit: str, command: Sequence[str]) -> dict[str, Any]:
+        """vibebot's report, or only "notices" with its error, in the environment of `commit`."""
+        variables = os.environ | {"VIBEBOT_PYTHON": str(self.python(commit))}
+        variables["XDG_CACHE_HOME"] = str(self.root.with_name("cache"))
+        command = [*command, "--dry-run", "--format=json"]
+        done = subprocess.run(command, cwd=self.root, env=variables, capture_output=True, text=True)
+        return json.loads(done.stdout) if done.stdout else {"notices": [done.stderr[-2000:]]}
+
     def pytest(self, commit: str, arguments: Sequence[str], seconds: float = 600) -> str:
         """The output of a run on the files on disk, or "" if it does not end."""
         command = [str(self.python(commit)), "-m", "pytest", "-q", "-o", "addopts="]

@@ -397,3 +397,15 @@ def test_the_merge_of_an_earlier_head_is_outdated(repo, github, post, merged, mo
     github.push(github.base, commit(repo, {"c.py": "x\n"}))
     with pytest.raises(Outdated):
         post(merged)
+
+
+def test_notes_on_unchecked_lines_are_one_folded_list_and_never_called_fixed(github, post, typo):
+    said = "the tests still pass without `go()`"
+    note = finding("n1", rule="unchecked-lines", severity="note", message=said)
+    post(report(note, head=github.head))
+    assert github.comments == []
+    assert re.search(
+        rf"<details><summary>What the tests[^<]*</summary>[^<]*{said[:20]}", github.summary
+    )
+    post(report(head=github.head))
+    assert "Fixed" not in github.summary
