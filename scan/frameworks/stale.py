@@ -9,6 +9,7 @@ from vibebot.scan.filters.expected import is_expected
 from vibebot.scan.finding import Cause
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.site import Site
+from vibebot.scan.index.symbol_changes import symbol_changes
 from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
@@ -84,6 +85,12 @@ def removal(change: Change, old: str, line: int, message: str) -> Cause:
     path = change.renamed.get(old, old)
     now = change.line_map(path).new_lines(line) if path in change.changed else None
     return Cause(path, now[0], message) if now else Cause(old, line, message, removed=True)
+
+
+def removal_of(change: Change, old: Symbol, line: int) -> Cause:
+    """The cause that its attribute errors have too, so that one suggestion mends both."""
+    known, fate = symbol_changes(change).get(old), f"`{old.name}` was removed or renamed"
+    return known.cause if known else removal(change, old.path, line, fate)
 
 
 def replaced_files(change: Change) -> list[str]:

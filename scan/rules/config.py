@@ -4,7 +4,6 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
 from vibebot.scan.filters.data_files import new_in_files
 from vibebot.scan.finding import Finding
@@ -14,22 +13,14 @@ from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.text import Source
 
-_BLOCK_TAG = re.compile(
-    r"\{%|<%|\{#|\{\{-|\{\{ *(?:[#/]|if|range|end|with|include)|^[ \t]*\{\{", re.M
-)
-_PLACEHOLDER = re.compile(r"\$?\{\{.*?\}\}|\$\{.*?\}|\$[A-Z_]{2,}|@\w+@|%\(\w+\)[sd]")
+_BLOCK_TAG = r"(?m)\{%|<%|\{#|\{\{-|\{\{ *(?:[#/]|if|range|end|with|include)|^[ \t]*\{\{"
+_PLACEHOLDER = r"\$?\{\{.*?\}\}|\$\{.*?\}|\$[A-Z_]{2,}|@\w+@|%\(\w+\)[sd]"
 _STRING = r'"(?>(?:[^"\\\n]|\\.)*)"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/", re.S)
-_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
-_JSONC = re.compile(
-    r"[tj]sconfig|devcontainer|\.vscode/|\.zed/|eslintrc|babelrc|biome|deno|pyright"
-)
+_COMMENT = rf"(?s)({_STRING})|//[^\n]*|/\*.*?\*/"
+_LAST_COMMA = rf"({_STRING})|,(?=\s*[\]}}])"
+_JSONC = r"[tj]sconfig|devcontainer|\.vscode/|\.zed/|eslintrc|babelrc|biome|deno|pyright"
 
-
-class _Fault(NamedTuple):
-    line: int
-    column: int
-    reason: str
+_Fault = tuple[int, int, str]  # a line, a column and a reason
 
 
 def is_config(path: str) -> bool:
@@ -42,28 +33,23 @@ def broken_configs(change: Change, _: Sequence[str], settings: ScanSettings) -> 
 
 
 def _faults(path: str, source: Source) -> list[Finding]:
-    broken = _broken_config(path, source)
-    return (conflicts_in_text(path, source) or [broken]) if broken else []
-
-
-def _broken_config(path: str, source: Source) -> Finding | None:
-    language, parse = _FORMATS[path.rpartition(".")[2]]
+    (language, parse), text = _FORMATS[path.rpartition(".")[2]], source.text
     try:
-        fault = parse(path, source.text)
-        if fault is None or (_BLOCK_TAG.search(source.text) and not path.endswith(".ipynb")):
-            return None
-        if _PLACEHOLDER.search(source.text) and not parse(path, _PLACEHOLDER.sub("0", source.text)):
-            return None
+        fault = parse(path, text)
+        if fault is None or (re.search(_BLOCK_TAG, text) and not path.endswith(".ipynb")):
+            return []
+        if re.search(_PLACEHOLDER, text) and not parse(path, re.sub(_PLACEHOLDER, "0", text)):
+            return []
     except (RecursionError, ValueError):  # past the parser's limits, which is no proof of a fault
-        return None
-    message = f"This is not valid {language}: {fault.reason.rstrip('.')}."
-    return BROKEN_CONFIG.at(path, fault.line, fault.column, message)
+        return []
+    message = f"This is not valid {language}: {fault[2].rstrip('.')}."
+    return conflicts_in_text(path, source) or [BROKEN_CONFIG.at(path, *fault[:2], message)]
 
 
 def _json(path: str, text: str) -> _Fault | None:
-    bare = _COMMENT.sub(_blank, text) if "/" in text else text
-    if bare != text or _JSONC.search(path):
-        bare = _LAST_COMMA.sub(_blank, bare)
+    bare = re.sub(_COMMENT, _blank, text) if "/" in text else text
+    if bare != text or re.search(_JSONC, path):
+        bare = re.sub(_LAST_COMMA, _blank, bare)
     try:
         json.loads(bare.rstrip())
     except json.JSONDecodeError as error:
@@ -72,7 +58,7 @@ def _json(path: str, text: str) -> _Fault | None:
             not lines or (error.msg == "Extra data" and error.colno == 1)
         ):
             return None  # empty, or one document to a line
-        return _Fault(error.lineno, error.colno, error.msg)
+        return error.lineno, error.colno, error.msg
     return None
 
 
@@ -91,7 +77,7 @@ def _toml(_: str, text: str) -> _Fault | None:
     except tomllib.TOMLDecodeError as error:
         reason, _, place = str(error).rpartition(" (at ")
         numbers = [*map(int, re.findall(r"\d+", place))] or [text.rstrip().count("\n") + 1, 1]
-        return _Fault(numbers[0], numbers[1], reason)
+        return numbers[0], numbers[1], reason
     return None
 
 
@@ -107,9 +93,9 @@ def _yaml(_: str, text: str) -> _Fault | None:
         lacks_end = unfinished or "simple key" in (error.context or "")
         mark = (error.context_mark if lacks_end else None) or error.problem_mark
         line, column = (mark.line + 1, mark.column + 1) if mark else (1, 1)
-        return _Fault(line, column, error.problem or "it cannot be parsed")
+        return line, column, error.problem or "it cannot be parsed"
     except yaml.YAMLError:
-        return _Fault(1, 1, "it has a control character")
+        return 1, 1, "it has a control character"
     return None
 
 

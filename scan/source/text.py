@@ -77,6 +77,11 @@ class Source:
         """The line of an index in `text`."""
         return bisect_right(self._line_starts, offset)
 
+    def place(self, offset: int) -> tuple[int, int]:
+        """Its line and column."""
+        line = self.line_at(offset)
+        return line, offset - self.offset(line, 0)
+
     def column(self, line: int, col_offset: int) -> int:
         """The column for an offset as `ast` gives it, in UTF-8 bytes."""
         return len(self.line(line).encode()[:col_offset].decode()) + 1

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.helpers import Repo, as_bytes, make_environment
-from vibebot.scan.frameworks.django.templates import stale_templates
+from vibebot.scan.frameworks.django.templates import stale as stale_templates
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.checkout import Checkout
 from vibebot.scan.source.codebase import Codebase

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 
 from vibebot.scan.frameworks.django.models import Models, is_migration
-from vibebot.scan.frameworks.stale import StaleName, label, removal, replaced_files, strings
+from vibebot.scan.frameworks.stale import StaleName, label, removal_of, replaced_files, strings
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.renames import DiffMap
-from vibebot.scan.index.symbol_changes import symbol_changes
 from vibebot.scan.index.symbols import Class, Symbol
 from vibebot.scan.source.change import Change
 
@@ -17,7 +16,7 @@ _TAKES_LABEL = re.compile(
 )
 
 
-def stale_labels(change: Change) -> Iterator[StaleName]:
+def stale(change: Change) -> Iterator[StaleName]:
     for old, line in _removed_models(change):
         home = _HOME.fullmatch(old.path)
         assert home
@@ -25,12 +24,8 @@ def stale_labels(change: Change) -> Iterator[StaleName]:
             is_inside = path.startswith(f"{home[1]}{home[2]}/") and label(site) != "get_model"
             is_meant = text == f"{home[2]}.{old.name}" or (is_inside and text == old.name)
             if is_meant and _TAKES_LABEL.fullmatch(label(site)) and not is_migration(path):
-                known = symbol_changes(change).get(old)
-                fate = f"`{old.name}` was removed or renamed"
-                cause = known.cause if known else removal(change, old.path, line, fate)
-                heirs = [
-                    new.name for new in DiffMap(change).successors(old) if new.path == old.path
-                ]
+                cause = removal_of(change, old, line)
+                heirs = [s.name for s in DiffMap(change).successors(old) if s.path == old.path]
                 successor = text.removesuffix(old.name) + heirs[0] if len(heirs) == 1 else ""
                 yield StaleName(path, start, text, f"There is no model `{text}`.", cause, successor)
 

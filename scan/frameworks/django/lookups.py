@@ -7,92 +7,38 @@ from typing import NamedTuple
 
 from vibebot.scan.filters.expected import is_expected
 from vibebot.scan.frameworks.django.models import Field, Models, assignments, is_migration
-from vibebot.scan.frameworks.stale import StaleName, removal, replaced_files, spelling
+from vibebot.scan.frameworks.stale import StaleName, removal_of, replaced_files, spelling
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import last_name
 from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.index.resolver import lineage
-from vibebot.scan.index.symbol_changes import symbol_changes
 from vibebot.scan.index.symbols import Class, Symbol, as_class
 from vibebot.scan.source.change import Change
 
 _FIELD = re.compile(r"(?:Field|ForeignKey)\(")
 # The calls that name fields by keyword, and those that name them in strings.
-_BY_KEYWORD = [
-    "filter",
-    "exclude",
-    "get",
-    "update",
-    "create",
-    "get_or_create",
-    "update_or_create",
-    "Q",
-    "When",
-]
-_BY_STRING = [
-    "order_by",
-    "values",
-    "values_list",
-    "only",
-    "defer",
-    "distinct",
-    "select_related",
-    "prefetch_related",
-    "earliest",
-    "latest",
-    "dates",
-    "datetimes",
-    "F",
-    "Count",
-    "Sum",
-    "Avg",
-    "Min",
-    "Max",
-    "Lower",
-    "Upper",
-    "Length",
-    "Coalesce",
-]
-_EXPRESSIONS = ["annotate", "alias", "aggregate", "Case", "Cast", "Concat", "ExpressionWrapper"]
-_NESTED = [name for name in (*_BY_KEYWORD, *_BY_STRING, *_EXPRESSIONS) if name[0].isupper()]
+_BY_KEYWORD = re.compile(r"a?(filter|exclude|get|update|(\w+_or_)?create)|Q|When")
+_BY_STRING = re.compile(
+    r"order_by|values(_list)?|only|defer|distinct|\w+_related|earliest|latest|date(time)?s"
+    r"|F|Count|Sum|Avg|Min|Max|Lower|Upper|Length|Coalesce"
+)
+_EXPRESSIONS = ("annotate", "alias", "aggregate", "Case", "Cast", "Concat", "ExpressionWrapper")
 _CONSTRAINTS = ("Index", "UniqueConstraint", "CheckConstraint")
-_SHORTCUTS = ("get_object_or_404", "get_list_or_404")
 # The attributes of a `Meta`, a view or an admin class that list fields. What is only shown may
 # also be a method or a property.
-_OPTIONS = [
-    "ordering",
-    "unique_together",
-    "get_latest_by",
-    "indexes",
-    "constraints",
-    "slug_field",
-    "list_editable",
-    "list_filter",
-    "search_fields",
-    "raw_id_fields",
-    "autocomplete_fields",
-    "filter_horizontal",
-    "date_hierarchy",
-    "filterset_fields",
-]
-_SHOWN = ("fields", "list_display", "list_display_links", "readonly_fields")
+_OPTIONS = re.compile(
+    r"ordering|unique_together|get_latest_by|indexes|constraints|slug_field|list_(editable|filter)"
+    r"|(search|raw_id|autocomplete|filterset)_fields|filter_horizontal|date_hierarchy"
+    r"|(?P<shown>(readonly_)?fields|list_display(_links)?)"
+)
 _READS_OPTIONS = re.compile(r".*(Form|Serializer|FilterSet|Admin|Inline|View|ViewSet)")
-_PLAIN_BASES = re.compile(r"django\.(db|contrib\.gis\.db)\.models\.(base\.)?Model")
-_USER_BASES = re.compile(r"django\.contrib\.auth\..*")
-_USER_FIELDS = [
-    "password",
-    "last_login",
-    "username",
-    "first_name",
-    "last_name",
-    "email",
-    "is_staff",
-    "is_active",
-    "is_superuser",
-    "date_joined",
-    "groups",
-    "user_permissions",
-]
+_DJANGOS_BASES = re.compile(
+    r"django\.(contrib\.auth\.|(db|contrib\.gis\.db)\.models\.(base\.)?Model)"
+)
+_USER_FIELDS = re.compile(
+    r"password|last_login|username|(first|last)_name|email|is_(staff|active|superuser)|date_joined"
+    r"|groups|user_permissions"
+)
 
 
 class _Lookup(NamedTuple):
@@ -106,12 +52,11 @@ class _Lookup(NamedTuple):
     hosts: tuple[Class, ...] = ()
 
 
-def stale_lookups(change: Change) -> Iterator[StaleName]:
+def stale(change: Change) -> Iterator[StaleName]:
     was, now = Models(change.base), Models(change.head)
     words = set(_removed_fields(change, was, now))
     paths = [p for p in sorted(change.head.snapshot.search(words)) if not is_migration(p)]
     change.head.load(paths)
-    known, diff = symbol_changes(change) if paths else {}, DiffMap(change)
     named = re.compile(rf"""(?:{"|".join(words)})(?:_id)?(?:__\w+)?(?:["']| *=(?!=))""")
     for path in (path for path in paths if named.search(change.head.text(path))):
         module = read_module(change.head, path)
@@ -126,30 +71,22 @@ def stale_lookups(change: Change) -> Iterator[StaleName]:
             hosts = (model,) if lookup.hosts and model != lookup.model else lookup.hosts
             if field and not _is_supplied(now, model, name, hosts):
                 old = field.owner.symbol(change.base).child(field.name)
-                fate = f"`{old.name}` was removed or renamed"
-                # With the cause that attribute errors have, one suggestion mends both.
-                cause = (
-                    known[old].cause
-                    if old in known
-                    else removal(change, old.path, field.call.lineno, fate)
-                )
-                heir = _heir(diff, old, now.fields(model))
+                heir = _heir(change, old, now.fields(model))
                 successor = heir and heir + name.removeprefix(field.name)
-                libraries = now.library_bases(model)
-                certain = all(_PLAIN_BASES.match(b) or _USER_BASES.match(b) for b in libraries)
-                message = f"`{model.name}` has no field `{name}`."
-                at = spelled.start + start
+                certain = all(map(_DJANGOS_BASES.match, now.library_bases(model)))
+                message, at = f"`{model.name}` has no field `{name}`.", spelled.start + start
+                cause = removal_of(change, old, field.call.lineno)
                 yield StaleName(path, at, name, message, cause, successor, certain, old)
 
 
-def _heir(diff: DiffMap, old: Symbol, fields: Container[str]) -> str:
+def _heir(change: Change, old: Symbol, fields: Container[str]) -> str:
     """The field's new name, unless it may rather have moved to another model."""
-    for path in filter(diff.head.is_python, diff.change.changed):
-        before = read_module(diff.base, diff.origin(path)).definitions
-        after = read_module(diff.head, path).definitions
+    for path in filter(change.head.is_python, change.changed):
+        before = read_module(change.base, change.old_path(path) or "").definitions
+        after = read_module(change.head, path).definitions
         if any(name.endswith(f".{old.word}") for name in after.keys() - before.keys()):
             return ""
-    heirs = [new.word for new in diff.successors(old) if new.word in fields]
+    heirs = [new.word for new in DiffMap(change).successors(old) if new.word in fields]
     return heirs[0] if len(heirs) == 1 else ""
 
 
@@ -185,13 +122,11 @@ def _first_unknown(models: Models, model: Class | None, text: str) -> tuple[Clas
 def _is_supplied(models: Models, model: Class, name: str, hosts: tuple[Class, ...]) -> bool:
     """By an attribute, a base of Django's, or an annotation anywhere in the project."""
     codebase = models.codebase
-    if any(name in kin.members for kin in lineage(codebase, hosts)):
+    is_user = any(".contrib.auth." in base for base in models.library_bases(model))
+    is_attribute = any(name in kin.members for kin in lineage(codebase, hosts))
+    if name == "id" or (is_user and _USER_FIELDS.fullmatch(name)):
         return True
-    if hosts and models.is_accessor(name):
-        return True
-    if name == "id" or (
-        name in _USER_FIELDS and any(map(_USER_BASES.match, models.library_bases(model)))
-    ):
+    if is_attribute or (hosts and models.is_accessor(name)):
         return True
     for path in codebase.mentioning([f"{name}="]):
         for site in read_module(codebase, path).matching(re.compile(rf"\b{name}=")):
@@ -211,21 +146,17 @@ def _lookups(models: Models, path: str, named: re.Pattern[str]) -> Iterator[_Loo
 
 
 def _in_call(models: Models, path: str, call: ast.Call) -> Iterator[_Lookup]:
-    name = _method(call)
-    if name in _SHORTCUTS and call.args and (model := models.queried(path, call.args[0])):
+    name = last_name(call.func)
+    if name.endswith("_or_404") and call.args and (model := models.queried(path, call.args[0])):
         yield from (_Lookup(model, node) for node in _named_fields(call, "filter"))
     elif model := models.named(path, call.func):
         if not any("__init__" in kin.members for kin in lineage(models.codebase, [model])):
             yield from (_Lookup(model, keyword, (model,)) for keyword in call.keywords)
-    elif isinstance(call.func, ast.Attribute) and name in (
-        *_BY_KEYWORD,
-        *_BY_STRING,
-        *_EXPRESSIONS,
-    ):
+    elif isinstance(call.func, ast.Attribute) and _takes_fields(name):
         owner = call.func.value
         if not models.named(path, owner):
             model = models.queried(path, owner)
-            hosts = (model,) if model and name in ("create", "prefetch_related") else ()
+            hosts = (model,) if model and name in ("create", "acreate", "prefetch_related") else ()
             yield from (_Lookup(model, node, hosts) for node in _named_fields(call, name))
 
 
@@ -234,16 +165,16 @@ def _named_fields(call: ast.Call, name: str) -> Iterator[ast.AST]:
     for keyword in call.keywords:
         if keyword.arg in ("defaults", "fields"):
             yield from getattr(keyword.value, "keys", None) or getattr(keyword.value, "elts", ())
-        elif name in _BY_KEYWORD and keyword.arg != "then":
+        elif _BY_KEYWORD.fullmatch(name) and keyword.arg != "then":
             yield keyword
-    if name in _BY_STRING:
+    if _BY_STRING.fullmatch(name):
         yield from call.args[: 1 if name.startswith("date") else None]
     waiting = [*call.args, *(keyword.value for keyword in call.keywords)]
     for node in waiting:
         if isinstance(node, ast.BinOp | ast.UnaryOp):
             waiting += [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
-        elif isinstance(node, ast.Call) and _method(node) in _NESTED:
-            yield from _named_fields(node, _method(node))
+        elif isinstance(node, ast.Call) and (inner := last_name(node.func))[:1].isupper():
+            yield from _named_fields(node, inner) if _takes_fields(inner) else ()
 
 
 def _in_options(models: Models, cls: Class, around: ast.AST) -> Iterator[_Lookup]:
@@ -259,14 +190,14 @@ def _in_options(models: Models, cls: Class, around: ast.AST) -> Iterator[_Lookup
         hosts = (host,) if is_form else (host, *found)
     else:
         return
-    for option in options.keys() & {*_OPTIONS, *_SHOWN}:
-        allowed = hosts if option in _SHOWN else ()
-        yield from (_Lookup(m, name, allowed) for name in _listed(options[option]) for m in found)
+    for option in filter(None, map(_OPTIONS.fullmatch, options)):
+        allowed, names = hosts if option["shown"] else (), _listed(options[option[0]])
+        yield from (_Lookup(model, name, allowed) for name in names for model in found)
 
 
 def _listed(node: ast.AST) -> Iterator[ast.AST]:
     if isinstance(node, ast.Call):
-        yield from _named_fields(node, "") if _method(node) in _CONSTRAINTS else ()
+        yield from _named_fields(node, "") if last_name(node.func) in _CONSTRAINTS else ()
     elif isinstance(node, ast.List | ast.Tuple):
         yield from (name for item in node.elts for name in _listed(item))
     else:
@@ -281,7 +212,5 @@ def _registered(models: Models, admin: Class) -> Iterator[ast.expr]:
             yield from arguments
 
 
-def _method(call: ast.Call) -> str:
-    """An asynchronous twin such as `aget` takes what `get` does."""
-    name = last_name(call.func)
-    return name[1:] if name[:1] == "a" and name[1:] in (*_BY_KEYWORD, *_SHORTCUTS) else name
+def _takes_fields(name: str) -> bool:
+    return bool(_BY_KEYWORD.fullmatch(name) or _BY_STRING.fullmatch(name) or name in _EXPRESSIONS)

@@ -1,6 +1,7 @@
 """A project's models: their fields, their relations, and which one an expression queries."""
 
 import ast
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -11,25 +12,12 @@ from vibebot.scan.index.resolver import bases, define, lineage, resolve
 from vibebot.scan.index.symbols import Class, as_class
 from vibebot.scan.source.codebase import Codebase
 
+_MODEL = re.compile(r"\.models\.(?!.*(Manager|QuerySet)$)")
 _RELATIONS = ("ForeignKey", "OneToOneField", "ManyToManyField")
 # The methods of a queryset that return something other than a queryset.
-_FINAL = [
-    "get",
-    "create",
-    "first",
-    "last",
-    "earliest",
-    "latest",
-    "get_or_create",
-    "update_or_create",
-    "aggregate",
-    "count",
-    "exists",
-    "update",
-    "delete",
-    "in_bulk",
-    "bulk_create",
-]
+_FINAL = re.compile(
+    r"get|first|last|earliest|latest|count|exists|aggregate|update|delete|in_bulk|\w*create"
+)
 
 
 class Field(NamedTuple):
@@ -49,14 +37,10 @@ def is_migration(path: str) -> bool:
 
 
 def assignments(cls: ast.ClassDef) -> dict[str, ast.expr]:
-    found = {}
-    for node in cls.body:
-        match node:
-            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
-                ast.Name(name), _, ast.expr() as value
-            ):
-                found[name] = value
-    return found
+    """The value of each attribute that the body assigns."""
+    named = {last_name(n.targets[0]): n.value for n in cls.body if isinstance(n, ast.Assign)}
+    typed = (node for node in cls.body if isinstance(node, ast.AnnAssign))
+    return named | {last_name(node.target): node.value for node in typed if node.value}
 
 
 class Models:
@@ -65,24 +49,18 @@ class Models:
 
     def library_bases(self, cls: Class) -> set[str]:
         """The full names of its ancestors outside the project, and "" for one that is unknown."""
-        found = (
-            base for kin in lineage(self.codebase, [cls]) for base in bases(self.codebase, kin)
-        )
+        family = lineage(self.codebase, [cls])
+        found = (base for kin in family for base in bases(self.codebase, kin))
         return {base for base in found if isinstance(base, str)} - {"builtins.object"}
 
     def is_model(self, cls: Class) -> bool:
-        names = self.library_bases(cls)
-        return any(
-            ".models." in name and not name.endswith(("Manager", "QuerySet")) for name in names
-        )
+        return any(_MODEL.search(name) for name in self.library_bases(cls))
 
     def fields(self, model: Class) -> dict[str, Field]:
         """Every attribute that a call makes, inherited ones too. A manager is one of them."""
         found: dict[str, Field] = {}
         for kin in reversed(lineage(self.codebase, [model])):
-            found = {
-                name: field for name, field in found.items() if name not in scope_names(kin.node)
-            }
+            found = {name: found[name] for name in found if name not in scope_names(kin.node)}
             for name, value in assignments(kin.node).items():
                 if isinstance(value, ast.Call) and last_name(value.func) != "property":
                     found[name] = Field(kin, name, value)
@@ -122,7 +100,7 @@ class Models:
                 declared = assignments(cls)
                 value = declared.get("model") or declared.get("queryset")
                 return self.queried(path, value, seen) if value else self._managed_by(cls)
-            case ast.Call(ast.Attribute(owner, method)) if method not in _FINAL:
+            case ast.Call(ast.Attribute(owner, method)) if not _FINAL.fullmatch(method):
                 return None if self.named(path, owner) else self.queried(path, owner, seen)
             case ast.Attribute(owner, name):
                 model = self.queried(path, owner, seen) if name != "_meta" else None
@@ -166,9 +144,7 @@ class Models:
     def _related_manager(self, name: str) -> Class | None:
         """For `x.books` or `x.book_set`, whatever `x` is, if only one relation has that name."""
         found = {f.owner for f in self._relations if name == _back_name(f, "related_name", "_set")}
-        forward = (
-            f for f in self._relations if f.name == name and last_name(f.call) == _RELATIONS[2]
-        )
+        forward = (f for f in self._relations if f.name == name and "Many" in last_name(f.call))
         candidates = found | {self._target(field) for field in forward}
         return candidates.pop() if len(candidates) == 1 else None
 
@@ -188,12 +164,9 @@ class Models:
 
     @cached_property
     def _relations(self) -> list[Field]:
-        fields = (
-            f for model in self._declared_with(*_RELATIONS) for f in self.fields(model).values()
-        )
-        return [
-            field for field in dict.fromkeys(fields) if last_name(field.call).endswith(_RELATIONS)
-        ]
+        models = self._declared_with(*_RELATIONS)
+        fields = dict.fromkeys(field for model in models for field in self.fields(model).values())
+        return [field for field in fields if last_name(field.call).endswith(_RELATIONS)]
 
     def _declared_with(self, *words: str) -> Iterator[Class]:
         """The models in the files that have one of these words."""

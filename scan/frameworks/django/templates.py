@@ -27,7 +27,7 @@ _DJANGOS_OWN = ("admin", "admin_doc", "auth", "django", "gis", "registration", "
 _DOTTED = re.compile(r"""["']([\w.]+)["']""")
 
 
-def stale_templates(change: Change) -> Iterator[StaleName]:
+def stale(change: Change) -> Iterator[StaleName]:
     head = change.head
     gone = {name: old for old in (*change.deleted, *change.renamed) if (name := _name(old))}
     gone = {name: old for name, old in gone.items() if not _is_supplied(head, name)}

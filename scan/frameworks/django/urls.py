@@ -35,7 +35,7 @@ class _Route(NamedTuple):
     target: tuple[str, ...]
 
 
-def stale_url_names(change: Change) -> Iterator[StaleName]:
+def stale(change: Change) -> Iterator[StaleName]:
     base, head = change.base, change.head
     before = [r for r in _routes(base, replaced_files(change)) if r.name]
     after = list(_routes(head, filter(head.is_python, change.changed))) if before else []

@@ -43,9 +43,7 @@ def needed(codebase: Codebase, path: str, found: Import) -> Needed | None:
         if isinstance(node, ast.Import | ast.ImportFrom) and module.offsets(_word(found), node):
             if _is_optional(site) or (top and expected.is_asked_for(module, top)):
                 return None
-            start = module.offsets(_word(found), node)[0]
-            line = module.source.line_at(start)
-            column = start - module.source.offset(line, 0)
+            line, column = module.source.place(module.offsets(_word(found), node)[0])
             is_eager = len(site.parents) == 1 and not module.is_deferred(node)
             full = f"{found.module}.{found.name}" if found.name and top else found.module
             return Needed(path, full, line, column, is_eager)

@@ -54,15 +54,11 @@ def _left_out(codebase: Codebase, project: Project, users: Sequence[str]) -> Ite
 
 def _entry_points(codebase: Codebase, project: Project) -> Iterator[Finding]:
     for entry in project.entry_points:
-        path, source = (
-            codebase.resolve(entry.module, entry.manifest),
-            codebase.source(entry.manifest),
-        )
-        for start in entry.offsets(source.text)[:1] if source else ():
-            if source and path and _is_left_out(codebase, project, path):
-                line = source.line_at(start)
-                place = entry.manifest, line, start - source.offset(line, 0)
-                yield _finding(codebase, project, path, place)
+        path = codebase.resolve(entry.module, entry.manifest)
+        source = codebase.source(entry.manifest)
+        if source and path and _is_left_out(codebase, project, path):
+            for start in entry.offsets(source.text)[:1]:
+                yield _finding(codebase, project, path, (entry.manifest, *source.place(start)))
 
 
 def _is_left_out(codebase: Codebase, project: Project, path: str) -> bool:
