@@ -8,8 +8,6 @@ from vibebot.checks import SCANS, STATIC, Check, Checked
 from vibebot.checks.confirmation import withdraw_executed
 from vibebot.checks.loading import load_changed_code
 from vibebot.checks.tests import blame_failures, run_tests, start_tests, unblamed, unconfirmed
-from vibebot.checks.unexecuted import note_unexecuted_lines
-from vibebot.checks.weakened import find_weakened_tests
 from vibebot.conclude import Interrupted, build_report, report_findings
 from vibebot.git.target import Comparison
 from vibebot.mode import Mode, Repairer
@@ -28,22 +26,14 @@ _LOADING = ("package:", "load", "environment")
 def checks_for(mode: Mode) -> tuple[Check, ...]:
     if not mode.runs_code:
         return STATIC
-    later = (find_weakened_tests, note_unexecuted_lines, _note_unchecked_lines)
-    return (
-        start_tests,
-        *SCANS,
-        load_changed_code,
-        run_tests,
-        withdraw_executed,
-        blame_failures,
-        *(later if mode.whole_tests else ()),
-    )
-
-
-def _note_unchecked_lines(workspace: Workspace, checked: Checked) -> Checked:
+    checks = start_tests, *SCANS, load_changed_code, run_tests, withdraw_executed, blame_failures
+    if not mode.whole_tests:
+        return checks
     from vibebot.checks.unchecked import note_unchecked_lines
+    from vibebot.checks.unexecuted import note_unexecuted_lines
+    from vibebot.checks.weakened import find_weakened_tests
 
-    return note_unchecked_lines(workspace, checked)
+    return *checks, find_weakened_tests, note_unexecuted_lines, note_unchecked_lines
 
 
 def review(options: Options) -> Report:

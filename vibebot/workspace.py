@@ -129,7 +129,7 @@ class Workspace:
             sandbox = with_flags(user_settings(), self.options).sandbox
             checkout, tests = self.repository.root, self.settings.tests
             runner = Runner(self.change, checkout, self.workdir, tests, sandbox)
-            runner.workers.watcher = lambda _, *counts: self.options.tested(*counts)
+            runner.progress = self.options.tested
             runner.budget = self.options.does.proof_seconds
             self.secrets.watch(runner.workers.private_strings)
             self.runner = self.cleanup.enter_context(closing(runner))

@@ -72,11 +72,11 @@ def test_running_out_of_time_does_not_block(repo):
 
 def test_an_endless_loop_blocks(repo):
     repo.commit(SHOP | within(6)).stage({PATH: starting_with("while prices: rate += 1")})
-    (found,) = repo.review("--quick", "--test-timeout", "8")["findings"]
+    (found,) = repo.review("--quick", "--test-timeout", "3")["findings"]
     assert (found["line"], found["tests"]) == (2, [TOTAL])
 
 
-def test_a_commit_uses_the_database_that_a_full_review_migrated(repo):
+def test_a_commit_rests_on_a_migrated_database(repo):
     migration = """
         from django.db import migrations
 
@@ -92,9 +92,9 @@ def test_a_commit_uses_the_database_that_a_full_review_migrated(repo):
     repo.commit(SITE | AMPLE | extra | {"extra/tests.py": f"{top}\n{reads}\n"})
     repo.stage({"books/models.py": SITE["books/models.py"].replace("[:3]", "[0:3]")})
     env = {"VIBEBOT_PYTHON": sys.executable}
-    first, whole, second = (repo.review(f, env=env) for f in ("--quick", "--no-model", "--quick"))
-    assert (first["findings"], "test_made gave no" in first["tests"]["reason"]) == ([], True)
-    assert (whole["tests"]["status"], second["tests"]["reason"]) == ("passed", "")
+    first, second = (repo.run("review", "--quick", env=env) for _ in range(2))
+    assert (first.returncode, "test_made failed" in first.stderr) == (0, True)
+    assert (second.returncode, "test_made failed" in second.stderr) == (0, False)
     assert repo.stage(SLIP).review("--quick", env=env)["tests"]["status"] == "failed"
 
 

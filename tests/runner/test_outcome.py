@@ -71,7 +71,7 @@ def test_tests_after_a_crash_still_run(run_tests, either_python):
     edits = {NEW: case("os.abort()", "pass", "assert False")}
     outcome = run_tests(SHOP, edits, python=either_python)
     assert [f.test[-6:] for f in outcome.failures] == ["test_0", "test_2"]
-    assert outcome.run == 3
+    assert outcome.run == 5
 
 
 def test_flaky_test_is_named_and_not_blamed(run_tests):

@@ -62,6 +62,7 @@ CACHES = """
             return 3
         cache.touch()
 """
+READS_MODE = {"test_z.py": "import os\ndef test_z():\n    assert 'MODE' not in os.environ\n"}
 
 CASES = {
     "two test files of one name": (
@@ -125,9 +126,24 @@ CASES = {
     "ids that xdist refuses": (ADDER | XDIST, {"test_a.py": VARYING}, "failed"),
     "failure that leaves a file": (ADDER, {"m.py": CACHES}, "failed"),
     "import that acts on other tests": (
-        ADDER | {"test_z.py": "import os\ndef test_z():\n    assert 'MODE' not in os.environ\n"},
+        ADDER | READS_MODE,
         {"m.py": f"import os\nos.environ['MODE'] = 'on'\n{ADD}"},
         "failed",
+    ),
+    "function that acts on other tests": (
+        ADDER | READS_MODE,
+        {"m.py": ADD.replace("return", "import os; os.environ.update(MODE='on'); return")},
+        "failed",
+    ),
+    "new test that acts on other tests": (
+        READS_MODE,
+        {"test_a.py": "import os\ndef test_a():\n    os.environ['MODE'] = 'on'\n"},
+        "failed",
+    ),
+    "gap in a test that only runs alongside": (
+        ADDER | {"test_far.py": "import absent"},
+        {"m.py": f"import os\n{ADD}"},
+        "passed",
     ),
     "old failure that becomes a crash": (
         {"m.py": ADD} | OLD,

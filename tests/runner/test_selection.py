@@ -1,7 +1,7 @@
 import pytest
 
 from tests.helpers import change
-from vibebot.runner.selection import changed_paths, select_tests
+from vibebot.runner.selection import ALONGSIDE, changed_paths, select_tests
 from vibebot.runner.settings import TestSettings
 
 PROJECT = {
@@ -61,7 +61,8 @@ CASES = {
 
 def selected(edits):
     diff = change(PROJECT, edits)
-    return select_tests(diff, changed_paths(diff), TestSettings())
+    found = select_tests(diff, changed_paths(diff), TestSettings())
+    return {file: why for file, why in found.items() if why != ALONGSIDE}
 
 
 @pytest.mark.parametrize(("path", "wanted"), CASES.values(), ids=CASES)
@@ -79,7 +80,7 @@ def test_tests_that_name_a_data_file_come_first(path, first):
 
 def test_prose_that_a_pattern_finds_selects_its_reader():
     diff = change(PROJECT | {"tests/test_docs.py": 'glob("*.md")'}, {"README.md": "#"})
-    assert list(select_tests(diff, ["README.md"], TestSettings())) == ["tests/test_docs.py"]
+    assert list(select_tests(diff, ["README.md"], TestSettings(), True)) == ["tests/test_docs.py"]
 
 
 def test_deleted_module_selects_its_former_users():
@@ -96,4 +97,32 @@ def test_reason_follows_the_imports():
 
 def test_scope_limits_the_changed_files_that_count(run_tests):
     outcome = run_tests(PROJECT, {"shop/lazy.py": "#", "shop/cli.py": "#"}, scope=["shop/cli.py"])
-    assert list(outcome.selected) == ["tests/test_command.py"]
+    assert [f for f, why in outcome.selected.items() if why != ALONGSIDE] == [
+        "tests/test_command.py"
+    ]
+
+
+ADD = "def add(a, b):\n    return a + b\n"
+APART = {"m.py": ADD, "k.py": "", "test_m.py": "import m\n", "test_z.py": "import k, os\n"}
+SHARING = {
+    "nothing": ({}, {"m.py": ADD + "#"}, False),
+    "functions": ({"k.py": f"N = 1\n{ADD}"}, {"m.py": "import k, math\n"}, False),
+    "a table": ({"k.py": "SEEN = {}\n"}, {"m.py": "import k\n"}, True),
+    "a name in a module": ({}, {"m.py": "import k\nk.N = 2\n"}, True),
+    "a library": ({}, {"m.py": "import logging\n"}, True),
+    "a library on the base": ({"m.py": "import os\n"}, {"m.py": ADD}, True),
+    "a file": ({}, {"m.py": "def f(): open('x', 'w')\n"}, True),
+    "a fixture": (
+        {"conftest.py": "import pytest\n@pytest.fixture\ndef f(): 1"},
+        {"m.py": ""},
+        True,
+    ),
+    "a test's library": ({}, {"test_m.py": "import m, os\n"}, True),
+    "a mark": ({"test_m.py": "import m, pytest\npytest.mark.dependency"}, {"m.py": ""}, True),
+}
+
+
+@pytest.mark.parametrize(("before", "edits", "is_run"), SHARING.values(), ids=SHARING)
+def test_a_test_that_may_share_state_with_the_change_runs_too(before, edits, is_run):
+    found = select_tests(change(APART | before, edits), edits, TestSettings())
+    assert found.get("test_z.py") == (ALONGSIDE if is_run else None)

@@ -120,11 +120,11 @@ def test_id_is_the_same_in_every_run(run_tests, python_with_pytest, value, shown
 
 
 def test_test_that_draws_on_chance_is_repeated_on_the_base_too(run_tests):
-    """This one passes in the first run that it finds the base in, and fails in the next."""
+    """This one passes in the first run on the base, which is traced, and fails in the next."""
     body = """
         token_hex()
         assert "Note" not in open(orders.__file__).read()
-        assert os.stat.__class__.__name__ != "builtin_function_or_method"
+        assert sys.gettrace() or hasattr(sys, "monitoring") and sys.monitoring.get_tool(4)
     """
     files = SHOP | {NEW: case(body, top=f"{USES}\nfrom secrets import token_hex")}
     outcome = run_tests(files, {PATH: ORDERS + "# Note.\n"})

@@ -14,7 +14,7 @@ from vibebot.scan.source.change import Change
 from vibebot.workspace import Workspace
 
 if TYPE_CHECKING:
-    from vibebot.runner.outcome import Outcome
+    from vibebot.runner.tally import Outcome
     from vibebot.runner.verdict import Examination
 
 

@@ -11,13 +11,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from vibebot.reducer.parts import old_hunk
-from vibebot.runner.runner import Runner
-from vibebot.runner.worker.wire import Request
+from vibebot.runner.runner import Runner, overlaid
+from vibebot.runner.worker.wire import Plan
 from vibebot.scan.finding import FailedTests, Failure, Finding, with_ids
 from vibebot.scan.source.change import Change
-from vibebot.scan.source.codebase import Codebase, is_test_code
+from vibebot.scan.source.codebase import is_test_code
 from vibebot.scan.source.line_map import Hunk
-from vibebot.scan.source.snapshot import Overlay
 
 MAX_SUSPECTS = 120
 # With less time than this, no test file is traced to rank the suspects.
@@ -62,10 +61,10 @@ def _mended_too(
     runner: Runner, change: Change, guilty: _Piece, others: list[Failure]
 ) -> list[Failure]:
     tried = [failure for failure in others[:_MOST_REGROUPED] if not failure.hung]
-    undone = Codebase(Overlay(_reverted(change, guilty), change.head.snapshot), like=change.head)
-    request = Request(tuple(f.test for f in tried), _PATIENCE_SECONDS, quick_database=True)
-    run = runner.run(undone, request, warm=True)
-    return [f for f in tried if (result := run.fate(f.test)) and result.status != "failed"]
+    undone = overlaid(change.head, _reverted(change, guilty))
+    plan = Plan(tuple(f.test for f in tried), _PATIENCE_SECONDS, database="quickest")
+    run = runner.run(undone, plan, warm=True)
+    return [f for f in tried if (result := run.of(f.test)) and result.status != "failed"]
 
 
 def _is_same_error(one: Failure, other: Failure) -> bool:

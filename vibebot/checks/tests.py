@@ -17,7 +17,7 @@ from vibebot.scan.source.change import Change
 from vibebot.workspace import Workspace
 
 if TYPE_CHECKING:
-    from vibebot.runner.outcome import Outcome
+    from vibebot.runner.tally import Outcome
     from vibebot.runner.verdict import Examination
 
 MAX_TEST_FINDINGS = 10
@@ -41,7 +41,7 @@ def start_tests(workspace: Workspace, checked: Checked) -> Checked:
     except CannotRun as error:
         if not deadline:
             raise
-        from vibebot.runner.outcome import Outcome
+        from vibebot.runner.tally import Outcome
 
         started, outcome = None, Outcome("skipped", 0, str(error))  # No commit waits for that.
     return replace(checked, started=started, tests=outcome)
@@ -59,10 +59,8 @@ def _begin(
     workspace: Workspace, change: Change, paths: Collection[str], deadline: float
 ) -> "tuple[Examination | None, Outcome | None]":
     """The tests under way, or else the outcome, unless they are switched off."""
-    from vibebot.runner import traces
-    from vibebot.runner.outcome import UNREACHED, Outcome
-    from vibebot.runner.planning import Planner
     from vibebot.runner.selection import anchors, has_tests, select_tests
+    from vibebot.runner.tally import UNREACHED, Outcome
     from vibebot.runner.verdict import Examination
 
     settings, code = workspace.settings, next((p for p in paths if p.endswith(".py")), None)
@@ -72,25 +70,20 @@ def _begin(
     selected = {f: why for f, why in reached.items() if settings.enabled("test-failure", f)}
     if not selected and (reached or deadline):
         return None, None
-    hooked = [] if deadline else anchors(change, paths)
-    # A trace may show that a test reads a file which no code names.
-    if not (selected or hooked or (paths and traces.exist(workspace.checkout))):
+    if not (selected or anchors(change, paths)):
         return None, UNREACHED
     runner = workspace.open_runner()
     if deadline and not runner.workers.isolation.stops_drivers:
         return None, Outcome("skipped", 0, "no sandbox here can keep them from every server")
-    planner = Planner(runner, change, paths, selected)
-    real = [] if deadline else planner.real(hooked, settings.enabled(UNEXECUTED_LINES.name))
-    started = Examination(runner, change, planner, deadline, real)
-    started.start(workspace.test_failed)
-    return started, None
+    wants_lines, tell = settings.enabled(UNEXECUTED_LINES.name), workspace.test_failed
+    return Examination(runner, change, paths, selected, deadline, wants_lines, tell), None
 
 
 def completed_lines(
     workspace: Workspace, change: Change, paths: Collection[str]
 ) -> dict[str, set[int]]:
     """The lines of `paths` that one of the likeliest tests executed, with no exception on them."""
-    from vibebot.runner.planning import Planner
+    from vibebot.runner.likeliest import Forecast
     from vibebot.runner.selection import select_tests
 
     tests = workspace.settings.tests
@@ -98,7 +91,7 @@ def completed_lines(
     if not (selected and workspace.open_runner().workers.isolation.stops_drivers):
         return {}
     runner, found = workspace.open_runner(), {path: set[int]() for path in paths}
-    scout = Planner(runner, change, paths, selected).scout(time.time() + tests.quick_seconds)
+    scout = Forecast(runner, change, paths, selected).scout(time.time() + tests.quick_seconds)
     assert scout
     run = runner.run(change.head, replace(scout, trace=tuple(paths)))
     for result in () if run.problem else run.results.values():

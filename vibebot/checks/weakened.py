@@ -9,15 +9,16 @@ from typing import NamedTuple
 from vibebot.checks import Checked
 from vibebot.checks.assertions import assertions, is_looser, only_in, successor
 from vibebot.checks.tests import is_wanted
-from vibebot.runner.worker.wire import Request, Result, file_of
+from vibebot.runner.blame import old_id, recall
+from vibebot.runner.runner import overlaid
+from vibebot.runner.worker.wire import Plan, Result, file_of
 from vibebot.scan.filters.silence import has_noqa
 from vibebot.scan.finding import Finding, with_ids
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import Function, extent, last_name, origin
 from vibebot.scan.rules.run_time import WEAKENED_TEST
 from vibebot.scan.source.change import Change
-from vibebot.scan.source.codebase import Codebase, is_test_code
-from vibebot.scan.source.snapshot import Overlay
+from vibebot.scan.source.codebase import is_test_code
 from vibebot.workspace import Workspace
 
 _SKIPPING = re.compile(r"skip(if|If|Unless|Test)?|SkipTest|xfail|expectedFailure|importorskip")
@@ -130,18 +131,14 @@ def _old_failures(
     workspace: Workspace, change: Change, edited: Sequence[_Edited]
 ) -> Iterator[tuple[_Edited, Result]]:
     """Those that pass on the base, and fail twice with the new code."""
-    from vibebot.runner import reruns
-
     runner, by_test = workspace.open_runner(), {each.test: each for each in edited}
     files = {each.path: _old_file(change, each.path) for each in edited}
-    restored = Codebase(Overlay(files, change.head.snapshot), like=change.head)
-    request, failed = Request(tuple(by_test), runner.tests.timeout), list[Result]()
+    restored = overlaid(change.head, files)
+    plan, failed = Plan(tuple(by_test), runner.tests.timeout), list[Result]()
     for _ in range(2):
-        results = runner.run(restored, request).results.values()
-        failed = [r for r in results if r.status == "failed" and "::" in r.test and not r.hung]
-        request = replace(request, targets=tuple(result.test for result in failed))
-    old_ids = [reruns.old_id(change, result.test) for result in failed]
-    before = reruns.recall(runner, change.base, old_ids, replace(request, targets=()))
+        failed = [r for r in runner.run(restored, plan).failed if "::" in r.test and not r.hung]
+        plan = replace(plan, targets=tuple(result.test for result in failed))
+    before = recall(runner, change.base, (old_id(change, result.test) for result in failed))()
     for result, was in zip(failed, before, strict=True):
         each = by_test.get(result.test.partition("[")[0])
         if each and was and was.status == "passed":

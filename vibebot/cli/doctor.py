@@ -20,7 +20,6 @@ from vibebot.runner.checkup import Checkup, check_up, missing_settings
 from vibebot.runner.interpreter import ask_managers, find_interpreter
 from vibebot.runner.pytest_config import PytestConfigs
 from vibebot.runner.sandbox.isolation import UNSUPPORTED, available_isolation
-from vibebot.runner.selection import all_tests
 from vibebot.scan.source.discovery import Interpreter
 from vibebot.settings import UserSettings, user_file, user_settings
 from vibebot.workspace import Options, open_workspace, with_flags
@@ -149,7 +148,9 @@ def _python(options: Options, user: UserSettings) -> str:
         return _environment(find_interpreter(None, user.sandbox), None)
     with open_workspace(replace(options, comparison=UNCHANGED_DISK)) as workspace:
         codebase, command = workspace.change.head, workspace.settings.tests.command
-        tests = {codebase.project_of(path).root: path for path in all_tests(codebase)}
+        tests = {
+            codebase.project_of(path).root: path for path in PytestConfigs(codebase).test_files
+        }
         for root in {"", *tests}:
             ask_managers(top / root)
         found: dict[Interpreter, str] = {}

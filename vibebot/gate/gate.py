@@ -15,7 +15,8 @@ from vibebot.gate.proof import Evidence, prove
 from vibebot.gate.rescan import rescan
 from vibebot.reducer import Undo, reduce
 from vibebot.reducer.statement_map import StatementMap
-from vibebot.runner.selection import select_tests
+from vibebot.runner.selection import ALONGSIDE, select_tests
+from vibebot.runner.tally import Tally
 from vibebot.scan.finding import Failure, Finding
 from vibebot.scan.rules.run_time import LOADING_RULES
 from vibebot.scan.source.change import Change
@@ -208,10 +209,12 @@ class Gate:
     ) -> Evidence:
         """The broken tests first, then those that the patches reach, then any not yet run."""
         paths = {path for patch in patches for path in patch.files}
-        reaching = select_tests(patched, paths, self.workspace.settings.tests)
+        selected = select_tests(patched, paths, self.workspace.settings.tests)
+        reaching = {file for file, why in selected.items() if why != ALONGSIDE}
         unrun = () if self.accepted else self._unrun
-        files = list(dict.fromkeys([*(f.path for f in self.failures), *reaching, *unrun]))
+        files = list(dict.fromkeys([*(f.path for f in self.failures), *selected, *unrun]))
         evidence = Evidence(self._without(patches), patched, witnesses, reaching, self.excused)
+        evidence.tally = Tally(selected.keys() - reaching)
         if files:
             self.progress(f"Testing: {patches[-1].title}")
             evidence.gather(self.workspace.open_runner(), files)

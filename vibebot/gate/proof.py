@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 from vibebot.gate.patch import Level, Patch, Proof, Refused
 from vibebot.gate.patched_lines import PatchedLines
-from vibebot.runner import reruns
-from vibebot.runner.outcome import Tally, is_failed
-from vibebot.runner.reruns import Batch, Failing
-from vibebot.runner.runner import Runner, as_failure
-from vibebot.runner.worker.wire import Request, file_of
+from vibebot.runner.blame import Blame, is_failed, recall
+from vibebot.runner.run import Run, as_failure
+from vibebot.runner.runner import Runner
+from vibebot.runner.tally import Tally
+from vibebot.runner.verdict import proof_runs
+from vibebot.runner.worker.wire import Plan, file_of
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 from vibebot.workspace import Workspace
@@ -39,16 +40,15 @@ class Evidence:
     def gather(self, runner: Runner, files: Sequence[str]) -> None:
         """Raises Refused at the first batch that speaks against the patches."""
         traced = tuple({path for witness in self.witnesses for path in witness.lines})
-        request = Request((), runner.tests.timeout, trace=traced)
-        for batches in reruns.passes(runner, self.patched.head, files, request):
-            self.tally = Tally()
-            for batch in batches:
-                if batch.run.problem:
-                    self.doubt = batch.run.problem
-                    return
-                self._refuse_regressions(runner, batch)
-                self.tally.add(runner, self.patched, batch)
-                unmended = [each for each in self.tally.broken if self._concerns(each)]
+        plan = Plan((), runner.tests.timeout, trace=traced)
+        for run in proof_runs(runner, self.patched.head, files, plan):
+            if run.problem:
+                self.doubt = run.problem
+                return
+            tally = self.tally if run.plan.whole else Tally()
+            for blames in tally.add(runner, self.patched, run):
+                self._refuse_regressions(runner, run, blames)
+                unmended = [each for each in tally.blamed("diff") if self._concerns(each)]
                 self.awaited.update(each.result.test for each in unmended)
                 if any(each.result.test not in self.excused for each in unmended):
                     raise _refusal("still fails", unmended)
@@ -73,15 +73,16 @@ class Evidence:
         if mended := [t for t in credited if is_failed(known.get(t) or known.get(file_of(t)))]:
             return mended
         tried = (vouching if observed else reached)[:_TRIED_WITHOUT]
-        results = reruns.recall(runner, self.before, tried, Request((), runner.tests.timeout))
+        results = recall(runner, self.before, tried)()
         return [test for test, result in zip(tried, results, strict=True) if is_failed(result)]
 
-    def _refuse_regressions(self, runner: Runner, batch: Batch) -> None:
-        earlier = reruns.earlier(runner, Change(self.before, self.patched.head, {}), batch.failing)
-        if new := [each for each in batch.failing if not is_failed(earlier[each.result.test])]:
+    def _refuse_regressions(self, runner: Runner, run: Run, blames: Sequence[Blame]) -> None:
+        failing = [each for each in blames if each.kind not in ("flaky", "ours")]
+        earlier = recall(runner, self.before, (each.result.test for each in failing))()
+        if new := [each for each, was in zip(failing, earlier, strict=True) if not is_failed(was)]:
             raise _refusal("fails with this patch", new)
         known = runner.known(self.before)
-        for test, result in batch.run.results.items():
+        for test, result in run.results.items():
             was = known.get(test)
             if (
                 result.status == "skipped"
@@ -91,7 +92,7 @@ class Evidence:
             ):
                 raise Refused(f"{test} is skipped with this patch; it has to run and pass")
 
-    def _concerns(self, failing: Failing) -> bool:
+    def _concerns(self, failing: Blame) -> bool:
         """Whether a test that the diff broke runs the patched code, or never got as far."""
         result = failing.result
         if file_of(result.test) not in self.reaching:
@@ -163,6 +164,6 @@ def _enough_for(patch: Patch, mends_scan: bool) -> tuple[Level, ...]:
     return ("fail-to-pass",)
 
 
-def _refusal(what: str, failing: Sequence[Failing]) -> Refused:
+def _refusal(what: str, failing: Sequence[Blame]) -> Refused:
     failures = tuple(as_failure(each.result, each.loaded) for each in failing)
     return Refused(f"{failures[0].test} {what}: {failures[0].summary}", failures)

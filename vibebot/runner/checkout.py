@@ -21,7 +21,7 @@ _NOT_SOURCE = {"__pycache__", "build", "dist", "node_modules", "site-packages"}
 _MOST_FOLDERS, _DEEPEST_FOLDER = 200, 3
 
 
-class Checkout:
+class UserCheckout:
     def __init__(
         self, root: Path, codebase: Codebase, workdir: Path, allowed: Sequence[str]
     ) -> None:

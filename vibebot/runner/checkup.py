@@ -5,12 +5,20 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vibebot.runner import traces
-from vibebot.runner.environment_failures import excuse, reason_for_skip
-from vibebot.runner.obstacles import SERVERS, Obstacle, obstacles, table_name, toml, unsettled
-from vibebot.runner.outcome import is_accepted, stopped_by
+from vibebot.runner.excuses import excuse, reason_for_skip
+from vibebot.runner.obstacles import (
+    SERVERS,
+    Obstacle,
+    is_accepted,
+    obstacles,
+    stopped_by,
+    table_name,
+    toml,
+    unsettled,
+)
+from vibebot.runner.pytest_config import PytestConfigs
 from vibebot.runner.runner import Runner
-from vibebot.runner.selection import all_tests
-from vibebot.runner.worker.wire import Request, Result
+from vibebot.runner.worker.wire import Plan, Result
 
 
 @dataclass
@@ -25,10 +33,14 @@ class Checkup:
 def check_up(runner: Runner) -> Checkup:
     """The run also leaves the traces that put tests in order. Accepted gaps are not reported."""
     codebase, found, lacks = runner.change.head, Checkup(), list[tuple[str, Obstacle]]()
-    files = [runner.tests.manifest] if runner.tests.runs_everything else all_tests(codebase)
-    whole = Request((), runner.tests.timeout, watch=True, record=bool(runner.cached))
-    for request in runner.plan(codebase, files, whole):
-        run = runner.run(codebase, request)
+    files = (
+        [runner.tests.manifest]
+        if runner.tests.runs_everything
+        else PytestConfigs(codebase).test_files
+    )
+    whole = Plan((), runner.tests.timeout, watch=True, record=bool(runner.cached))
+    for plan in runner.whole_plans(codebase, files, whole):
+        run = runner.run(codebase, plan)
         lacks += [("", stopped_by(runner, run))] if run.problem or run.cut_short else []
         for test, result in run.results.items():
             found.statuses[result.status] += result.count
@@ -40,10 +52,11 @@ def check_up(runner: Runner) -> Checkup:
                 found.failed.append(result)
             elif result.status == "skipped" and (reason := reason_for_skip(runner, result)):
                 lacks.append((test, reason))
-        traces.remember(runner.cached, run.results.values())
+        if runner.cached:
+            traces.load(runner.cached).save(runner.cached, run.results.values())
     if found.failed and whole.record:  # A test can notice the tracer, as when it counts recursion.
         tests = tuple(result.test for result in found.failed)
-        again = runner.run(codebase, Request(tests, runner.tests.timeout))
+        again = runner.run(codebase, Plan(tests, runner.tests.timeout))
         passed = {test for test, result in again.results.items() if result.status == "passed"}
         found.failed = [result for result in found.failed if result.test not in passed]
         found.statuses += Counter(passed=len(passed & {*tests}), failed=-len(passed & {*tests}))

@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from vibebot.runner.runner import Runner
-from vibebot.runner.worker.wire import Call, Request
+from vibebot.runner.worker.wire import Call, Plan
 from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.codebase import Codebase
 
@@ -42,14 +42,14 @@ def compare(
     `seconds` is the CPU time to spend on comparing. A custom test command compares nothing.
     """
     paths = {path for files in others for path in files} | {each.path for each in functions}
-    plan = {
+    wanted = {
         "paths": sorted(paths),
         "functions": list(functions),
         "versions": [{path: data.hex() for path, data in files.items()} for files in others],
         "seconds": seconds,
     }
-    request = Request(tuple(tests), runner.tests.timeout, compare=json.dumps(plan))
-    run = runner.run(codebase, request, warm=True)
+    plan = Plan(tuple(tests), runner.tests.timeout, compare=json.dumps(wanted))
+    run = runner.run(codebase, plan, warm=True)
     statuses = {result.status for result in run.results.values()}
     passed = statuses - {"skipped"} == {"passed"} and not (run.problem or run.cut_short)
     calls = tuple(call for call in run.calls if len(call.behaviours) == len(others) + 1)

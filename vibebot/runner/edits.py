@@ -42,17 +42,6 @@ def changes_behaviour(change: Change, path: str) -> bool:
     return not (old and new and old.tree and new.tree and _is_same(old.tree, new.tree))
 
 
-def acts_on_import(change: Change, path: str) -> bool:
-    """Whether an edited statement at the top of a module may change what is outside it."""
-    source = change.head.source(path) if path.endswith(".py") and path in change.changed else None
-    for node in source.tree.body if source and source.tree else ():
-        match node:
-            case ast.Expr(ast.Call()) | ast.Assign([ast.Attribute() | ast.Subscript(), *_]):
-                if not edited_lines(change, path).isdisjoint(extent(node)):
-                    return True
-    return False
-
-
 def _is_same(old: ast.AST, new: ast.AST) -> bool:
     waiting: list[tuple[object, object]] = [(old, new)]
     while waiting:

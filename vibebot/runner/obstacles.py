@@ -11,13 +11,16 @@ import re
 import socket
 from collections.abc import Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
 from vibebot.runner.checkout import BY_PRODUCTS
 from vibebot.runner.pytest_config import matches
+from vibebot.runner.run import Run
 from vibebot.runner.runner import Runner
-from vibebot.runner.worker.wire import Result
+from vibebot.runner.sandbox.isolation import UNSUPPORTED
+from vibebot.runner.worker.wire import Result, file_of
 
 _PATH = re.compile(r"""(?<![\w.])/[^\s'":,;()]+""")
 _PORT = re.compile(r"\b\d{4,5}\b")
@@ -81,6 +84,18 @@ def unsettled(runner: Runner, opening: bool = False) -> list[Obstacle]:
     """What the tests must be given as a server is in reach, or before `opening` one."""
     lacking = runner.workers.unsettled(opening)
     return [Obstacle(str(each), each.name, each.setting, each.name, "home") for each in lacking]
+
+
+def stopped_by(runner: Runner, run: Run) -> Obstacle:
+    kind = "windows" if UNSUPPORTED else "time" if run.overdue or run.stalled else "environment"
+    lacking = [] if UNSUPPORTED else unsettled(runner)
+    return lacking[0] if lacking else Obstacle(run.problem or "the tests did not finish", kind=kind)
+
+
+def is_accepted(runner: Runner, test: str, gap: Obstacle) -> bool:
+    """By its name ("port:5432"), its kind ("port"), or the test or its file."""
+    names = filter(None, (gap.gap, gap.gap.partition(":")[0], test, file_of(test)))
+    return any(n == p or fnmatchcase(n, p) for n in names for p in runner.accepted_gaps)
 
 
 def is_named(obstacle: Obstacle, result: Result) -> bool:

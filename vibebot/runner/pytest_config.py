@@ -4,7 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 
 from vibebot.scan.source.codebase import Codebase
@@ -53,11 +53,14 @@ class PytestConfigs:
     def of(self, path: str) -> PytestConfig:
         return self._in_folder(posixpath.dirname(path))
 
-    def holds_tests(self, path: str) -> bool:
+    @cached_property
+    def test_files(self) -> list[str]:
+        self._codebase.load(path for path in self._codebase.modules if "test" in path)
+        return list(filter(self._holds_tests, self._codebase.modules))
+
+    def _holds_tests(self, path: str) -> bool:
         config, name = self.of(path), posixpath.basename(path)
         if not path.endswith(".py") or name == "conftest.py":
-            return False
-        if path not in self._codebase.snapshot.files:
             return False
         if config.doctests and ">>>" in self._codebase.text(path):
             return True

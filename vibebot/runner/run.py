@@ -1,24 +1,54 @@
-"""What a run of tests showed, put together from each process that took part."""
+"""What a run of tests showed, read from the events of each process that took part."""
 
+import re
+import shlex
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from posixpath import relpath
 
-from vibebot.runner.commands import rerun_command
-from vibebot.runner.connection import Transcript
-from vibebot.runner.worker.wire import EXIT, Call, Request, Result, file_of
+from vibebot.runner.worker.wire import (
+    CRASHED,
+    EXIT,
+    Call,
+    Event,
+    Exit,
+    Frame,
+    Needs,
+    Plan,
+    Result,
+    Summary,
+    file_of,
+)
+from vibebot.scan.finding import Failure
+
+_FRAME = re.compile(r'File "([^"/<][^"]*)", line (\d+)|^([\w./-]+\.py):(\d+): ', re.MULTILINE)
+_LIBRARY_FRAME = re.compile(r'^[ |]*File "[/<].*\n(?:[ |]{4,}(?!File ).*\n)*', re.MULTILINE)
+_MISSING = re.compile(r"No module named '?([\w.]+)")
+_ERROR_LINE = re.compile(
+    r"^(?:E +| +\| )?([\w.]*(?:Error|Exception|Warning)\b.*|assert .*|.*(?:error|ERROR): .*)",
+    re.MULTILINE,
+)
+_FAILED_PART = re.compile(
+    r"^(?:FAILED|ERROR|FAIL:|ERROR:) ([^\s(]\S*(?: \([\w.]+\))?)", re.MULTILINE
+)
+_NOT_FOUND, _NO_TESTS = 127, 5
+
+FileLines = dict[str, set[int]]
 
 
 @dataclass
 class Run:
-    """`problem` says why nothing can be concluded. `cut_short` means that tests were left.
+    """`problem` says why nothing can be concluded. A run that is `cut_short` left tests.
 
-    It is `stalled` if a test made no progress, and `overdue` if the deadline came; the test that
-    was then under way is `stuck`, and had been for `silence` seconds. It is `slowed` if a test
-    could notice the tracer.
+    It is `stalled` if a test made no progress, and `overdue` if the deadline came, when `stuck`
+    was under way. `planned` counts the tests that the runner collected. See also `Summary`.
     """
 
+    plan: Plan
     results: dict[str, Result] = field(default_factory=dict)
-    loaded: dict[str, set[int]] = field(default_factory=dict)
-    raised: dict[str, set[int]] = field(default_factory=dict)
+    loaded: FileLines = field(default_factory=dict)
+    raised: FileLines = field(default_factory=dict)
+    outside: dict[str, str] = field(default_factory=dict)
     calls: list[Call] = field(default_factory=list)
     planned: int = 0
     problem: str = ""
@@ -26,39 +56,177 @@ class Run:
     stalled: bool = False
     overdue: bool = False
     stuck: Result | None = None
-    silence: float = 0
     slowed: bool = False
 
-    def of(self, test: str) -> Result | None:
-        """A test shares the fate of a file that could not be loaded. A run has one exit status."""
-        if test.endswith(EXIT):
-            return next((r for r in self.results.values() if r.test.endswith(EXIT)), None)
-        return self.results.get(test) or self.results.get(file_of(test))
+    @property
+    def failed(self) -> list[Result]:
+        return [result for result in self.results.values() if result.status == "failed"]
 
-    def fate(self, test: str) -> Result | None:
-        """As `of`, but a file has passed if it was loaded and one of its tests ran."""
+    def of(self, test: str) -> Result | None:
+        """A test shares the fate of a file that could not be loaded.
+
+        A file has passed if one of its tests ran, and the exit status if nothing says otherwise.
+        """
+        if test.endswith(EXIT):
+            own = (result for result in self.failed if result.test.endswith(EXIT))
+            return next(own, None if self.cut_short or self.problem else Result(test, "passed"))
+        if found := self.results.get(test) or self.results.get(file_of(test)):
+            return found
         inside = [result for result in self.results.values() if file_of(result.test) == test]
         ran = [replace(each, status="passed") for each in inside if each.status != "skipped"]
-        return self.of(test) or next(iter(ran or inside), None)
+        return next(iter(ran or inside), None)
 
-    def absorb(self, seen: Transcript, results: list[Result], request: Request) -> None:
-        self.results |= {result.test: completed(result, seen, request) for result in results}
-        self.calls += seen.calls
-        for kept, new in ((self.loaded, seen.imports.loaded), (self.raised, seen.imports.raised)):
-            for path, lines in new.items():
-                kept.setdefault(path, set()).update(lines)
-        failed = any(result.status == "failed" for result in results)
-        # Under xdist nobody knows which test hangs, so the rest are run in one process.
-        self.stalled = seen.exit.timed_out and not seen.parallel
-        self.overdue, self.silence = seen.exit.overdue, seen.exit.silence
-        self.cut_short = self.stalled or self.overdue or (failed and request.fail_fast)
-        self.slowed |= seen.imports.slowed
+    def read(self, plan: Plan, events: Iterable[Event], tell: Callable[[Result], None]) -> bool:
+        """Add the events of one process, and `tell` each result as it comes.
+
+        True if the process died, and another should run the tests that it left.
+        """
+        new: dict[str, Result] = {}
+        collected: tuple[str, ...] | None = None
+        waiting = [file_of(target) for target in plan.targets]
+        runner, is_parallel, summary, ended = "", False, Summary(), Exit(0, False, "")
+        for event in events:
+            runner, is_parallel = runner or event.runner, is_parallel or event.parallel
+            ended = event.exit or ended
+            self.calls += [event.call] if event.call else []
+            waiting = [event.loading] if event.loading else waiting
+            if event.collected is not None:
+                self.planned += len(event.collected) * (collected is None and not self.results)
+                collected = event.collected
+            if event.summary:
+                self._add(summary := event.summary)
+            if event.result and event.result.test not in new:
+                tell(new.setdefault(event.result.test, event.result))
+        if plan.command:
+            collected = (f"{plan.targets[0]}::command",)
+        left = [test for test in (waiting if collected is None else collected) if test not in new]
+        has_failed = any(result.status == "failed" for result in new.values())
+        # Under xdist nobody knows which test was under way, so the rest are run in one process.
+        self.stalled, self.overdue = ended.timed_out and not is_parallel, ended.overdue
+        self.cut_short = self.stalled or self.overdue or (has_failed and plan.fail_fast)
+        if self.overdue and collected and left:
+            self.stuck = _casualty(left[0], ended, summary)
+        elif plan.command:
+            new = {left[0]: _of_command(left[0], plan, ended)}
+        elif not (
+            is_parallel or summary.stopped or self.overdue or (has_failed and plan.fail_fast)
+        ):
+            for test in left if collected is None else left[:1]:
+                new[test] = _casualty(test, ended, summary, is_loading=collected is None)
+                has_failed = True
+        is_crash = ended.status == CRASHED and (collected is not None or is_parallel)
+        is_unexplained = is_crash or not (has_failed or ended.status in (0, _NO_TESTS))
+        is_cut = plan.until or plan.command or ended.timed_out or ended.overdue
+        if plan.whole and is_unexplained and not is_cut:
+            failure = _of_exit_status(file_of(plan.targets[0]) + EXIT, ended, is_crash)
+            new[failure.test] = failure
+        self.results |= {test: _completed(each, plan, runner, ended) for test, each in new.items()}
+        is_unfinished = collected is None or any(test not in new for test in left)
+        return is_unfinished and not (self.cut_short or summary.stopped)
+
+    def _add(self, summary: Summary) -> None:
+        """Each of xdist's workers sends its own."""
+        add_lines(self.loaded, summary.loaded.items())
+        add_lines(self.raised, summary.raised.items())
+        self.outside = {**summary.outside, **self.outside}
+        self.slowed |= summary.slowed
 
 
-def completed(result: Result, seen: Transcript, request: Request) -> Result:
+def add_lines(to: FileLines, lines: Iterable[tuple[str, Iterable[int]]]) -> FileLines:
+    for path, numbers in lines:
+        to.setdefault(path, set()).update(numbers)
+    return to
+
+
+def as_failure(result: Result, loaded: FileLines) -> Failure:
+    return Failure(
+        result.test,
+        file_of(result.test),
+        result.line,
+        result.summary,
+        result.output,
+        frames=tuple((frame.path, frame.line) for frame in result.frames),
+        executed={path: frozenset(lines) for path, lines in result.executed.items()},
+        loaded={path: frozenset(lines) for path, lines in loaded.items()},
+        hung=result.hung,
+        parameters=result.parameters,
+        rerun=" ".join(result.rerun),
+    )
+
+
+def _completed(result: Result, plan: Plan, runner: str, ended: Exit) -> Result:
     """What a test's child programs met shows only in the output and the counts of the whole run."""
     needs = result.needs
-    errors = f"{needs.errors}\n{seen.exit.output}" if needs.spawned else needs.errors
-    needs = replace(needs, errors=errors, knocked=seen.exit.knocked, offline=seen.exit.offline)
-    rerun = rerun_command(seen.runner, request, result.test) if result.status == "failed" else ()
-    return replace(result, needs=needs, rerun=rerun)
+    if result.status == "passed" and not plan.watch:
+        return result
+    errors = f"{needs.errors}\n{ended.output}" if needs.spawned else needs.errors
+    needs = replace(needs, errors=errors, knocked=ended.knocked, offline=ended.offline)
+    return replace(result, needs=needs, rerun=_rerun(result.test, plan, runner))
+
+
+def _rerun(test: str, plan: Plan, runner: str) -> tuple[str, ...]:
+    """As typed at the top of the repository: the command, and then the word that picks `test`."""
+    start = f"cd {shlex.quote(plan.home)} && " if plan.home else ""
+    if plan.command:
+        return (start + shlex.join(plan.command),)
+    file = relpath(file_of(test), plan.home or ".")
+    name = test.removeprefix(file_of(test)).partition("[#")[0]
+    if runner == "pytest":
+        command, word = "python -m pytest", f"./{file}{name}" if file[0] == "-" else file + name
+    else:
+        manage = shlex.quote(relpath(plan.manage or ".", plan.home or "."))
+        command = f"python {manage} test" if runner == "django" else "python -m unittest"
+        word = (file.removesuffix(".py") + name).replace("/", ".").replace("::", ".").strip(".-")
+    return (start + command, *(() if test.endswith(EXIT) else [shlex.quote(word)]))
+
+
+def _of_command(test: str, plan: Plan, ended: Exit) -> Result:
+    """A custom command passes only if it also says that tests ran, as pytest and unittest do."""
+    output, needs = ended.output, Needs(spawned=True)
+    ran = sum(map(int, re.findall(r"^Ran (\d+) tests? in", output, re.MULTILINE)))
+    skipped = sum(map(int, re.findall(r"^OK \(.*?skipped=(\d+)", output, re.MULTILINE)))
+    count = ran - skipped + sum(map(int, re.findall(r"\b(\d+) passed\b", output)))
+    if not ended.status or (ended.status == _NO_TESTS and not count):
+        result = Result(test, "passed" if count else "skipped", count=count, needs=needs)
+        return replace(result, seconds=ended.silence)
+    parts = tuple(sorted(set(_FAILED_PART.findall(output))))
+    failure = replace(_casualty(test, ended, Summary(needs=needs), is_loading=True), parts=parts)
+    is_absent = ended.status == _NOT_FOUND
+    return replace(failure, missing=plan.command[0], count=0) if is_absent else failure
+
+
+def _of_exit_status(test: str, ended: Exit, is_crash: bool) -> Result:
+    """A runner can fail after its last test."""
+    failure = _casualty(test, ended, Summary())
+    said = _ERROR_LINE.findall(failure.output) or failure.output.splitlines() or [""]
+    how = "crashes" if is_crash else f"exits with {ended.status}"
+    summary = f"the test runner {how}, though no test accounts for that: {said[-1].strip()}"
+    return replace(failure, summary=summary[:300], count=0)
+
+
+def _casualty(test: str, ended: Exit, last: Summary, is_loading: bool = False) -> Result:
+    """A test that was under way when its process hung, crashed or left, going by the output."""
+    _, dumped, stack = ended.output.rpartition("(most recent call first)")
+    found = _FRAME.findall(stack)
+    frames = [Frame(a or c, int(b or d)) for a, b, c, d in (found[::-1] if dumped else found)]
+    if is_late := ended.timed_out or ended.overdue:
+        summary = "did not finish within the time limit"
+    elif is_loading and (errors := _ERROR_LINE.findall(ended.output)):
+        summary = errors[-1][:300]
+    else:
+        how = "was killed by signal" if ended.status < 0 else "exited with status"
+        summary = f"the test process {how} {abs(ended.status)} before it reported a result"
+    missing = _MISSING.search(summary)
+    return Result(
+        test,
+        "failed",
+        line=next((frame.line for frame in frames if frame.path == file_of(test)), 1),
+        summary=summary,
+        output=_LIBRARY_FRAME.sub("", ended.output)[-3000:].strip(),
+        frames=tuple(frames[-30:]),
+        executed=last.running,
+        missing=missing[1] if missing else "",
+        needs=last.needs,
+        hung=is_late,
+        seconds=ended.silence,
+    )

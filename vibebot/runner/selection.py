@@ -7,14 +7,15 @@ from itertools import islice
 from posixpath import basename, dirname
 from typing import NamedTuple
 
-from vibebot.runner.edits import acts_on_import
 from vibebot.runner.likeliest import Clues
-from vibebot.runner.pytest_config import PytestConfigs, matches
-from vibebot.runner.reach import Reach
+from vibebot.runner.pytest_config import PytestConfigs, folders_above, matches
+from vibebot.runner.reach import Reach, is_self_contained
 from vibebot.runner.settings import TestSettings
 from vibebot.scan.index.import_graph import layers
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_code, is_test_file
+
+ALONGSIDE = "shares a process with tests that reach the change"
 
 _CONFIG = (
     "pyproject.toml setup.py setup.cfg tox.ini pytest.ini .pytest.ini pytest.toml .pytest.toml"
@@ -28,10 +29,6 @@ _INERT = """
     NOTICE* Makefile Dockerfile MANIFEST.in mkdocs.yml .*
 """
 _MAKES_TESTS = re.compile(r"pytest_(collect_file|collect_directory|pycollect_make)")
-# Test code with one of these may run or read any module, by a path that it computes.
-_RUNS_ANYTHING = re.compile(
-    r"""subprocess|sys\.executable|os\.system|runpy|\bexec\(|\*\.py|"\.py"|'\.py'"""
-)
 _FAR = 1000
 _MOST_FOLLOWED, _MOST_IN_A_HURRY = 200, 150
 
@@ -44,12 +41,18 @@ class _Step(NamedTuple):
 def select_tests(
     change: Change, paths: Collection[str], tests: TestSettings, hurry: bool = False
 ) -> dict[str, str]:
-    """`paths` are the changed and deleted files that count. A `hurry` may miss far tests."""
-    if not paths:
-        return {}
-    files = (
-        {} if tests.runs_everything and not tests.nested else _select_files(change, paths, hurry)
-    )
+    """`paths` are the changed and deleted files that count. A `hurry` may miss far tests.
+
+    What a test leaves in its process, any other may find. So the rest of a suite comes
+    `ALONGSIDE` the tests that reach the change, unless those are self-contained.
+    """
+    configs, files = PytestConfigs(change.head), dict[str, str]()
+    if paths and (tests.nested or not tests.runs_everything):
+        files = _reaching(change, configs, paths, _MOST_IN_A_HURRY if hurry else math.inf)
+    if files and not hurry and not is_self_contained(change, paths, files):
+        homes = {configs.home(file) for file in files if not tests.at(file).command}
+        rest = (f for f in configs.test_files if f not in files and not tests.at(f).command)
+        files |= {file: ALONGSIDE for file in rest if configs.home(file) in homes}
     # A command that runs all of a project's tests stands in for its files.
     commands = {tests.at(path).manifest: tests.at(path) for path in (*sorted(paths), *files)}
     whole = {path: "sets the test command" for path, own in commands.items() if own.runs_everything}
@@ -66,62 +69,6 @@ def anchors(change: Change, paths: Collection[str]) -> list[str]:
     return list(dict.fromkeys([*hooked, *with_plugins])) if paths else []
 
 
-def _select_files(change: Change, paths: Collection[str], hurry: bool) -> dict[str, str]:
-    codebase, configs = change.head, PytestConfigs(change.head)
-    codebase.load(path for path in codebase.modules if "test" in path)
-    if len(paths) > _MOST_FOLLOWED:
-        return dict.fromkeys(all_tests(codebase), "the change is large")
-    reach = Reach(codebase)
-    data = (path for path in sorted(paths) if _may_be_read(path, change) and not _is_config(path))
-    beside = {user: _Step(_FAR, f"may read {p}") for p in data for user in reach.neighbours(p)}
-    if code := min((p for p in paths if p.endswith(".py") and not is_test_code(p)), default=None):
-        helpers = filter(is_test_code, codebase.modules)
-        runners = (path for path in helpers if _RUNS_ANYTHING.search(codebase.text(path)))
-        beside |= dict.fromkeys(runners, _Step(_FAR, f"may run {code}"))
-    # Where all tests are picked anyway, imports only tell which are nearest.
-    is_all = "" in _wide(change, configs, paths, {})
-    most = 0 if is_all else _MOST_IN_A_HURRY if hurry else math.inf
-    reached = _follow(reach, dict(_seeds(change, reach, paths)), most)
-    reached = (beside if is_all or hurry else _follow(reach, beside, most)) | reached
-    picked = {path: step for path, step in reached.items() if configs.holds_tests(path)}
-    wide = _wide(change, configs, paths, reached)
-    for path in (path for path in sorted(paths) if picked and acts_on_import(change, path)):
-        step = _Step(_FAR, f"runs after {path}, which acts on import")
-        wide.setdefault(_tested_part(path, change, configs), step)
-    under = [path for path in codebase.modules if path.startswith(tuple(wide))]
-    for path in filter(configs.holds_tests, under):
-        picked.setdefault(path, min(step for top, step in wide.items() if path.startswith(top)))
-    for config in set(map(configs.of, paths)):
-        others = (path for path in codebase.snapshot.files if not path.endswith(".py"))
-        texts = (path for path in others if matches(path, config.doctest_globs))
-        found = (p for p in texts if configs.of(p) == config and ">>>" in codebase.text(p))
-        picked |= dict.fromkeys(found, _Step(_FAR, "holds doctests"))
-    closeness = Clues(change, paths).closeness(picked)
-    order = sorted(picked, key=lambda path: (-closeness[path], picked[path].distance, path))
-    return {path: picked[path].why for path in order}
-
-
-def _wide(
-    change: Change, configs: PytestConfigs, paths: Collection[str], reached: dict[str, _Step]
-) -> dict[str, _Step]:
-    """The prefixes under which every test counts, whatever it imports."""
-    wide = dict(_set_up_by(reached, paths, configs))
-    for path in sorted(paths):
-        if _is_config(path) or _may_be_read(path, change):
-            wide.setdefault(_tested_part(path, change, configs), _Step(_FAR, f"{path} changed"))
-    for path in sorted({*paths, *reached}):
-        manage = configs.manage_script(path)
-        if manage and path.endswith(".py") and not is_test_code(path):
-            step = _Step(_FAR, f"runs under Django, which may load {path}")
-            wide.setdefault(manage.removesuffix("manage.py"), step)
-    return wide
-
-
-def all_tests(codebase: Codebase) -> list[str]:
-    codebase.load(path for path in codebase.modules if "test" in path)
-    return list(filter(PytestConfigs(codebase).holds_tests, codebase.modules))
-
-
 def has_tests(codebase: Codebase) -> bool:
     return any(map(is_test_file, codebase.modules))
 
@@ -129,55 +76,82 @@ def has_tests(codebase: Codebase) -> bool:
 def changed_paths(change: Change) -> set[str]:
     """Links and submodules too, which are no files."""
     old, new = change.base.snapshot, change.head.snapshot
-    moved = (old.links.items() ^ new.links.items()) | (
-        old.submodules.items() ^ new.submodules.items()
+    links, submodules = (
+        old.links.items() ^ new.links.items(),
+        old.submodules.items() ^ new.submodules.items(),
     )
-    return {*change.changed, *change.deleted, *change.renamed, *(path for path, _ in moved)}
+    return {*change.changed, *change.deleted, *change.renamed, *(p for p, _ in links | submodules)}
 
 
-def _seeds(change: Change, reach: Reach, paths: Collection[str]) -> Iterator[tuple[str, _Step]]:
-    """The changed code, and the users that following imports forward would not find."""
-    present = {path for path in paths if change.head.is_python(path)}
-    gone = {path for path in paths if change.base.is_python(path)} - present
-    for user, path in Reach(change.base).users(gone).items() if gone else ():
-        yield change.renamed.get(user, user), _Step(1, f"used {path}, which is gone")
-    for path in sorted(paths):
-        if path not in present | gone and not _is_config(path):
-            yield from ((user, _Step(1, f"may read {path}")) for user in reach.readers(path))
-        elif path.endswith(".py") and not is_test_file(path):
-            yield from ((user, _Step(2, f"may load {path}")) for user in reach.loaders(path))
-    yield from ((path, _Step(0, "changed")) for path in present)
+def holds_pins(path: str) -> bool:
+    """Whether a file says which libraries, or which Python, to install."""
+    return dirname(path).endswith("requirements") or matches(path, _PINS)
 
 
-def _follow(reach: Reach, seeds: dict[str, _Step], most: float) -> dict[str, _Step]:
-    """Layer by layer, until more than `most` files are reached."""
-    reached = dict(seeds)
-    for layer in islice(layers(seeds, reach.users), 1, None):
+def _reaching(
+    change: Change, configs: PytestConfigs, paths: Collection[str], most: float
+) -> dict[str, str]:
+    """Uses are followed until more than `most` files are reached."""
+    if len(paths) > _MOST_FOLLOWED:
+        return dict.fromkeys(configs.test_files, "the change is large")
+    reach, wide = Reach(change.head), dict(_wide(change, configs, paths, {}))
+    reached = dict(_seeds(change, reach, paths))
+    # Where all tests are picked anyway, only the nearest are worth knowing.
+    for layer in islice(layers(reached, reach.users), 1, 2 if "" in wide else None):
         for user, path in layer.items():
             distance, why = reached[path]
             use = f"{reach.verb(user, path)} {path}"
             reached[user] = _Step(distance + 1, use if why == "changed" else f"{use}, which {why}")
         if len(reached) > most:
             break
-    return reached
+    wide, picked = dict(_wide(change, configs, paths, reached)), {}
+    for path in configs.test_files:
+        around = (wide[folder] for folder in folders_above(path) if folder in wide)
+        if step := min((*around, *([reached[path]] if path in reached else [])), default=None):
+            picked[path] = step
+    for config in set(map(configs.of, paths)):
+        others = (path for path in change.head.snapshot.files if not path.endswith(".py"))
+        texts = (path for path in others if matches(path, config.doctest_globs))
+        found = (p for p in texts if configs.of(p) == config and ">>>" in change.head.text(p))
+        picked |= dict.fromkeys(found, _Step(_FAR, "holds doctests"))
+    closeness = Clues(change, paths).closeness(picked)
+    order = sorted(picked, key=lambda path: (-closeness[path], picked[path].distance, path))
+    return {path: picked[path].why for path in order}
 
 
-def _set_up_by(
-    reached: dict[str, _Step], paths: Collection[str], configs: PytestConfigs
+def _seeds(change: Change, reach: Reach, paths: Collection[str]) -> Iterator[tuple[str, _Step]]:
+    """The changed code, and the users that following imports would not find. The best come last."""
+    present = {path for path in paths if change.head.is_python(path)}
+    gone = {path for path in paths if change.base.is_python(path)} - present
+    for path in sorted(present | gone):
+        if not is_test_code(path) or not is_test_file(path):
+            yield from ((user, _Step(_FAR, f"may load {path}")) for user in reach.loaders(path))
+    for path in sorted(set(paths) - present - gone):
+        if _may_be_read(path, change) and not _is_config(path):
+            yield from ((user, _Step(_FAR, f"may read {path}")) for user in reach.neighbours(path))
+        if not _is_config(path):
+            yield from ((user, _Step(1, f"may read {path}")) for user in reach.readers(path))
+    for user, path in Reach(change.base).users(gone).items() if gone else ():
+        yield change.renamed.get(user, user), _Step(1, f"used {path}, which is gone")
+    yield from ((path, _Step(0, "changed")) for path in present)
+
+
+def _wide(
+    change: Change, configs: PytestConfigs, paths: Collection[str], reached: dict[str, _Step]
 ) -> Iterator[tuple[str, _Step]]:
-    """The prefixes of tests that run under a conftest, package or plugin without importing it."""
+    """The folders in which every test reaches the change, whatever it imports."""
     for path in sorted({*paths, *reached}):
+        if path in paths and (_is_config(path) or _may_be_read(path, change)):
+            yield _tested_part(path, change, configs), _Step(_FAR, f"{path} changed")
+        if path.endswith(".py") and not is_test_code(path) and configs.manage_script(path):
+            why = f"runs under Django, which may load {path}"
+            yield dirname(configs.manage_script(path)), _Step(_FAR, why)
         distance, why = reached.get(path, _Step(0, "changed"))
-        step, name = _Step(distance + 1, f"runs under {path}, which {why}"), basename(path)
-        if name in ("conftest.py", "__init__.py"):
-            yield path.removesuffix(name), step
+        step = _Step(distance + 1, f"runs under {path}, which {why}")
+        if basename(path) in ("conftest.py", "__init__.py"):
+            yield dirname(path), step
         if configs.is_plugin(path):
             yield "", step
-
-
-def holds_pins(path: str) -> bool:
-    """Whether a file says which libraries, or which Python, to install."""
-    return dirname(path).endswith("requirements") or matches(path, _PINS)
 
 
 def _is_config(path: str) -> bool:
@@ -188,20 +162,16 @@ def _may_be_read(path: str, change: Change) -> bool:
     """Whether a file could matter although no code names it, as a template or fixture does."""
     if path.endswith((".py", ".pyi")) or change.head.is_python(path):
         return False
-    in_package = any(f"{top}__init__.py" in change.head.snapshot.files for top in _folders(path))
+    files = change.head.snapshot.files
+    in_package = any(f"{folder}/__init__.py" in files for folder in folders_above(path))
     is_aside = path.startswith(("doc/", "docs/", ".")) or matches(path, _INERT)
     return in_package or is_test_code(path) or not is_aside
 
 
 def _tested_part(path: str, change: Change, configs: PytestConfigs) -> str:
     """The nearest folder around `path` that is a project with tests."""
-    homes = {f"{root}/" for root in change.head.roots}
-    for folder in reversed(_folders(path)):
-        inside = (module for module in change.head.modules if module.startswith(folder))
-        if folder in homes and not is_test_code(folder) and any(map(configs.holds_tests, inside)):
+    for folder in folders_above(path):
+        has_some = any(file.startswith(f"{folder}/") for file in configs.test_files)
+        if has_some and folder in change.head.roots and not is_test_code(f"{folder}/"):
             return folder
     return ""
-
-
-def _folders(path: str) -> list[str]:
-    return [path[: slash.end()] for slash in re.finditer("/", path)]

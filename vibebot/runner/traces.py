@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vibebot.runner.worker.wire import Result, file_of, function_of
+from vibebot.runner.worker.wire import Result, function_of
 
 _FORMAT = 2
 _MOST_BYTES = 200_000_000
@@ -39,13 +39,22 @@ class Traces:
         found = (test for test, bits in self.footprints.items() if int(bits, 16) & wanted)
         return sorted(found, key=lambda test: self.seconds.get(test, 0)) if wanted else []
 
-    def seconds_by_file(self) -> dict[str, float]:
-        total: dict[str, float] = {}
-        for test, seconds in self.seconds.items():
-            total[file_of(test)] = total.get(file_of(test), 0) + seconds
-        return total
+    def save(
+        self, checkout: Path, results: Iterable[Result], failing: Mapping[str, str] = {}
+    ) -> None:
+        """With what `results` add. A cache that cannot be written costs only time."""
+        self._learn(results)
+        self.failing |= failing
+        text, folder = json.dumps(vars(self)), _folder(checkout)
+        with suppress(OSError):
+            if len(text) < _LARGEST_TEXT:
+                folder.mkdir(0o700, parents=True, exist_ok=True)
+                with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
+                    draft.write(zlib.compress(text.encode(), 1))
+                os.replace(draft.name, folder / "traces")
+            _trim(folder.parent)
 
-    def learn(self, results: Iterable[Result], excused: Mapping[str, str]) -> None:
+    def _learn(self, results: Iterable[Result]) -> None:
         touched: dict[str, set[str]] = {}
         seconds: dict[str, float] = {}
         for result in results:
@@ -60,11 +69,6 @@ class Traces:
             numbers = (self.places.setdefault(place, len(self.places)) for place in places)
             self.footprints[function] = f"{sum(1 << number for number in numbers):x}"
         self.seconds |= {function: round(total, 4) for function, total in seconds.items()}
-        self.failing |= excused
-
-
-def exist(checkout: Path | None) -> bool:
-    return checkout is not None and os.path.exists(_folder(checkout) / "traces")
 
 
 def load(checkout: Path | None) -> Traces:
@@ -76,28 +80,6 @@ def load(checkout: Path | None) -> Traces:
             if packed.eof:
                 return Traces(**json.loads(data))
     return Traces()
-
-
-def save(checkout: Path, traces: Traces) -> None:
-    """A cache that cannot be written costs only time."""
-    text, folder = json.dumps(vars(traces)), _folder(checkout)
-    with suppress(OSError):
-        if len(text) < _LARGEST_TEXT:
-            folder.mkdir(0o700, parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
-                draft.write(zlib.compress(text.encode(), 1))
-            os.replace(draft.name, folder / "traces")
-        _trim(folder.parent)
-
-
-def remember(
-    checkout: Path | None, results: Iterable[Result], excused: Mapping[str, str] = {}
-) -> None:
-    """Add what a run with `record` set has shown. `checkout` is None where nothing is kept."""
-    if checkout:
-        traces = load(checkout)
-        traces.learn(results, excused)
-        save(checkout, traces)
 
 
 def lend_templates(checkout: Path, to: Path) -> None:

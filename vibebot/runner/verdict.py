@@ -1,158 +1,189 @@
 """The tests' verdict on a change: a scout for quick bad news, and then the real run."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from vibebot.runner import reruns, traces
-from vibebot.runner.outcome import Outcome, Tally, conclude, is_failed
-from vibebot.runner.planning import Planner
-from vibebot.runner.reruns import Batch, Failing, signature
-from vibebot.runner.run import Run
-from vibebot.runner.runner import Runner, as_failure
-from vibebot.runner.worker.wire import Request, Result, file_of, function_of
+from vibebot.runner.blame import old_id
+from vibebot.runner.excuses import signature
+from vibebot.runner.likeliest import Forecast, count_tests
+from vibebot.runner.run import Run, as_failure
+from vibebot.runner.runner import Runner
+from vibebot.runner.selection import ALONGSIDE, anchors
+from vibebot.runner.tally import Outcome, Tally, conclude
+from vibebot.runner.worker.wire import Plan, Result, file_of, function_of
 from vibebot.scan.finding import Failure
 from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import Codebase
 
-_MOST_TOLD = 3
+_MOST_TOLD = _MOST_HANGS = 3
 # A suite that takes more, or has more files, is cut short after a failure.
 _LONG_SECONDS, _MANY_FILES = 30, 50
+_PREVIEWED_FILES, _PREVIEW_SECONDS = 2, 3
 # At the deadline, a test that had run for this long may hang. On the base it then has to be quick.
 _STUCK_SECONDS, _QUICK_SECONDS, _BASE_SECONDS = 2.0, 0.3, 1.5
+_UNFINISHED = "the tests ran out of time, or kept crashing; raise --test-timeout if they are slow"
+_OVERDUE = "the tests took longer than the time that they were given"
 
 
 class Examination:
-    """With a `deadline`, only a scout runs. Otherwise the `real` runs follow."""
+    """The first run begins at once, and the caller can do other work until `finish`.
+
+    `selected` are the test files for the changed `paths`. With a `deadline`, only a scout runs.
+    `tell` hears of the first failure in each of the first few files, as it comes.
+    """
 
     def __init__(
         self,
         runner: Runner,
         change: Change,
-        planner: Planner,
+        paths: Collection[str],
+        selected: Mapping[str, str],
         deadline: float,
-        real: list[Request],
+        wants_lines: bool,
+        tell: Callable[[Failure], None],
     ) -> None:
-        self._runner, self._change, self._planner = runner, change, planner
-        self.selected, self._traces = planner.selected, planner.traces
-        self._deadline, self._scout, self._real = deadline, planner.scout(deadline), real
-        self._is_over = False
+        self._runner, self._change, self._deadline, self._tell = runner, change, deadline, tell
+        self.selected, self._told = selected, set[str]()
+        self._alongside = {file for file, why in selected.items() if why == ALONGSIDE}
+        self._forecast = Forecast(runner, change, paths, selected)
+        self._traces = self._forecast.traces
+        self._real = [] if deadline else self._real_plans(paths, wants_lines)
+        scout = self._forecast.scout(deadline)
+        first = scout or next(iter(self._real), None)
+        self._started = runner.start(change.head, first, self._watch) if first else None
 
-    def start(self, tell: Callable[[Failure], None]) -> None:
-        """The first run begins, and the caller can do other work meanwhile.
+    def finish(self) -> Outcome:
+        runner, tally = self._runner, Tally(self._alongside)
+        run = self._started() if self._started else Run(Plan((), 0))
+        # Before a short real run, it is enough that the scout's failures have been shown.
+        is_long = (self._forecast.seconds or 0) > _LONG_SECONDS or len(self.selected) > _MANY_FILES
+        if run.plan.scout and (self._deadline or is_long or run.stuck):
+            self._blame_scout(tally, run)
+        if not self._deadline and not any(failure.hung for failure in tally.failures()):
+            tally = self._real_run(tally, None if run.plan.scout else run)
+        if runner.cached:
+            excused = (each.result for each in (*tally.blamed("old"), *tally.blamed("unknown")))
+            results = [*filter(None, [run.stuck]), *tally.results.values()]
+            self._traces.save(runner.cached, results, {r.test: signature(r) for r in excused})
+        outcome = conclude(runner, tally, self.selected)
+        return self._partial(outcome, run) if self._deadline else outcome
 
-        `tell` hears of the first failure in each of the first few files, as it comes.
-        """
-        workers, told, count = self._runner.workers, set[str](), self._runner.workers.watcher
+    def _real_plans(self, paths: Collection[str], wants_lines: bool) -> list[Plan]:
+        """Tracing costs time, so it is done only for the lines, or where traces are lacking."""
+        runner, head = self._runner, self._change.head
+        edited = self._forecast.edited if wants_lines else ()
+        record = bool(edited or (runner.cached and not self._forecast.is_traced))
+        like = Plan((), runner.tests.timeout, record=record, edited=edited)
+        homes = {suite.home for suite in runner.suites(head, self.selected)}
+        hooked = runner.suites(head, anchors(self._change, paths)).items()
+        bare = [files[0] for suite, files in hooked if not (suite.home in homes or suite.command)]
+        plans = runner.whole_plans(head, [*self.selected, *bare], like)
+        return [plan for plan in plans if not self._alongside.issuperset(plan.targets)]
 
-        def watch(result: Result, done: int, planned: int) -> None:
-            count(result, done, planned)
-            is_news = result.status == "failed" and not self._is_known_to_fail(result)
-            is_wanted = workers.shown is self._change.head and len(told) < _MOST_TOLD
-            if is_news and is_wanted and not self._is_over and file_of(result.test) not in told:
-                told.add(file_of(result.test))
-                tell(as_failure(result, {}))
-
-        workers.watcher = watch
-        if first := self._scout or next(iter(self._real), None):
-            self._runner.start(self._change.head, first)
+    def _watch(self, result: Result) -> None:
+        is_news = result.status == "failed" and not self._is_known_to_fail(result)
+        if is_news and len(self._told) < _MOST_TOLD and file_of(result.test) not in self._told:
+            self._told.add(file_of(result.test))
+            self._tell(as_failure(result, {}))
 
     def _is_known_to_fail(self, result: Result) -> bool:
         return self._traces.failing.get(result.test) == signature(result)
 
-    def finish(self) -> Outcome:
-        runner, is_whole = self._runner, not self._deadline
-        run = runner.run(self._change.head, self._scout) if self._scout else Run()
-        # Before a short real run, it is enough that the scout's failures have been shown.
-        is_long = (self._planner.seconds or 0) > _LONG_SECONDS or len(self.selected) > _MANY_FILES
-        must_blame = is_long or run.stuck or not is_whole
-        tally = self._blame(self._scout, run) if self._scout and must_blame else Tally()
-        if is_whole and not any(each.result.hung for each in tally.broken):
-            tally = self._real_run(tally.broken)
-        self._is_over = True
-        if runner.cached:
-            is_slow = run.stuck and run.stuck.test not in tally.results
-            slow = [replace(run.stuck, seconds=run.silence)] if run.stuck and is_slow else []
-            self._traces.learn([*slow, *tally.results.values()], tally.excused)
-            traces.save(runner.cached, self._traces)
-        outcome = conclude(runner, tally, self.selected)
-        return outcome if is_whole else self._partial(outcome, run)
+    def _blame_scout(self, tally: Tally, run: Run) -> None:
+        """It stops at a failure. If that is not the change's, it goes on while there is time."""
+        runner, change = self._runner, self._change
+        while True:
+            for result in filter(self._is_known_to_fail, run.failed):
+                tally.results[result.test] = run.results.pop(result.test)
+            if run.stuck and self._may_hang(run.stuck):
+                run.results[run.stuck.test], run.stalled = run.stuck, True
+            has_stopped = bool(run.failed and self._deadline)
+            deque(tally.add(runner, change, run), maxlen=0)
+            if not has_stopped or tally.failures() or time.time() > self._deadline - 1:
+                return
+            plan = replace(run.plan, skip=(*run.plan.skip, *run.results))
+            run = runner.start(change.head, plan, self._watch)()
 
-    def _blame(self, scout: Request, run: Run) -> Tally:
-        """The base is asked first, as that spares the repeats of a failure that is not new."""
-        runner, change, tally = self._runner, self._change, Tally()
-        failed = [result for result in run.results.values() if result.status == "failed"]
-        doubtful = [result for result in failed if not self._is_known_to_fail(result)]
-        cleared = [result for result in failed if result not in doubtful]
-        # One that fails there alone may only lack the tests before it.
-        for context in (reruns.alone(runner), reruns.in_their_files(scout, doubtful)):
-            asked = [Failing(result, context, context, {}) for result in doubtful]
-            before = reruns.earlier(runner, change, asked)
-            doubtful = [r for r in doubtful if reruns.is_no_worse(r, before[r.test])]
-        for result in (*cleared, *doubtful):
-            tally.excused[result.test] = signature(result)
-            tally.results[result.test] = run.results.pop(result.test)
-        if run.stuck and self._may_hang(run.stuck, run.silence):
-            run.results[run.stuck.test], run.stalled = run.stuck, True
-        for batch in reruns.confirmed(runner, change.head, scout, run):
-            tally.add(runner, change, batch)
-            if tally.broken:
-                break
-        return tally
-
-    def _may_hang(self, stuck: Result, seconds: float) -> bool:
+    def _may_hang(self, stuck: Result) -> bool:
         was_slow = self._traces.seconds.get(function_of(stuck.test), 0) > _QUICK_SECONDS
-        if was_slow or seconds < _STUCK_SECONDS or not stuck.executed:
+        if was_slow or stuck.seconds < _STUCK_SECONDS or not stuck.executed:
             return False
-        context = Request((), _BASE_SECONDS, quick_database=True)
-        test = reruns.old_id(self._change, stuck.test)
-        before = self._runner.run(self._change.base, replace(context, targets=(test,))).of(test)
-        return bool(before and not is_failed(before) and before.seconds < _QUICK_SECONDS)
+        test = old_id(self._change, stuck.test)
+        plan = Plan((test,), _BASE_SECONDS, database="quickest")
+        before = self._runner.run(self._change.base, plan).of(test)
+        return bool(before and before.status != "failed" and before.seconds < _QUICK_SECONDS)
 
-    def _real_run(self, scouted: list[Failing]) -> Tally:
+    def _real_run(self, scouted: Tally, first: Run | None) -> Tally:
         """With a failure in hand it goes on for a while, so that a second cause is found too."""
-        runner, change, tally = self._runner, self._change, Tally()
-        deadline = time.time() + _LONG_SECONDS if scouted else 0
-        for request in self._real:
-            for batch in reruns.session(runner, change.head, replace(request, deadline=deadline)):
-                tally.add(runner, change, batch)
-                if any(each.result.hung for each in tally.broken):
+        runner, change, tally = self._runner, self._change, Tally(self._alongside)
+        deadline = time.time() + _LONG_SECONDS if scouted.failures() else 0
+        for plan in self._real:
+            first = (
+                first or runner.start(change.head, replace(plan, deadline=deadline), self._watch)()
+            )
+            for run in _to_the_end(runner, change.head, first):
+                deque(tally.add(runner, change, run), maxlen=0)
+                if any(failure.hung for failure in tally.failures()):
                     return tally
-            self._ask_after_all_others(tally, request)
-        tally.broken += (each for each in scouted if each.result.test not in tally.results)
-        if tally.broken:
-            return tally
-        if scouted and tally.problems:  # The real run passed that test, so it has to finish.
-            return self._real_run([])
-        tally.explain_skips(runner, change)
+            first = None
+        for each in scouted.blamed("diff"):
+            if each.result.test not in tally.results:
+                tally.blames[each.result.test] = each
+        if not tally.failures():
+            if deadline and tally.problems:  # It passed the scout's test, so it has to finish.
+                return self._real_run(Tally(), None)
+            tally.explain_skips(runner, change)
         return tally
-
-    def _ask_after_all_others(self, tally: Tally, request: Request) -> None:
-        """A test may fail, or skip itself, only for want of one that was left out."""
-        tests = tuple(test for test in tally.lonely() if file_of(test) in request.targets)
-        if not (tests and set(request.unreached) - set(request.targets)):
-            return
-        wide = replace(reruns.widened(request), until=tests)
-        run = self._runner.run(self._change.head, wide)
-        results = {test: run.results[test] for test in tests if test in run.results}
-        changed = {t: r for t, r in results.items() if r.status != tally.results[t].status}
-        tally.broken = [each for each in tally.broken if each.result.test not in changed]
-        run.results = changed
-        batches: Iterable[Batch] = reruns.confirmed(self._runner, self._change.head, wide, run)
-        for batch in batches if changed else ():
-            tally.add(self._runner, self._change, batch)
 
     def _partial(self, outcome: Outcome, run: Run) -> Outcome:
         """A scout never gives a pass, and leaves no gap. The files that it left are estimated."""
-        scouted = self._scout.targets if self._scout and run.planned else ()
-        total = run.planned + self._planner.count(
-            file for file in self.selected if file not in scouted
-        )
+        left = self.selected.keys() - set(run.plan.targets if run.planned else ())
+        total = run.planned + count_tests(self._change.head, left)
         outcome = replace(outcome, planned=max(total, outcome.run), gaps=())
         if outcome.failures:
             return outcome
         tally = outcome.tally
         remarks = [*(problem.reason for problem in tally.problems), *tally.unchecked.values()]
-        if excused := [test for test in tally.excused if test not in tally.unchecked]:
-            remarks.append(f"{excused[0]} gave no verdict")
+        remarks += (
+            f"{t} gave no verdict" for t, r in tally.results.items() if r.status == "failed"
+        )
         remarks += ["the time ran out"] * run.overdue
         return replace(outcome, status="skipped", reason=next(iter(remarks), ""))
+
+
+def proof_runs(
+    runner: Runner, codebase: Codebase, files: Sequence[str], like: Plan
+) -> Iterator[Run]:
+    """Each suite of `files` as the user would run it, within the runner's budget.
+
+    Before many files, a short run of the first few may bring bad news sooner. It is not `whole`,
+    and so counts for nothing else. Blaming a failure uses none of the budget.
+    """
+    if len(files) > _MANY_FILES and not runner.tests.command:
+        deadline = time.time() + _PREVIEW_SECONDS
+        run = runner.run(
+            codebase, replace(like, targets=(*files[:_PREVIEWED_FILES],), deadline=deadline)
+        )
+        yield from [run] * bool(run.failed and not run.problem)
+    for plan in runner.whole_plans(codebase, files, like):
+        start = time.time()
+        run = runner.run(codebase, replace(plan, deadline=start + min(runner.budget, 1e9)))
+        runner.budget -= time.time() - start
+        yield from _to_the_end(runner, codebase, run)
+
+
+def _to_the_end(runner: Runner, codebase: Codebase, run: Run) -> Iterator[Run]:
+    """`run`, and after a test that hangs, another for those that are left."""
+    for _ in range(_MOST_HANGS):
+        yield run
+        plan = run.plan
+        if run.overdue:
+            yield Run(plan, problem=_OVERDUE, overdue=True)
+        if run.problem or run.overdue or not run.cut_short:
+            return
+        left = tuple(file for file in plan.targets if file not in run.results)
+        plan = replace(plan, targets=left, skip=(*plan.skip, *run.results), coverage=False)
+        run = runner.run(codebase, plan)
+    yield Run(plan, problem=_UNFINISHED, stalled=True) if run.cut_short else run

@@ -1,7 +1,7 @@
 """The copy of the project, and the sandboxed Python processes that work in it."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from fnmatch import fnmatchcase
 from functools import cache
@@ -11,8 +11,8 @@ from typing import Literal
 
 from vibebot.git.repository import GitError
 from vibebot.masking import strings_in
-from vibebot.runner.checkout import Checkout
-from vibebot.runner.connection import BOOTSTRAP, Transcript, Watcher, Worker, WorkerLost
+from vibebot.runner.checkout import UserCheckout
+from vibebot.runner.connection import BOOTSTRAP, Worker, WorkerLost
 from vibebot.runner.interpreter import find_interpreter
 from vibebot.runner.origins import import_roots, top_level_names
 from vibebot.runner.sandbox import isolation as sandbox
@@ -22,7 +22,7 @@ from vibebot.runner.sandbox.secrets import credential_stores
 from vibebot.runner.sandbox.withheld import Withheld, pointing_at_servers
 from vibebot.runner.scratch import Scratch
 from vibebot.runner.settings import SandboxSettings
-from vibebot.runner.worker.wire import Request, Setup
+from vibebot.runner.worker.wire import Event, Plan, Setup
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.discovery import Interpreter, pyenv_versions
@@ -30,9 +30,9 @@ from vibebot.scan.source.environment import Environment
 from vibebot.scan.source.snapshot import Overlay, Snapshot
 from vibebot.workdir import private_workdir, remove
 
-# What a worker imports before it forks: nothing, the test runners, or also the libraries that
-# earlier runs used.
-Preload = Literal["bare", "tests", "warm"]
+# What a worker forks for. One for "tests" has the test runners imported, and a "warm" one also
+# the libraries that earlier runs used.
+WorkerKind = Literal["calls", "commands", "tests", "warm"]
 
 _RUNNERS = ("_vibebot.with_pytest", "_vibebot.with_unittest", "importlib.metadata", "pdb")
 # vibebot: noqa: hard-coded-path
@@ -43,7 +43,10 @@ _GIT_IDENTITY = "[user]\nname = vibebot\nemail = vibebot@example.invalid\n"
 
 
 class Workers:
-    """`roots` are the copy's import folders, and `names` the top-level modules in them."""
+    """`roots` are the copy's import folders, and `names` the top-level modules in them.
+
+    `finish` waits for a run that is under way, which has to end before the copy changes.
+    """
 
     def __init__(
         self, change: Change, checkout: Path | None, workdir: Path, settings: SandboxSettings
@@ -60,20 +63,22 @@ class Workers:
         self._cleanup = ExitStack()
         self._checkout = None
         if checkout:
-            lent = Checkout(checkout, change.head, self._workdir / "git", self.allowed.files)
+            lent = UserCheckout(checkout, change.head, self._workdir / "git", self.allowed.files)
             self._checkout = self._cleanup.enter_context(closing(lent))
         layers = self._checkout.layers if self._checkout else lambda _: {}
         self._scratch = Scratch(self._workdir / "copy", layers)
         self.copy = str(self._scratch.root)
         self.temp = self._cleanup.enter_context(private_workdir(_short_folder()))
         self.shown: Codebase | None = None
-        self.templates = self._workdir / "templates"
-        self.templates.mkdir()
-        self.watcher: Watcher = lambda result, done, planned: None
-        self._ahead: tuple[Request, Preload, Path] | None = None
-        self._answered: dict[Request, Transcript] = {}
-        self._running: dict[tuple[Path, Preload], Worker] = {}
+        self.finish: Callable[[], object] | None = None
+        self.templates = workdir.resolve() / "templates"
+        self.templates.mkdir(exist_ok=True)
+        self._running: dict[tuple[Path, WorkerKind], Worker] = {}
         self._libraries: dict[Path, dict[str, None]] = {}
+
+    @property
+    def reaches_servers(self) -> bool:
+        return bool(self.allowed.ports or self.allowed.sockets) or self.isolation.network == "open"
 
     def close(self) -> None:
         while self._running:
@@ -102,28 +107,35 @@ class Workers:
         """The files of the copy that git ignores."""
         return list(self._checkout.layers(Overlay({}))[""].files) if self._checkout else []
 
-    def warm_up(self, python: Path) -> None:
-        with suppress(WorkerLost), self._worker("tests", python):
-            pass  # A request will say what went wrong.
+    def warm_up(self, kind: WorkerKind, python: Path) -> None:
+        with suppress(WorkerLost), self._worker(kind, python):
+            pass  # A run will say what went wrong.
 
-    def begin(self, codebase: Codebase, request: Request, preload: Preload, python: Path) -> None:
-        """Send a request whose answer is asked for later. Python starts while the copy is made."""
-        with self._worker(preload, python) as worker:
-            self.show(codebase)
-            worker.send(request)
-            self._ahead = request, preload, python
+    def ask(
+        self, codebase: Codebase | None, plan: Plan, kind: WorkerKind, python: Path
+    ) -> Iterator[Event]:
+        """Send `plan` now, to run on a clean copy of `codebase`, or on the copy as it is.
 
-    def show(self, codebase: Codebase, beside: bool = False) -> None:
-        """Make the copy hold `codebase`, and empty the temporary folder. Raises WorkerLost.
-
-        A request that was begun ends first, unless the next may run `beside` it.
+        Raises WorkerLost, as reading the answer may. Python starts while the copy is made.
         """
-        if self._ahead and beside and self.shown is codebase and self._ahead[1] != "bare":
-            return
-        if ahead := self._ahead:
-            self._ahead = None
-            with self._worker(*ahead[1:]) as worker:
-                self._answered[ahead[0]] = worker.receive(ahead[0], self.watcher)
+        self.warm_up(kind, python)
+        if codebase and not sandbox.UNSUPPORTED:
+            self._show(codebase)
+        with self._worker(kind, python) as worker:
+            worker.send(plan)
+        return self._answer(plan, kind, python)
+
+    def _answer(self, plan: Plan, kind: WorkerKind, python: Path) -> Iterator[Event]:
+        with self._worker(kind, python) as worker:
+            for event in worker.receive(plan):
+                if event.summary:
+                    used = (name for name, file in event.summary.outside.items() if file)
+                    self._libraries.setdefault(python, {}).update(dict.fromkeys(used))
+                if event.exit and event.exit.littered:  # A new sandbox has empty folders.
+                    self._running.pop((python, kind)).close()
+                yield event
+
+    def _show(self, codebase: Codebase) -> None:
         self.shown = None
         try:
             self._lay_out(codebase.snapshot)
@@ -132,27 +144,7 @@ class Workers:
             raise WorkerLost(f"the copy for the tests could not be made: {said}") from None
         self.shown = codebase
 
-    def ask(self, request: Request, preload: Preload, python: Path) -> Transcript:
-        """Raises WorkerLost."""
-        if (seen := self._answered.pop(request, None)) is None:
-            with self._worker(preload, python) as worker:
-                if self.has_begun(request):
-                    self._ahead = None
-                else:
-                    worker.send(request)
-                seen = worker.receive(request, self.watcher)
-        if seen.exit.littered and (python, preload) in self._running:
-            self._running.pop((python, preload)).close()  # A new sandbox has empty folders.
-        used = {name: None for name, file in seen.imports.outside.items() if file}
-        self._libraries.setdefault(python, {}).update(used)
-        return seen
-
-    def has_begun(self, request: Request) -> bool:
-        return self._ahead is not None and self._ahead[0] == request
-
     def _lay_out(self, snapshot: Snapshot) -> None:
-        if sandbox.UNSUPPORTED:
-            raise WorkerLost(sandbox.UNSUPPORTED)
         if lent := self._checkout:
             files, secrets = lent.git.checked_out(snapshot), dict.fromkeys(lent.untracked_secrets())
             self._scratch.show(Overlay(secrets, files) if secrets else files, lent.empty_folders)
@@ -167,20 +159,22 @@ class Workers:
         (self.temp / "home/.gitconfig").write_text(_GIT_IDENTITY)
 
     @contextmanager
-    def _worker(self, preload: Preload, python: Path) -> Iterator[Worker]:
-        """One that is lost is replaced for the next request."""
+    def _worker(self, kind: WorkerKind, python: Path) -> Iterator[Worker]:
+        """One that is lost is replaced for the next run."""
         if sandbox.UNSUPPORTED:
             raise WorkerLost(sandbox.UNSUPPORTED)
         if lack := self.unsettled():
             line = f'{lack[0].setting} = ["{lack[0].name}"]'
             remedy = f"; run `vibebot init`, or allow it with {line}" * bool(lack[0].setting)
             raise WorkerLost(f"{lack[0]}{remedy}")
-        key = python, preload
+        key = python, kind
         try:
             if key not in self._running:
-                libraries = self._libraries.get(python, {}) if preload == "warm" else {}
+                libraries = self._libraries.get(python, {}) if kind == "warm" else {}
                 modules = (*_RUNNERS, *filter(_is_safe_to_preload, libraries))
-                self._running[key] = self._start(python, () if preload == "bare" else modules)
+                self._running[key] = self._start(
+                    python, modules if kind in ("tests", "warm") else ()
+                )
             yield self._running[key]
         except (WorkerLost, OSError) as error:
             if lost := self._running.pop(key, None):

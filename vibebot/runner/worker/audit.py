@@ -11,8 +11,8 @@ from types import CodeType
 from typing import Any
 from weakref import WeakSet
 
+from .imports import is_users
 from .observer import Observer
-from .origins import is_users
 from .wire import Setup
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND

@@ -12,8 +12,8 @@ from collections.abc import Callable
 from types import CodeType, FrameType, FunctionType
 from typing import Any, Optional
 
+from .behaviour import SHOWN, behaviour_of
 from .describing import describe
-from .outcomes import SHOWN, behaviour_of
 from .variations import Variation, variations, varied
 from .versions import CompiledFile, Swap, key_of, live_functions
 from .wire import Behaviour, Call

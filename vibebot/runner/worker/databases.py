@@ -1,4 +1,4 @@
-"""Django's test databases: never one that the user keeps, and for a scout, a migrated template."""
+"""Django's test databases: never one that the user keeps, and for speed, a migrated template."""
 
 # vibebot: noqa: untested-module (it runs, and is tested, in a child process)
 
@@ -12,12 +12,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from .wire import Database
 
-def take_over(templates: str, is_quick: bool) -> None:
-    """A database that `is_quick` comes from the template, or else straight from the models.
+# The tables that every migration fills, from the models alone.
+_ALWAYS_FILLED = ("django_", "auth_permission", "sqlite_")
 
-    Either may lack what a migration would put there, so it never gives a pass or a block alone.
-    """
+
+def take_over(templates: str, wanted: Database) -> None:
+    """Each migration saves a template. With none yet, the "quickest" comes from the models."""
     if "django.db" not in sys.modules:
         return
     creation = import_module("django.db.backends.base.creation").BaseDatabaseCreation
@@ -31,15 +33,20 @@ def take_over(templates: str, is_quick: bool) -> None:
         if connection.vendor != "sqlite":
             return create(self, *args, **options)
         template = Path(templates, _key(connection))
-        if is_quick and not template.exists():
+        is_bare = wanted == "quickest" and not template.exists()
+        if is_bare:
             connection.settings_dict["TEST"]["MIGRATE"] = False
 
         def call_command(name: str, *args: Any, **options: Any) -> None:
             management.call_command = call  # type: ignore[attr-defined]
-            if not (name == "migrate" and is_quick and _restore(template, connection)):
+            if (
+                name != "migrate"
+                or wanted == "migrated"
+                or not _restore(template, connection, wanted)
+            ):
                 call(name, *args, **options)
-            if name == "migrate" and not is_quick:
-                _save(connection, template)
+                if name == "migrate" and not is_bare:
+                    _save(connection, template)
 
         management.call_command = call_command  # type: ignore[attr-defined]
         try:
@@ -50,14 +57,19 @@ def take_over(templates: str, is_quick: bool) -> None:
     creation.create_test_db = create_test_db
 
 
-def _restore(template: Path, connection: Any) -> bool:
+def _restore(template: Path, connection: Any, wanted: Database) -> bool:
+    """Rows of the project's own may have come from code or data that has changed since."""
     sqlite = connection.Database
     if template.exists():
         connection.ensure_connection()
         with suppress(sqlite.Error), closing(sqlite.connect(template)) as kept:
-            kept.backup(connection.connection)
-            template.touch()
-            return True
+            listed = kept.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+            own = (name for (name,) in listed if not name.startswith(_ALWAYS_FILLED))
+            rows = (kept.execute(f'SELECT 1 FROM "{name}" LIMIT 1').fetchone() for name in own)
+            if wanted == "quickest" or not any(rows):
+                kept.backup(connection.connection)
+                template.touch()
+                return True
     return False
 
 
@@ -77,6 +89,7 @@ def _key(connection: Any) -> str:
 
 def _schema() -> Iterator[object]:
     """Each app's migrations, and its tables, which count where it has no migrations."""
+    yield len(import_module("django.db.models.signals").post_migrate.receivers)
     loader = import_module("django.db.migrations.loader").MigrationLoader
     for app in import_module("django.apps").apps.get_app_configs():
         yield app.name

@@ -11,10 +11,9 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any, Callable, Optional
 
-from .tracing import listen
+from .tracing import SPAWNING, listen
 from .wire import Needs
 
-SPAWNING = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "os.forkpty", "os.spawn")
 _READING = ("open", "os.listdir", "os.scandir", "sqlite3.connect")
 _LIBRARY = os.path.dirname(os.__file__) + os.sep
 _OURS = os.path.dirname(__file__) + os.sep

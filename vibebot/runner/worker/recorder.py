@@ -13,24 +13,24 @@ import traceback
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from subprocess import CalledProcessError
-from typing import Callable, Literal, Optional, TypeVar
+from typing import Literal, Optional, TypeVar
 
-from . import origins
+from . import imports
 from .audit import Audit
 from .bytecode import borrow
-from .footprints import Footprints
 from .observer import Observer
 from .scouting import Scout
+from .tracing import Tracer
 from .wire import (
     Call,
     Event,
     Frame,
-    Imports,
     Lines,
     Needs,
-    Request,
+    Plan,
     Result,
     Setup,
+    Summary,
     encode,
     file_of,
     function_of,
@@ -49,13 +49,13 @@ _LINE_BREAK = re.compile(r"(?<!\s)\s*\n\s*")
 class Recorder:
     """`pulse` tells the server of progress. `should_stop` is set when a scout has seen enough."""
 
-    def __init__(self, setup: Setup, request: Request, events: int, pulse: int = -1):
-        self.copy, self.setup, self._request = setup.copy, setup, request
-        self.files = list(dict.fromkeys(map(file_of, request.targets)))
+    def __init__(self, setup: Setup, plan: Plan, events: int, pulse: int = -1):
+        self.copy, self.setup, self._plan = setup.copy, setup, plan
+        self.files = list(dict.fromkeys(map(file_of, plan.targets)))
         self.worker, self.should_stop = "", False
         self._observer = Observer(setup.copy)
         self._audit = Audit(setup, self._observer)
-        if request.watch:
+        if plan.watch:
             self._observer.watch()
         self._needs_by_summary: dict[str, Needs] = {}
         self._temp = os.environ["TMPDIR"]
@@ -64,10 +64,10 @@ class Recorder:
         self._unfinished: list[str] = self.files
         self._loaded: dict[str, set[int]] = {}
         self._started, self._is_closed = _clock(), False
-        self._scout = Scout(request) if request.scout else None
-        self.tracer = Footprints(setup.copy, request)
-        # Imports are slow to trace, and tell a scout little.
-        if request.trace or not request.scout:
+        self._scout = Scout(plan) if plan.scout else None
+        self.tracer = Tracer(setup.copy, plan)
+        # Summary are slow to trace, and tell a scout little.
+        if plan.trace or not plan.scout:
             self.tracer.start()
 
     def answer_signals(self, sink: int) -> None:
@@ -102,36 +102,29 @@ class Recorder:
         for folder in (self.copy + os.sep, self.copy, self._temp):
             test = test.replace(folder, "")
         self._positions[test] = numbered
-        return numbered if function in self._request.by_position else test
+        return numbered if function in self._plan.by_position else test
 
-    def choose(
-        self, found: "Sequence[tuple[str, T]]", is_plain: Callable[[T], bool] = lambda test: True
-    ) -> "list[tuple[str, T]]":
-        """The requested ones among the (id, test) pairs.
+    def choose(self, found: "Sequence[tuple[str, T]]") -> "list[tuple[str, T]]":
+        """Those of the (id, test) pairs that the plan asks for, in its order."""
+        plan, skip = self._plan, set(self._plan.skip)
+        places = {target: n for n, target in reversed(list(enumerate(plan.targets)))}
 
-        A test is not plain if a plugin made it. It may then read any file.
-        """
-        request, skip = self._request, set(self._request.skip)
-        places = {target: n for n, target in reversed(list(enumerate(request.targets)))}
-        unreached = set(request.unreached)
+        def is_wanted(id: str) -> bool:
+            is_skipped = id in skip or (self._scout and function_of(id) in skip)
+            return not is_skipped and (plan.whole or _rank(id, places) is not None)
 
-        def is_wanted(id: str, test: T) -> bool:
-            may_reach = request.whole and not (file_of(id) in unreached and is_plain(test))
-            is_slow = self._scout and function_of(id) in skip
-            return not (id in skip or is_slow) and (may_reach or _rank(id, places) is not None)
-
-        wanted = [entry for entry in found if is_wanted(*entry)]
-        if request.in_order:
+        wanted = [entry for entry in found if is_wanted(entry[0])]
+        if plan.in_order:
             wanted.sort(key=lambda entry: _rank(entry[0], places) or 0)
-        if request.until:
-            ends = set(request.until)
+        if plan.until:
+            ends = set(plan.until)
             del wanted[max((n for n, (id, _) in enumerate(wanted, 1) if id in ends), default=0) :]
         return self._scout.order(wanted) if self._scout else wanted
 
-    def plan(self, tests: Sequence[str]) -> None:
+    def begin(self, tests: Sequence[str]) -> None:
         self._unfinished = []
         self.tracer.start()
-        self.send(Event(plan=tuple(tests)))
+        self.send(Event(collected=tuple(tests)))
 
     def hand_over(self) -> None:
         """xdist's workers collect and run the tests, each with a recorder of its own."""
@@ -142,18 +135,12 @@ class Recorder:
     def start(self, test: str) -> None:
         self._unfinished, self._started = [test], _clock()
         self._observer.start_test()
-        self._keep_loaded(self.tracer.outside_tests())
+        self._keep_loaded(self.tracer.take()[0])
 
     def finish(
-        self,
-        test: str,
-        status: Literal["passed", "skipped"],
-        why: str = "",
-        printed: str = "",
-        midway: bool = False,
+        self, test: str, status: Literal["passed", "skipped"], why: str = "", printed: str = ""
     ) -> None:
-        output = printed[-_TEXT_KEPT:]
-        self.report(Result(test, status, summary=why[:300], output=output, skipped_midway=midway))
+        self.report(Result(test, status, summary=why[:300], output=printed[-_TEXT_KEPT:]))
 
     def fail(
         self, test: str, line: int, error: BaseException, printed: str = "", parameters: str = ""
@@ -181,7 +168,7 @@ class Recorder:
 
     def report(self, result: Result, errors: str = "") -> None:
         is_test = "::" in result.test
-        executed, footprint = self.tracer.after_test() if is_test else (self._all_loaded(), "")
+        executed, footprint = self.tracer.take() if is_test else (self._all_loaded(), "")
         needs, chance = self._observer.take(errors, result.output)
         if result.status == "failed" and not (needs.refused or needs.ports or needs.files):
             # A shared fixture fails once, and its error is raised again for every later test.
@@ -222,12 +209,12 @@ class Recorder:
     def close(self, running: Optional[Lines] = None) -> None:
         loaded, tracer = self._all_loaded(), self.tracer
         tracer.stop()
-        outside = origins.outside(self.setup)
+        outside = imports.outside(self.setup)
         if self._audit.strayed:
             outside[""] = self._audit.strayed
         raised = {path: tuple(lines) for path, lines in tracer.raised.items()}
         needs, ending = self._observer.take()[0], (tracer.is_slow, self.should_stop)
-        self.send(Event(imports=Imports(loaded, running or {}, outside, needs, raised, *ending)))
+        self.send(Event(summary=Summary(loaded, running or {}, outside, needs, raised, *ending)))
         self._is_closed = True
 
     def send(self, event: Event) -> None:
@@ -243,13 +230,13 @@ class Recorder:
             _write(self._pulse, b".")
 
     def _stop(self, *_: object) -> None:
-        self.close(self.tracer.after_test()[0])
+        self.close(self.tracer.take()[0])
         os._exit(1)
 
     def _interrupt(self, *_: object) -> None:
         """The runner then tears its fixtures down, and nothing that it reports counts."""
         self.should_stop = True
-        self.close(self.tracer.after_test()[0])
+        self.close(self.tracer.take()[0])
         raise KeyboardInterrupt
 
     def _keep_loaded(self, ran: Lines) -> None:
@@ -257,7 +244,7 @@ class Recorder:
             self._loaded.setdefault(path, set()).update(lines)
 
     def _all_loaded(self) -> Lines:
-        self._keep_loaded(self.tracer.outside_tests())
+        self._keep_loaded(self.tracer.take()[0])
         return {path: tuple(lines) for path, lines in self._loaded.items()}
 
     def _library_errors(self, error: BaseException) -> str:

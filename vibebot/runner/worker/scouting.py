@@ -5,29 +5,31 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from .wire import Request, Result, file_of, function_of
+from .wire import Plan, Result, file_of, function_of
 
 T = TypeVar("T")
 
 # Seconds for the tests beyond the nearest file: once many have executed the edit, and otherwise.
 _WELL_TRIED_SECONDS, _LITTLE_TRIED_SECONDS = 0.4, 1.5
-_MANY_WITNESSES, _MANY_FAILURES = 10, 5
+_MANY_WITNESSES = 10
+# After a failure, which has to be confirmed while someone waits.
+_LAST_SECONDS = 0.05
 
 
 class Scout:
-    def __init__(self, request: Request) -> None:
-        self._request = request
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
         self._nearest = ""
         self._seconds = self._seconds_beyond = 0.0
-        self._witnesses = self._failures = 0
+        self._witnesses, self._allowed = 0, plan.scout
 
     def order(self, found: "Sequence[tuple[str, T]]") -> "list[tuple[str, T]]":
         """The nearest file, the likely tests of the others, and then the rest.
 
         A class or file stays together as far as that allows, or its fixtures would be rebuilt.
         """
-        files = {file: n for n, file in enumerate(self._request.targets)}
-        likely = {name: n for n, name in enumerate(self._request.likely)}
+        files = {file: n for n, file in enumerate(self._plan.targets)}
+        likely = {name: n for n, name in enumerate(self._plan.likely)}
         ranks = {test: likely.get(function_of(test), len(likely)) for test, _ in found}
         self._nearest = min(map(file_of, ranks), key=files.__getitem__, default="")
         groups: dict[str, tuple[int, int]] = {}
@@ -45,13 +47,14 @@ class Scout:
         # The first test pays for the fixtures that all share.
         self._seconds += result.seconds if self._seconds else 1e-6
         self._seconds_beyond += result.seconds * (file_of(result.test) != self._nearest)
-        self._witnesses += _MANY_WITNESSES if result.status == "failed" else bool(result.executed)
-        self._failures += result.status == "failed" and bool(result.executed)
-        if self._failures >= _MANY_FAILURES:  # Each has to be confirmed, while someone waits.
-            return True
+        self._witnesses += bool(result.executed)
+        if result.status == "failed" and result.test not in self._plan.failing:
+            self._allowed = min(self._allowed, self._seconds + _LAST_SECONDS)
+            if result.seconds > _LAST_SECONDS:
+                return True
         is_well_tried = self._witnesses >= _MANY_WITNESSES
         allowed = _WELL_TRIED_SECONDS if is_well_tried else _LITTLE_TRIED_SECONDS
-        return self._seconds > self._request.scout or self._seconds_beyond > allowed
+        return self._seconds > self._allowed or self._seconds_beyond > allowed
 
 
 def _group(test: str) -> str:

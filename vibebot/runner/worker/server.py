@@ -17,10 +17,10 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import NoReturn, Optional
 
-from . import network, origins
+from . import imports, network
 from .reaping import adopt_orphans, end_tree
 from .recorder import DEADLINE_SIGNAL, STACK_SIGNAL, Recorder
-from .wire import CRASHED, Event, Exit, Request, Setup, encode
+from .wire import CRASHED, Event, Exit, Plan, Setup, encode
 
 OUTPUT_KEPT = 16_000
 # vibebot: noqa: hard-coded-path
@@ -40,20 +40,20 @@ def serve() -> None:
     adopt_orphans()
     if setup.relay >= 0:
         network.hand_out_listeners(setup.ports, setup.relay)
-    origins.preload(setup)
+    imports.preload(setup)
     gc.freeze()  # Or each fork would copy and sweep all that was preloaded.
     for message in messages:
-        request = Request(**message)
+        plan = Plan(**message)
         (output, sink), (pulses, pulse) = os.pipe(), os.pipe()
         before, entries = network.failures(setup), _shared_entries(setup)
         child = os.fork()
         if not child:
             os.close(requests.fileno())
-            _run(setup, request, events, sink, pulse)
+            _run(setup, plan, events, sink, pulse)
         os.close(sink)
         has_servers = setup.ports or setup.sockets or setup.network == "open"
         watched = _Child(child, output, pulses, requests.fileno())
-        ended = watched.supervise(request, _TEARDOWN_SECONDS if has_servers else _STACK_SECONDS)
+        ended = watched.supervise(plan, _TEARDOWN_SECONDS if has_servers else _STACK_SECONDS)
         for pipe in (output, pulses, pulse):
             os.close(pipe)
         knocked, offline = (now > then for now, then in zip(network.failures(setup), before))
@@ -68,26 +68,26 @@ def _shared_entries(setup: Setup) -> "set[str]":
     return {os.path.join(folder, name) for folder in folders for name in os.listdir(folder)}
 
 
-def _run(setup: Setup, request: Request, events: int, sink: int, pulse: int) -> NoReturn:
-    status = 127 if request.command else CRASHED
+def _run(setup: Setup, plan: Plan, events: int, sink: int, pulse: int) -> NoReturn:
+    status = 127 if plan.command else CRASHED
     try:
         os.setsid()
         os.dup2(sink, 1)
         os.dup2(sink, 2)
-        os.chdir(os.path.join(setup.copy, request.home))
-        origins.prefer_copy(setup, request.home)
-        if request.command:
+        os.chdir(os.path.join(setup.copy, plan.home))
+        imports.prefer_copy(setup, plan.home)
+        if plan.command:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
-            os.execvp(request.command[0], list(request.command))
-        recorder = Recorder(setup, request, events, pulse)
+            os.execvp(plan.command[0], list(plan.command))
+        recorder = Recorder(setup, plan, events, pulse)
         recorder.answer_signals(sink)
-        if request.call:
-            if request.django_settings:
-                os.environ.setdefault("DJANGO_SETTINGS_MODULE", request.django_settings)
-            module = import_module(request.call, __package__)
-            recorder.answer(module.run(json.loads(request.argument)))
+        if plan.call:
+            if plan.django_settings:
+                os.environ.setdefault("DJANGO_SETTINGS_MODULE", plan.django_settings)
+            module = import_module(plan.call, __package__)
+            recorder.answer(module.run(json.loads(plan.argument)))
         else:
-            status = _run_tests(request, recorder)
+            status = _run_tests(plan, recorder)
         recorder.close()
     except BaseException:
         traceback.print_exc()
@@ -98,22 +98,22 @@ def _run(setup: Setup, request: Request, events: int, sink: int, pulse: int) -> 
         os._exit(status)
 
 
-def _run_tests(request: Request, recorder: Recorder) -> int:
+def _run_tests(plan: Plan, recorder: Recorder) -> int:
     """The runner's exit status."""
     has_pytest = find_spec("pytest")
-    if request.manage and (request.prefers_django or not has_pytest):
+    if plan.manage and (plan.prefers_django or not has_pytest):
         from .with_django import run
     elif has_pytest:
         from .with_pytest import run
     else:
         from .with_unittest import run
     recorder.send(Event(runner=run.__module__.rpartition("_")[2]))
-    if request.compare:
+    if plan.compare:
         from .comparing import Comparer
 
-        Comparer(request.compare, recorder.copy, recorder.current, recorder.compared).watch()
+        Comparer(plan.compare, recorder.copy, recorder.current, recorder.compared).watch()
     try:
-        return run(request, recorder)
+        return run(plan, recorder)
     except BaseException as error:
         recorder.abort(error)
         if isinstance(error, SystemExit) and isinstance(error.code or 0, int):
@@ -129,14 +129,14 @@ class _Child:
         self._pid, self._output, self._pulses, self._requests = pid, output, pulses, requests
         self._kept, self._is_closed, self._last_pulse = b"", False, time.time()
 
-    def supervise(self, request: Request, teardown: float) -> Exit:
+    def supervise(self, plan: Plan, teardown: float) -> Exit:
         """Until it exits, makes no progress, meets the deadline or is not wanted."""
-        deadline = request.deadline or math.inf
-        status = self._wait(deadline, request.timeout)
+        deadline = plan.deadline or math.inf
+        status = self._wait(deadline, plan.timeout)
         silence = time.time() - self._last_pulse
         overdue = status is None and time.time() >= deadline
         timed_out = status is None and not overdue
-        if overdue and request.command:
+        if overdue and plan.command:
             with suppress(ProcessLookupError):
                 os.killpg(self._pid, signal.SIGINT)
         elif status is None:

@@ -5,13 +5,17 @@
 import os
 import sys
 import threading
+from contextlib import suppress
 from types import CodeType, FrameType
 from typing import Any, Callable, Optional
 
-from .wire import Lines, Request
+from .wire import Lines, Plan
 
 _monitoring: Any = getattr(sys, "monitoring", None)
 _UNCLAIMED_TOOLS = (4, 3)
+SPAWNING = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "os.forkpty", "os.spawn")
+# A test may replace these.
+_normpath, _join, _getcwd, _fsdecode = os.path.normpath, os.path.join, os.getcwd, os.fsdecode
 
 
 def listen(method: Callable[[str, Any], None], events: "set[str]") -> None:
@@ -29,22 +33,25 @@ class _Code:
 class Tracer:
     """`raised` has the recorded lines that an exception passed through, for a scout."""
 
-    def __init__(self, copy: str, request: Request) -> None:
-        self._top, self._prefixes = copy + os.sep, tuple(request.trace)
-        self._edited = frozenset(request.edited)
-        self._wants_raised = bool(request.scout and request.trace)
+    def __init__(self, copy: str, plan: Plan) -> None:
+        self._top, self._prefixes = copy + os.sep, tuple(plan.trace)
+        self._edited = frozenset(plan.edited)
+        self._wants_raised = bool(plan.scout and plan.trace)
         self._paths: dict[str, str] = {}
         self._lines: dict[str, set[int]] = {}
         self.raised: dict[str, set[int]] = {}
         # By `id`: equal functions of two files are equal code objects, and slow to hash.
         self._codes: dict[int, _Code] = {}
         self._entered: set[_Code] = set()
+        self._opened: set[str] = set()
         self._foreign: set[object] = set()
         self._trace = self._on_call
-        wanted = self._prefixes or request.record or self._edited
-        self._is_wanted = bool(wanted) and not request.coverage  # which needs the same hook
+        wanted = self._prefixes or plan.record or self._edited
+        self._is_wanted = bool(wanted) and not plan.coverage  # which needs the same hook
         self._tool: Optional[int] = None
-        self.is_on = self.is_slow = self._was_displaced = self._is_paused = False
+        self.is_on = self.is_slow = self._is_partial = self._is_paused = False
+        if plan.record:
+            listen(self._on_effect, {"open", *SPAWNING})
 
     def start(self) -> None:
         if self._is_wanted and not self.is_on:
@@ -54,10 +61,11 @@ class Tracer:
                 self._resume()
                 listen(self._on_audit, {"sys.settrace"})
 
-    def take(self) -> "tuple[Lines, Optional[set[str]]]":
-        """The lines and the places of the functions that ran since the last call.
+    def take(self) -> "tuple[Lines, str]":
+        """The lines that ran since the last call, and the footprint.
 
-        The second is None if another tracer took over meanwhile. Ours then resumes here.
+        That has a line for each function entered ("path::name") and file opened ("path"), and
+        one more. It is empty if a process was started, or another tracer took over meanwhile.
         """
         entered, self._entered = self._entered, set()
         taken = {
@@ -71,8 +79,9 @@ class Tracer:
                 _monitoring.set_local_events(self._tool, known.code, _monitoring.events.LINE)
         elif self.is_on and not self._is_paused:
             self._resume()
-        is_whole, self._was_displaced = not self._was_displaced, False
-        return taken, {known.place for known in list(entered)} if is_whole else None
+        places = {".", *(known.place for known in list(entered)), *self._opened}
+        is_whole, self._is_partial, self._opened = self.is_on and not self._is_partial, False, set()
+        return taken, "\n".join(places) if is_whole else ""
 
     def pause(self, is_paused: bool) -> bool:
         """Spare the runner's own work a slow tracer. Returns whether it was paused."""
@@ -87,6 +96,15 @@ class Tracer:
         if self.is_slow:
             sys.settrace(None)
         self.is_on = False
+
+    def _on_effect(self, event: str, args: Any) -> None:
+        if event != "open":
+            self._is_partial = True
+        elif not sys._getframe(2).f_code.co_filename.startswith("<frozen importlib"):
+            with suppress(OSError, ValueError, TypeError):
+                path = _normpath(_join(_getcwd(), _fsdecode(args[0])))
+                if path.startswith(self._top) and "__pycache__" not in path:
+                    self._opened.add(path[len(self._top) :])
 
     def _know(self, code: CodeType) -> Optional[_Code]:
         file = code.co_filename
@@ -151,7 +169,7 @@ class Tracer:
         """This event comes before the change, so it shows whose turn is ending."""
         if sys.gettrace() is not self._trace and not self._is_paused:
             is_new_thread = sys._getframe(2).f_code.co_name == "_bootstrap_inner"
-            self._was_displaced = self._was_displaced or not is_new_thread
+            self._is_partial = self._is_partial or not is_new_thread
 
     def _on_call(self, frame: FrameType, event: str, arg: object) -> Any:
         file = frame.f_globals.get("__file__")  # Unlike `f_code`, this wakes no audit hook.

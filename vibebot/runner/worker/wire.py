@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from typing import Literal, Optional
 
 Lines = Mapping[str, tuple[int, ...]]
+# Django's SQLite database: migrated afresh; our template, where that is sure to be the same; or
+# whatever is quickest, which may lack rows that a migration would add.
+Database = Literal["migrated", "template", "quickest"]
 
 EXPECTED_FAILURE = "it is expected to fail"
 # The end of the id that stands for the runner's exit status, where no test accounts for that.
@@ -38,57 +41,45 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Request:
-    """Run `targets`, which are files or test ids, from the folder `home`.
+class Plan:
+    """What one process is to do. `timeout` is the seconds that may pass with no progress."""
 
-    `timeout` is the seconds that may pass with no progress. At the `deadline`, a time of day,
-    the tests are interrupted, and may tear down. `trace` holds the prefixes of the paths whose
-    lines are recorded. `options` go to pytest. In place of tests, a request may run a `command`,
-    or `call` a module with an `argument` in JSON. With a plan to `compare`, the tests report each
-    `Call` as well.
-
-    A `whole` run collects as the user's command does, but for the paths that are run `elsewhere`.
-    It leaves out only the plain tests of the `unreached` files that are no targets. It may be
-    `parallel`, and measure `coverage`, as the project's settings ask. A run ends with the last of
-    the tests in `until`. A `scout` has that many seconds for tests, the `likely` functions first.
-
-    Tests run in the runner's own order, or `in_order` of the targets. `watch` records their
-    `Needs`. The cases of the functions in `by_position` are named `test[#0]`, `test[#1]` and so on.
-    `manage` is Django's manage.py, which runs the tests if it is preferred or there is no pytest.
-
-    `record` asks for each test's footprint. The lines of the `edited` functions, each given as
-    "path:first line", are recorded too. A `quick_database` is not migrated afresh.
-    """
-
-    targets: tuple[str, ...]
+    targets: tuple[str, ...]  # files or test ids
     timeout: float
-    skip: tuple[str, ...] = ()
-    trace: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()  # folders, files, test ids and, for a scout, test functions
+    deadline: float = 0  # the time of day at which the tests are interrupted, and may tear down
+
+    # Which tests, in what order. It is the runner's own unless said otherwise.
+    whole: bool = False  # all that the user's command collects, and its exit status counts
+    parallel: bool = False  # with xdist, if the project asks for it
+    coverage: bool = False  # likewise with a coverage threshold
+    in_order: bool = False  # of the targets
+    until: tuple[str, ...] = ()  # ending with the last of these
     fail_fast: bool = False
+    scout: float = 0  # so many seconds for tests, the `likely` functions first
+    likely: tuple[str, ...] = ()
+    failing: tuple[str, ...] = ()  # tests whose failure is no news to a scout
+    database: Database = "migrated"
+
+    # What is noted of each test.
+    trace: tuple[str, ...] = ()  # its lines in the paths with these prefixes
+    edited: tuple[str, ...] = ()  # its lines in these functions, each as "path:first line"
+    record: bool = False  # its footprint
+    watch: bool = False  # its `Needs`
+    compare: str = ""  # each `Call` that this JSON asks for
+
+    # Where, and with which runner. `Runner` fills these in.
     home: str = ""
-    options: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()  # for pytest
+    manage: str = ""  # Django's manage.py, which serves if it is preferred or there is no pytest
+    prefers_django: bool = False
+    by_position: tuple[str, ...] = ()  # functions whose cases are named `test[#0]` and so on
+
+    # In place of a runner: a program, or `run(argument)` of a module, in JSON.
     command: tuple[str, ...] = ()
     call: str = ""
     argument: str = ""
-    in_order: bool = False
-    watch: bool = False
-    by_position: tuple[str, ...] = ()
-    manage: str = ""
-    prefers_django: bool = False
     django_settings: str = ""
-    compare: str = ""
-    record: bool = False
-    edited: tuple[str, ...] = ()
-    quick_database: bool = False
-    deadline: float = 0
-    whole: bool = False
-    unreached: tuple[str, ...] = ()
-    elsewhere: tuple[str, ...] = ()
-    parallel: bool = False
-    coverage: bool = False
-    until: tuple[str, ...] = ()
-    scout: float = 0
-    likely: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -128,9 +119,8 @@ class Result:
 
     `missing` names a module that was not found. `position` is the id with the number of the case
     in place of its parameters, and `parameters` has those of a failed case. The `summary` of a
-    skipped test is the reason; it was `skipped_midway` unless a mark or an import decided that.
-    `worker` is xdist's. `parts` are the failures that a custom command printed.
-    `rerun` is the command for a failure, which vibebot's end fills in.
+    skipped test is the reason. `worker` is xdist's. `parts` are the failures that a custom command
+    printed. `rerun` is the command for a failure, which vibebot's end fills in.
     """
 
     test: str
@@ -149,7 +139,6 @@ class Result:
     parameters: str = ""
     footprint: str = ""
     seconds: float = 0
-    skipped_midway: bool = False
     worker: str = ""
     parts: tuple[str, ...] = ()
     rerun: tuple[str, ...] = ()
@@ -187,7 +176,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Imports:
+class Summary:
     """`loaded` has the lines that ran outside any test, `running` those of an unfinished one.
 
     `outside` maps each module that did not come from the copy to its file. An exception passed
@@ -223,16 +212,16 @@ class Exit:
 
 @dataclass(frozen=True)
 class Event:
-    """One field is set. `loading` names a test file, and `plan` the tests about to run.
+    """One field is set. `loading` names a test file, and `collected` the tests about to run.
 
     `answer` is what a call returned, in JSON. `runner` names the test runner, and `parallel` says
     that xdist has taken over.
     """
 
     loading: Optional[str] = None
-    plan: Optional[tuple[str, ...]] = None
+    collected: Optional[tuple[str, ...]] = None
     result: Optional[Result] = None
-    imports: Optional[Imports] = None
+    summary: Optional[Summary] = None
     answer: Optional[str] = None
     call: Optional[Call] = None
     exit: Optional[Exit] = None

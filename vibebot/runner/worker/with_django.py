@@ -12,15 +12,15 @@ from typing import Any
 
 from . import databases
 from .recorder import Recorder
-from .wire import Request
+from .wire import Plan
 from .with_unittest import Cases, flatten, load, named, run_cases
 
 _session: list[Any] = []
 
 
-def run(request: Request, recorder: Recorder) -> int:
-    _session[:] = request, recorder
-    manage = os.path.join(recorder.copy, request.manage)
+def run(plan: Plan, recorder: Recorder) -> int:
+    _session[:] = plan, recorder
+    manage = os.path.join(recorder.copy, plan.manage)
     sys.path[0] = os.path.dirname(manage)
     sys.argv = [manage, "test", "--noinput", "--traceback", f"--testrunner={__name__}.TestRunner"]
     runpy.run_path(manage, run_name="__main__")
@@ -39,10 +39,10 @@ class _Recording:
     _cases: Cases
 
     def build_suite(self, *_: Any, **__: Any) -> unittest.TestSuite:
-        request, recorder = _session
+        plan, recorder = _session
         self.parallel = 1
-        databases.take_over(recorder.setup.templates, request.quick_database)
-        modules = load(request, recorder, _import)
+        databases.take_over(recorder.setup.templates, plan.database)
+        modules = load(plan, recorder, _import)
         ids = {}
         build = super().build_suite  # type: ignore[misc]
         for file, module in modules.items():
@@ -54,8 +54,8 @@ class _Recording:
         return unittest.TestSuite(case for _, case in self._cases)
 
     def run_suite(self, *_: Any, **__: Any) -> unittest.TestResult:
-        request, recorder = _session
-        return run_cases(request, recorder, self._cases)
+        plan, recorder = _session
+        return run_cases(plan, recorder, self._cases)
 
 
 def _import(file: str) -> ModuleType:

@@ -18,7 +18,7 @@ import pytest
 from . import databases
 from .describing import describe
 from .recorder import Recorder
-from .wire import EXPECTED_FAILURE, Request, Result
+from .wire import EXPECTED_FAILURE, Plan, Result
 
 Wrapper = Generator[None, Any, None]
 
@@ -40,16 +40,14 @@ _NO_COVERAGE: dict[str, object] = {"cov_source": []}
 _SEEDS = ("randomly_seed", "random_order_seed")
 
 
-def run(request: Request, recorder: Recorder) -> int:
-    stop = (
-        ["--maxfail=1"] if request.fail_fast else ["--maxfail=0", "--continue-on-collection-errors"]
-    )
-    sys.argv, options, plugin = ["pytest"], [*request.options, *stop], Plugin(request, recorder)
-    if not (request.parallel and find_spec("xdist")):
+def run(plan: Plan, recorder: Recorder) -> int:
+    stop = ["--maxfail=1"] if plan.fail_fast else ["--maxfail=0", "--continue-on-collection-errors"]
+    sys.argv, options, plugin = ["pytest"], [*plan.options, *stop], Plugin(plan, recorder)
+    if not (plan.parallel and find_spec("xdist")):
         return int(pytest.main(options, plugins=[plugin]))
     from .with_xdist import Relay
 
-    relay = Relay(request, recorder)
+    relay = Relay(plan, recorder)
     try:
         return int(pytest.main([*options, *relay.options], plugins=[plugin, relay]))
     finally:
@@ -57,13 +55,13 @@ def run(request: Request, recorder: Recorder) -> int:
 
 
 class Plugin:
-    def __init__(self, request: Request, recorder: Recorder) -> None:
-        self._request, self._recorder = request, recorder
+    def __init__(self, plan: Plan, recorder: Recorder) -> None:
+        self._plan, self._recorder = plan, recorder
         self._wanted = {*recorder.files}
         self._wanted.update(
             str(up) for file in recorder.files for up in PurePosixPath(file).parents
         )
-        self._unwanted = {*request.elsewhere, *request.skip}
+        self._unwanted = set(plan.skip)
         self._reports: list[Any] = []
         self._raised: list[tuple[Any, Any]] = []
         self._ids: dict[Any, str] = {}
@@ -85,7 +83,7 @@ class Plugin:
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Any) -> "bool | None":
         path = self._recorder.relative(collection_path)
-        if self._request.whole:
+        if self._plan.whole:
             return path in self._unwanted or None
         return None if path in self._wanted or collection_path.name == "__init__.py" else True
 
@@ -111,7 +109,7 @@ class Plugin:
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         self._recorder.loaded()
-        chosen = self._recorder.choose([(self._id(item), item) for item in items], _is_plain)
+        chosen = self._recorder.choose([(self._id(item), item) for item in items])
         items[:] = [item for _, item in chosen]
 
     @pytest.hookimpl(hookwrapper=True)
@@ -119,9 +117,9 @@ class Plugin:
         if session.config.pluginmanager.has_plugin("dsession"):
             self._recorder.hand_over()
         else:
-            databases.take_over(self._recorder.setup.templates, self._request.quick_database)
-            self._recorder.plan([self._id(item) for item in session.items])
-            if self._request.scout and not self._request.trace:
+            databases.take_over(self._recorder.setup.templates, self._plan.database)
+            self._recorder.begin([self._id(item) for item in session.items])
+            if self._recorder.tracer.is_slow and not self._plan.trace:
                 session.config.pluginmanager.register(_Sparing(self._recorder))
         yield
 
@@ -147,7 +145,7 @@ class Plugin:
         elif failed:
             self._fail(test, line, _parameters(item), failed, self._error_of(failed))
         else:
-            self._finish(test, item)
+            self._finish(test)
         self._raised = []  # Their frames keep objects alive, whose end the runner may object to.
         if self._recorder.should_stop:
             item.session.shouldstop = "enough tests have run"
@@ -161,8 +159,8 @@ class Plugin:
             self._recorder.close()
 
     def _override(self, options: Any) -> None:
-        values = {**_OVERRIDDEN, **({} if self._request.coverage else _NO_COVERAGE)}
-        values.update({} if self._request.parallel else _SERIAL)
+        values = {**_OVERRIDDEN, **({} if self._plan.coverage else _NO_COVERAGE)}
+        values.update({} if self._plan.parallel else _SERIAL)
         values.update({n: 1 for n in _SEEDS if str(getattr(options, n, "")).startswith("default")})
         for name in values.keys() & vars(options).keys():
             setattr(options, name, values[name])
@@ -173,20 +171,13 @@ class Plugin:
         alike = (info for made, info in self._raised if made.failed and made.when == report.when)
         return next(own, None) or next(alike, None)
 
-    def _finish(self, test: str, item: Any) -> None:
+    def _finish(self, test: str) -> None:
         called = [report for report in self._reports if report.when == "call"]
-        skipped = next((report for report in self._reports if report.skipped), None)
         if called and called[-1].passed:
             self._recorder.finish(test, "passed", printed=called[-1].capstderr)
-            return
-        why, info = _why_skipped(skipped), skipped and self._error_of(skipped)
-        owners = getattr(item, "obj", None), getattr(item, "cls", None)
-        is_settled = (
-            why.startswith((EXPECTED_FAILURE, "could not import"))
-            or any(getattr(owner, "__unittest_skip__", False) for owner in owners)
-            or (info and str(info.traceback[-1].path).endswith(("skipping.py", "doctest.py")))
-        )
-        self._recorder.finish(test, "skipped", why, midway=not is_settled)
+        else:
+            skipped = next((report for report in self._reports if report.skipped), None)
+            self._recorder.finish(test, "skipped", _why_skipped(skipped))
 
     def _fail(self, test: str, line: int, parameters: str, report: Any, info: Any) -> None:
         # These errors keep their message in the report and not in the exception.
@@ -214,14 +205,14 @@ class Plugin:
     def _files_in(self, node: Any) -> list[str]:
         """Those that share the fate of a file or folder."""
         place = self._recorder.relative(node.path)
-        if self._request.whole and node.path.is_file():
+        if self._plan.whole and node.path.is_file():
             return [place]
-        files = (*self._recorder.files, *self._request.unreached)
+        files = self._recorder.files
         return [file for file in files if place in (file, ".") or file.startswith(f"{place}/")]
 
 
 class _Sparing:
-    """A scout traces only fixtures and tests, as pytest's own calls far outnumber theirs."""
+    """A slow tracer follows only fixtures and tests, as pytest's own calls far outnumber theirs."""
 
     def __init__(self, recorder: Recorder) -> None:
         self._pause = recorder.tracer.pause
@@ -233,11 +224,7 @@ class _Sparing:
         yield
         self._pause(was)
 
-    pytest_fixture_setup = pytest_runtest_call
-
-
-def _is_plain(item: Any) -> bool:
-    return isinstance(item, pytest.Function) or type(item).__name__ == "DoctestItem"
+    pytest_fixture_setup = pytest_runtest_teardown = pytest_runtest_call
 
 
 def _parameters(item: Any) -> str:

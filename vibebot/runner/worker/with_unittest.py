@@ -12,24 +12,24 @@ from types import ModuleType
 from typing import Any, Callable, Optional
 
 from .recorder import Recorder
-from .wire import EXPECTED_FAILURE, Request, Result
+from .wire import EXPECTED_FAILURE, Plan, Result
 
 _NO_REASON = "no reason is given"
 
 Cases = list[tuple[str, unittest.TestCase]]
 
 
-def run(request: Request, recorder: Recorder) -> int:
+def run(plan: Plan, recorder: Recorder) -> int:
     sys.argv = ["unittest"]
-    modules = load(request, recorder, _import)
+    modules = load(plan, recorder, _import)
     suites = ((file, unittest.TestLoader().loadTestsFromModule(m)) for file, m in modules.items())
     found = [pair for file, suite in suites for pair in named(file, modules[file], suite)]
-    run_cases(request, recorder, recorder.choose(found))
+    run_cases(plan, recorder, recorder.choose(found))
     return 0
 
 
 def load(
-    request: Request, recorder: Recorder, import_file: Callable[[str], ModuleType]
+    plan: Plan, recorder: Recorder, import_file: Callable[[str], ModuleType]
 ) -> dict[str, ModuleType]:
     """The test files that can be imported, in the order that discovery would find them in."""
     modules = {}
@@ -42,7 +42,7 @@ def load(
             recorder.finish(file, "skipped", str(skip))
         except BaseException as error:
             recorder.fail(file, 1, error)
-            if request.fail_fast:
+            if plan.fail_fast:
                 return {}
         else:
             if any(_needs_pytest(name, value, module) for name, value in vars(module).items()):
@@ -59,10 +59,10 @@ def named(file: str, module: ModuleType, suite: Any) -> Cases:
     return [(f"{file}::{name}", case) for name, case in zip(names, cases)]
 
 
-def run_cases(request: Request, recorder: Recorder, cases: Cases) -> unittest.TestResult:
-    recorder.plan([test for test, _ in cases])
+def run_cases(plan: Plan, recorder: Recorder, cases: Cases) -> unittest.TestResult:
+    recorder.begin([test for test, _ in cases])
     result = _Result(recorder, cases)
-    result.failfast = request.fail_fast
+    result.failfast = plan.fail_fast
     unittest.TestSuite(case for _, case in cases).run(result)
     if not result.shouldStop:
         result.pass_over(None)

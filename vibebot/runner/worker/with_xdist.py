@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from . import origins
+from . import imports
 from .recorder import Recorder
-from .wire import Request, Setup, encode
+from .wire import Plan, Setup, encode
 
 _NAME = "_vibebot_xdist"
 _PLUGIN = """\
@@ -30,11 +30,11 @@ class Relay:
 
     options = ("-p", _NAME)
 
-    def __init__(self, request: Request, recorder: Recorder) -> None:
+    def __init__(self, plan: Plan, recorder: Recorder) -> None:
         folder = Path(os.environ["HOME"], ".vibebot", str(os.getpid()))
         folder.mkdir(parents=True, exist_ok=True)
         events, package = folder / "events", str(Path(__file__).with_name("__init__.py"))
-        arguments = encode(recorder.setup), encode(request), str(events)
+        arguments = encode(recorder.setup), encode(plan), str(events)
         plugin = _PLUGIN.format(package=package, arguments=arguments)
         (folder / f"{_NAME}.py").write_text(plugin, "utf-8")
         sys.path.append(str(folder))
@@ -53,11 +53,11 @@ class Relay:
         self.forward()
 
 
-def join(manager: Any, setup: bytes, request: bytes, events: str) -> None:
+def join(manager: Any, setup: bytes, plan: bytes, events: str) -> None:
     from .with_pytest import Plugin
 
-    walls, asked = Setup(**json.loads(setup)), Request(**json.loads(request))
-    origins.prefer_copy(walls, asked.home)
+    walls, asked = Setup(**json.loads(setup)), Plan(**json.loads(plan))
+    imports.prefer_copy(walls, asked.home)
     recorder = Recorder(walls, asked, os.open(events, os.O_WRONLY | os.O_APPEND))
     recorder.worker = os.environ.get("PYTEST_XDIST_WORKER", "")
     manager.register(Plugin(asked, recorder))

@@ -1,18 +1,26 @@
-"""Failures that come from our sandbox or from the environment, and so must not block a commit."""
+"""Why a failure may be neither the change's nor old: the sandbox, the set-up, an unfair base."""
 
 import re
 import sys
+from collections.abc import Iterator
 from posixpath import dirname
 
 from vibebot.runner.obstacles import SERVERS, Obstacle, is_named, obstacles, unsettled
-from vibebot.runner.reruns import UNTRIED
+from vibebot.runner.run import FileLines
 from vibebot.runner.runner import Runner
-from vibebot.runner.worker.wire import Result, file_of
+from vibebot.runner.selection import holds_pins
+from vibebot.runner.worker.wire import EXIT, Result, file_of
+from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.environment import Environment
 from vibebot.scan.source.requirements import normalised
 
+UNTRIED = Result("", "failed", summary="it could not be tried without the change")
+
 _SLOWDOWN = 3
+_ADDRESS = re.compile(r"0x[0-9a-f]{6,}|\b\d{12,}|\.\.\.[0-9a-fx]+>")
+_CRASH = re.compile(r"(?!AssertionError)[\w.]+Error\b")
+_VERSION_FILE = re.compile(r"(version|about)_*\.py$")
 _NEEDS_A_PLUGIN = re.compile(
     r"async def functions are not natively supported|unrecognized arguments: .*(?=\n +inifile)"
     r"|Missing required plugins.*|Unknown config option.*|fixture '\w+' not found"
@@ -44,6 +52,67 @@ def reason_for_skip(runner: Runner, result: Result) -> Obstacle | None:
         if obstacle.setting and obstacle.subject in text:
             return obstacle
     return None
+
+
+def doubt(
+    runner: Runner, change: Change, now: Result, before: Result, varies: bool, loaded: FileLines
+) -> Obstacle | None:
+    """Why the failure `now` may be the change's, although the test failed `before` too.
+
+    Where the message `varies` from run to run, only the kind of error can be compared.
+    """
+    if now.hung or before.hung:
+        return Obstacle("it runs out of time without the change too", kind="time")
+    if "::" not in now.test:
+        return Obstacle(f"it fails to load, as before: {now.summary}", kind="load")
+    is_same_kind = now.summary.partition(":")[0] == before.summary.partition(":")[0]
+    is_alike = (
+        is_same_kind if varies or now.test.endswith(EXIT) else signature(now) == signature(before)
+    )
+    if not (is_alike or (now.parts and before.parts)):
+        said = f"it failed before this change with {before.summary}, and now with {now.summary}"
+        return Obstacle(said, kind="differs")
+    for kind, why in _borrowed(runner, change, now, {*loaded, *now.executed}):
+        said = f"it fails ({now.summary}), and does so without the change too, but both sides {why}"
+        return Obstacle(said, kind=kind)
+    return None
+
+
+def signature(failure: Result) -> str:
+    """What tells one way to fail from another."""
+    return " ".join(failure.parts) or _ADDRESS.sub("", failure.summary)
+
+
+def is_new_crash(now: Result, before: Result) -> bool:
+    """A test that ran on to a failed assertion, and now never gets there, was made worse."""
+    is_steady = not (now.hung or now.used_chance)
+    return is_steady and is_assertion(before) and bool(_CRASH.match(now.summary))
+
+
+def is_assertion(failure: Result) -> bool:
+    return failure.summary.startswith(("AssertionError", "assert "))
+
+
+def _borrowed(
+    runner: Runner, change: Change, result: Result, ran: set[str]
+) -> Iterator[tuple[str, str]]:
+    """What the base had to take from the head's world: the name of the gap, and the reason."""
+    paths, file = sorted({*change.changed, *change.deleted}), file_of(result.test)
+    pins = list(filter(holds_pins, paths))
+    if pins or _required(change.base, file) != _required(change.head, file):
+        what = pins[0] if pins else "the dependencies"
+        yield "pins", f"ran with one set of libraries, and {what} changed"
+    # An ignored module was made from one side's sources. Compiled code leaves no trace.
+    only_python = all(path.endswith((".py", ".md", ".rst")) for path in paths)
+    for path in runner.workers.generated():
+        is_compiled = path.endswith((".so", ".dylib"))
+        if (path in ran and not _VERSION_FILE.search(path)) or (is_compiled and not only_python):
+            yield "generated", f"ran with one {path}, which git ignores"
+    # Django's runner makes a new database for each run. Other tests may keep one.
+    (suite,) = runner.suites(change.head, [file])
+    is_kept = (result.needs.connected or suite.command) and not suite.prefers_django
+    if is_kept and runner.workers.reaches_servers:
+        yield "server", "used one server, which the change had by then"
 
 
 def _is_slow_anyway(runner: Runner, result: Result, before: Result | None) -> bool:
@@ -105,6 +174,10 @@ def _is_imported(codebase: Codebase, package: str) -> bool:
     return any(module.partition(".")[0] == package for module in modules)
 
 
-def _declared(codebase: Codebase, path: str) -> set[str]:
+def _required(codebase: Codebase, path: str) -> set[tuple[str, str]]:
     projects = codebase.project_of(path).lineage
-    return {each.name for project in projects for each in project.dependencies if each.name}
+    return {(each.name, each.versions) for project in projects for each in project.dependencies}
+
+
+def _declared(codebase: Codebase, path: str) -> set[str]:
+    return {name for name, _ in _required(codebase, path) if name}
