@@ -2,23 +2,24 @@
 
 import ast
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
-from vibebot.scan.callers import Callee, callee_of, defined_at, definitions, exact_class
-from vibebot.scan.checker.diagnostic import ATTRIBUTE, Diagnostic, class_name, members
+from vibebot.scan.callers import Callee, callee_of, exact_class
+from vibebot.scan.checker.diagnostic import ATTRIBUTE, Diagnostic, members
 from vibebot.scan.context import Scan
 from vibebot.scan.finding import Finding, Subject
-from vibebot.scan.index.classes import is_remade
+from vibebot.scan.index.classes import is_remade, members_named
 from vibebot.scan.index.module import Module, read_module
-from vibebot.scan.index.nodes import Definition, Function, bare, decorators, last_name
+from vibebot.scan.index.nodes import Definition, bare, last_name
 from vibebot.scan.index.resolver import define, lineage
-from vibebot.scan.index.results import is_generator, is_stub, literal_kind, returned
-from vibebot.scan.index.signatures import is_known_decorator
+from vibebot.scan.index.results import is_stub, literal_kind, result_kinds, returned
+from vibebot.scan.index.signatures import is_plain
 from vibebot.scan.index.site import Site
-from vibebot.scan.index.symbol_changes import Changed
-from vibebot.scan.index.symbols import Symbol, as_class
-from vibebot.scan.index.variables import assigned, bindings_of, reaching
+from vibebot.scan.index.symbol_changes import Changed, SymbolChange
+from vibebot.scan.index.symbols import Class, Symbol, as_class
+from vibebot.scan.index.uses import assigned, reaching
 from vibebot.scan.rule import Rule
 
 # These hand back what they were given, so their result is no surer than that.
@@ -39,71 +40,61 @@ def site_of(module: Module, found: Diagnostic) -> Site | None:
 
 
 class Case:
+    """`around` has the innermost class whose body holds the node, if there is one."""
+
     def __init__(self, scan: Scan, found: Diagnostic, site: Site) -> None:
         self.scan, self.found, self.site, self.node = scan, found, site, site.node
         self.head, self.path = scan.head, found.path
         self.module = read_module(scan.head, found.path)
+        self.around = [Class(self.path, s) for s in site.scopes() if type(s) is ast.ClassDef][:1]
+        self.is_called = getattr(site.parents[0], "func", None) is site.node
 
     @cached_property
     def operands(self) -> list[ast.expr]:
         """The values whose types ty objects to: `a` in `a[0]`, or both sides of `a + b`."""
         code = self.found.code
-        match self.node, self.site.parents[0]:
-            case ast.Call(function), _ if code == "not-callable":
+        match self.node:
+            case ast.Call(function) if code == "not-callable":
                 return [function]
-            case ast.Call(_, arguments), _ if code == "no-matching-overload":
+            case ast.Call(_, arguments) if code == "no-matching-overload":
                 return arguments
-            case ast.Attribute(value), _ if code in ATTRIBUTE:
+            case ast.Attribute(value) if code in ATTRIBUTE:
                 return [value]
-            case ast.Subscript(value), _ if code in ("not-subscriptable", "invalid-assignment"):
+            case ast.Subscript(value) if code in ("not-subscriptable", "invalid-assignment"):
                 return [value]
-            case ast.BinOp(left, _, right) | ast.AugAssign(left, _, right), _ if "operator" in code:
-                return [left, right]
-            case ast.Compare(left, _, others), _ if "operator" in code:
-                return [left, *others]
-            case ast.UnaryOp(_, value), _ if "operator" in code:
-                return [value]
-            case ast.Tuple(ctx=ast.Store()) | ast.List(ctx=ast.Store()), outer:
+            case ast.expr() | ast.AugAssign() if code == "unsupported-operator":
+                return [n for n in ast.iter_child_nodes(self.node) if isinstance(n, ast.expr)]
+            case ast.Tuple(ctx=ast.Store()) | ast.List(ctx=ast.Store()):
+                outer = self.site.parents[0]
                 given = getattr(outer, "iter", None) or getattr(outer, "value", None)
                 return [given] if given else []
-            case (ast.keyword(_, value), _) | (ast.expr() as value, _):
+            case ast.keyword(_, value) | (ast.expr() as value):
                 return [value]
         return []
+
+    def operand(self, is_wanted: Callable[[str], bool]) -> ast.expr:
+        """The first whose type is wanted, or else the first of all."""
+        pairs = zip(self.operands, self.found.types, strict=False)
+        return next((value for value, text in pairs if is_wanted(text)), self.operands[0])
 
     @cached_property
     def call(self) -> ast.Call | None:
         """The one whose arguments are at fault. ty underlines an argument, or the call."""
-        code, outer = self.found.code, self.site.parents[0]
-        is_whole = code in ("missing-argument", "no-matching-overload", "not-callable")
-        if is_whole or self.found.says("to bound method .*expected 0, got 1"):
-            return self.node if isinstance(self.node, ast.Call) else None
-        is_argument = isinstance(outer, ast.Call) and outer.func is not self.node
-        return next(
-            (n for n in (outer if is_argument else self.node,) if type(n) is ast.Call), None
-        )
+        is_whole = self.found.code in ("missing-argument", "no-matching-overload", "not-callable")
+        is_whole |= self.found.says("to bound method .*expected 0, got 1")
+        nodes = [self.node] if is_whole or self.is_called else [self.site.parents[0], self.node]
+        return next((node for node in nodes if isinstance(node, ast.Call)), None)
 
     @cached_property
     def is_whole(self) -> bool:
         """Whether no type that the value may have would do."""
-        unions = (self.found.union, *map(members, self.found.types))
-        if any(len(self._known(union)) > 1 for union in unions):
-            return False
-        is_by_member = self.found.code in ("not-subscriptable", "index-out-of-bounds")
-        is_by_member |= self.found.says("values to unpack|`__[gs]etitem__`|to a subscript")
-        return not is_by_member or all(map(self._has_one_type, self.operands))
-
-    @property
-    def is_overruled(self) -> bool:
-        """After `url = urlparse(url)`, ty still takes `url` for the `str` of its annotation."""
-        names = (name for name in map(bare, self.operands) if isinstance(name, ast.Name))
-        given = (binding for name in names for binding in bindings_of(self.module, name))
-        lines = {binding.lineno for binding in given if binding.lineno < self.found.line}
-        said = self.scan.checker.diagnostics(self.head, [self.path]) if lines else []
-        return any(d.line in lines and d.says("is not assignable to `") for d in said)
-
-    @property
-    def class_names(self) -> list[str]:
-        return [class_name(text) for text in self.found.types]
+        unions = [self.found.union, *map(members, self.found.types)]
+        if self.found.names_one_member:
+            unions += map(self._types, self.operands)
+        # ty allows for an override of a method that has no annotation, even if there is none.
+        makers = map(self.maker, self.operands) if any("Unknown" in u[1:] for u in unions) else ()
+        unreal = {"Unknown"} if any(callee and not callee.rivals for callee in makers) else set()
+        return all(len({*union} - unreal) < 2 for union in unions)
 
     def origin(self, value: ast.expr) -> ast.expr:
         """What gave a variable its value, past an `await`."""
@@ -118,38 +109,59 @@ class Case:
     def subjects(self, value: ast.expr) -> tuple[Subject, ...]:
         """The project's definitions that give a value its type."""
         found = []
-        for place in definitions(self.scan, self.path, bare(self.origin(value))):
-            module = read_module(self.head, place.path)
-            if word := re.match(r"\w+", module.source.line(place.line)[place.column - 1 :]):
-                around = (site.node for site in module.on_line(place.line))
-                owners = [
-                    n.name for n in around if type(n) is ast.ClassDef and n.lineno < place.line
-                ]
-                found.append((place.path, ".".join([*owners[-1:], word[0]])))
+        for place in self.scan.definitions(self.path, bare(self.origin(value))):
+            source = read_module(self.head, place.path).source
+            if word := re.match(r"\w+", source.line(place.line)[place.column - 1 :]):
+                owners = (re.match(r"class (\w+)", text) for text in source.headers(place.line))
+                owner = next((f"{match[1]}." for match in owners if match), "")
+                found.append((place.path, owner + word[0]))
         return tuple(found)
+
+    def alteration(self, value: ast.expr) -> SymbolChange | None:
+        """What the diff did to the definition that gives this value."""
+        return self.scan.alteration(self.subjects(value)) if self.scan.altered else None
 
     def is_reshaped(self, value: ast.expr) -> bool:
         """Whether the diff changed what makes this value, and more than its annotations."""
-        found = self.scan.alteration(self.subjects(value)) if self.scan.altered else None
+        found = self.alteration(value)
         return bool(found and found.changed & (Changed.SHAPE | Changed.ASYNC | Changed.RESULT))
 
     def is_evident(self, value: ast.expr, steps: int = _MOST_STEPS) -> bool:
         """Whether its type rests on no annotation that nobody checks, nor on a library's stub."""
-        made = self.origin(value)
-        if literal_kind(made) or isinstance(made, ast.Compare) or not steps:
-            return bool(steps)
-        match made:
-            case ast.BinOp(left, _, right):
-                # What an operator of the project's gives is only inferred.
-                is_own = any(exact_class(self.head, self.path, side) for side in (left, right))
+        match made := self.origin(value):
+            case _ if literal_kind(made) or isinstance(made, ast.Compare) or not steps:
+                return bool(steps)
+            case ast.BinOp(left, _, right):  # What the project's operators give is only inferred.
+                is_own = any(exact_class(self.scan, self.path, side) for side in (left, right))
                 return not is_own and all(self.is_evident(v, steps - 1) for v in (left, right))
             case ast.Name() if isinstance(given := reaching(self.module, made), ast.arg):
                 return bool(given.annotation) and self.head.project_of(self.path).is_type_checked
-            case ast.Name() | ast.Attribute():
-                return self._is_constant(made)
-            case ast.Call():
-                return self._is_made_plainly(made, steps - 1)
-        return False
+            case ast.Call() if _PASSES_ON.fullmatch(last_name(made)) and not self.maker(made):
+                return False
+            case ast.Call(ast.Name() | ast.Attribute() as name) | (
+                ast.Name() | ast.Attribute() as name
+            ):
+                meaning = define(self.head, self.path, name)
+            case _:
+                return False
+        if name is not made and (cls := as_class(self.head, meaning)):
+            family = lineage(self.head, [cls])
+            return not (is_remade(family) or members_named(family, "__new__"))
+        if callee := self.maker(made):
+            function = callee.function
+            is_told = function.returns is None and all(map(literal_kind, returned(function)))
+            is_sole = is_plain(function) and not (callee.rivals or is_stub(function))
+            return is_sole and (is_told or self.is_reshaped(made))
+        if isinstance(meaning, Symbol):  # a module, a function or a class itself, or a constant
+            node = meaning.node(self.head)
+            is_fixed = not meaning.name or (isinstance(node, Definition) and is_plain(node))
+            is_set = isinstance(node, ast.Assign) and literal_kind(node.value) not in ("", "None")
+            return name is made and (is_fixed or (is_set and self.is_reshaped(name)))
+        places = self.scan.definitions(self.path, name)
+        if not places or any(place.standard in ("", "sys") for place in places):
+            return False
+        receiver = getattr(name, "value", None) if name is not made else None
+        return bool(meaning) or (receiver is not None and self.is_evident(receiver, steps - 1))
 
     def at(self, rule: Rule, node: ast.AST | None = None) -> Finding:
         """A finding in ty's words, on the last name of `node` or of the first operand."""
@@ -162,67 +174,12 @@ class Case:
         line, column = self.module.last_name_start(node)
         return replace(found, line=line, column=column, name=last_name(node))
 
-    def _known(self, union: list[str]) -> list[str]:
-        """ty allows for an override of a method that has no annotation, even if there is none."""
-        makers = map(self.maker, self.operands) if "Unknown" in union[1:] else ()
-        is_final = any(callee and not callee.rivals for callee in makers)
-        return [member for member in union if member != "Unknown"] if is_final else union
-
-    def _is_constant(self, name: ast.Name | ast.Attribute) -> bool:
-        meaning = define(self.head, self.path, name)
-        if not isinstance(meaning, Symbol):
-            places = definitions(self.scan, self.path, name) if meaning else []
-            return bool(places) and all(p.standard not in ("", "sys") for p in places)
-        node = meaning.node(self.head)
-        if isinstance(node, Definition):
-            return all(map(is_known_decorator, decorators(node)))
-        is_literal = isinstance(node, ast.Assign) and literal_kind(node.value) not in ("", "None")
-        return not meaning.name or (
-            is_literal and not meaning.owner.name and self.is_reshaped(name)
-        )
-
-    def _is_made_plainly(self, call: ast.Call, steps: int) -> bool:
-        meaning = define(self.head, self.path, call.func) if bare(call.func) is call.func else ""
-        if cls := as_class(self.head, meaning):
-            family = lineage(self.head, [cls])
-            is_swapped = any(kin.members.keys() & {"__new__", "__class__"} for kin in family)
-            return not (is_remade(family) or is_swapped) and cls.name in " ".join(
-                self.found.types or [cls.name]
-            )
-        if callee := callee_of(self.scan, self.path, call):
-            function = callee.function
-            is_plain = all(map(is_known_decorator, decorators(function))) and not callee.rivals
-            is_literal = function.returns is None and all(map(literal_kind, returned(function)))
-            is_told = is_literal or self.is_reshaped(call)
-            return is_plain and is_told and not is_stub(function)
-        places = definitions(self.scan, self.path, call.func)
-        if (
-            not places
-            or not all(p.standard for p in places)
-            or _PASSES_ON.fullmatch(last_name(call))
-        ):
-            return False
-        return bool(meaning) or self.is_evident(getattr(call.func, "value", call), steps)
-
-    def _has_one_type(self, value: ast.expr) -> bool:
-        """Where ty names one member of a union as if it were the whole type."""
-        if isinstance(value, ast.Await):
-            value = value.value
-        if not isinstance(value, ast.Call):
-            return (
-                bool(literal_kind(value)) or len(self._known(members(self._type_text(value)))) == 1
-            )
-        places = definitions(self.scan, self.path, value.func)
-        function = getattr(defined_at(self.head, places[0]) if places else None, "node", None)
-        if not isinstance(function, Function) or function.returns:
-            return len(members(self._type_text(value.func).rpartition(") -> ")[2])) == 1
-        kinds = {
-            (literal_kind(each), len(getattr(each, "elts", ()))) for each in returned(function)
-        }
-        is_alike = len(kinds) == 1 and ("", 0) not in kinds and self.found.types != ["None"]
-        return is_alike or not kinds or is_generator(function)
-
-    def _type_text(self, name: ast.expr) -> str:
-        if not isinstance(name, ast.Name | ast.Attribute):
-            return "Any | Any"
-        return self.scan.checker.type_text(self.head, self.path, self.module.last_name_start(name))
+    def _types(self, value: ast.expr) -> list[str]:
+        """Those that it may have. ty shows none for a result that has no annotation."""
+        value = value.value if isinstance(value, ast.Await) else value
+        callee = self.maker(value) if isinstance(value, ast.Call) else None
+        if callee and not callee.function.returns:
+            kinds = result_kinds(callee.function) - ({"None"} - {*self.found.types})
+            return ["Unknown", "Any"] if "" in kinds else list(kinds)
+        shown = literal_kind(value) or self.scan.type_text(self.path, getattr(value, "func", value))
+        return members(shown.rpartition(") -> ")[2] or "Unknown | Any")

@@ -1,13 +1,17 @@
 """What the detectors of one scan share: the change, ty, and what the diff did to each symbol."""
 
+import ast
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import filterfalse
 
+from vibebot.scan.checker.diagnostic import Place
 from vibebot.scan.checker.ty import Checker
 from vibebot.scan.finding import Subject
 from vibebot.scan.index.affected import affected
 from vibebot.scan.index.module import read_module
-from vibebot.scan.index.nodes import Function, extent
+from vibebot.scan.index.nodes import Definition, Function, extent
+from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbol_changes import Changed, SymbolChange, interface_changes
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
@@ -21,6 +25,7 @@ class Scan:
     """`altered` is what the diff did to the interfaces that other code relies on.
 
     `paths` are the Python files and manifests to look at, of which ty reads the `code`.
+    The diff has `edited` or added some of that.
     `importers` only import a name that is gone, which takes neither ty nor a parse to see.
     """
 
@@ -40,10 +45,47 @@ class Scan:
         paths = {*changed, *users, *filter(self._may_name_code, files)}
         self.paths = sorted(path for path in paths if not settings.excluded(path))
         self.code = [path for path in self.paths if not path.endswith((".toml", ".cfg"))]
+        self.edited = [path for path in self.code if path in change.changed]
         self.importers = {path: found for path, found in importers.items() if path not in paths}
 
     def alteration(self, subjects: Iterable[Subject]) -> SymbolChange | None:
         return next(filter(None, map(self.altered.get, subjects)), None)
+
+    @cached_property
+    def removed(self) -> set[str]:
+        """The lines of code that the diff took out, without their indents."""
+        change, lines = self.change, set[str]()
+        for path in (path for path in change.deleted if path.endswith(".py")):
+            lines.update(self.base.text(path).split("\n"))
+        for path in self.edited:
+            old = read_module(self.base, change.old_path(path) or "").source
+            lines.update(map(old.line, change.line_map(path).removed))
+        return set(map(str.strip, lines))
+
+    def definitions(self, path: str, name: ast.AST) -> list[Place]:
+        """Where ty finds a name or an attribute of the head to be defined."""
+        at = self._position(path, name)
+        return self.checker.definitions(self.head, path, at) if at else []
+
+    def classes(self, path: str, name: ast.AST) -> list[Place]:
+        """Where the classes of its value are defined."""
+        at = self._position(path, name)
+        return self.checker.classes(self.head, path, at) if at else []
+
+    def type_text(self, path: str, name: ast.AST) -> str:
+        at = self._position(path, name)
+        return self.checker.type_text(self.head, path, at) if at else ""
+
+    def defined_at(self, place: Place) -> Site | None:
+        """The function or class of the project whose name stands there."""
+        sites = read_module(self.head, place.path).on_line(place.line) if place.path else ()
+        return next(
+            (s for s in sites if isinstance(s.node, Definition) and s.line == place.line), None
+        )
+
+    def namesake(self, name: str) -> SymbolChange | None:
+        """What the diff did to some symbol with the last part of this name."""
+        return self.by_word.get(name.rpartition(".")[2]) if name else None
 
     def is_old(self, path: str, line: int) -> bool:
         return self.change.old_line(path, line) is not None
@@ -58,6 +100,11 @@ class Scan:
             hunk.new.start <= extent(function).stop and hunk.new.stop > function.lineno
             for hunk in self.change.line_map(path).touching(extent(function), "new")
         )
+
+    def _position(self, path: str, name: ast.AST) -> tuple[int, int] | None:
+        if not isinstance(name, ast.Name | ast.Attribute):
+            return None
+        return read_module(self.head, path).last_name_start(name)
 
     def _may_name_code(self, path: str) -> bool:
         """A manifest, but no `setup.py` without entry points: ty would have to read that."""

@@ -104,6 +104,11 @@ class Finding:
     def rated(self, certainty: Certainty) -> "Finding":
         return replace(self, certainty=certainty)
 
+    def unproven(self, certainty: Certainty) -> "Finding":
+        """Only this certain until a "no" to its question makes it an error."""
+        question = self.question and self.question._replace(proves="crash")
+        return replace(self, certainty=certainty, question=question)
+
 
 @dataclass(frozen=True)
 class Skipped:

@@ -24,53 +24,54 @@ from vibebot.scan.rules import (
     values,
 )
 from vibebot.scan.rules import class_definitions as classes
+from vibebot.scan.rules.attributes import MISSING_ATTRIBUTE
 from vibebot.scan.rules.slips import POSSIBLY_UNBOUND, UNGUARDED_NONE, unbound
-
-
-class Row(NamedTuple):
-    codes: tuple[str, ...]
-    when: Callable[[Case], object]
-    rule: Rule
-    judge: Callable[[Case, Finding], Finding | None]
 
 
 def always(_: Case) -> bool:
     return True
 
 
+def certain(_: Case, found: Finding) -> Finding:
+    return found
+
+
+def inferred(_: Case, found: Finding) -> Finding:
+    """A warning, unless `scan/trust.py` has a reason to doubt ty."""
+    return found.rated("inferred")
+
+
+class Row(NamedTuple):
+    codes: tuple[str, ...]
+    when: Callable[[Case], object]
+    rule: Rule
+    judge: Callable[[Case, Finding], Finding | None] = certain
+
+
 IMPORTS = ("import-not-found", "missing-module-member")
 UNBOUND = ("unresolved-reference",)
 MAYBE_UNBOUND = ("possibly-unresolved-reference",)
 ARGUMENTS = (*calls.PROBLEMS, "no-matching-overload")
-ASSIGNMENT = ("invalid-assignment", "missing-slot", "missing-attribute")
+ASSIGNMENT = ("invalid-assignment", "missing-slot", *ATTRIBUTE)
 CONDITION = ("redundant-condition",)
-OVERRIDE = ("incompatible-method-override",)
 UNPACKING = ("invalid-assignment", "index-out-of-bounds")
 OPERATIONS = (
     *("unsupported-operator", "not-callable", "not-iterable", "not-subscriptable", "invalid-await"),
-    *(
-        "invalid-context-manager",
-        "invalid-raise",
-        "invalid-exception-caught",
-        "index-out-of-bounds",
-    ),
-    "zero-stepsize-in-slice",
+    *("invalid-context-manager", "invalid-raise", "invalid-exception-caught"),
+    *("index-out-of-bounds", "zero-stepsize-in-slice"),
 )
 TYPES = (
     *("invalid-argument-type", "no-matching-overload", "invalid-assignment", "invalid-yield"),
-    *(
-        "invalid-explicit-return",
-        "invalid-implicit-return",
-    ),
+    *("invalid-explicit-return", "invalid-implicit-return", "invalid-explicit-override"),
     *("invalid-typed-dict-key", "missing-typed-dict-key", "unknown-typed-dict-constructor-key"),
-    *("pydantic-discarded-extra-argument", "invalid-explicit-override"),
+    "pydantic-discarded-extra-argument",
 )
 MISUSES = (*ATTRIBUTE, *OPERATIONS, *TYPES)
 
 ROWS = [
     Row(IMPORTS, libraries.is_library_import, libraries.MISSING_NAME, libraries.missing_import),
     Row(IMPORTS, always, imports.BROKEN_IMPORT, imports.broken_import),
-    Row(UNBOUND, names.is_bound_here, names.USE_BEFORE_ASSIGNMENT, names.too_early),
+    Row(UNBOUND, names.own_bindings, names.USE_BEFORE_ASSIGNMENT, names.too_early),
     Row(UNBOUND, always, names.UNDEFINED_NAME, names.undefined),
     Row(MAYBE_UNBOUND, unbound.hides_a_global, names.HIDDEN_NAME, unbound.hidden),
     Row(MAYBE_UNBOUND, always, POSSIBLY_UNBOUND, unbound.possibly_unbound),
@@ -80,12 +81,13 @@ ROWS = [
     Row(MISUSES, awaits.is_waited_for, awaits.BAD_AWAIT, awaits.not_awaitable),
     Row((*MISUSES, *CONDITION), values.none_result, values.NONE_RESULT, values.uses_none),
     Row(MISUSES, values.may_be_none, UNGUARDED_NONE, values.unguarded_none),
-    Row(ASSIGNMENT, attributes.is_assignment, attributes.READ_ONLY, attributes.read_only),
+    Row(ASSIGNMENT, attributes.is_store, attributes.READ_ONLY, attributes.read_only),
     Row(ATTRIBUTE, libraries.is_submodule, libraries.UNIMPORTED_SUBMODULE, libraries.unimported),
-    Row(ATTRIBUTE, attributes.project_module, attributes.MISSING_ATTRIBUTE, attributes.of_module),
-    Row(ATTRIBUTE, attributes.project_classes, attributes.MISSING_ATTRIBUTE, attributes.of_class),
-    Row(ATTRIBUTE, attributes.lost_field, attributes.MISSING_ATTRIBUTE, attributes.of_made_class),
-    Row(ATTRIBUTE, always, libraries.MISSING_NAME, libraries.missing_attribute),
+    Row(ATTRIBUTE, attributes.project_module, MISSING_ATTRIBUTE, attributes.of_module),
+    Row(ATTRIBUTE, attributes.project_classes, MISSING_ATTRIBUTE, attributes.of_class),
+    Row(ATTRIBUTE, attributes.lost_member, MISSING_ATTRIBUTE, attributes.of_other_class),
+    Row(ATTRIBUTE, libraries.is_of_module, libraries.MISSING_NAME, libraries.of_module),
+    Row(ATTRIBUTE, always, libraries.MISSING_NAME, libraries.of_value),
     Row(ARGUMENTS, calls.is_library_misfit, libraries.BAD_CALL, calls.of_library),
     Row(ARGUMENTS, calls.problem, calls.BAD_CALL, calls.of_project),
     Row(("not-callable",), calls.became_property, calls.BAD_CALL, calls.of_property),
@@ -94,9 +96,9 @@ ROWS = [
     Row(UNPACKING, values.is_about_length, values.BAD_UNPACKING, values.bad_operation),
     Row(OPERATIONS, values.raises, values.BAD_OPERATION, values.bad_operation),
     Row(TYPES, values.is_strict, values.BAD_OPERATION, values.bad_operation),
-    Row((*OPERATIONS, *TYPES), always, values.WRONG_TYPE, values.wrong_type),
-    Row(OVERRIDE, values.changed_signature, values.WRONG_TYPE, values.wrong_type),
+    Row(TYPES, always, values.WRONG_TYPE, inferred),
+    Row(("incompatible-method-override",), values.changed_signature, values.WRONG_TYPE, inferred),
     Row(CONDITION, values.why_constant, values.CONSTANT_CONDITION, values.constant_condition),
-    Row(FORMAT_CODES, always, values.BAD_FORMAT, lambda _, found: found),
+    Row(FORMAT_CODES, always, values.BAD_FORMAT),
 ]
 CODES = frozenset(code for row in ROWS for code in row.codes)

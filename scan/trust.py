@@ -1,13 +1,22 @@
-"""Whether a project has earned ty's trust, so that a complaint about its types is worth a warning.
+"""When to believe what ty says of types.
 
-In dynamic code ty makes the same mistakes over and over. So what it said of the base tells how far
-to believe it now.
+A value of a wholly wrong class is nearly always a mistake. Finer complaints, about one member of
+a union or the items of a list, are so only in code that was written to pass a type checker. And in
+dynamic code ty makes the same mistakes over and over. So what it said of the base tells how far to
+believe it now.
 """
 
-from vibebot.scan.checker.diagnostic import Diagnostic, class_name, members
+import ast
+import re
+
+from vibebot.scan.case import Case
+from vibebot.scan.checker.diagnostic import ATTRIBUTE, Diagnostic, class_name, members
 from vibebot.scan.context import Scan
 from vibebot.scan.index.import_graph import reached
 from vibebot.scan.index.module import read_module
+from vibebot.scan.index.nodes import bare
+from vibebot.scan.index.uses import bindings_of
+from vibebot.scan.rules import attributes, calls
 from vibebot.scan.source.codebase import Codebase, is_test_code, is_tooling
 from vibebot.scan.source.memo import remembered
 
@@ -16,28 +25,60 @@ _SAMPLED_LINES, _SAMPLED_FILES = 3000, 15
 _LINES_FOR_ONE_KIND, _LINES_FOR_ALL = 1000, 100
 _LINES_WITH_A_TYPE_CHECKER = 250
 _NOT_OF_TYPES = ("import-not-found", "possibly-unresolved-reference", "redundant-condition")
+_FIELD = re.compile(r"(?<!Class `)\b(\w+Field|ForeignKey|Column)\b(?![.'])")
 
 
-def is_trusted(scan: Scan, found: Diagnostic) -> bool:
-    if _is_aside(scan.head, found.path):
+def is_misled(case: Case) -> bool:
+    """Whether ty has the type wrong, so that nothing that follows from it holds.
+
+    A model's metaclass swaps its fields for their values. And after `url = urlparse(url)`, ty
+    still takes `url` for the `str` of its annotation.
+    """
+    found = case.found
+    if found.code not in calls.PROBLEMS and _FIELD.search(" ".join([found.message, *found.types])):
+        return not (found.code in ATTRIBUTE and attributes.project_classes(case))
+    names = (name for name in map(bare, case.operands) if isinstance(name, ast.Name))
+    given = (binding for name in names for binding in bindings_of(case.module, name))
+    lines = {binding.lineno for binding in given if binding.lineno < found.line}
+    said = case.scan.checker.diagnostics(case.head, [case.path]) if lines else []
+    return any(other.line in lines and other.says("is not assignable to `") for other in said)
+
+
+def is_trusted(case: Case) -> bool:
+    """Whether a complaint that holds only if the types are right is worth a warning."""
+    scan, found = case.scan, case.found
+    is_checked = scan.head.project_of(found.path).is_type_checked
+    if _is_aside(scan.head, found.path) or _is_guess(found, is_checked):
         return False
-    sample = _sample(scan)
-    paths = {*sample, *filter(None, [scan.change.old_path(found.path)])}
+    paths = {*_sample(scan), *filter(None, [scan.change.old_path(found.path)])}
     complaints = [old for path in sorted(paths) for old in _complaints(scan, path)]
-    lines = sum(scan.base.text(path).count("\n") for path in paths)
     alike = [old for old in complaints if old.code == found.code]
-    if sum(_gist(old) == _gist(found) for old in alike) > (found.name == ""):
+    if any(_gist(old) == _gist(found) for old in alike):
         return False
-    if scan.head.project_of(found.path).is_type_checked:
+    if _is_plain(case):
+        return True
+    lines = sum(scan.base.text(path).count("\n") for path in paths)
+    if is_checked:
         return len(alike) <= 2 + lines / _LINES_WITH_A_TYPE_CHECKER
-    # With no checker, nobody has promised to keep a variable's type, or to rule out each None.
-    is_optional = found.code == "invalid-argument-type" and any(
-        " | " in text for text in found.types
-    )
-    if is_optional or (found.code == "invalid-assignment" and not found.says("values to unpack")):
-        return False
     is_quiet = len(complaints) <= 1 + lines / _LINES_FOR_ALL
     return is_quiet and len(alike) <= 1 + lines / _LINES_FOR_ONE_KIND
+
+
+def _is_guess(found: Diagnostic, is_checked: bool) -> bool:
+    """With no checker, nobody has promised to keep a variable's type, or to rule out each None."""
+    if found.is_partly_unknown or found.says("assignable to attribute .* type `(Literal|None`)"):
+        return True
+    is_optional = found.code == "invalid-argument-type" and len(members("".join(found.types))) > 1
+    is_rebound = found.code == "invalid-assignment" and not found.says("values to unpack")
+    return (is_optional or is_rebound) and not is_checked
+
+
+def _is_plain(case: Case) -> bool:
+    """Whether the value's class is at fault: not its items, nor one member of a union."""
+    found = case.found
+    if found.code == "incompatible-method-override" or not case.is_whole:
+        return False
+    return {*map(class_name, found.types)}.isdisjoint(map(class_name, found.expected))
 
 
 def _is_aside(codebase: Codebase, path: str) -> bool:
@@ -50,30 +91,25 @@ def _is_aside(codebase: Codebase, path: str) -> bool:
 def _sample(scan: Scan) -> list[str]:
     """The changed files and what they import, as far as the base has them."""
     sample: list[str] = []
-    lines = 0
-    changed = [path for path in scan.code if path in scan.change.changed and not is_test_code(path)]
+    lines, changed = 0, [path for path in scan.edited if not is_test_code(path)]
     for path in filter(None, map(scan.change.old_path, reached(scan.head, changed))):
-        if (
-            lines < _SAMPLED_LINES
-            and len(sample) < _SAMPLED_FILES
-            and not _is_aside(scan.base, path)
-        ):
+        if lines < _SAMPLED_LINES and not _is_aside(scan.base, path):
             sample.append(path)
             lines += scan.base.text(path).count("\n")
-    scan.checker.diagnostics(scan.base, sample)
-    return sample
+    scan.checker.diagnostics(scan.base, sample[:_SAMPLED_FILES])
+    return sample[:_SAMPLED_FILES]
 
 
 @remembered
 def _complaints(scan: Scan, path: str) -> list[Diagnostic]:
     """One to a line, leaving out those that would never be reported."""
     source = read_module(scan.base, path).source
-    every = (old for old in scan.checker.diagnostics(scan.base, [path]) if old.types)
+    every = scan.checker.diagnostics(scan.base, [path])
     kept = (old for old in every if old.code not in _NOT_OF_TYPES and not old.is_partly_unknown)
     return [*{old.line: old for old in kept if "ignore" not in source.line(old.line)}.values()]
 
 
-def _gist(found: Diagnostic) -> tuple[object, ...]:
-    """Equal for two complaints about the same types."""
-    types = {class_name(member) or member for text in found.types for member in members(text)}
-    return found.name if "self" in types else "", types
+def _gist(found: Diagnostic) -> object:
+    """Equal for two complaints about the same attribute, types or overloads."""
+    types = (member for text in (*found.types, *found.expected) for member in members(text))
+    return found.name or {class_name(member) or member for member in types} or found.message

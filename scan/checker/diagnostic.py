@@ -98,12 +98,16 @@ class Diagnostic(NamedTuple):
         return not every.isdisjoint(("Unknown", "Any"))
 
     @property
-    def is_about_field(self) -> bool:
-        """A model's metaclass swaps its fields for their values, which ty does not know."""
-        texts = (self.message, *self.types)
-        return any(
-            re.search(r"(?<!Class `)\b(\w+Field|ForeignKey|Column)\b(?![.'])", t) for t in texts
-        )
+    def expected(self) -> list[str]:
+        """The types that would have done, if ty names them."""
+        found = re.search(r"(?:[eE]xpected|assignable to(?: .* of type)?) `([^`]*)`", self.message)
+        return members(found[1]) if found else []
+
+    @property
+    def names_one_member(self) -> bool:
+        """Whether ty words this about a member of a union as if it were the whole type."""
+        is_index = self.code in ("not-subscriptable", "index-out-of-bounds")
+        return is_index or self.says("values to unpack|`__[gs]etitem__`|to a subscript")
 
     @property
     def fails_on_last(self) -> bool:

@@ -6,7 +6,7 @@ from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.fix import File, Fix
 from vibebot.scan.index.nodes import last_name
 from vibebot.scan.index.renames import DiffMap
-from vibebot.scan.index.variables import assigned
+from vibebot.scan.index.uses import assigned
 from vibebot.scan.source.edits import Edit
 
 

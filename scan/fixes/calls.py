@@ -9,10 +9,11 @@ from vibebot.scan.fixes.fix import File, Fix, rename_title
 from vibebot.scan.fixes.removed_names import existed, follow_gone
 from vibebot.scan.fixes.typos import correction, near_names
 from vibebot.scan.index.classes import ancestry
-from vibebot.scan.index.likeness import parameters, related, renamed_parameter
+from vibebot.scan.index.likeness import related, renamed_parameter
 from vibebot.scan.index.nodes import Function, decorators, last_name, positional
 from vibebot.scan.index.renames import DiffMap
 from vibebot.scan.index.resolver import attribute, resolve
+from vibebot.scan.index.signatures import parameters
 from vibebot.scan.index.symbols import Symbol, defining
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit

@@ -6,7 +6,7 @@ from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.fix import File, Fix
 from vibebot.scan.fixes.import_editor import rewrite
 from vibebot.scan.index.renames import DiffMap
-from vibebot.scan.index.variables import bindings_of
+from vibebot.scan.index.uses import bindings_of
 
 
 def drop_local_import(diff: DiffMap, found: Finding) -> list[Fix]:

@@ -7,7 +7,8 @@ from difflib import SequenceMatcher
 from enum import IntEnum
 from typing import NamedTuple
 
-from vibebot.scan.index.nodes import Definition, Function, decorators, positional
+from vibebot.scan.index.nodes import Definition, Function, decorators
+from vibebot.scan.index.signatures import parameters
 
 _TOKEN = re.compile(r"""'[^'\n]*'|"[^"\n]*"|\w+|[^\w\s]""")
 _FILLER = frozenset([*"()[]{},.:", "return", "self", "pass", "raise", "NotImplementedError"])
@@ -106,15 +107,6 @@ def _no_coincidence(old: ast.stmt, new: ast.stmt, body: list[str], clues: Clues)
 def _kept(before: list[str], after: list[str]) -> float:
     blocks = SequenceMatcher(None, before, after).get_matching_blocks()
     return sum(block.size for block in blocks) / max(len(before), 1)
-
-
-def parameters(function: Function) -> dict[str, str]:
-    """Each named parameter in order, with the source of its default."""
-    args = function.args
-    in_order = positional(function)
-    defaults = [*[None] * (len(in_order) - len(args.defaults)), *args.defaults, *args.kw_defaults]
-    pairs = zip([*in_order, *args.kwonlyargs], defaults, strict=True)
-    return {arg.arg: ast.unparse(default) if default else "" for arg, default in pairs}
 
 
 def renamed_parameter(old: Function, new: Function, name: str) -> list[str]:

@@ -243,6 +243,11 @@ class Module:
     def span(self, node: ast.AST) -> tuple[int, int]:
         return self.source.span(node)  # type: ignore[arg-type]
 
+    def code(self, node: ast.AST) -> str:
+        """The whole lines that a node covers, with its decorators."""
+        lines = extent(node)
+        return "\n".join(self.source.lines[lines.start - 1 : lines.stop - 1])
+
     def offsets(self, name: str, node: ast.AST) -> list[int]:
         """Where a mention, an attribute or a keyword spells `name`."""
         start, end = self.span(node)

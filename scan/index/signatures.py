@@ -2,9 +2,10 @@
 
 import ast
 import re
+from collections.abc import Collection
+from itertools import product
 from typing import NamedTuple
 
-from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import (
     Function,
     class_members,
@@ -22,8 +23,8 @@ from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.syntax import parse
 
 _TRANSPARENT = re.compile(r"(static|class|abstract)method|override|final|(lru_)?cache")
-_CONTEXT_MANAGERS = ("contextmanager", "asynccontextmanager")
-_ONLY_READS = re.compile(r"print|str|repr|len|tuple|sorted|format|debug|info|warning|get|items")
+# Where a wrapper only passes on, shows or reads its keywords. Any other mention may alter them.
+_READS = r"\*\*{0}|\{{{0}|{0}\.(get|items)\(|{0}\[[^]]*\](?! = )|(print|debug|info|str|repr)\(.*"
 
 
 class Kept(NamedTuple):
@@ -33,54 +34,75 @@ class Kept(NamedTuple):
     result: bool
 
 
-def arity(node: ast.AST) -> tuple[object, ...]:
+def parameters(function: Function) -> dict[str, str]:
+    """Each named parameter in order, with the source of its default."""
+    args, in_order = function.args, positional(function)
+    defaults = [*[None] * (len(in_order) - len(args.defaults)), *args.defaults, *args.kw_defaults]
+    pairs = zip([*in_order, *args.kwonlyargs], defaults, strict=True)
+    return {arg.arg: ast.unparse(default) if default else "" for arg, default in pairs}
+
+
+def slot_names(function: Function) -> list[str]:
+    """The parameters that can be given by position."""
+    return [arg.arg for arg in positional(function)]
+
+
+def arity(node: ast.AST | None) -> str:
     """Equal for two functions that take the same calls."""
     if not isinstance(node, Function):
-        return ()
-    names = [part.arg for part in ast.iter_child_nodes(node.args) if isinstance(part, ast.arg)]
-    return names, len(node.args.defaults), [*map(bool, node.args.kw_defaults)]
-
-
-def is_widened(old: Function, new: Function) -> bool:
-    """Whether `new` takes every call that `old` does, and means the same by it."""
-    was, now = old.args, new.args
-    before, after = ([arg.arg for arg in positional(each)] for each in (old, new))
-    required = (
-        {a.arg for a, value in zip(args.kwonlyargs, args.kw_defaults, strict=True) if not value}
-        for args in (now, was)
-    )
-    return (
-        after[: len(before)] == before
-        and len(after) - len(now.defaults) <= len(before) - len(was.defaults)
-        and len(now.posonlyargs) <= len(was.posonlyargs)
-        and {arg.arg for arg in was.kwonlyargs} <= {arg.arg for arg in now.kwonlyargs}
-        and next(required) <= next(required)
-        and (not was.vararg or (bool(now.vararg) and after == before))
-        and (not was.kwarg or bool(now.kwarg))
-    )
+        return ""
+    args = node.args
+    groups = (args.posonlyargs, args.args, [args.vararg], args.kwonlyargs, [args.kwarg])
+    names = [[arg.arg for arg in group if arg] for group in groups]
+    return str((names, len(args.defaults), [*map(bool, args.kw_defaults)]))
 
 
 def call_problem(function: Function, call: ast.Call, bound: bool) -> str:
     """Why the call certainly raises TypeError, or "". Python supplies `self` if it is `bound`."""
-    args, slots = function.args, [arg.arg for arg in positional(function)]
-    given = bound + sum(not isinstance(argument, ast.Starred) for argument in call.args)
-    if given > len(slots) and not args.vararg:
+    count = sum(not isinstance(argument, ast.Starred) for argument in call.args)
+    keywords = [keyword.arg for keyword in call.keywords if keyword.arg]
+    problem = misfit(function, bound + count, keywords)
+    unpacks = count + len(keywords) < len(call.args) + len(call.keywords)
+    return "" if unpacks and problem.startswith("is called without") else problem
+
+
+def misfit(function: Function, count: int, keywords: Collection[str]) -> str:
+    """The same for a call with `count` positional arguments, and these keywords."""
+    args, slots = function.args, slot_names(function)
+    if count > len(slots) and not args.vararg:
         return "is given too many positional arguments"
     named = [arg.arg for arg in (*args.args, *args.kwonlyargs)]
-    keywords = [keyword.arg for keyword in call.keywords]
-    for keyword in filter(None, keywords):
+    for keyword in keywords:
         if keyword not in named and not args.kwarg:
             return f"has no parameter `{keyword}`"
-        if keyword in named and keyword in slots[:given]:
+        if keyword in named and keyword in slots[:count]:
             return f"is given `{keyword}` twice"
-    if None in keywords or given < bound + len(call.args):
-        return ""
-    required = slots[given : len(slots) - len(args.defaults)]
-    required += [
-        a.arg for a, value in zip(args.kwonlyargs, args.kw_defaults, strict=True) if not value
+    given = {*slots[:count], *keywords}
+    missing = [
+        f"`{n}`" for n, default in parameters(function).items() if not (default or n in given)
     ]
-    missing = [f"`{name}`" for name in required if name not in keywords]
     return f"is called without {', '.join(missing)}" if missing else ""
+
+
+def refuses_old_calls(old: Function, new: Function) -> bool:
+    """Tries the fewest arguments and all of them, each by position and by keyword."""
+    if (old.args.vararg and not new.args.vararg) or (old.args.kwarg and not new.args.kwarg):
+        return True
+    slots, every = slot_names(old), parameters(old)
+    required = [name for name, default in every.items() if not default]
+    fewest_unnamed = len(old.args.posonlyargs) or slots[:1] in (["self"], ["cls"])
+    for given, cut in product((required, every), (fewest_unnamed, len(slots))):
+        unnamed = [name for name in slots[:cut] if name in given]
+        if misfit(new, len(unnamed), {*given} - {*unnamed}):
+            return True
+    return False
+
+
+def is_widened(old: Function, new: Function) -> bool:
+    """Whether `new` takes every call that `old` does, and means the same by it."""
+    before, after = slot_names(old), slot_names(new)
+    is_in_order = before == (after if old.args.vararg else after[: len(before)])
+    return is_in_order and not refuses_old_calls(old, new)
 
 
 @remembered
@@ -88,27 +110,21 @@ def initializer(node: ast.AST | None) -> Function | None:
     """The `__init__` that Python writes for a dataclass or a NamedTuple that inherits no field."""
     if not isinstance(node, ast.ClassDef) or class_members(node).keys() & {"__init__", "__new__"}:
         return None
-    shape = [*map(last_name, node.bases)], decorators(node)
-    if shape not in (([], ["dataclass"]), (["NamedTuple"], [])):
+    header = [*map(last_name, node.bases), *decorators(node)]
+    if header not in (["dataclass"], ["NamedTuple"]):
         return None
-    fields = [
-        n for n in node.body if isinstance(n, ast.AnnAssign) and "ClassVar" not in ast.unparse(n)
-    ]
-    if re.search(
-        r"(?i)kw_only|\binit=", " ".join(map(ast.unparse, (*node.decorator_list, *fields)))
-    ):
+    if re.search(r"(?i)kw_only|\binit=", ast.unparse(node)):
         return None
-    clauses = (
-        last_name(n.target) + (f"={ast.unparse(n.value)}" if n.value else "") for n in fields
-    )
-    body = ", ".join(last_name(field.target) for field in fields)
-    tree = parse(f"def __init__(self, {', '.join(clauses)}): {body}")
+    annotated = (line for line in node.body if isinstance(line, ast.AnnAssign))
+    fields = {dotted(n.target): n.value for n in annotated if "ClassVar" not in ast.unparse(n)}
+    clauses = (f"{name}={ast.unparse(value)}" if value else name for name, value in fields.items())
+    tree = parse(f"def __init__(self, {', '.join(clauses)}): {', '.join(fields)}")
     return next((n for n in tree.body if isinstance(n, Function)), None) if tree else None
 
 
-def is_known_decorator(name: str) -> bool:
-    """Whether this is one of Python's own that leave the signature alone."""
-    return name in _CONTEXT_MANAGERS or _TRANSPARENT.fullmatch(name) is not None
+def is_plain(node: ast.AST) -> bool:
+    """Whether its only decorators are those of Python's own that leave the signature alone."""
+    return all(_TRANSPARENT.fullmatch(n) or n.endswith("contextmanager") for n in decorators(node))
 
 
 def kept(codebase: Codebase, path: str, function: Function) -> Kept:
@@ -119,66 +135,46 @@ def kept(codebase: Codebase, path: str, function: Function) -> Kept:
 def _kept_by(codebase: Codebase, path: str, mark: ast.expr, function: Function) -> Kept:
     meaning = define(codebase, path, mark)
     if not isinstance(meaning, Symbol):
-        return Kept(
-            is_known_decorator(last_name(mark)), bool(_TRANSPARENT.fullmatch(last_name(mark)))
-        )
-    decorator = meaning.node(codebase)
-    if isinstance(mark, ast.Call):
-        decorator = _returned_function(decorator)
-    if (
-        type(decorator) is not ast.FunctionDef
-        or decorator.decorator_list
-        or not positional(decorator)
-    ):
-        return Kept(False, False)
-    name = positional(decorator)[0].arg
-    if len(scope_names(decorator)[name]) > 1:
-        return Kept(False, False)
-    if [*{ast.unparse(value) for value in returned(decorator)}] == [name]:
+        is_transparent = _TRANSPARENT.fullmatch(last_name(mark)) is not None
+        return Kept(is_transparent or last_name(mark).endswith("contextmanager"), is_transparent)
+    decorator: ast.AST | None = meaning.node(codebase)
+    decorator = _handed_back(decorator) if isinstance(mark, ast.Call) else decorator
+    wrapper = _handed_back(decorator)
+    given = positional(decorator)[:1] if isinstance(decorator, Function) else []
+    if [wrapper] == given:
         return Kept(True, True)
-    wrapper = _returned_function(decorator)
-    module = read_module(codebase, meaning.path)
-    if wrapper is None or not _passes_on(module, wrapper, name):
+    if not (given and isinstance(wrapper, Function) and _passes_on(wrapper, given[0].arg)):
         return Kept(False, False)
     is_async = isinstance(wrapper, ast.AsyncFunctionDef)
     results = {ast.unparse(value).partition("(")[0] for value in returned(wrapper)}
     is_same = not is_async or isinstance(function, ast.AsyncFunctionDef)
-    return Kept(True, is_same and results == {"await " * is_async + name})
+    return Kept(True, is_same and results == {"await " * is_async + given[0].arg})
 
 
-def _returned_function(outer: ast.AST | None) -> Function | None:
-    """The inner function that `outer` always returns."""
+def _handed_back(outer: ast.AST | None) -> ast.AST | None:
+    """The parameter or the inner function that `outer` always returns."""
     if not isinstance(outer, ast.FunctionDef) or outer.decorator_list:
         return None
-    match [*{ast.unparse(value) for value in returned(outer)}]:
-        case [name]:
-            inner, *others = scope_names(outer).get(name, [outer])
-            is_plain = not others and set(decorators(inner)) <= {"wraps"}
-            return (
-                inner if isinstance(inner, Function) and inner is not outer and is_plain else None
-            )
-    return None
+    local, names = scope_names(outer), {ast.unparse(value) for value in returned(outer)}
+    if len(names) != 1 or any(
+        len(local[name]) > 1 for name in (*slot_names(outer), *names & {*local})
+    ):
+        return None
+    inner = local.get(names.pop(), [None])[0]
+    return inner if inner and set(decorators(inner)) <= {"wraps"} else None
 
 
-def _passes_on(module: Module, wrapper: Function, name: str) -> bool:
+def _passes_on(wrapper: Function, name: str) -> bool:
     """Whether it calls `name` with exactly the arguments that it was given."""
     args = wrapper.args
     if not (args.vararg and args.kwarg) or args.kwonlyargs or args.defaults:
         return False
-    packs = (args.vararg.arg, args.kwarg.arg)
-    passed = [*(arg.arg for arg in positional(wrapper)), f"*{packs[0]}", f"**{packs[1]}"]
-    nodes = [node for statement in wrapper.body for node in ast.walk(statement)]
+    rest, options = args.vararg.arg, args.kwarg.arg
+    passed = ", ".join([*slot_names(wrapper), f"*{rest}", f"**{options}"])
+    nodes = (node for statement in wrapper.body for node in ast.walk(statement))
     calls = {ast.unparse(n) for n in nodes if isinstance(n, ast.Call) and dotted(n.func) == name}
-    uses = (node for node in nodes if isinstance(node, ast.Name) and node.id in packs)
-    return calls == {f"{name}({', '.join(passed)})"} and all(_only_reads(module, n) for n in uses)
-
-
-def _only_reads(module: Module, use: ast.Name) -> bool:
-    match module.parent(use):
-        case ast.Call() | ast.Attribute() as user:
-            return _ONLY_READS.fullmatch(last_name(user)) is not None
-        case ast.Subscript(ctx=context):
-            return isinstance(context, ast.Load)
-        case ast.Starred() | ast.keyword(arg=None) | ast.FormattedValue() | ast.Tuple():
-            return isinstance(use.ctx, ast.Load)
-    return False
+    other_uses = re.sub(_READS.format(options), "", "\n".join(map(ast.unparse, wrapper.body)))
+    is_altered = len(scope_names(wrapper)[rest]) > 1 or re.search(
+        rf"\b{options}\b|del ", other_uses
+    )
+    return calls == {f"{name}({passed})"} and not is_altered

@@ -2,18 +2,17 @@
 
 import ast
 import re
-from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from enum import Flag, auto
 from typing import NamedTuple
 
 from vibebot.scan.finding import Cause, Subject
 from vibebot.scan.index.exports import exports
-from vibebot.scan.index.module import Imported, Module, read_module
+from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import (
     Binding,
-    Definition,
     Function,
+    bindings,
     children,
     class_members,
     decorators,
@@ -24,7 +23,7 @@ from vibebot.scan.index.nodes import (
     slots,
 )
 from vibebot.scan.index.resolver import lineage
-from vibebot.scan.index.results import is_abstract, result_summary
+from vibebot.scan.index.results import is_abstract, result_kinds
 from vibebot.scan.index.signatures import arity, is_widened
 from vibebot.scan.index.symbols import Class
 from vibebot.scan.source.change import Change
@@ -32,7 +31,6 @@ from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.memo import remembered
 
 _CLASS_MAKERS = ("namedtuple", "NamedTuple", "TypedDict", "Enum", "IntEnum", "StrEnum", "Flag")
-_GONE = "was removed or renamed"
 
 
 class Changed(Flag):
@@ -67,13 +65,12 @@ class SymbolChange(NamedTuple):
 
 
 class _Entry(NamedTuple):
-    """`lines` declare the name. `text` is that of a function, to pass over an equal one quickly."""
+    """A symbol in one version. `lines` declare it, and `mark` is a part of its shape."""
 
-    shape: str
+    module: Module
+    bindings: list[Binding]
     lines: range
-    node: Binding | None = None
-    text: Sequence[str] = ()
-    types: str = ""
+    mark: str = ""
 
 
 def interface_changes(change: Change) -> dict[Subject, SymbolChange]:
@@ -96,17 +93,12 @@ def symbol_changes(change: Change) -> dict[Subject, SymbolChange]:
             fate = f"was renamed to {new}" if new else "was deleted"
             cause = Cause(new or old, 1, f"{old} {fate}", removed=not new)
             found[old, ""] = SymbolChange(cause, Changed.GONE)
-            heir = _same_module(old)
+            # A package may take a plain module's place, or the reverse.
+            stem, is_package, _ = old.partition("/__init__.py")
+            heir = f"{stem}.py" if is_package else f"{old[:-3]}/__init__.py"
             for name, each in _differences(change, heir, old):
                 found[heir, name] = each._replace(cause=cause)
     return found
-
-
-def _same_module(path: str) -> str:
-    """The package for a plain module, and the reverse: either answers to the same import."""
-    if path.endswith("/__init__.py"):
-        return path.removesuffix("/__init__.py") + ".py"
-    return path.removesuffix(".py") + "/__init__.py"
 
 
 def _differences(change: Change, path: str, old: str) -> Iterator[tuple[str, SymbolChange]]:
@@ -114,52 +106,52 @@ def _differences(change: Change, path: str, old: str) -> Iterator[tuple[str, Sym
     was = read_module(change.base, old) if now.parses else now
     if was is now or not was.parses:
         return
-    lines_of, is_open = change.line_map(path), "__getattr__" in was.names or was.stars != now.stars
-    touched = {*_touched(was, lines_of.removed), *_touched(now, lines_of.added)}
-
-    def is_wanted(name: str) -> bool:
-        is_moved = change.changed.get(path) != old
-        return is_open or is_moved or name in touched or f"{name.partition('.')[0]}.*" in touched
-
-    before, after = _entries(was, is_wanted), _entries(now, is_wanted)
-    if was.stars != now.stars:
-        _add_starred(change.base, old, was, before)
-        _add_starred(change.head, path, now, after)
-    old_shapes, new_shapes = ({(n, e.shape) for n, e in side.items()} for side in (before, after))
-    reshaped = {name.partition(".")[0] for name, _ in old_shapes ^ new_shapes}
-    old_classes, new_classes = _classes(was), _classes(now)
-    for name in sorted(reshaped & old_classes.keys() & new_classes.keys()):
-        _add_inherited(change.base, Class(old, old_classes[name]), before)
-        _add_inherited(change.head, Class(path, new_classes[name]), after)
+    names = _touched(was, change.line_map(path).removed) | _touched(
+        now, change.line_map(path).added
+    )
+    names |= was.names.keys() if change.changed.get(path) != old else set()
+    before, after = _entries(change.base, old, names), _entries(change.head, path, names)
+    for name in before.keys() & after.keys():
+        match before[name].bindings[0], after[name].bindings[0]:
+            case ast.ClassDef() as first, ast.ClassDef() as second:
+                is_alike = class_members(first).keys() == class_members(second).keys()
+                if not is_alike or _shape(before[name]) != _shape(after[name]):
+                    before = _inherited(change.base, Class(old, first)) | before
+                    after = _inherited(change.head, Class(path, second)) | after
     for name, entry in before.items():
-        if changed := _compare(entry, after[name]) if name in after else Changed.GONE:
-            fate = "was changed" if name in after else _GONE
-            lines = (
-                extent(entry.node)
-                if entry.node and changed in Changed.TEXT | Changed.RESULT
-                else entry.lines
-            )
+        if name not in after and name in now.names:
+            continue  # It came through a star import or `__getattr__`, and is defined as well.
+        node, new = entry.bindings[0], after[name].bindings[0] if name in after else None
+        if changed := _compare(entry, after[name]) if new else Changed.GONE:
+            fate = "was changed" if new else "was removed or renamed"
+            lines = extent(node) if changed in Changed.TEXT | Changed.RESULT else entry.lines
             cause = _cause(change, path, lines, f"`{name}` {fate}")
-            new = after[name].node if name in after else None
-            yield name, SymbolChange(cause, changed, entry.node, new)
-    if now.exported is not None:
+            yield name, SymbolChange(cause, changed, node, new)
+    if now.exported is not None and "__all__" in names:
         lines = before["__all__"].lines if "__all__" in before else range(1, 2)
         for name in (exports(change.base, old) - exports(change.head, path)) & now.names.keys():
             cause = _cause(change, path, lines, f"`{name}` was left out of `__all__`")
             yield name, SymbolChange(cause, Changed.SHAPE)
 
 
+def _touched(module: Module, lines: set[int]) -> set[str]:
+    """The names that the top-level statements with any of these lines bind."""
+    return set(bindings(node for node in module.tree.body if not lines.isdisjoint(extent(node))))
+
+
 def _compare(old: _Entry, new: _Entry) -> Changed:
-    changed = Changed.SHAPE if old.shape != new.shape else Changed(0)
-    if changed and _takes_more(old.node, new.node):
+    was, now = old.bindings[0], new.bindings[0]
+    changed = Changed.SHAPE if _shape(old) != _shape(new) else Changed(0)
+    if changed and _takes_more(was, now):
         changed = Changed.OPTIONS
-    if old.types != new.types:
+    if _annotations(old) != _annotations(new):
         changed |= Changed.TYPES
-    if old.text != new.text and isinstance(old.node, Function) and isinstance(new.node, Function):
+    is_edited = old.module.code(was) != new.module.code(now)
+    if is_edited and isinstance(was, Function) and isinstance(now, Function):
         changed |= Changed.TEXT
-        if type(old.node) is not type(new.node):
+        if type(was) is not type(now):
             changed |= Changed.ASYNC
-        if result_summary(old.node) != result_summary(new.node):
+        if result_kinds(was) != result_kinds(now):
             changed |= Changed.RESULT
     return changed
 
@@ -173,136 +165,87 @@ def _takes_more(old: Binding | None, new: Binding | None) -> bool:
     return decorators(old) == decorators(new) and is_widened(old, new)
 
 
-def _touched(module: Module, lines: set[int]) -> Iterator[str]:
-    """All but the definitions that have none of these lines, and `Class.*` if its header has."""
-    edited = sorted(lines)
-
-    def is_on(span: range) -> bool:
-        return bisect_left(edited, span.start) < bisect_left(edited, span.stop)
-
-    for name, found in module.names.items():
-        yield from [name] * any(not isinstance(n, Definition) or is_on(extent(n)) for n in found)
-    for node in (node for node in _classes(module).values() if is_on(extent(node))):
-        yield node.name
-        yield from [f"{node.name}.*"] * is_on(range(extent(node).start, node.body[0].lineno + 1))
-        for name, found in class_members(node).items():
-            is_touched = any(isinstance(n, ast.Name) or is_on(extent(n)) for n in found)
-            yield from [f"{node.name}.{name}"] * is_touched
-
-
-def _entries(module: Module, is_wanted: Callable[[str], bool]) -> dict[str, _Entry]:
-    values = {
-        target: node.value
-        for node in module.tree.body
-        if isinstance(node, ast.Assign)
-        for target in node.targets
-    }
-    entries = {}
-    for name, found in (item for item in module.names.items() if is_wanted(item[0])):
-        entry = _entry(module, found)
-        value = values.get(found[0]) if isinstance(found[0], ast.Name) else None
-        entries[name] = entry._replace(shape=dotted(value)) if value else entry
+def _entries(codebase: Codebase, path: str, names: set[str]) -> dict[str, _Entry]:
+    """These top-level names, the members of those that are classes, and the names they serve."""
+    module, entries, served = read_module(codebase, path), {}, dict[str, _Entry]()
+    classes = []
+    for name in sorted(names & module.names.keys()):
+        found = module.names[name]
+        classes += [node for node in found if isinstance(node, ast.ClassDef)]
+        value = (
+            getattr(module.parent(found[0]), "value", None) if type(found[0]) is ast.Name else None
+        )
+        entry = entries[name] = _entry(module, found, dotted(value) if value else "")
         if isinstance(value, ast.Call) and last_name(value) in _CLASS_MAKERS:
             words = re.findall(r"\w+", ast.unparse(ast.Tuple(value.args[1:])))
-            entries[name] = entry._replace(shape=ast.unparse(value))
+            entries[name] = entry._replace(mark=ast.unparse(value))
             entries |= {f"{name}.{word}": entry for word in words}
-    entries.pop("*", None)
-    if served := entries.get("__getattr__"):  # the names that it serves are strings in its file
-        entries = (
-            dict.fromkeys(re.findall(r"""["'](\w+)["']""", module.source.text), served) | entries
-        )
-    for node in (node for node in _classes(module).values() if is_wanted(node.name)):
-        entries[node.name] = entries.get(node.name) or _entry(module, [node])
+        elif name == "__getattr__":  # The names that it serves are strings in its file.
+            served |= dict.fromkeys(re.findall(r"""["'](\w+)["']""", module.text), entry)
+        elif name == "*":
+            for star, origin in zip(found, module.stars, strict=True):
+                source = codebase.resolve(origin, path)
+                served |= dict.fromkeys(
+                    exports(codebase, source) if source else (), _entry(module, [star])
+                )
+    for node in classes:
+        classes += [inner for inner in node.body if isinstance(inner, ast.ClassDef)]
+        entries.setdefault(node.name, _entry(module, [node]))
         for name, found in class_members(node).items():
-            if not is_wanted(f"{node.name}.{name}"):
-                continue
-            entry = _entry(module, found)
-            entries[f"{node.name}.{name}"] = entry._replace(
-                shape=entry.shape or "frozen" * is_frozen(node)
-            )
-    return entries
+            is_field = is_frozen(node) and not isinstance(found[0], Function)
+            entries[f"{node.name}.{name}"] = _entry(module, found, "frozen" * is_field)
+    entries.pop("*", None)
+    return served | entries
 
 
-def _entry(module: Module, found: list[Binding]) -> _Entry:
+def _inherited(codebase: Codebase, cls: Class) -> dict[str, _Entry]:
+    return {
+        f"{cls.name}.{name}": _Entry(read_module(codebase, kin.path), found, extent(cls.node))
+        for kin in reversed(lineage(codebase, [cls])[1:])
+        for name, found in kin.members.items()
+    }
+
+
+def _entry(module: Module, found: list[Binding], mark: str = "") -> _Entry:
     first, lines = found[0], extent(found[0])
-    text = module.source.lines[lines[0] - 1 : lines[-1]] if isinstance(first, Function) else []
     if isinstance(first, Function):
         lines = range(lines.start, max(first.body[0].lineno, first.lineno + 1))
-    shapes = dict.fromkeys(_shape(module, node) for node in found)
-    return _Entry(" ".join(shapes).strip(), lines, first, text, _annotations(module, first))
+    return _Entry(module, found, lines, mark)
 
 
-def _annotations(module: Module, node: Binding) -> str:
-    if isinstance(node, Function):
-        hints = [node.returns, *(getattr(arg, "annotation", None) for arg in children(node.args))]
-    elif isinstance(node, ast.Name):
+def _annotations(entry: _Entry) -> str:
+    module, node = entry.module, entry.bindings[0]
+    if isinstance(node, ast.Name):
         declared = re.match(rf"\s*{node.id} *:([^=#]*)", module.source.line(node.lineno))
         return declared[1].strip() if declared else ""
-    else:
-        hints = [getattr(node, "annotation", None)]
+    holders = children(node.args) if isinstance(node, Function) else [node]
+    hints = (getattr(node, "returns", None), *(getattr(n, "annotation", None) for n in holders))
     return " ".join(module.text[slice(*module.span(hint))] for hint in hints if hint)
 
 
-def _shape(module: Module, node: Binding) -> str:
-    if isinstance(node, ast.alias):
-        imported = _imports(module).get(node) or module.imported(node)
-        return (
-            f"{imported.module} {node.name if imported.module or node.asname else imported.bound}"
-        )
-    if isinstance(node, Function):
-        args = node.args
-        groups = (args.posonlyargs, args.args, [args.vararg], args.kwonlyargs, [args.kwarg])
-        names = [[arg.arg for arg in group if arg] for group in groups]
-        optional = len(args.defaults), [*map(bool, args.kw_defaults)]
-        return str((names, optional, [*map(dotted, node.decorator_list)]))
-    if isinstance(node, ast.ClassDef):
-        makers = [n for n in node.body if getattr(n, "name", "") in ("__init__", "__new__")]
-        return str((_class_shape(node), [_shape(module, maker) for maker in makers]))
-    return ""
+def _shape(entry: _Entry) -> list[object]:
+    shapes: list[object] = [entry.mark]
+    for node in entry.bindings:
+        if isinstance(node, ast.alias):
+            imported = entry.module.imported(node)
+            shapes.append(imported[:2] if imported.module or imported.alias else imported.bound)
+        elif isinstance(node, Function):
+            shapes.append((arity(node), *decorators(node)))
+        elif isinstance(node, ast.ClassDef):
+            makers = (n for n in node.body if getattr(n, "name", "") in ("__init__", "__new__"))
+            shapes.append((_class_shape(node), *((arity(n), *decorators(n)) for n in makers)))
+    return list(dict.fromkeys(shapes))
 
 
-@remembered
-def _imports(module: Module) -> dict[ast.alias, Imported]:
-    """Those at the margin, which are most."""
-    plain = (node for node in module.tree.body if isinstance(node, ast.Import | ast.ImportFrom))
-    return {a: i for node in plain for a, i in zip(node.names, Imported.all_in(node), strict=True)}
-
-
-def _class_shape(node: ast.ClassDef) -> tuple[object, ...]:
+def _class_shape(node: ast.ClassDef) -> str:
     header = map(ast.unparse, (*node.decorator_list, *node.bases, *node.keywords))
-    fields = [_field(inner) for inner in node.body if isinstance(inner, ast.AnnAssign)]
+    fields = [
+        (dotted(n.target), not n.value, [k.arg for k in getattr(n.value, "keywords", ())])
+        for n in node.body
+        if isinstance(n, ast.AnnAssign)
+    ]
     abstract = sorted(n.name for n in node.body if isinstance(n, Function) and is_abstract(n))
-    return [*header], fields, abstract, slots(node)
-
-
-def _field(node: ast.AnnAssign) -> tuple[object, ...]:
-    options = [keyword.arg for keyword in getattr(node.value, "keywords", ())]
-    return dotted(node.target), type(node.value) is ast.Call and options, node.value is None
-
-
-def _classes(module: Module) -> dict[str, ast.ClassDef]:
-    """Those that another file can reach: at the top, or nested in one that is."""
-    found = [n for nodes in module.names.values() for n in nodes if isinstance(n, ast.ClassDef)]
-    for node in found:
-        found += [inner for inner in node.body if isinstance(inner, ast.ClassDef)]
-    return {node.name: node for node in found}
-
-
-def _add_inherited(codebase: Codebase, cls: Class, entries: dict[str, _Entry]) -> None:
-    header = range(cls.node.lineno, extent(cls.node).stop)
-    for ancestor in lineage(codebase, [cls])[1:]:
-        module = read_module(codebase, ancestor.path)
-        for name, found in ancestor.members.items():
-            entries.setdefault(f"{cls.name}.{name}", _entry(module, found)._replace(lines=header))
-
-
-def _add_starred(codebase: Codebase, path: str, module: Module, entries: dict[str, _Entry]) -> None:
-    for star in module.names.get("*", ()):
-        source = isinstance(star, ast.alias) and codebase.resolve(
-            module.imported(star).module, path
-        )
-        for name in exports(codebase, source) if source else ():
-            entries.setdefault(name, _Entry("*", range(star.lineno, star.lineno + 1)))
+    return str(([*header], fields, abstract, slots(node)))
 
 
 def _cause(change: Change, path: str, lines: range, message: str) -> Cause:

@@ -1,22 +1,30 @@
-"""What the code around a call does with its result."""
+"""Within one scope: which assignment a variable's value came from, and what is done with it."""
 
 import ast
 from enum import Enum, auto
+from typing import TypeVar
 
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import Function, dotted, is_binding, scope_names
+from vibebot.scan.index.nodes import (
+    BLOCKS,
+    Binding,
+    Function,
+    dotted,
+    extent,
+    is_binding,
+    scope_names,
+    statements,
+)
 from vibebot.scan.index.site import Site
-from vibebot.scan.index.variables import reaching
-from vibebot.scan.source.memo import remembered
+
+T = TypeVar("T", bound=ast.AST)
 
 # These raise TypeError for None and for a coroutine alike.
-_CONSUMERS = (
-    *("len", "sum", "min", "max", "sorted", "reversed", "enumerate", "zip", "iter", "next"),
-    *("any", "all", "list", "tuple", "set", "frozenset", "dict", "int", "float", "abs", "round"),
-    *("range", "json.loads"),
-)
+_CONSUMERS = """
+    len sum min max sorted reversed enumerate zip iter next any all list tuple set frozenset dict
+    int float abs round range json.loads
+""".split()  # noqa: SIM905
 _SHOWS = ("print", "str", "repr", "format", "json.dumps")
-_ORDERINGS = ast.Lt | ast.LtE | ast.Gt | ast.GtE
 
 
 class Use(Enum):
@@ -30,92 +38,112 @@ class Use(Enum):
     HANDED_ON = auto()
 
 
-_BY_STATEMENT: dict[type, Use] = {
+_BY_PARENT: dict[type, Use] = {
     ast.Expr: Use.DROPPED,
     ast.Await: Use.AWAITED,
     ast.Return: Use.RETURNED,
+    **dict.fromkeys((ast.BinOp, ast.UnaryOp, ast.AugAssign, ast.Starred), Use.OPERATED_ON),
+    **dict.fromkeys((ast.For, ast.AsyncFor, ast.withitem), Use.OPERATED_ON),
+    **dict.fromkeys((ast.FormattedValue, ast.Compare, ast.comprehension), Use.LOOKED_AT),
 }
-
-
-def uses_of(module: Module, call: ast.expr) -> list[tuple[ast.expr, Use]]:
-    """In order: the call's own use or, if a local variable holds the result, those of that."""
-    site = module.site(call)
-    match site.parents[0]:
-        case ast.Assign([ast.Name() as target]) | ast.AnnAssign(ast.Name() as target):
-            is_local = isinstance(site.scope, Function) and site.home(target.id) is site.scope
-            if reads := _reads(module, target):
-                return reads
-            if is_local and not target.id.startswith("_"):
-                return [(call, Use.DROPPED)]
-    return [(call, use(site))]
-
-
-def _reads(module: Module, target: ast.Name) -> list[tuple[ast.expr, Use]]:
-    """A read that may see this assignment or another could do anything with the value."""
-    home = module.home(target.id, target)
-    reads = [n for n in _names_read(home).get(target.id, ()) if module.home(n.id, n) is home]
-    sources = ((read, reaching(module, read)) for read in sorted(reads, key=module.start))
-    return [
-        (read, use(module.site(read)) if source else Use.HANDED_ON)
-        for read, source in sources
-        if source in (target, None)
-    ]
-
-
-@remembered
-def _names_read(scope: ast.AST) -> dict[str, list[ast.Name]]:
-    found: dict[str, list[ast.Name]] = {}
-    for node in ast.walk(scope):
-        if isinstance(node, ast.Name) and not is_binding(node):
-            found.setdefault(node.id, []).append(node)
-    return found
 
 
 def use(site: Site) -> Use:
     """What happens to the value of this very expression."""
-    if _is_operand(site):
-        return Use.OPERATED_ON
-    if _is_looked_at(site):
-        return Use.LOOKED_AT
-    return _BY_STATEMENT.get(type(site.parents[0]), Use.HANDED_ON)
+    node, outer = site.node, site.parents[0]
+    match outer:
+        case ast.Attribute(attr=name) if not name.startswith(("__", "cr_")):
+            return Use.HANDED_ON if name in ("close", "send", "throw") else Use.OPERATED_ON
+        case ast.Subscript(value) | ast.Call(value) | ast.comprehension(iter=value) if (
+            value is node
+        ):
+            return Use.OPERATED_ON
+        case (
+            ast.Assign([ast.Tuple() | ast.List()])
+            | ast.keyword(arg=None)
+            | ast.Call(ast.Attribute(ast.Constant(str()), "join"))
+            | ast.Compare(ops=[ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE()])
+        ):
+            return Use.OPERATED_ON
+        case ast.Compare(_, [ast.In() | ast.NotIn()], [searched]) if searched is node:
+            return Use.OPERATED_ON
+        case ast.Call(function, [first, *_]) if _is_own_meaning(site, name := dotted(function)):
+            if name in _CONSUMERS and first is node:
+                return Use.OPERATED_ON
+            return Use.LOOKED_AT if name in _SHOWS else Use.HANDED_ON
+        case ast.UnaryOp(ast.Not()):
+            return Use.LOOKED_AT
+        case ast.BinOp(left, ast.Mod() | ast.BitOr()) if left is not node:
+            return Use.HANDED_ON
+        case ast.BoolOp(values=values):
+            is_tested = node is not values[-1] or use(site.outer(outer)) is Use.LOOKED_AT
+            return Use.LOOKED_AT if is_tested else Use.HANDED_ON
+    is_test = getattr(outer, "test", None) is node
+    return Use.LOOKED_AT if is_test else _BY_PARENT.get(type(outer), Use.HANDED_ON)
 
 
-def _is_operand(site: Site) -> bool:
+def _is_own_meaning(site: Site, builtin: str) -> bool:
+    return builtin not in scope_names(site.home(builtin))
+
+
+def uses_of(module: Module, call: ast.expr) -> list[tuple[ast.expr, Use]]:
+    """In order: the call's own use or, if a variable holds the result, those of that.
+
+    A read that may see this assignment or another could do anything with the value.
+    """
+    site = module.site(call)
     match site.parents[0]:
-        case ast.Attribute(attr=name):
-            return not name.startswith(("__", "cr_")) and name not in ("close", "send", "throw")
-        case ast.BinOp(left, ast.Mod() | ast.BitOr()):
-            return left is site.node
-        case ast.UnaryOp(operator):
-            return not isinstance(operator, ast.Not)
-        case ast.BinOp() | ast.AugAssign() | ast.Starred() | ast.keyword(arg=None) | ast.For():
-            return True
-        case ast.Assign([ast.Tuple() | ast.List()]) | ast.withitem() | ast.AsyncFor():
-            return True
-        case ast.Call(ast.Attribute(ast.Constant(str()), "join"), [only]) if only is site.node:
-            return True
-        case ast.Call(ast.expr() as function, [first, *_]) if first is site.node:
-            return dotted(function) in _CONSUMERS and not _is_redefined(site, function)
-        case ast.Subscript(operand) | ast.Call(operand) | ast.comprehension(iter=operand):
-            return operand is site.node
-        case ast.Compare(_, [operator], [right]):
-            is_searched = right is site.node and isinstance(operator, ast.In | ast.NotIn)
-            return is_searched or isinstance(operator, _ORDERINGS)
-    return False
+        case ast.Assign([ast.Name() as target]) | ast.AnnAssign(ast.Name() as target):
+            home = site.home(target.id)
+            names = (n for n in module.uses(target.id, home) if isinstance(n, ast.Name))
+            sources = ((name, reaching(module, name)) for name in names if not is_binding(name))
+            if reads := [(read, source) for read, source in sources if source in (target, None)]:
+                return [
+                    (n, use(module.site(n)) if source else Use.HANDED_ON) for n, source in reads
+                ]
+            if isinstance(home, Function) and home is site.scope and target.id[0] != "_":
+                return [(call, Use.DROPPED)]
+    return [(call, use(site))]
 
 
-def _is_looked_at(site: Site) -> bool:
-    match site.parents[0]:
-        case ast.UnaryOp() | ast.FormattedValue() | ast.Compare() | ast.comprehension():
-            return True
-        case ast.If(test) | ast.While(test) | ast.IfExp(test) | ast.Assert(test):
-            return test is site.node
-        case ast.BoolOp(values=values) as choice:
-            return site.node is not values[-1] or _is_looked_at(site.outer(choice))
-        case ast.Call(function):
-            return dotted(function) in _SHOWS and not _is_redefined(site, function)
-    return False
+def bindings_of(module: Module, name: ast.Name) -> list[Binding]:
+    """Those in the variable's own scope, and each `global` or `nonlocal` that may add more."""
+    home = module.home(name.id, name)
+    if home is module.tree:
+        return module.defined(name.id)
+    inner = statements(home) if "nonlocal " in module.text and isinstance(home, Function) else ()
+    declared = (n for n in inner if isinstance(n, ast.Nonlocal) and name.id in n.names)
+    return [*scope_names(home).get(name.id, ()), *declared]
 
 
-def _is_redefined(site: Site, function: ast.expr) -> bool:
-    return isinstance(function, ast.Name) and function.id in scope_names(site.home(function.id))
+def reaching(module: Module, name: ast.Name) -> Binding | None:
+    """The only binding, or else the latest one if every path to this read goes through it."""
+    found, site = bindings_of(module, name), module.site(name)
+    if len(found) < 2:
+        return next(iter(found), None)
+    is_tangled = any(
+        isinstance(b, ast.Global | ast.Nonlocal) or isinstance(module.parent(b), ast.NamedExpr)
+        for b in found
+    )
+    earlier = [binding for binding in found if binding.lineno < site.statement.lineno]
+    if is_tangled or not earlier or site.scope is not site.home(name.id):
+        return None
+    latest = max(earlier, key=lambda binding: (binding.lineno, binding.col_offset))
+    statement = module.statement(latest)
+    for outer, child in site.steps():
+        blocks = (getattr(outer, field, None) for field in BLOCKS)
+        if any(type(block) is list and child in block and statement in block for block in blocks):
+            return latest if statement is not child and not hasattr(statement, "body") else None
+        is_loop = isinstance(outer, ast.For | ast.AsyncFor | ast.While)
+        if is_loop and any(binding.lineno in extent(outer) for binding in found):
+            break
+    return None
+
+
+def assigned(module: Module, node: T) -> T | ast.expr:
+    """The value that a variable holds here, if one assignment gives it. Else the node itself."""
+    target = reaching(module, node) if isinstance(node, ast.Name) else None
+    match module.parent(target) if isinstance(target, ast.Name) else None:
+        case ast.Assign([ast.Name()], value) | ast.AnnAssign(value=ast.expr() as value):
+            return value
+    return node

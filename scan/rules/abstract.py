@@ -32,7 +32,7 @@ _FOR_SUBCLASSING = re.compile(r"Mix[iI]n|Base|Abstract|Interface")
 def instantiated(case: Case, _: Finding) -> Finding | None:
     """ty also objects where Python does not: with no ABCMeta, or to a protocol's empty method."""
     call = case.node if isinstance(case.node, ast.Call) else None
-    cls = call and exact_class(case.head, case.path, call)
+    cls = call and exact_class(case.scan, case.path, call)
     if not cls or "__abstractmethods__" in case.module.text:
         return None
     family, said = lineage(case.head, [cls]), [w for w in case.found.quoted if w != cls.name]
@@ -56,11 +56,10 @@ def left_abstract(change: Change, __: Sequence[str], ___: ScanSettings) -> Itera
     for (path, name), found in symbol_changes(change).items():
         owner, _, member = name.rpartition(".")
         is_reshaped = isinstance(found.new, ast.ClassDef) and Changed.SHAPE in found.changed
-        changed = (
-            named(head, [path], owner or member) if is_reshaped or (found.gone and owner) else []
-        )
+        is_changed = is_reshaped or (found.gone and owner)
+        changed = named(head, [path], owner or member) if is_changed else []
         abstract = [cls for cls in changed if _unimplemented(head, cls)]
-        for cls in (*abstract, *descendants(head, abstract)):
+        for cls in (*abstract, *descendants(head, *abstract)):
             if (missing := _unimplemented(head, cls)) and _was_complete_leaf(change, cls):
                 place = read_module(head, cls.path).name_start(cls.name, cls.node)
                 at = _described(ABSTRACT_CLASS.at(cls.path, *place, "", cls.name), cls, missing)
@@ -70,12 +69,12 @@ def left_abstract(change: Change, __: Sequence[str], ___: ScanSettings) -> Itera
 
 def _is_registered(codebase: Codebase, cls: Class) -> bool:
     """Whether a table of the project holds the class. Otherwise it may be only for subclassing."""
-    for path in codebase.mentioning([cls.name]):
-        for site in read_module(codebase, path).matching(re.compile(rf"\b{cls.name}\b")):
-            match site.node:
-                case ast.Assign(value=ast.Dict(values=items) | ast.List(items)):
-                    if any(exact_class(codebase, path, item) == cls for item in items):
-                        return True
+    modules = (read_module(codebase, path) for path in codebase.mentioning([cls.name]))
+    for site in (site for module in modules for site in module.matching(re.compile(cls.name))):
+        match site.node:
+            case ast.Assign(value=ast.Dict(values=items) | ast.List(items)):
+                if cls.name in map(last_name, items):
+                    return True
     return False
 
 
@@ -89,7 +88,7 @@ def _was_complete_leaf(change: Change, cls: Class) -> bool:
         and not _FOR_SUBCLASSING.search(cls.name)
         and not any(map(is_abstract, cls.node.body))
         and "ABC" not in " ".join(map(ast.unparse, (*cls.node.bases, *cls.node.keywords)))
-        and not descendants(head, [cls])
+        and not descendants(head, cls)
         and not any(call.search(head.text(path)) for path in head.mentioning([cls.name]))
     )
 

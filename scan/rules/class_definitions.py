@@ -60,9 +60,7 @@ def is_refused(case: Case) -> bool:
             return case.found.says("without default value")
         case "invalid-base":
             return case.found.says("type `(<module |def )") and case.is_evident(case.operands[0])
-        case (
-            "subclass-of-final-class"
-        ):  # `@final` is only advice, but an enum with members is closed
+        case "subclass-of-final-class":  # `@final` is only advice, but an enum is closed
             is_advised = any("final" in decorators(kin.node) for kin in family)
             is_enum = any(base.startswith("enum.") for base in outside) and len(family) > 1
             return "builtins.bool" in outside or (is_enum and not is_advised)

@@ -9,13 +9,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from vibebot.scan.callers import definitions
 from vibebot.scan.checker.diagnostic import ATTRIBUTE
 from vibebot.scan.context import Scan
 from vibebot.scan.filters import expected
 from vibebot.scan.filters.dynamic_names import is_in_use, stores
 from vibebot.scan.finding import Finding
-from vibebot.scan.index.classes import descendants, has_foreign_base, is_remade
+from vibebot.scan.index.classes import descendants, has_foreign_base, is_remade, members_named
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Function, extent
 from vibebot.scan.index.receivers import BY_RESEMBLANCE, from_fixture, resemblance
@@ -27,65 +26,53 @@ from vibebot.scan.rule import Rule
 from vibebot.scan.rules.attributes import MISSING_ATTRIBUTE, is_filled
 from vibebot.scan.source.codebase import is_test_code
 
-Use = tuple[str, ast.Attribute]
-
 
 def left_behind(scan: Scan) -> Iterator[Finding]:
-    gone = [(*key, found) for key, found in scan.altered.items() if found.gone and "." in key[1]]
-    scan.head.mentioning(name.rpartition(".")[2] for _, name, _ in gone)
-    said = scan.checker.diagnostics(scan.head, scan.code) if gone else []
-    seen = {(found.path, found.end) for found in said if found.code in ATTRIBUTE}
-    for path, name, alteration in gone:
+    head = scan.head
+    for (path, name), alteration in scan.altered.items():
         owner, _, word = name.rpartition(".")
-        for cls in named(scan.head, [path], owner)[:1] if not word.startswith("__") else ():
-            family = lineage(scan.head, [cls, *descendants(scan.head, [cls])])
-            is_stored = not all(scan.is_old(p, line) for p, line, _ in stores(scan.head, word))
-            if not is_stored and not any(word in kin.members for kin in family):
-                uses = [
-                    (p, node)
-                    for p, node in _uses(scan, cls, word)
-                    if (p, _end(scan, p, node)) not in seen
-                ]
-                yield from _judged(scan, cls, alteration, uses)
+        is_member = alteration.gone and owner and not word.startswith("__")
+        for cls in named(head, [path], owner)[:1] if is_member else ():
+            is_stored = not all(scan.is_old(p, line) for p, line, _ in stores(head, word))
+            if not (
+                is_stored or members_named(lineage(head, [cls, *descendants(head, cls)]), word)
+            ):
+                yield from _judged(scan, cls, word, alteration)
 
 
-def _judged(scan: Scan, cls: Class, alteration: SymbolChange, uses: list[Use]) -> Iterator[Finding]:
-    head, own = scan.head, lineage(scan.head, [cls])
-    scan.checker.show(head, {path for path, _ in uses})
-    uses = [(path, node) for path, node in uses if not definitions(scan, path, node)]
-    hooks = [(kin.path, hook) for kin in own for hook in kin.members.get("__getattr__", ())]
-    is_foreign = any(has_foreign_base(head, kin) for kin in own)
-    if any(scan.is_touched(path, hook.lineno) for path, hook in hooks):
-        return  # It may have been taught the old name.
-    if is_filled(head, own) and not isinstance(alteration.old, Function):
-        return  # It may now be set by a computed name.
+def _judged(scan: Scan, cls: Class, word: str, alteration: SymbolChange) -> Iterator[Finding]:
+    head, own, was_method = (
+        scan.head,
+        lineage(scan.head, [cls]),
+        isinstance(alteration.old, Function),
+    )
+    hooks = [(kin.path, hook.lineno) for kin in own for hook in kin.members.get("__getattr__", ())]
+    if any(scan.is_touched(*hook) for hook in hooks) or (is_filled(head, own) and not was_method):
+        return  # The old name may now be served, or be set by a computed one.
+    is_foreign, uses = has_foreign_base(head, own), _unresolved_uses(scan, cls, word)
     known = [use for use in uses if _led_to(scan, cls, *use)] if hooks or is_foreign else []
     for path, node in uses:
-        certainty = "likely" if (path, node) in known else resemblance(head, path, node, cls)
-        is_override = is_foreign and isinstance(alteration.old, Function)
-        if certainty is None or (is_override and (path, node) not in known):
-            continue
+        is_known = (path, node) in known
+        certainty = "likely" if is_known else resemblance(scan.change, path, node, cls)
+        if certainty is None or (is_foreign and was_method and not is_known):
+            continue  # The library's own method may have taken over.
         place = read_module(head, path).last_name_start(node)
-        message = f"`{cls.name}` no longer has `{node.attr}`."
-        found = MISSING_ATTRIBUTE.at(path, *place, message, node.attr)
-        question = about_class(head, cls, node.attr)
-        found = replace(found, cause=alteration.cause, question=question)
-        if (path, node) in known or (certainty == "certain" and not is_foreign):
-            is_field = not hooks and _was_renamed(scan, cls, node.attr)
-            is_sure = is_field or not (hooks or is_foreign or is_remade(own))
-            found = replace(found, question=question._replace(proves="crash"))
-            is_known = (path, node) in known or from_fixture(head, path, node.value)
-            details = () if is_known else (BY_RESEMBLANCE,)
-            found = replace(found, owner=f"{cls.path}::{cls.name}", details=details)
-            found = found.rated("certain" if is_sure else "likely")
-        else:
-            found = replace(found, rule=STALE_ATTRIBUTE.name, severity="warning")
+        found = STALE_ATTRIBUTE.at(path, *place, f"`{cls.name}` no longer has `{word}`.", word)
+        found = replace(found, cause=alteration.cause, question=about_class(head, cls, word))
+        if is_known or (certainty == "certain" and not is_foreign):
+            is_sure = not hooks and (
+                not (is_foreign or is_remade(own)) or _was_renamed(scan, cls, word)
+            )
+            details = () if is_known or from_fixture(head, path, node.value) else (BY_RESEMBLANCE,)
+            found = replace(found, rule=MISSING_ATTRIBUTE.name, severity="error", details=details)
+            found = replace(found, owner=f"{cls.path}::{cls.name}")
+            found = found.unproven("certain" if is_sure else "likely")
         yield found
 
 
-def _uses(scan: Scan, cls: Class, word: str) -> Iterator[Use]:
+def _unresolved_uses(scan: Scan, cls: Class, word: str) -> list[tuple[str, ast.Attribute]]:
     """Where the name is common, only those in files that can reach the class, or that name it."""
-    head, use, near = scan.head, re.compile(rf"\.{word}\b"), set(scan.paths)
+    head, use, near, uses = scan.head, re.compile(rf"\.{word}\b"), set(scan.paths), []
     on_namesake = re.compile(rf"(?i){'_?'.join(cls.name)}\.{word}\b")
     for path in head.mentioning([word]):
         text = head.text(path)
@@ -94,18 +81,21 @@ def _uses(scan: Scan, cls: Class, word: str) -> Iterator[Use]:
         is_likely = (
             path in near or on_namesake.search(text) or (is_test_code(path) and "fixture" in text)
         )
-        module = read_module(head, path) if is_likely or not is_in_use(head, word) else None
-        for site in (
-            module.matching(use) if module and not expected.is_asked_for(module, word) else ()
-        ):
+        if not is_likely and is_in_use(head, word):
+            continue
+        module = read_module(head, path)
+        said = scan.checker.diagnostics(head, [path]) if path in near else []
+        seen = {found.end for found in said if found.code in ATTRIBUTE}
+        for site in () if expected.is_asked_for(module, word) else module.matching(use):
             match site.node:
-                case ast.Attribute(_, name, ast.Load()) as node if name == word and module:
-                    if expected.is_meant_to_work(module, site, ("AttributeError",)):
-                        yield from [(path, node)] if scan.is_old(path, node.end_lineno or 0) else []
-
-
-def _end(scan: Scan, path: str, node: ast.Attribute) -> tuple[int, int]:
-    return read_module(scan.head, path).end(node)
+                case ast.Attribute(_, name, ast.Load()) as node if name == word:
+                    is_left = (
+                        scan.is_old(path, module.end(node)[0]) and module.end(node) not in seen
+                    )
+                    if is_left and expected.is_meant_to_work(module, site, ("AttributeError",)):
+                        uses.append((path, node))
+    scan.checker.show(head, {path for path, _ in uses})
+    return [(path, node) for path, node in uses if not scan.definitions(path, node)]
 
 
 def _led_to(scan: Scan, cls: Class, path: str, node: ast.Attribute) -> bool:

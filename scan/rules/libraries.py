@@ -19,7 +19,7 @@ from vibebot.scan.index.standard_library import VALUE_TYPES, is_standard
 from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.question import Proves, Question, about_module
 from vibebot.scan.rule import Rule, fixer
-from vibebot.scan.rules.attributes import is_familiar, is_read
+from vibebot.scan.rules.attributes import is_built_in, is_familiar
 from vibebot.scan.rules.versions.features import other_python
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.distributions import may_give
@@ -48,32 +48,35 @@ def missing_import(case: Case, at: Finding) -> Finding | None:
     )
     column = at.column + (0 if is_member else len(package) + 1)
     at = replace(at, column=column, message=message, name=name)
-    return _of_module(case, at, Question((package,), (name,), "import", proves="crash"))
+    return _missing(case, at, Question((package,), (name,), "import", proves="crash"))
 
 
-def missing_attribute(case: Case, _: Finding) -> Finding | None:
-    at = case.at(MISSING_NAME, case.node)
-    if not is_read(case) or at.name.startswith("_"):
-        return None
-    receiver = case.operands[0]
-    owner = outside_name(case, receiver) if isinstance(receiver, ast.Name | ast.Attribute) else []
-    if owner and (case.found.module or case.found.says("^Class ")):
-        at = replace(
-            at, message=f"`{'.'.join(owner).removeprefix('builtins.')}` has no `{at.name}`."
-        )
-        return _of_module(case, at, Question((owner[0],), (*owner[1:], at.name), proves="crash"))
+def is_of_module(case: Case) -> list[str]:
+    """The dotted name of the library's module or class that lacks the attribute."""
+    is_name = isinstance(case.operands[0], ast.Name | ast.Attribute)
+    is_object = case.found.module or case.found.says("^Class ")
+    return outside_name(case, case.operands[0]) if is_name and is_object else []
+
+
+def of_module(case: Case, at: Finding) -> Finding | None:
+    top, *inner = owner = is_of_module(case)
+    at = replace(at, message=f"`{'.'.join(owner).removeprefix('builtins.')}` has no `{at.name}`.")
+    question = Question((top,), (*inner, at.name), proves="crash")
+    return None if at.name.startswith("_") else _missing(case, at, question)
+
+
+def of_value(case: Case, at: Finding) -> Finding | None:
     kinds = [class_name(text) for text in case.found.lacking if text != "None"]
-    if not (kinds and all(kinds)) or case.found.is_partly_unknown or stores(case.head, at.name):
+    if at.name.startswith("_") or case.found.is_partly_unknown or stores(case.head, at.name):
         return None
-    at = replace(at, message=f"`{kinds[0]}` has no attribute `{at.name}`.")
-    question = about_kind(case, kinds[0], at.name)
-    if case.found.union:  # Stubs give a union of classes where the true type is hard to spell.
-        return rated(case, at, question, "inferred")
-    if kinds[0] in VALUE_TYPES and case.is_evident(receiver):
+    receiver, kind = case.operands[0], next(iter(kinds), "")
+    at = replace(at, message=f"`{kind}` has no attribute `{at.name}`.") if kind else at
+    question = about_kind(case, kind, at.name)
+    if kind in VALUE_TYPES and not case.found.union and case.is_evident(receiver):
         return rated(case, at, question._replace(proves="crash"), "certain")
     if is_familiar(case, rf"\b{last_name(receiver)}\.{at.name}\b"):
         return None
-    return rated(case, at, question._replace(proves=_proof(case, kinds[0])), "inferred")
+    return rated(case, at, question._replace(proves=_proof(case, kind)), "inferred")
 
 
 def is_submodule(case: Case) -> bool:
@@ -83,10 +86,9 @@ def is_submodule(case: Case) -> bool:
     return case.found.code == "possibly-missing-submodule" or bool(is_own)
 
 
-def unimported(case: Case, _: Finding) -> Finding | None:
+def unimported(case: Case, at: Finding) -> Finding | None:
     """Loading a submodule anywhere binds it in its package for all, so only running can tell."""
-    head, at = case.head, case.at(UNIMPORTED_SUBMODULE, case.node)
-    owner = define(head, case.path, case.operands[0])
+    head, owner = case.head, define(case.head, case.path, case.operands[0])
     package = head.module_name(owner.path) if isinstance(owner, Symbol) else owner
     name = f"{package}.{at.name}"
     if not package or any(_imports(head, path, name) for path in head.mentioning([at.name])):
@@ -106,19 +108,15 @@ def rated(case: Case, at: Finding, question: Question, certainty: Certainty) -> 
     """None under a test of the library's features. One at the wrong version proves nothing."""
     if expected.follows_feature_test(case.module, case.site) or case.found.is_on_other_versions:
         return None
-    is_sure = certainty == "certain" and question.is_standard
-    if is_sure and other_python(case.scan, case.head, case.found):
-        return None
+    if question.is_standard:
+        is_elsewhere = certainty == "certain" and other_python(case.scan, case.head, case.found)
+        return None if is_elsewhere else replace(at, question=question, certainty=certainty)
     environment, project = case.head.environment_of(case.path), case.head.project_of(case.path)
-    modules = question.imports if not question.is_standard else ()
-    reasons = (environment and environment.contradiction(project, module) for module in modules)
+    reasons = (environment and environment.contradiction(project, m) for m in question.imports)
     if reason := next(filter(None, reasons), None):
-        at, question = (
-            replace(at, message=f"{at.message} But {reason}."),
-            question._replace(proves="nothing"),
-        )
-    is_unsure = certainty == "certain" and not question.is_standard
-    return replace(at, question=question, certainty="likely" if is_unsure else certainty)
+        at = replace(at, message=f"{at.message} But {reason}.")
+        question = question._replace(proves="nothing")
+    return replace(at, question=question).rated("likely" if certainty == "certain" else certainty)
 
 
 def outside_name(case: Case, node: ast.AST) -> list[str]:
@@ -191,8 +189,8 @@ def _imported(case: Case) -> tuple[str, str]:
     return package, name
 
 
-def _of_module(case: Case, at: Finding, question: Question) -> Finding | None:
-    """Or of a class."""
+def _missing(case: Case, at: Finding, question: Question) -> Finding | None:
+    """From a module or a class."""
     word = ".".join([*question.imports, *question.names]).split(".")[-2]
     if any(owner == word for _, _, owner in stores(case.head, at.name)):
         return None
@@ -204,20 +202,18 @@ def _of_module(case: Case, at: Finding, question: Question) -> Finding | None:
 def _proof(case: Case, kind: str) -> Proves:
     """What it means if the class lacks the name. The object may be of a subclass, or mistyped."""
     name, made = case.found.name, case.origin(case.operands[0])
-    if is_in_use(case.head, name) or (kind in VALUE_TYPES and _is_built_in(name)):
-        return "nothing"
-    is_exact = isinstance(made, ast.Call) and outside_name(case, made.func)[-1:] == [kind]
-    # An attribute's owner may hand out something other than what it holds.
-    if isinstance(made, ast.Attribute) and (
-        _is_built_in(name) or is_familiar(case, rf"\.{name}\b")
+    if (
+        case.found.union
+        or is_in_use(case.head, name)
+        or (kind in VALUE_TYPES and is_built_in(name))
     ):
+        return "nothing"
+    # An attribute's owner may hand out something other than what it holds.
+    if type(made) is ast.Attribute and (is_built_in(name) or is_familiar(case, rf"\.{name}\b")):
         return "typo"
-    is_called = getattr(case.site.parents[0], "func", None) is case.node and kind not in VALUE_TYPES
-    return "crash" if is_exact or is_called or name in _OTHER_LANGUAGES.split() else "typo"
-
-
-def _is_built_in(name: str) -> bool:
-    return any(hasattr(kind, name) for kind in (str, bytes, list, dict, set))
+    is_exact = isinstance(made, ast.Call) and outside_name(case, made.func)[-1:] == [kind]
+    is_method = case.is_called and kind not in VALUE_TYPES
+    return "crash" if is_exact or is_method or name in _OTHER_LANGUAGES.split() else "typo"
 
 
 def _imports(codebase: Codebase, path: str, name: str) -> bool:

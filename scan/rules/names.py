@@ -32,19 +32,24 @@ _HOW_TO_DECLARE = " If a host program supplies it, list it under `builtins` in [
 _HOSTED = {"conf.py": ("tags",), "config.py": ("c", "get_config")}
 
 
-def is_bound_here(case: Case) -> list[Binding]:
-    """The bindings of the name in the scope that reads it."""
-    name, site = case.found.name, case.site
-    is_local = not all(isinstance(around, ast.ClassDef) for around in site.scopes())
-    return _bound_in(site.scope).get(name) or ([] if is_local else case.module.names.get(name, []))
+def own_bindings(case: Case) -> list[Binding]:
+    """Those of the name in the scope that reads it."""
+    outer = [] if _is_in_function(case) else case.module.names.get(case.found.name, [])
+    return _bound_in(case.site.scope).get(case.found.name) or outer
+
+
+def _is_in_function(case: Case) -> bool:
+    return not all(isinstance(scope, ast.ClassDef) for scope in case.site.scopes())
 
 
 def too_early(case: Case, at: Finding) -> Finding | None:
-    module, name, own = case.module, at.name, is_bound_here(case)
-    is_local = not all(isinstance(around, ast.ClassDef) for around in case.site.scopes())
-    if _is_supplied(case) or _is_conditional(module, own):
-        return None
-    if not is_local and _may_come_unseen(module, name):
+    module, name, own = case.module, at.name, own_bindings(case)
+    is_open = module.dynamic or module.stars or ast.Global in map(type, module.names.get(name, ()))
+    if (
+        _is_supplied(case)
+        or _is_conditional(module, own)
+        or (is_open and not _is_in_function(case))
+    ):
         return None
     first = min(binding.lineno for binding in own)
     if first >= at.line:
@@ -118,10 +123,8 @@ def _bound_in(scope: ast.AST) -> dict[str, list[Binding]]:
 
 def _is_supplied(case: Case) -> bool:
     """By a host or a later Python. A name in a string annotation needs nothing."""
-    name, hosted = (
-        case.found.name,
-        _HOSTED.get(posixpath.basename(case.path).rpartition("_")[2], ()),
-    )
+    name = case.found.name
+    hosted = _HOSTED.get(posixpath.basename(case.path).rpartition("_")[2], ())
     return (
         not isinstance(case.node, ast.Name)
         or case.found.is_on_other_versions
@@ -138,11 +141,6 @@ def _is_conditional(module: Module, own: list[Binding]) -> bool:
         or any("TYPE_CHECKING" in ast.unparse(p.test) for p in site.parents if type(p) is ast.If)
         for site in sites
     )
-
-
-def _may_come_unseen(module: Module, name: str) -> bool:
-    declared = any(isinstance(binding, ast.Global) for binding in module.names.get(name, ()))
-    return module.dynamic or declared or bool(module.stars)
 
 
 def _may_be_global(codebase: Codebase, path: str, module: Module, name: str) -> bool:

@@ -2,13 +2,13 @@
 
 import ast
 from collections.abc import Iterator, Sequence
-from itertools import product
 
 from vibebot.scan.finding import Cause, Finding
 from vibebot.scan.index.exports import may_provide
 from vibebot.scan.index.module import Module, read_module
-from vibebot.scan.index.nodes import Function, last_name
+from vibebot.scan.index.nodes import Function, decorators
 from vibebot.scan.index.resolver import attribute
+from vibebot.scan.index.signatures import refuses_old_calls
 from vibebot.scan.index.symbol_changes import interface_changes
 from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.rule import Rule
@@ -74,13 +74,12 @@ def _losses(change: Change, path: str, module: str) -> Iterator[_Loss]:
             owner, _, member = changed.partition(".")
             if (change.old_path(file) or file, owner) != was or member.startswith("_"):
                 continue
-            pair = [
-                attribute(*side, member) if member else side[1]
-                for side in ((base, was), (head, new))
-            ]
-            if pair[0] and not pair[1]:
+            before = attribute(base, was, member) if member else was
+            after = attribute(head, new, member) if member else new
+            functions = _function(base, before), _function(head, after)
+            if before and not after:
                 yield 0, module, f"{name}.{member}", found.cause
-            elif _refuses_old_calls(_parameters(base, pair[0]), _parameters(head, pair[1])):
+            elif functions[0] and functions[1] and refuses_old_calls(functions[0], functions[1]):
                 yield 1, module, f"{name}.{member}".rstrip("."), found.cause
 
 
@@ -97,44 +96,13 @@ def _public(old: Module, module: str) -> list[str]:
     ]
 
 
-def _parameters(codebase: Codebase, symbol: Symbol | None) -> ast.arguments | None:
-    """Those of a function, after its overloads, or of a class's constructor. None if unknown."""
+def _function(codebase: Codebase, symbol: Symbol | None) -> Function | None:
+    """The last after any overloads, or a class's constructor. A property is none."""
     node = next(reversed(symbol.bindings(codebase)), None) if symbol else None
     if symbol and isinstance(node, ast.ClassDef):
-        return _parameters(codebase, attribute(codebase, symbol, "__init__"))
-    if not isinstance(node, Function):
-        return None
-    return None if {"property", "setter"} & {*map(last_name, node.decorator_list)} else node.args
-
-
-def _refuses_old_calls(old: ast.arguments | None, new: ast.arguments | None) -> bool:
-    """Tries the fewest arguments and all of them, each by position and by keyword."""
-    if old is None or new is None:
-        return False
-    if (old.vararg and not new.vararg) or (old.kwarg and not new.kwarg):
-        return True
-    positional = [arg.arg for arg in (*old.posonlyargs, *old.args)]
-    is_method = positional[:1] in (["self"], ["cls"])
-    every = {*positional, *(arg.arg for arg in old.kwonlyargs)}
-    calls = product((_required(old), every), (len(old.posonlyargs) or is_method, len(positional)))
-    for given, cut in calls:
-        unnamed = [name for name in positional[:cut] if name in given]
-        if not _accepts(new, len(unnamed), given.difference(unnamed)):
-            return True
-    return False
-
-
-def _accepts(args: ast.arguments, unnamed: int, keywords: set[str]) -> bool:
-    positional = [arg.arg for arg in (*args.posonlyargs, *args.args)]
-    filled, named = set(positional[:unnamed]), {arg.arg for arg in (*args.args, *args.kwonlyargs)}
-    fits = (unnamed <= len(positional) or args.vararg) and (keywords <= named or args.kwarg)
-    return bool(fits) and not filled & keywords and _required(args) <= filled | (keywords & named)
-
-
-def _required(args: ast.arguments) -> set[str]:
-    positional = [*args.posonlyargs, *args.args]
-    named = (arg for arg, value in zip(args.kwonlyargs, args.kw_defaults, strict=True) if not value)
-    return {arg.arg for arg in (*positional[: len(positional) - len(args.defaults)], *named)}
+        return _function(codebase, attribute(codebase, symbol, "__init__"))
+    is_function = isinstance(node, Function) and not {"property", "setter"} & {*decorators(node)}
+    return node if is_function and isinstance(node, Function) else None
 
 
 def _line(change: Change, cause: Cause) -> int:

@@ -4,97 +4,78 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
-from vibebot.scan.callers import Call, calls_of_changed
+from vibebot.scan.callers import Call, unjudged_calls
 from vibebot.scan.context import Scan
 from vibebot.scan.finding import Finding
-from vibebot.scan.index.likeness import parameters, related
+from vibebot.scan.index.likeness import related
 from vibebot.scan.index.module import Module, read_module
-from vibebot.scan.index.nodes import Function, last_name, positional
-from vibebot.scan.index.signatures import call_problem, kept
+from vibebot.scan.index.nodes import Function, last_name
+from vibebot.scan.index.signatures import call_problem, kept, misfit, parameters, slot_names
 from vibebot.scan.rule import Rule, fixer
-from vibebot.scan.source.change import Change
 from vibebot.scan.source.memo import remembered
 
 
 def shifted_arguments(scan: Scan) -> Iterator[Finding]:
-    change = scan.change
-    for call in calls_of_changed(scan, lambda old, new: bool(_moves(old, new))):
-        path, new, bound = call.callee[:3]
+    for call in unjudged_calls(scan):
+        old, (path, new, bound, _, _) = call.old, call.callee
         if (
-            call.old is None
-            or call_problem(new, call.node, bound)  # that is a bad-call
-            or call_problem(call.old, call.node, bound)
-            or not kept(change.head, path, new).arguments
-            or not _is_unchanged(change, call)
+            old is None
+            or call_problem(new, call.node, bound)
+            or call_problem(old, call.node, bound)
         ):
             continue
-        moves = _moves(call.old, new)
-        for index, argument in enumerate(call.node.args, bound):
-            if isinstance(argument, ast.Starred):
-                break
-            if index in moves and (found := _judge(change, call, argument, *moves[index])):
-                yield found
-                break
+        found = _first_shift(scan, call, old)
+        was = read_module(scan.base, scan.change.old_path(call.path) or "")
+        is_old = call.path not in scan.change.changed or (
+            found and ast.dump(call.node) in _calls(was)
+        )
+        if found and is_old and kept(scan.head, path, new).arguments:
+            yield found
 
 
-def _moves(old: Function, new: Function) -> dict[int, tuple[str, str]]:
-    """The positions that went from one parameter to another. A rename is not such a move."""
-    before, after = ([arg.arg for arg in positional(f)] for f in (old, new))
-    is_renamed = len(before) == len(after) and _by_position(old) == _by_position(new)
-    return {
-        index: (was, now)
-        for index, (was, now) in enumerate(zip(before, after, strict=False))
-        if was != now and (was in parameters(new) or now in before) and not is_renamed
-    }
+def _first_shift(scan: Scan, call: Call, old: Function) -> Finding | None:
+    name, new, bound = last_name(call.node), call.callee.function, call.callee.bound
+    before, after = parameters(old), parameters(new)
+    slots = zip(call.node.args, slot_names(old)[bound:], slot_names(new)[bound:], strict=False)
+    for argument, was, now in slots:
+        if isinstance(argument, ast.Starred):
+            break
+        word = last_name(argument)
+        is_moved = was != now and (was in after or now in slot_names(old))
+        is_default = ast.unparse(argument) == after[now] == after.get(was, after[now])
+        is_meant = is_default or (word and word != was and related(word, now))
+        if is_moved and not is_meant and _by_position(old) != _by_position(new):
+            message = f"This argument of `{name}` was for `{was}`, and now goes to `{now}`."
+            found = replace(
+                call.finding(scan, SHIFTED_ARGUMENT, message), details=_keywords(call, old)
+            )
+            # As many parameters as before may have been renamed, or put in the callers' order.
+            is_sure = len(before) != len(after) or (word and related(word, was))
+            return found if is_sure else found.rated("likely")
+    return None
 
 
 def _by_position(function: Function) -> list[object]:
-    """The names that the body reads, with each parameter's position in place of its name."""
-    places = {arg.arg: index for index, arg in enumerate(positional(function))}
+    """Equal for two versions that differ only in the names of their parameters."""
+    places = {name: index for index, name in enumerate(slot_names(function))}
     names = (n.id for line in function.body for n in ast.walk(line) if isinstance(n, ast.Name))
-    return [places.get(name, name) for name in names]
-
-
-def _is_unchanged(change: Change, call: Call) -> bool:
-    """Whether the base has a call with the same arguments in the same file."""
-    if call.path not in change.changed:
-        return True
-    old = read_module(change.base, change.old_path(call.path) or "")
-    return ast.dump(call.node) in _calls_of(old, last_name(call.node))
+    return [len(places), *(places.get(name, name) for name in names)]
 
 
 @remembered
-def _calls_of(module: Module, name: str) -> set[str]:
-    return {ast.dump(n) for n in module.nodes if isinstance(n, ast.Call) and last_name(n) == name}
-
-
-def _judge(change: Change, call: Call, argument: ast.expr, was: str, now: str) -> Finding | None:
-    assert call.old is not None
-    before, after = parameters(call.old), parameters(call.callee.function)
-    word = last_name(argument)
-    is_default = ast.unparse(argument) == after[now] == after.get(was, after[now])
-    if is_default or (word and word != was and related(word, now)):
-        return None
-    # As many parameters as before may have been renamed, or put in the order that callers used.
-    is_sure = len(before) != len(after) or (bool(word) and related(word, was))
-    name = last_name(call.node)
-    message = f"This argument of `{name}` was for `{was}`, and now goes to `{now}`."
-    place = read_module(change.head, call.path).last_name_start(call.node.func)
-    found = SHIFTED_ARGUMENT.at(call.path, *place, message, name)
-    found = replace(found, cause=call.cause, details=_keywords(call, call.old))
-    return found.rated(call.certainty if is_sure else "likely")
+def _calls(module: Module) -> set[str]:
+    return {ast.dump(node) for node in module.nodes if isinstance(node, ast.Call)}
 
 
 def _keywords(call: Call, old: Function) -> tuple[str, ...]:
     """The old names of the last arguments, if passing them by those names would mend the call."""
-    _, new, bound = call.callee[:3]
-    before, after = ([arg.arg for arg in positional(each)][bound:] for each in (old, new))
+    _, new, bound, _, _ = call.callee
+    before, after = slot_names(old)[bound:], slot_names(new)[bound:]
     keep = next((n for n, was in enumerate(before) if [was] != after[n : n + 1]), 0)
     names = before[keep : len(call.node.args)]
-    keywords = [*(ast.keyword(name, call.node) for name in names), *call.node.keywords]
-    mended = ast.Call(call.node.func, call.node.args[:keep], keywords)
+    keywords = [*names, *(keyword.arg for keyword in call.node.keywords if keyword.arg)]
     is_whole = keep + len(names) == len(call.node.args) and not new.args.kwarg
-    return tuple(names) if is_whole and not call_problem(new, mended, bound) else ()
+    return tuple(names) if is_whole and not misfit(new, bound + keep, keywords) else ()
 
 
 SHIFTED_ARGUMENT = Rule(

@@ -57,9 +57,15 @@ def test_one_server_follows_files_that_come_change_and_go(checker, monkeypatch):
 
 
 @pytest.mark.parametrize(("old", "expected"), [("", ["wrong-type"]), (NOISY, [])])
-def test_a_type_error_is_a_warning_only_where_ty_had_little_to_say(checker, old, expected):
-    diff = change({"a.py": old + CHARGE}, {"a.py": f"{old}{CHARGE}charge('1')\n"})
+def test_a_fine_point_is_a_warning_only_where_ty_had_little_to_say(checker, old, expected):
+    old += "def add(sizes: list[int]): ...\n"
+    diff = change({"a.py": old}, {"a.py": f"{old}def f(names: list[str]):\n    add(names)\n"})
     assert rules(diff, checker) == expected
+
+
+def test_a_value_of_the_wrong_class_is_a_warning_however_much_ty_had_to_say(checker):
+    diff = change({"a.py": NOISY + CHARGE}, {"a.py": f"{NOISY}{CHARGE}charge('1')\n"})
+    assert rules(diff, checker) == ["wrong-type"]
 
 
 def test_a_complaint_that_ty_has_made_before_is_not_made_again(checker):

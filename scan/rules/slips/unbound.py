@@ -14,7 +14,7 @@ from vibebot.scan.filters import expected
 from vibebot.scan.finding import Cause, Finding
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import BLOCKS, Function, extent, is_binding, own_statements
-from vibebot.scan.index.variables import bindings_of
+from vibebot.scan.index.uses import bindings_of
 from vibebot.scan.rules.slips.conditions import (
     bound_by,
     line_of,
