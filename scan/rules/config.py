@@ -1,16 +1,17 @@
-"""broken-config: JSON, TOML or YAML that does not parse, and is no template or dialect."""
+"""broken-config and conflict-marker, in the files that are not Python."""
 
 import json
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
-from vibebot.scan.filters.data_files import new_in_files
+from vibebot.scan.filters.silence import is_sample
 from vibebot.scan.finding import Finding
 from vibebot.scan.rule import Rule
-from vibebot.scan.rules.conflicts import conflicts_in_text
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import is_test_code
 from vibebot.scan.source.text import Source
 
 _BLOCK_TAG = r"(?m)\{%|<%|\{#|\{\{-|\{\{ *(?:[#/]|if|range|end|with|include)|^[ \t]*\{\{"
@@ -19,6 +20,9 @@ _STRING = r'"(?>(?:[^"\\\n]|\\.)*)"'
 _COMMENT = rf"(?s)({_STRING})|//[^\n]*|/\*.*?\*/"
 _LAST_COMMA = rf"({_STRING})|,(?=\s*[\]}}])"
 _JSONC = r"[tj]sconfig|devcontainer|\.vscode/|\.zed/|eslintrc|babelrc|biome|deno|pyright"
+_CONFLICT = r"(?ms)^<{7} (?:(?!^<{7} ).)*?^={7}$(?:(?!^<{7} ).)*?^>{7} "
+_PROSE = (".md", ".rst")
+_TEXT = (*_PROSE, ".txt", ".cfg", ".ini", ".html", ".css", ".js", ".sh", ".sql", ".lock")
 
 _Fault = tuple[int, int, str]  # a line, a column and a reason
 
@@ -27,13 +31,34 @@ def is_config(path: str) -> bool:
     return path.rpartition(".")[2] in _FORMATS
 
 
-def broken_configs(change: Change, _: Sequence[str], settings: ScanSettings) -> Iterator[Finding]:
-    paths = [path for path in change.changed if is_config(path) and not settings.excluded(path)]
-    return new_in_files(change, paths, _faults)
+def conflict_at(path: str, line: int) -> Finding:
+    """Prose may be quoting the markers, so there it is only a warning."""
+    found = CONFLICT_MARKER.at(path, line, 1, "A merge conflict was left unresolved here.")
+    return replace(found, severity="warning") if path.endswith(_PROSE) else found
 
 
-def _faults(path: str, source: Source) -> list[Finding]:
-    (language, parse), text = _FORMATS[path.rpartition(".")[2]], source.text
+def broken_files(change: Change, _: Sequence[str], settings: ScanSettings) -> Iterator[Finding]:
+    """Those that had no fault before. One that the diff adds among the tests may be meant so."""
+    known = (path for path in change.changed if is_config(path) or path.endswith(_TEXT))
+    change.head.load(paths := [path for path in known if not settings.excluded(path)])
+    for path in paths:
+        old, found = change.old_path(path) or "", _faults(path, change.head.source(path))
+        if found and not _faults(path, change.base.source(old)):
+            signs = is_test_code(path), is_sample(change.head, path)
+            yield from () if (all(signs) if old else any(signs)) else found
+
+
+def _faults(path: str, source: Source | None) -> list[Finding]:
+    broken = _unparsed(path, source.text) if source and is_config(path) else []
+    if source and "<" * 7 in source.text and (broken or not is_config(path)):
+        conflicts = re.finditer(_CONFLICT, source.text)
+        return [conflict_at(path, source.line_at(each.start())) for each in conflicts] or broken
+    return broken
+
+
+def _unparsed(path: str, text: str) -> list[Finding]:
+    """A template, or a file with placeholders, need not parse."""
+    language, parse = _FORMATS[path.rpartition(".")[2]]
     try:
         fault = parse(path, text)
         if fault is None or (re.search(_BLOCK_TAG, text) and not path.endswith(".ipynb")):
@@ -43,7 +68,7 @@ def _faults(path: str, source: Source) -> list[Finding]:
     except (RecursionError, ValueError):  # past the parser's limits, which is no proof of a fault
         return []
     message = f"This is not valid {language}: {fault[2].rstrip('.')}."
-    return conflicts_in_text(path, source) or [BROKEN_CONFIG.at(path, *fault[:2], message)]
+    return [BROKEN_CONFIG.at(path, *fault[:2], message)]
 
 
 def _json(path: str, text: str) -> _Fault | None:
@@ -108,4 +133,5 @@ _FORMATS: dict[str, tuple[str, Callable[[str, str], _Fault | None]]] = {
 }
 
 
-BROKEN_CONFIG = Rule("broken-config", in_change=broken_configs, repair="none")
+BROKEN_CONFIG = Rule("broken-config", in_change=broken_files, repair="none")
+CONFLICT_MARKER = Rule("conflict-marker", in_change=broken_files, repair="none")

@@ -1,5 +1,6 @@
 """syntax-error: source that neither the running Python nor ty, which knows later ones, accepts."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 
@@ -7,7 +8,7 @@ from vibebot.scan.checker.diagnostic import Diagnostic
 from vibebot.scan.filters.silence import may_be_sample
 from vibebot.scan.finding import Finding
 from vibebot.scan.rule import Rule
-from vibebot.scan.rules.conflicts import conflicts_in_code
+from vibebot.scan.rules.config import conflict_at
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import UNDECODABLE
@@ -19,7 +20,12 @@ from vibebot.scan.source.text import Source
 def syntax_errors(path: str, source: Source, errors: Sequence[Diagnostic]) -> list[Finding]:
     """No other rule can read a file that has one. The markers of a conflict stand in for it."""
     broken = _syntax_error(path, source, errors)
-    return conflicts_in_code(path, source, {d.line for d in errors}) or [broken] if broken else []
+    if broken is None:
+        return []
+    # Those that the parser trips over, which leaves out any in strings.
+    markers = sorted({d.line for d in errors if re.match("(<{7}|>{7})( |$)", source.line(d.line))})
+    starts = [line for line in markers if source.line(line).startswith("<")]
+    return [conflict_at(path, line) for line in starts or markers[:1]] or [broken]
 
 
 def _syntax_error(path: str, source: Source, errors: Sequence[Diagnostic]) -> Finding | None:

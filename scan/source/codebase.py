@@ -10,7 +10,7 @@ from functools import cached_property
 from vibebot.scan.source.checkout import Checkout
 from vibebot.scan.source.distributions import may_give
 from vibebot.scan.source.environment import Environment
-from vibebot.scan.source.imports import Import, read_imports, without_definitions
+from vibebot.scan.source.imports import Import
 from vibebot.scan.source.ipython import CellScript, has_cells
 from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.notebook import Notebook
@@ -28,7 +28,6 @@ _TOOL_FILES = ("setup.py", "noxfile.py", "tasks.py", "fabfile.py", "hatch_build.
 _TOOL_FOLDER = re.compile(
     r"\..*|(bench(mark)?|demo|doc|example|notebook|sample|(dev)?script|tool)s?|bin|ci|dev|misc"
 )
-_CODE = (".py", ".ipynb")
 
 
 def is_test_file(path: str) -> bool:
@@ -63,9 +62,6 @@ class Codebase:
         self.snapshot = snapshot
         self.checkout: Checkout | None = like.checkout if like else checkout
         self._sources: dict[str, Source | str] = like._sources if like else {}
-        self._imports: dict[Source, tuple[Import, ...]] = like._imports if like else {}
-        self._dependencies: dict[str, frozenset[str]] = {}
-        self._outer_dependencies: dict[str, frozenset[str]] = {}
         self._resolved: dict[tuple[str, str], str | None] = {}
         self._own_roots: dict[str, list[str]] = {}
         self._searches = 0
@@ -128,6 +124,12 @@ class Codebase:
         while (path := path.rpartition("/")[0]) not in self.projects:
             pass
         return self.projects[path]
+
+    def modules_of(self, project: Project) -> list[str]:
+        """Its `.py` files, which are read in one go."""
+        paths = [path for path in self.modules if self.project_of(path) is project]
+        self.load(paths)
+        return paths
 
     def environment_of(self, path: str) -> Environment | None:
         """Where the libraries that a file imports are installed, if that is known."""
@@ -192,24 +194,18 @@ class Codebase:
 
     def imports(self, path: str) -> tuple[Import, ...]:
         source = self.source(path)
-        if source is None:
-            return ()
-        if source not in self._imports:
-            self._imports[source] = tuple(read_imports(source.text))
-        return self._imports[source]
+        return source.imports if source else ()
 
+    @remembered
     def dependencies(self, path: str) -> frozenset[str]:
         """The project's files that the imports in `path` load, parent packages included."""
-        if path not in self._dependencies:
-            self._dependencies[path] = self._loaded(path, self.imports(path))
-        return self._dependencies[path]
+        return self._loaded(path, self.imports(path))
 
+    @remembered
     def outer_dependencies(self, path: str) -> frozenset[str]:
         """The same, leaving out the imports inside functions and classes."""
-        if path not in self._outer_dependencies:
-            imports = _outer_imports(self.source(path))
-            self._outer_dependencies[path] = self._loaded(path, imports)
-        return self._outer_dependencies[path]
+        source = self.source(path)
+        return self._loaded(path, source.outer_imports if source else ())
 
     def mentioning(self, words: Iterable[str]) -> list[str]:
         """The `.py` files and notebooks with any of `words` in their code. Each is sought once."""
@@ -234,15 +230,16 @@ class Codebase:
         self._searches += 1 + len(words) // 10
         if self._searches > _MAX_SEARCHES:
             return self._all_texts
-        paths = [path for path in self.snapshot.search(words) if path.endswith(_CODE)]
-        self.load(paths)
-        return TextSearch({path: self.text(path) for path in paths})
+        return self._texts(self.snapshot.search(words))
 
     @cached_property
     def _all_texts(self) -> TextSearch:
-        paths = [path for path in self.snapshot.files if path.endswith(_CODE)]
-        self.load(paths)
-        return TextSearch({path: self.text(path) for path in paths})
+        return self._texts(self.snapshot.files)
+
+    def _texts(self, paths: Iterable[str]) -> TextSearch:
+        code = [path for path in paths if path.endswith((".py", ".ipynb"))]
+        self.load(code)
+        return TextSearch({path: self.text(path) for path in code})
 
     def _loaded(self, path: str, imports: Iterable[Import]) -> frozenset[str]:
         names = {name for found in imports for name in _loaded_by(found)}
@@ -317,11 +314,6 @@ class Codebase:
                 real = posixpath.normpath(posixpath.join(posixpath.dirname(link), target))
                 return real + stem.removeprefix(link)
         return stem
-
-
-@remembered
-def _outer_imports(source: Source | None) -> list[Import]:
-    return list(read_imports(without_definitions(source.text))) if source else []
 
 
 def _limit(path: str) -> int:

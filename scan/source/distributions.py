@@ -50,15 +50,10 @@ def may_give(distribution: str, top: str) -> bool:
     words = distribution.split("-")
     plain = {word.removeprefix("py").rstrip("0123456789") for word in words}
     joined = {"".join(words[start:]) for start in range(len(words))}
-    forms = {
-        *words,
-        *plain,
-        *joined,
-        *(form.removeprefix("py").removesuffix("py") for form in joined),
-    }
+    bare = {form.removeprefix("py").removesuffix("py") for form in joined}
     other = _OTHER_NAMES.get(module)
     return (
-        module.replace("-", "") in forms
+        module.replace("-", "") in {*words, *plain, *joined, *bare}
         or distribution.startswith((f"{module}-", other or f"{module}-"))
         or module.startswith(f"{distribution}-")
     )

@@ -142,14 +142,12 @@ def contradictions(project: "Project", installed: Distribution) -> Iterator[str]
     from packaging.specifiers import SpecifierSet
 
     # One file may name a distribution several times, each for other platforms or Pythons.
+    docs = project.path("doc") + "/", project.path("docs") + "/"
     allowed: dict[str, list[str]] = {}
     for wanted in (*project.locked, *project.dependencies):
-        is_for_docs = wanted.manifest.startswith(
-            (project.path("doc") + "/", project.path("docs") + "/")
-        )
-        if wanted.name == installed.name and installed.version and not is_for_docs:
+        if wanted.name == installed.name and not wanted.manifest.startswith(docs):
             allowed.setdefault(wanted.manifest, []).append(wanted.versions)
-    for file, ranges in allowed.items():
+    for file, ranges in allowed.items() if installed.version else ():
         with suppress(ValueError):
             if not any(SpecifierSet(r).contains(installed.version, True) for r in ranges):
                 have = f"{installed.name} {installed.version}"

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from vibebot.scan.source.text import Source
 
-BUILTINS = re.compile(r"display|get_ipython|In|Out|_{1,3}|_i{1,3}|_i?\d+|_[iod]h")
+BUILTINS = r"display|get_ipython|In|Out|_{1,3}|_i{1,3}|_i?\d+|_[iod]h"
 # What Databricks, Synapse and their like put into every notebook.
-SPARK_BUILTINS = re.compile(r"spark|sc|sql|sqlContext|table|udf|displayHTML|\w+utils")
+SPARK_BUILTINS = r"spark|sc|sql|sqlContext|table|udf|displayHTML|\w+utils"
 
 _ANY_VALUE = 'eval("")'
 _MASKED = re.compile(r"^[ \t]*(.*?)  # IPython:(.*)$", re.MULTILINE)

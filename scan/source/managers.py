@@ -8,13 +8,12 @@ import base64
 import hashlib
 import os
 import sys
-import tomllib
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
-from vibebot.scan.source.config import Table, lookup, read_yaml, strings, table
+from vibebot.scan.source.config import Table, lookup, read_toml, read_yaml, strings, table
 from vibebot.scan.source.environment import read_text
+from vibebot.scan.source.text import Source
 
 PYTHON = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
 HATCH = "Hatch's environment"
@@ -60,9 +59,7 @@ def conda_name(folder: Path) -> str:
 
 def read_table(file: Path) -> Table:
     """A TOML file on disk. Empty if it is missing or broken."""
-    with suppress(tomllib.TOMLDecodeError, RecursionError):
-        return tomllib.loads(read_text(file))
-    return {}
+    return read_toml(Source.of(read_text(file)))
 
 
 def setting_in(file: Path, keys: str) -> str:

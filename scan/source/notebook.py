@@ -47,10 +47,8 @@ class Notebook(Source):
         document = json.loads(self.text)
         if not isinstance(lookup(document, "cells"), list):
             raise ValueError("it has no list of cells")
-        named = (
-            lookup(document, f"metadata.{k}") for k in ("kernelspec.language", "language_info.name")
-        )
-        language = str(next(filter(None, named), "python")).lower()
+        keys = ("metadata.kernelspec.language", "metadata.language_info.name")
+        language = str(lookup(document, keys[0]) or lookup(document, keys[1]) or "python").lower()
         cells = list(_code_cells(self.text, document["cells"])) if "py" in language else []
         self.has_spark = bool(re.search("databricks|spark|synapse", str(document.get("metadata"))))
         self._cells = {c.number: c for c in cells if not _OTHER_LANGUAGE.match(c.code)}
@@ -105,17 +103,10 @@ class Notebook(Source):
 
 def is_ipython_builtin(source: Source, name: str) -> bool:
     """Whether this file runs in IPython, and finds `name` there without an import."""
-    is_notebook = isinstance(source, Notebook)
-    if not (
-        is_notebook or isinstance(source, ipython.CellScript) or "get_ipython()" in source.text
-    ):
+    if not (isinstance(source, Notebook | ipython.CellScript) or "get_ipython()" in source.text):
         return False
-    has_spark = (
-        source.has_spark if isinstance(source, Notebook) else "# Databricks" in source.line(1)
-    )
-    return bool(
-        ipython.BUILTINS.fullmatch(name) or (has_spark and ipython.SPARK_BUILTINS.fullmatch(name))
-    )
+    has_spark = getattr(source, "has_spark", "# Databricks" in source.line(1))
+    return bool(re.fullmatch(ipython.BUILTINS + f"|{ipython.SPARK_BUILTINS}" * has_spark, name))
 
 
 def _code_cells(saved: str, cells: list[object]) -> Iterator[Cell]:
@@ -134,9 +125,8 @@ def _code_cells(saved: str, cells: list[object]) -> Iterator[Cell]:
 
 
 def _header(cell: Cell) -> str:
-    return (
-        f"{'if True:  ' * bool(_INDENTED.match(cell.code))}# Cell {cell.number} of the notebook\n"
-    )
+    opening = "if True:  " if _INDENTED.match(cell.code) else ""
+    return f"{opening}# Cell {cell.number} of the notebook\n"
 
 
 def _body(cell: Cell) -> str:

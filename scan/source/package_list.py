@@ -54,9 +54,7 @@ def package_list(project: Project) -> PackageList | None:
         return _of_trees(project, "`packages`", trees) if entries else None
     if backend.startswith("hatchling"):
         wheel = table(project.declared(_HATCH))
-        is_plain = wheel.keys() == {"packages"} and project.tool("hatch.build").keys() == {
-            "targets"
-        }
+        is_plain = [*wheel, *project.tool("hatch.build")] == ["packages", "targets"]
         return _of_trees(project, "`packages`", strings(wheel)) if is_plain else None
     return _of_setuptools(project) if backend.startswith("setuptools") or not backend else None
 

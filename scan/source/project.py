@@ -103,13 +103,10 @@ class Project:
         """The folders that the manifests put on `sys.path`."""
         named = [folder for keys in _ROOT_KEYS for folder in strings(self.declared(keys))]
         for package, folder in table(self.declared("tool.setuptools.package-dir")).items():
-            named += [
-                f.rstrip("/").removesuffix(package.replace(".", "/")) for f in strings(folder)
-            ]
-        poetry = self.declared("tool.poetry.packages")
-        named += strings(
-            [lookup(entry, "from") for entry in poetry] if type(poetry) is list else ()
-        )
+            tail = package.replace(".", "/")
+            named += (each.rstrip("/").removesuffix(tail) for each in strings(folder))
+        if isinstance(poetry := self.declared("tool.poetry.packages"), list):
+            named += strings([lookup(entry, "from") for entry in poetry])
         hatch = strings(self.declared("tool.hatch.build.targets.wheel.packages"))
         return [self.path(folder) for folder in (*named, *map(posixpath.dirname, hatch))]
 

@@ -32,17 +32,12 @@ def known_versions(codebase: Codebase, path: str) -> list[Version]:
         minor = oldest_minor(constraint)
         return [Version(minor, "which this script supports")] if minor else []
     project, environment = codebase.project_of(path), codebase.environment_of(path)
-    floor, pin, installed = project.oldest_python, project.pinned_python, None
-    if environment and not pin:
-        installed = environment.python
+    floor = project.oldest_python
     found = [Version(floor, "which the project supports")] if floor else []
-    for minor, reason in (
-        (pin, "which the project pins"),
-        (installed, "which its environment has"),
-    ):
-        if minor and minor > (floor or 0):
-            found.append(Version(minor, reason))
-    return found
+    used, reason = project.pinned_python, "which the project pins"
+    if environment and not used:
+        used, reason = environment.python, "which its environment has"
+    return [*found, Version(used, reason)] if used and used > (floor or 0) else found
 
 
 def newest_named(codebase: Codebase, path: str) -> int:
@@ -59,4 +54,4 @@ def script_metadata(source: Source | None) -> Table:
     """The `# /// script` block in which a script declares its own Python and dependencies."""
     block = source and "# /// script" in source.text and _SCRIPT_BLOCK.search(source.text)
     lines = [line[1:] for line in block[1].splitlines()] if block else []
-    return read_toml(Source("\n".join(lines).encode("utf-8-sig"))) if lines else {}
+    return read_toml(Source.of("\n".join(lines))) if lines else {}

@@ -85,9 +85,8 @@ def in_manifest(path: str, data: Table) -> Iterator[Dependency]:
 
 def in_pipfile(path: str, data: Table) -> Iterator[Dependency]:
     for group in data.keys() - {"source", "requires", "scripts", "pipenv"}:
-        yield from _keyed(
-            data[group], "runtime" if group == "packages" else "development", group, path
-        )
+        need: Need = "runtime" if group == "packages" else "development"
+        yield from _keyed(data[group], need, group, path)
 
 
 def in_conda(path: str, lines: list[str]) -> Iterator[Dependency]:
@@ -149,6 +148,5 @@ def _parsed(lines: object, need: Need, group: str, path: str) -> Iterator[Depend
             yield Dependency("", frozenset(), need, group, path)
         else:
             name, extras = normalised(found.name), frozenset(found.extras)
-            yield Dependency(
-                name, extras, need, group, path, str(found.specifier), bool(found.marker)
-            )
+            versions, is_conditional = str(found.specifier), bool(found.marker)
+            yield Dependency(name, extras, need, group, path, versions, is_conditional)

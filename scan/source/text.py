@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
 
+from vibebot.scan.source.imports import Import, read_imports, without_definitions
 from vibebot.scan.source.syntax import parse_as_newer, parse_natively
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -47,6 +48,15 @@ class Source:
     @cached_property
     def native_tree(self) -> ast.Module | None:
         return parse_natively(self.text)
+
+    @cached_property
+    def imports(self) -> tuple[Import, ...]:
+        return tuple(read_imports(self.text))
+
+    @cached_property
+    def outer_imports(self) -> tuple[Import, ...]:
+        """Those outside functions and classes. Their lines are not true."""
+        return tuple(read_imports(without_definitions(self.text)))
 
     def line(self, number: int) -> str:
         return self.lines[number - 1] if 0 < number <= len(self.lines) else ""

@@ -32,11 +32,8 @@ class TextSearch:
         piece = max(_WORD.findall(needle), key=len, default="")
         is_listed = piece and self._searches > _PLAIN_SEARCHES
         paths = list(self._with(piece) if is_listed else self._texts)
-        return (
-            paths
-            if is_listed and piece == needle
-            else [p for p in paths if needle in self._texts[p]]
-        )
+        is_settled = is_listed and piece == needle
+        return paths if is_settled else [path for path in paths if needle in self._texts[path]]
 
     def _with(self, piece: str) -> set[str]:
         if not self._vocabulary:

@@ -53,11 +53,12 @@ def _added(change: Change, use: Needed) -> Finding | None:
     if is_nowhere:
         message = f"`{use.top}` is neither installed nor among the project's dependencies."
     elif declared:
-        message = f"`{use.top}` is declared only for development, in {_place(declared)}."
+        is_file = declared.manifest.endswith(declared.group)
+        place = declared.manifest if is_file else f"the group `{declared.group}`"
+        message = f"`{use.top}` is declared only for development, in {place}."
     else:
-        message = (
-            f"`{' or '.join(use.sharers) or use.top}` is not among the project's dependencies."
-        )
+        name = " or ".join(use.sharers) or use.top
+        message = f"`{name}` is not among the project's dependencies."
     breaks_installs = is_shipped and is_listed and answer is Answer.ABSENT
     breaks_here = is_nowhere and not is_tooling(head, use.path)
     is_sure = use.is_eager and (breaks_installs or breaks_here) and _is_core(change, use)
@@ -105,10 +106,7 @@ def _still_needed(change: Change, gone: Dependency, supply: Supply) -> Iterator[
 
 
 def _shipped(codebase: Codebase, project: Project) -> list[str]:
-    own = (path for path in codebase.modules if codebase.project_of(path) is project)
-    paths = [path for path in own if _is_shipped(codebase, path)]
-    codebase.load(paths)
-    return paths
+    return [path for path in codebase.modules_of(project) if _is_shipped(codebase, path)]
 
 
 def _is_shipped(codebase: Codebase, path: str) -> bool:
@@ -160,11 +158,6 @@ def _was_there(supply: Supply, use: Needed, path: str) -> bool:
 def _loads(codebase: Codebase, user: str, path: str) -> bool:
     imports = (i for i in codebase.imports(user) if path in loaded_files(codebase, user, i))
     return any((use := needed(codebase, user, found)) and use.is_eager for found in imports)
-
-
-def _place(declared: Dependency) -> str:
-    is_table = not declared.manifest.endswith(declared.group)
-    return f"the group `{declared.group}`" if is_table else declared.manifest
 
 
 def _finding(use: Needed, message: str, is_sure: bool) -> Finding:

@@ -23,19 +23,13 @@ def unpackaged(change: Change, paths: Sequence[str], _: ScanSettings) -> Iterato
             continue
         old = base.projects.get(project.root)
         is_relisted = old is not None and package_list(old) != listed
-        users = _modules(head, project) if is_relisted else paths
+        users = head.modules_of(project) if is_relisted else paths
         found = [*_left_out(head, project, users), *_entry_points(head, project)]
         # A list that shipped a broken wheel before is not what this project is installed by.
-        if found and not (old and any(_left_out(base, old, _modules(base, old)))):
+        if found and not (old and any(_left_out(base, old, base.modules_of(old)))):
             known = {finding.name for finding in _entry_points(base, old)} if old else ()
             first = {finding.name: finding for finding in reversed(found)}
             yield from (_with_cause(change, f) for name, f in first.items() if name not in known)
-
-
-def _modules(codebase: Codebase, project: Project) -> list[str]:
-    paths = [path for path in codebase.modules if codebase.project_of(path) is project]
-    codebase.load(paths)
-    return paths
 
 
 def _left_out(codebase: Codebase, project: Project, users: Sequence[str]) -> Iterator[Finding]:

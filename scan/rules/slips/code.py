@@ -1,21 +1,34 @@
 """The code that the detectors of slips read."""
 
 import ast
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from vibebot.scan.finding import Cause, Finding
 from vibebot.scan.index.module import Module
+from vibebot.scan.index.nodes import children
 from vibebot.scan.rule import Rule
 from vibebot.scan.source.line_map import LineMap
 
+Node = TypeVar("Node", bound=ast.AST)
 
-class Code(NamedTuple):
-    """One version of a file, with the `nodes` of it that are to be looked at."""
 
-    path: str
-    module: Module
-    nodes: list[ast.AST]
+class Code:
+    """One version of a file. Of its nodes, those on some `lines` are to be looked at, or all."""
+
+    def __init__(self, path: str, module: Module, lines: Iterable[int] | None = None) -> None:
+        self.path, self.module = path, module
+        nodes: list[ast.AST] = [module.tree, *(site.node for site in module.on_lines(lines or ()))]
+        self._nodes: defaultdict[type, list[Any]] = defaultdict(list)
+        for node in nodes:
+            self._nodes[type(node)].append(node)
+            if lines is None and type(node) is not ast.Name:
+                nodes += children(node)
+
+    def nodes(self, *kinds: type[Node]) -> list[Node]:
+        return [node for kind in kinds for node in self._nodes[kind]]
 
     def at(
         self, rule: Rule, node: ast.expr, message: str, name: str = "", cause: Cause | None = None

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -44,12 +44,14 @@ def insertion(_: object, found: Finding) -> list["Fix"]:
 def _revision(change: Change, path: str) -> Iterator[Revision]:
     old_path, lines = change.old_path(path) or "", change.line_map(path)
     old, new = read_module(change.base, old_path), read_module(change.head, path)
-    if new.parses and not old_path:
-        yield Revision(old, Code(path, new, new.nodes), lines)
-    elif new.parses and old.parses:
-        gaps = (n for hunk in lines.hunks for n in (hunk.new.start - 1, hunk.new.start))
-        nodes = [site.node for site in new.on_lines({*lines.added, *gaps})]
-        yield Revision(old, Code(path, new, nodes), lines)
+    if new.parses and (old.parses or not old_path):
+        touched = _around(hunk.new for hunk in lines.hunks) if old_path else None
+        yield Revision(old, Code(path, new, touched), lines)
+
+
+def _around(hunks: Iterable[range]) -> set[int]:
+    """With the line above each, so that a statement which only lost lines is among them."""
+    return {line for hunk in hunks for line in (hunk.start - 1, hunk.start, *hunk)}
 
 
 def _in_one_version(codebase: Codebase, code: Code) -> Iterator[Finding]:
@@ -73,11 +75,9 @@ def _introduced(change: Change, files: list[Revision]) -> Iterator[Finding]:
 
 def _replaced(change: Change, files: list[Revision]) -> Iterator[Code]:
     for old, new, lines in files:
-        gaps = (n for hunk in lines.hunks for n in (hunk.old.start - 1, hunk.old.start))
-        yield Code(new.path, old, [site.node for site in old.on_lines({*lines.removed, *gaps})])
+        yield Code(new.path, old, _around(hunk.old for hunk in lines.hunks))
     for path in (path for path in change.deleted if path.endswith(".py")):
-        module = read_module(change.base, path)
-        yield Code(path, module, module.nodes)
+        yield Code(path, read_module(change.base, path))
 
 
 def _gist(found: Finding) -> str:

@@ -3,6 +3,7 @@
 import ast
 from collections import deque
 from collections.abc import Iterable, Iterator
+from typing import get_args
 
 from vibebot.scan.filters.expected import is_expected
 from vibebot.scan.finding import Cause, Finding
@@ -25,6 +26,7 @@ from vibebot.scan.rules.slips.code import Code, Revision
 from vibebot.scan.rules.slips.conditions import line_of, quoted, stops, tests_of, variable
 from vibebot.scan.source.codebase import Codebase, is_test_code
 
+_BLOCK = ast.If | ast.For | ast.AsyncFor | ast.While | ast.With | ast.AsyncWith | ast.Try
 _CONDITIONAL = ast.stmt | ast.ExceptHandler | ast.BoolOp | ast.IfExp | Comprehension | ast.Lambda
 _OF_COLLECTIONS = {name for kind in (str, bytes, list, set, dict, deque) for name in dir(kind)}
 # Calls that answer None for "not found", with the most arguments that leave it so.
@@ -33,7 +35,7 @@ _LOOKUPS = {"get": 1, "getenv": 1, "which": 1, "match": 3, "search": 3, "fullmat
 
 def beside_guards(code: Code) -> Iterator[Finding]:
     """A block tests a value for None, and also uses it where that test does not protect it."""
-    outers = (node for node in code.nodes if isinstance(node, ast.stmt) and hasattr(node, "body"))
+    outers = code.nodes(*get_args(Function | _BLOCK))
     for block in (getattr(node, part, []) for node in outers for part in ("body", "orelse")):
         ifs = [(at, each.test) for at, each in enumerate(block) if isinstance(each, ast.If)]
         guards = {name: (at, test) for at, whole in ifs[::-1] for name, test in _guards([whole])}
@@ -48,7 +50,7 @@ def beside_guards(code: Code) -> Iterator[Finding]:
 
 def lost_protection(head: Codebase, file: Revision) -> Iterator[Finding]:
     """In each function that the diff edited."""
-    for new in (node for node in file.new.nodes if isinstance(node, Function)):
+    for new in file.new.nodes(*get_args(Function)):
         for old in file.old.defined(file.new.module.qualified(new)):
             if isinstance(old, Function) and _role(old) == _role(new):
                 yield from _lost_guards(head, file.new, old, new)

@@ -144,7 +144,7 @@ def _stale_key(
             if not (isinstance(node, ast.Constant) and node.value == old):
                 continue
             if change.old_line(path, node.lineno) and _container(module, node) in containers:
-                yield Code(path, module, []).at(STALE_KEY, node, message, old, cause)
+                yield Code(path, module, ()).at(STALE_KEY, node, message, old, cause)
 
 
 def _spelt(key: str) -> re.Pattern[str]:

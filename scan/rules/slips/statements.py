@@ -29,11 +29,10 @@ _EXCEPTION = (
     r"([A-Z]\w*[a-zA-Z]Error|([A-Z]\w*)?Exception)"
 )
 _NEW_EACH_TIME = r"(next|pop|read|rand|recv|time|uuid|accept|object)[\w.]*\("
-_CHOICES = (ast.BoolOp, ast.IfExp, ast.Compare, ast.Dict, ast.If)
 
 
 def dropped_values(head: Codebase, code: Code) -> Iterator[Finding]:
-    for node in (node for node in code.nodes if type(node) is ast.Expr):
+    for node in code.nodes(ast.Expr):
         value, name = node.value, last_name(node.value)
         if isinstance(value, ast.Call) and re.fullmatch(_EXCEPTION, variable(value.func)):
             message = f"{quoted(value.func)} is made here, but not raised."
@@ -52,7 +51,7 @@ def dropped_values(head: Codebase, code: Code) -> Iterator[Finding]:
 
 def repeats(code: Code) -> Iterator[Finding]:
     """The same expression twice, where only two different ones make sense."""
-    for node in (node for node in code.nodes if type(node) in _CHOICES):
+    for node in code.nodes(ast.BoolOp, ast.IfExp, ast.Compare, ast.Dict, ast.If):
         parts = _alternatives(node)
         # Few parts are alike even in this, and it is far quicker to tell than their whole text.
         looks = Counter(map(_look, parts))

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator
+from typing import get_args
 
 from vibebot.scan.finding import Cause, Finding
 from vibebot.scan.index.module import Module
@@ -25,7 +26,7 @@ def swallowed_backslashes(file: Revision) -> Iterator[Finding]:
     if not any("\\" in old.source.line(line) for line in lines.removed):
         return
     before = dict(_strings(site.node for site in old.on_lines(lines.removed)))
-    now = dict(_strings(code.nodes))
+    now = dict(_strings(code.nodes(ast.Constant)))
     for text, node in now.items():
         escape, raw = re.search(_SWALLOWED, text), text.translate(_ESCAPES)
         if escape and raw in before and text not in before and raw not in now:
@@ -40,7 +41,7 @@ def swallowed_backslashes(file: Revision) -> Iterator[Finding]:
 
 def unfilled_fields(code: Code) -> Iterator[Finding]:
     module = code.module
-    for text, node in _strings(code.nodes):
+    for text, node in _strings(code.nodes(ast.Constant)):
         fields = list(re.finditer(_FIELD, text)) if "{" in text else []
         if not fields:
             continue
@@ -59,19 +60,20 @@ def unfilled_fields(code: Code) -> Iterator[Finding]:
 
 def missing_commas(code: Code) -> Iterator[Finding]:
     module = code.module
-    for node in code.nodes:
-        for index, item in enumerate(getattr(node, "elts", ())):
+    for items in (n.elts for n in code.nodes(*get_args(ast.List | ast.Tuple | ast.Set))):
+        for item in items:
             words = _words(module, item)
-            if len(words) == 2 and not (index and _wrapped(module, item)):
+            if len(words) == 2 and (item is items[0] or not _wrapped(module, item)):
                 first, second = (word["text"] for word in words)
                 message = f"With no comma between them, '{first}' and '{second}' are one item."
                 found = code.at(MISSING_COMMA, item, message, first)
                 yield with_insertion(found, "Add the missing comma", ",", words[0].end())
-        if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In | ast.NotIn):
-            words = _words(module, item := node.comparators[0])
-            if len(words) == 1 and len(text := words[0]["text"]) > 2 and _wrapped(module, item):
-                message = f"With no comma, ('{text}') is a string, so `in` accepts any part of it."
-                yield code.at(MISSING_COMMA, item, message, text)
+    for test in code.nodes(ast.Compare):
+        item = test.comparators[0]
+        words = _words(module, item) if isinstance(test.ops[0], ast.In | ast.NotIn) else []
+        if len(words) == 1 and len(text := words[0]["text"]) > 2 and _wrapped(module, item):
+            message = f"With no comma, ('{text}') is a string, so `in` accepts any part of it."
+            yield code.at(MISSING_COMMA, item, message, text)
 
 
 def _strings(nodes: Iterable[ast.AST]) -> Iterator[tuple[str, ast.Constant]]:
@@ -106,7 +108,7 @@ def _is_shown(module: Module, text: ast.AST, *, named: bool = False) -> bool:
 
 def _words(module: Module, node: ast.expr) -> list[re.Match[str]]:
     """The pieces of a string, if each is a short name or flag."""
-    is_word = any(" " not in text for text, _ in _strings([node]))
+    is_word = type(node) is ast.Constant and type(node.value) is str and " " not in node.value
     pieces = _pieces(module, node) if is_word else []
     return pieces if all(re.fullmatch(_ITEM, piece["text"]) for piece in pieces) else []
 

@@ -3,19 +3,20 @@
 import ast
 import builtins
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from vibebot.scan.checker.diagnostic import SYNTAX, Diagnostic, class_name
 from vibebot.scan.checker.ty import NEWEST_MINOR, OLDEST_MINOR, oldest_minor
 from vibebot.scan.context import Scan
 from vibebot.scan.index.exports import may_bind
-from vibebot.scan.index.module import Module, read_module
+from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import last_name, scope_names
 from vibebot.scan.index.resolver import define
 from vibebot.scan.index.site import Site
 from vibebot.scan.index.standard_library import ADDED, ADDED_METHODS, VALUE_TYPES, is_standard
 from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.python_versions import known_versions
 
 _ERRORS = {
     "import-not-found": "ImportError",
@@ -41,33 +42,35 @@ class Feature(NamedTuple):
     said: Diagnostic | None = None
 
 
-def lacking(
-    scan: Scan,
-    codebase: Codebase,
-    paths: Collection[str],
-    minor: int,
-    only: Mapping[str, set[int]] = {},
-) -> Iterator[Feature]:
-    """What another version may have. `other_python` settles it for those that ty has `said`.
-
-    `only` has the lines of a file that are worth a look, if not all are.
-    """
-    for found in scan.checker.diagnostics(codebase, paths, max(minor, OLDEST_MINOR)):
-        yield from filter(None, [_feature(codebase, found)])
+def lacking(scan: Scan, side: Codebase, paths: Collection[str], minor: int) -> Iterator[Feature]:
+    """What another version may have. `other_python` settles it for those that ty has `said`."""
+    for found in scan.checker.diagnostics(side, paths, max(minor, OLDEST_MINOR)):
+        yield from filter(None, [_feature(side, found)])
     words = "|".join([*_LATE_WORDS, *(_GENERIC_SINCE_9 if minor < 9 else ())])
     for path in paths if minor < 10 else ():
-        module = read_module(codebase, path)
-        pattern, lines = re.compile(rf"\||\b(?:{words})\b"), module.source.lines
-        numbers = only.get(path, range(1, len(lines) + 1))
-        for site in module.on_lines(n for n in numbers if pattern.search(module.source.line(n))):
-            yield from _before_310(codebase, path, module, site, minor)
+        module, is_edit = read_module(side, path), side is scan.head and not is_rebound(scan, path)
+        lines = scan.change.added_lines(path) if is_edit else range(len(module.source.lines) + 1)
+        hinted = (n for n in lines if re.search(rf"\||\b(?:{words})\b", module.source.line(n)))
+        for site in module.on_lines(hinted):
+            yield from _before_310(side, path, site, minor)
 
 
-def other_python(scan: Scan, codebase: Codebase, found: Diagnostic) -> int | None:
-    """The newest or the oldest version, if ty has no such complaint there."""
-    own = oldest_minor(codebase, found.path)
-    for minor in (minor for minor in (NEWEST_MINOR, OLDEST_MINOR) if minor != own or found.notes):
-        there = scan.checker.diagnostics(codebase, [found.path], minor)
+def is_rebound(scan: Scan, path: str) -> bool:
+    """Whether old lines may now fail: the file is for another Python, or runs its annotations."""
+    lost_future = ("__future__" in scan.base.text(path)) > ("__future__" in scan.head.text(path))
+    return lost_future or known_versions(scan.head, path) != known_versions(scan.base, path)
+
+
+def other_python(
+    scan: Scan,
+    side: Codebase,
+    found: Diagnostic,
+    minors: Iterable[int] = (NEWEST_MINOR, OLDEST_MINOR),
+) -> int | None:
+    """The first of these versions on which ty has no such complaint."""
+    own = oldest_minor(side, found.path)
+    for minor in (minor for minor in minors if minor != own or found.notes):
+        there = scan.checker.diagnostics(side, [found.path], minor)
         if not any((other.start, other.key) == (found.start, found.key) for other in there):
             return minor
     return None
@@ -84,11 +87,8 @@ def _feature(codebase: Codebase, found: Diagnostic) -> Feature | None:
         case "import-not-found" | "missing-module-member" if is_named:
             full = f"{found.module}.{name}".lstrip(".")
         case "missing-attribute" if is_named or _is_of_value(found):
-            full, line, column = (
-                f"{found.module}.{name}".lstrip("."),
-                found.end[0],
-                found.end[1] - len(name),
-            )
+            full = f"{found.module}.{name}".lstrip(".")
+            line, column = found.end[0], found.end[1] - len(name)
         case "unknown-argument" if callee and callee.standard and not found.union:
             full = f"{name}="
         case "unresolved-reference" if found.is_on_other_versions and name not in module.names:
@@ -96,11 +96,8 @@ def _feature(codebase: Codebase, found: Diagnostic) -> Feature | None:
         case _:
             return None
     top = (found.module or name).partition(".")[0]
-    if (
-        not (full and module.parses)
-        or (found.module and not is_standard(top))
-        or codebase.resolve(top, path)
-    ):
+    is_foreign = (found.module and not is_standard(top)) or codebase.resolve(top, path)
+    if is_foreign or not (full and module.parses):
         return None
     return Feature(path, line, column, name, f"`{full}`", _ERRORS[found.code], found)
 
@@ -109,13 +106,12 @@ def _is_of_value(found: Diagnostic) -> bool:
     return any(class_name(text) in VALUE_TYPES for text in found.types)
 
 
-def _before_310(
-    codebase: Codebase, path: str, module: Module, site: Site, minor: int
-) -> Iterator[Feature]:
+def _before_310(codebase: Codebase, path: str, site: Site, minor: int) -> Iterator[Feature]:
+    """ty's stubs begin at 3.10, so it has no word on what that version and 3.9 added."""
+    module = read_module(codebase, path)
+
     def late(node: ast.AST, name: str, full: str, error: str, added: int = 0) -> list[Feature]:
-        line = getattr(node, "end_lineno" if isinstance(node, ast.Attribute) else "lineno")
-        start = module.offsets(name, node)[:1] or [module.span(node)[0]]
-        column = start[0] - module.source.offset(line, 0)
+        line, column = module.source.place([*module.offsets(name, node), module.span(node)[0]][0])
         is_late = (added or ADDED.get(full, 0)) > minor
         return [Feature(path, line, column, name, f"`{full}`", error)] if is_late else []
 
@@ -153,11 +149,9 @@ def _is_union(site: Site, node: ast.BinOp) -> bool:
             break
         if child in (getattr(parent, "annotation", None), getattr(parent, "returns", None)):
             return True
-    members = [node.right]
-    while isinstance(node.left, ast.BinOp):
-        node = node.left
-        members.append(node.right)
-    members.append(node.left)
+    members = [node.left, node.right]
+    while isinstance(first := members[0], ast.BinOp):
+        members[:1] = first.left, first.right
     if any(isinstance(m, ast.Constant) and m.value is None for m in members):
         return all(isinstance(m, ast.Constant) or _is_type(m, site) for m in members)
     return any(_is_builtin_type(member, site) for member in members)
