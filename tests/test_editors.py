@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from tests.helpers import SHOP, TYPO
-from vibebot.assistant import jsonc
-from vibebot.assistant.editors import merged, settings_for
+from vibebot.assistant.editors import jsonc
+from vibebot.assistant.editors.settings import merged, settings_for
 from vibebot.cli.editors import editors
 from vibebot.errors import CannotRun
 

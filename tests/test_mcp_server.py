@@ -1,6 +1,8 @@
 import asyncio
 import json
 import os
+import signal
+import subprocess
 import sys
 
 from mcp import Client, StdioServerParameters
@@ -62,3 +64,13 @@ def test_a_cancelled_review_stops_and_lets_the_next_call_through(repo, tmp_path)
             assert list(tmp_path.glob("vibebot-run-*")) == []
 
     asyncio.run(session())
+
+
+def test_the_server_ends_on_sigterm_while_its_input_is_open(repo):
+    command = [sys.executable, "-P", "-m", "vibebot", "mcp"]
+    with subprocess.Popen(command, cwd=repo.path, stdin=-1, stdout=-1, text=True) as server:
+        print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}), file=server.stdin)
+        server.stdin.flush()
+        assert json.loads(server.stdout.readline())["id"] == 1
+        server.terminate()
+        assert server.wait(60) == 128 + signal.SIGTERM

@@ -3,7 +3,7 @@
 import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
@@ -12,7 +12,15 @@ from typing import TYPE_CHECKING, Literal
 
 from vibebot.errors import CannotRun
 from vibebot.git.repository import Repository, open_repository
-from vibebot.git.target import STAGED, Comparison, Side, Target, resolve, tracked_words
+from vibebot.git.target import (
+    STAGED,
+    UNCHANGED_DISK,
+    Comparison,
+    Side,
+    Target,
+    resolve,
+    tracked_words,
+)
 from vibebot.git.tree import Tree
 from vibebot.masking import Secrets
 from vibebot.mode import MODES, Mode, ModeName
@@ -188,6 +196,11 @@ def open_workspace(options: Options, repository: Repository | None = None) -> It
             inside = dict.fromkeys(filter(workspace.in_scope, change.changed))
             workspace.change = replace(change, changed=inside)
         yield workspace
+
+
+def open_disk(options: Options) -> AbstractContextManager[Workspace]:
+    """The files on disk as they are, with no change to review."""
+    return open_workspace(replace(options, comparison=UNCHANGED_DISK))
 
 
 def with_flags(stored: UserSettings, options: Options) -> UserSettings:

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 from tests.model.server import says, serving
-from vibebot.assistant.do import do
+from vibebot.assistant.tasks.do import do
 from vibebot.eval.tasks import cases
 from vibebot.workspace import Options
 

@@ -12,9 +12,9 @@ import pytest
 from tests.assistant.project import ORDERS, PROJECT, block
 from tests.model.server import says, serving
 from tests.terminal import terminal
-from vibebot.assistant.chat import Conversation
-from vibebot.assistant.context import Context
-from vibebot.assistant.do import do
+from vibebot.assistant.chat.context import Context
+from vibebot.assistant.chat.conversation import Conversation
+from vibebot.assistant.tasks.do import do
 from vibebot.errors import CannotRun
 from vibebot.workspace import Options
 

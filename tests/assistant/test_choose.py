@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.assistant.project import touched, with_model, without_model
-from vibebot.assistant.do import do
+from vibebot.assistant.tasks.do import do
 from vibebot.errors import CannotRun
 from vibebot.workspace import Options
 

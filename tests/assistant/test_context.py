@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.model.server import model_at, says, serving
-from vibebot.assistant.context import MANAGED_LIMIT, Context, after_history
+from vibebot.assistant.chat.context import MANAGED_LIMIT, Context
+from vibebot.assistant.drafting.drafter import after_history
 from vibebot.model.settings import Endpoint
 
 

@@ -3,8 +3,8 @@ import ast
 import pytest
 
 from tests.helpers import change
-from vibebot.assistant.destination import Destination, file_for_tests
-from vibebot.assistant.drafted_tests import cases
+from vibebot.assistant.drafting.destination import Destination, file_for_tests
+from vibebot.assistant.drafting.drafted_tests import cases
 from vibebot.scan.index.listings import listings
 
 MODULE = {"app/__init__.py": "", "app/money.py": "def half(n):\n    return n / 2\n"}

@@ -2,7 +2,7 @@ import pytest
 
 from tests.assistant.project import PROJECT
 from tests.helpers import Repo
-from vibebot.assistant.follow_up import found_in, spelt_out
+from vibebot.assistant.chat.follow_up import found_in, spelt_out
 from vibebot.workspace import Options
 
 FIX, FOUND = "fix src/orders.py", "`apply_discount` in src/orders.py"

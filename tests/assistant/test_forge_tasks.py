@@ -7,7 +7,7 @@ import pytest
 from tests.assistant.project import PROJECT, action, touched, with_model, without_model
 from tests.forge.standin import TOKEN, Fault, GitHub
 from tests.helpers import Repo
-from vibebot.assistant.do import do
+from vibebot.assistant.tasks.do import do
 from vibebot.errors import CannotRun
 from vibebot.forge.api import Api
 from vibebot.forge.github import GitHubPull

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.assistant.project import PROJECT, action, touched, with_model
-from vibebot.assistant.loop import MAX_STEPS, MAX_WASTED
+from vibebot.assistant.tasks.edit import MAX_STEPS, MAX_WASTED
 from vibebot.errors import CannotRun
 from vibebot.report.markdown import Page
 

@@ -1,6 +1,6 @@
 import pytest
 
-from vibebot.assistant.route import route
+from vibebot.assistant.tasks.route import route
 from vibebot.errors import CannotRun
 
 PHRASINGS = {

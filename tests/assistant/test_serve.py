@@ -15,7 +15,7 @@ import pytest
 
 from tests.assistant.project import ORDERS
 from tests.model.server import says, serving
-from vibebot.assistant.chat_server import MAX_BODY
+from vibebot.assistant.chat.server import MAX_BODY
 
 TYPO = ORDERS.replace("return total - total", "return totl - total")
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.assistant.project import ORDERS, action, block, touched, with_model, without_model
-from vibebot.assistant.examples import _examples
+from vibebot.assistant.drafting.examples import _examples
 
 TYPO = ORDERS.replace("return total - total", "return totl - total")
 DONE = action("done")

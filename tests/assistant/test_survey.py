@@ -1,6 +1,6 @@
 from tests.helpers import change
-from vibebot.assistant.project_map import MAX_LINES, outline
-from vibebot.assistant.survey import project_brief
+from vibebot.assistant.survey.brief import project_brief
+from vibebot.assistant.survey.outline import MAX_LINES, outline
 from vibebot.workspace import Options
 
 
@@ -19,6 +19,7 @@ def test_the_most_used_comes_first_through_a_re_export():
                     def _hidden(self): ...
                     def unused(self): ...
                     async def total(self, *, tax: float) -> int: ...
+                    def __init__(self, owner): ...
             """,
             "one.py": "from app import Cart\nCart().total",
             "tests/test_a.py": "from app.a import rare\ndef test_rare(): ...\n",
@@ -26,11 +27,12 @@ def test_the_most_used_comes_first_through_a_re_export():
     )
     assert lines == [
         "app/z.py",
-        "  class Cart(list)",
-        "    async def total(self, *, tax: float) -> int",
-        "    def unused(self)",
+        "  1: class Cart(list)",
+        "    5: def __init__(self, owner)",
+        "    4: async def total(self, *, tax: float) -> int",
+        "    3: def unused(self)",
         "app/a.py",
-        "  def rare(x)",
+        "  1: def rare(x)",
     ]
 
 
@@ -45,7 +47,8 @@ def test_a_large_project_is_cut_and_says_so():
 def test_map_reads_the_disk_and_keeps_to_the_scope(shop):
     shop.write({"src/util.py": "def calc(x, y, z=1):\n    return x * y\n"})
     assert (
-        shop.run("map", "--scope", "src/util.py").stdout == "src/util.py\n  def calc(x, y, z=1)\n"
+        shop.run("map", "--scope", "src/util.py").stdout
+        == "src/util.py\n  1: def calc(x, y, z=1)\n"
     )
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from tests.assistant.project import ORDERS, PROJECT, block, touched, with_model
 from tests.helpers import ROOT, change
-from vibebot.assistant.advice import advice, keywords
-from vibebot.assistant.do import do
-from vibebot.assistant.vetting import judge
+from vibebot.assistant.drafting.advice import advice, keywords
+from vibebot.assistant.drafting.vetting import judge
+from vibebot.assistant.tasks.do import do
 from vibebot.errors import CannotRun
 from vibebot.model.skills import Skills
 from vibebot.runner.runner import Trial

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.assistant.project import ORDERS, PROJECT, touched, without_model
-from vibebot.assistant.do import do
+from vibebot.assistant.tasks.do import do
 from vibebot.errors import CannotRun
 from vibebot.workspace import Options
 

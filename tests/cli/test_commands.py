@@ -3,19 +3,22 @@ import os
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from tests.helpers import ORDERS, SHOP, TYPO, Repo, vibebot
-from vibebot.cli import COMMANDS
+from vibebot import cli
 
 
-def test_no_summary_of_a_command_is_cut_short(tmp_path, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "80")
-    assert "..." not in vibebot("--help", cwd=tmp_path).stdout.split("Commands:")[1]
+def test_the_list_of_commands_imports_none_of_them(tmp_path):
+    done = vibebot("--help", cwd=tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert cli.COMMANDS["review"] in done.stdout and "\n  hook" not in done.stdout
+    assert "vibebot.cli" in done.stderr and "vibebot.workspace" not in done.stderr
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_help(command, tmp_path):
-    assert vibebot(command, "--help", cwd=tmp_path).stdout.startswith(f"Usage: vibebot {command}")
+@pytest.mark.parametrize(("command", "summary"), cli.COMMANDS.items(), ids=cli.COMMANDS)
+def test_help_starts_with_the_listed_summary(command, summary):
+    shown = CliRunner().invoke(cli.vibebot, [command, "--help"]).stdout
+    assert shown.startswith(f"Usage: vibebot {command}") and f"\n\n  {summary}" in shown
 
 
 @pytest.mark.parametrize(("threshold", "status"), [("error", 0), ("note", 1), ("never", 0)])

@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from tests.gate.samples import WRONG
 from tests.helpers import SHOP, TYPO
 from vibebot.cli.progress import Progress
@@ -47,7 +49,8 @@ def test_a_finding_shows_while_the_tests_run_and_ctrl_c_keeps_it(repo):
     assert "interrupted" in report.splitlines()[-1]
 
 
-def test_ctrl_c_keeps_a_failure_that_is_not_yet_confirmed(repo):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_keeps_a_failure_that_is_not_yet_confirmed(repo, number):
     repo.commit(SLOW_SHOP).stage({"shop/orders.py": WRONG})
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "vibebot", "review", "--no-model"],
@@ -58,9 +61,9 @@ def test_ctrl_c_keeps_a_failure_that_is_not_yet_confirmed(repo):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         assert any(b"test_total failed" in line for line in process.stderr)
-        os.killpg(process.pid, signal.SIGINT)
+        process.send_signal(number)
         report = process.stdout.read().decode()
-    assert (process.returncode, "test_total failed" in report) == (130, True)
+    assert (process.returncode, "test_total failed" in report) == (128 + number, True)
 
 
 def test_early_findings_stay_text_and_are_erased_row_for_row(capsys, monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 
 from tests.assistant.project import action, block
 from tests.model.server import says, serving
-from vibebot.assistant.route import UnknownWording, route
+from vibebot.assistant.tasks.route import UnknownWording, route
 from vibebot.eval.run import evaluate, pick_cases
 from vibebot.eval.tasks import suite
 from vibebot.workspace import Options

@@ -1,28 +1,25 @@
 """How a task ends. Every word of it comes from the gate and the diff, none from the model."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-State = Literal["done", "unconfirmed", "not-done"]
-
-# Shows what would be written to a forge, and returns whether to go ahead.
-Confirm = Callable[[str], bool]
+from vibebot.report.types import Report
 
 
 @dataclass(frozen=True)
 class TaskResult:
     """A task is unconfirmed if nothing failed, yet nothing shows that it did what was asked."""
 
-    state: State
+    state: Literal["done", "unconfirmed", "not-done"]
     summary: str = ""
-    notices: Sequence[str] = ()
     answer: str = ""
 
-    @property
-    def closing(self) -> list[str]:
+    def closing(self, report: Report) -> Report:
         label = self.state.replace("-", " ").capitalize()
-        return [*self.notices, *([f"{label}: {self.summary.rstrip('.')}."] if self.summary else [])]
+        last = [f"{label}: {self.summary.rstrip('.')}."] if self.summary else []
+        return replace(
+            report, notices=(*report.notices, *last), answer=self.answer, task=self.state
+        )
 
 
 class NotDone(Exception):

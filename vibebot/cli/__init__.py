@@ -3,44 +3,55 @@
 import atexit
 import gc
 import os
-import signal
 import sys
 from importlib import import_module
 from typing import NoReturn
 
 import click
 
+from vibebot.cli import signals
 from vibebot.errors import explained
 from vibebot.report.plain import one_line
 
-COMMANDS = (
-    "init",
-    "review",
-    "apply",
-    "do",
-    "chat",
-    "serve",
-    "map",
-    "brief",
-    "skills",
-    "mcp",
-    "editors",
-    "layout",
-    "post",
-    "respond",
-    "verdict",
-    "install",
-    "eval",
-    "stats",
-    "doctor",
-    "demo",
-    "hook",
-)
+# With what `--help` says of each, so that it need import none. One with no summary is hidden.
+COMMANDS = {
+    "init": "Set vibebot up for this repository.",
+    "review": "Find what a diff broke, and suggest proven fixes.",
+    "apply": "Apply the last review's suggestions, or the one with this ID.",
+    "do": "Do a typed task on the files on disk, and suggest the result.",
+    "chat": "Do one task after another, each building on the last.",
+    "serve": "Answer an editor's chat, as an OpenAI-compatible server.",
+    "map": "Outline the project's signatures, the most used first.",
+    "brief": "Sum up the project: size, packages, tests, layout and skills.",
+    "skills": "List the model's instructions, or print the one with this NAME.",
+    "mcp": "Serve review, map and apply over MCP, on stdio.",
+    "editors": "Print the settings that make an editor call vibebot.",
+    "layout": "Check how the whole project is arranged, as it is on disk.",
+    "post": "Publish a JSON report on a pull request.",
+    "respond": "Carry out a `/vibebot` comment on a pull request.",
+    "verdict": "Pass or fail a pull request by a JSON report.",
+    "install": "Add plain git hooks to this repository: both, or those named.",
+    "eval": "Measure a model on bundled bugs, splits, tasks and chats.",
+    "stats": "Sum up the model's calls in a FILE written by --record.",
+    "doctor": "Check git, settings, test interpreter, sandbox and model.",
+    "demo": "Review a small repository with planted problems.",
+    "hook": "",
+}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([row for row in COMMANDS.items() if row[1]])
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            raise click.Abort from None
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
@@ -64,9 +75,7 @@ def main() -> NoReturn:
     """The one place where a failure becomes a line of text and an exit status."""
     gc.set_threshold(100_000)  # syntax trees are many small objects, and none is garbage
     atexit.register(gc.freeze)  # nor need they be collected on the way out
-    signal.signal(signal.SIGTERM, lambda received, _: sys.exit(128 + received))
-    if sys.platform != "win32":
-        signal.signal(signal.SIGHUP, signal.getsignal(signal.SIGTERM))
+    signals.stop_as_on_ctrl_c()
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # The caller closed it.
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
@@ -80,7 +89,7 @@ def main() -> NoReturn:
         command = error.ctx.command_path if error.ctx else "vibebot"
         _fail(f"{error.format_message()} See `{command} --help`.")
     except click.Abort:
-        sys.exit(130)
+        sys.exit(signals.exit_status())
     except click.ClickException as error:
         _fail(str(error))
     except Exception as error:

@@ -2,7 +2,7 @@
 
 import click
 
-from vibebot.assistant.survey import project_brief
+from vibebot.assistant.survey.brief import project_brief
 from vibebot.cli.options import scope_option
 from vibebot.workspace import Options
 

@@ -9,11 +9,12 @@ from itertools import chain
 
 import click
 
-from vibebot.assistant.chat import COMMANDS, Conversation
-from vibebot.assistant.context import Context
-from vibebot.assistant.do import do
+from vibebot.assistant.chat.context import Context
+from vibebot.assistant.chat.conversation import COMMANDS, Conversation
+from vibebot.assistant.tasks.do import do
+from vibebot.cli import signals
 from vibebot.cli.do import asker, confirmer
-from vibebot.cli.options import Output, clear_progress, conversation_options, echo
+from vibebot.cli.options import Output, conversation_options, echo, yes_option
 from vibebot.errors import explained
 from vibebot.git.repository import open_repository
 from vibebot.report.plain import one_line
@@ -22,7 +23,7 @@ from vibebot.workspace import Options
 
 
 @click.command()
-@click.option("--yes", is_flag=True, help="Open or merge a pull request without asking.")
+@yes_option
 @click.option("--verbose", is_flag=True, help="Shorten nothing.")
 @conversation_options
 def chat(yes: bool, options: Options, output: Output) -> None:
@@ -33,11 +34,11 @@ def chat(yes: bool, options: Options, output: Output) -> None:
     """
 
     def show(text: str, err: bool = False) -> None:
-        clear_progress(options)
+        output.progress.clear()
         echo(text, err)
 
     with private_workdir() as folder:
-        run = partial(do, ask=asker(options), confirm=confirmer(options, yes))
+        run = partial(do, ask=asker(output), confirm=confirmer(output, yes))
         context = Context(folder, progress=options.progress)
         conversation = Conversation(options, context, run, show, output.verbose)
         commands = [*COMMANDS, *conversation.own_commands()]
@@ -51,6 +52,8 @@ def chat(yes: bool, options: Options, output: Output) -> None:
                 raise
             except Exception as error:
                 show(one_line(f"vibebot: {explained(error)}"), err=True)
+            if signals.received:
+                raise click.Abort
             if conversation.is_over:
                 return
 
@@ -72,6 +75,6 @@ def _typed(options: Options, commands: Iterable[str]) -> Iterator[str]:
     session = PromptSession[str]("vibebot> ", history=history, completer=completer, output=screen)
     echo("Type a task, or /help. Ctrl-C ends a task, and Ctrl-D the conversation.")
     with suppress(EOFError):
-        while True:
+        while not signals.received:
             with suppress(KeyboardInterrupt):
                 yield session.prompt(complete_while_typing=False)

@@ -6,10 +6,9 @@ from functools import partial
 
 import click
 
-from vibebot.assistant import do as flow
-from vibebot.assistant.locate import Ask, nobody_to_ask
-from vibebot.assistant.result import Confirm
-from vibebot.cli.options import Output, clear_progress, report_options, show
+from vibebot.assistant.tasks import do as flow
+from vibebot.assistant.tasks.locate import Ask, nobody_to_ask
+from vibebot.cli.options import Output, report_options, yes_option
 from vibebot.errors import CannotRun
 from vibebot.report.plain import one_line, printable
 from vibebot.workspace import Options
@@ -17,7 +16,7 @@ from vibebot.workspace import Options
 
 @click.command()
 @click.argument("task", nargs=-1, required=True, metavar='"TASK"')
-@click.option("--yes", is_flag=True, help="Open or merge a pull request without asking.")
+@yes_option
 @report_options
 def do(task: tuple[str, ...], yes: bool, options: Options, output: Output) -> None:
     """Do a typed task on the files on disk, and suggest the result.
@@ -38,19 +37,19 @@ def do(task: tuple[str, ...], yes: bool, options: Options, output: Output) -> No
     Only `vibebot apply` changes files. Opening or merging a pull request shows its plan and
     asks first. A task that is not done exits with 1.
     """
-    report = flow.do(" ".join(task), options, asker(options), confirmer(options, yes))
-    show(report, options, output)
+    report = flow.do(" ".join(task), options, asker(output), confirmer(output, yes))
+    output.show(report)
     undone = report.task == "not-done" and output.fail_on != "never"
     sys.exit(1 if undone else output.status(report))
 
 
-def asker(options: Options) -> Ask:
-    return partial(_ask, options) if _at_a_terminal() else nobody_to_ask
+def asker(output: Output) -> Ask:
+    return partial(_ask, output) if _at_a_terminal() else nobody_to_ask
 
 
-def confirmer(options: Options, yes: bool) -> Confirm:
+def confirmer(output: Output, yes: bool) -> flow.Confirm:
     def confirm(plan: str) -> bool:
-        clear_progress(options)
+        output.progress.clear()
         click.echo(printable(plan), err=True)
         if not (yes or _at_a_terminal()):
             raise CannotRun("nothing was written, as there is no terminal to ask at; pass --yes")
@@ -63,8 +62,8 @@ def _at_a_terminal() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def _ask(options: Options, question: str, choices: Sequence[str]) -> str:
-    clear_progress(options)
+def _ask(output: Output, question: str, choices: Sequence[str]) -> str:
+    output.progress.clear()
     numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
     for number, choice in numbered.items():
         click.echo(one_line(f"  {number}. {choice}"), err=True)

@@ -9,7 +9,8 @@ from posixpath import dirname
 
 import click
 
-from vibebot.cli.options import echo, model_options, new_progress
+from vibebot.cli.options import echo, model_options
+from vibebot.cli.progress import Progress
 from vibebot.errors import CannotRun
 from vibebot.git.repository import open_repository
 from vibebot.git.target import UNCHANGED_DISK
@@ -84,7 +85,7 @@ def show(name: str, check: Callable[[], str]) -> bool:
 
 def run_suite(options: Options) -> tuple[Checkup, list[str]]:
     """What it lacks in the sandbox, and the lines of settings that would allow that."""
-    progress = new_progress()
+    progress = Progress()
     options = replace(options, comparison=UNCHANGED_DISK, tested=progress.tested)
     progress("running the tests in the sandbox")
     try:

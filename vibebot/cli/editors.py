@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from vibebot.assistant.editors import as_text, merged, settings_for
+from vibebot.assistant.editors.settings import as_text, merged, settings_for
 from vibebot.cli.mcp import SDK_MISSING
 from vibebot.errors import CannotRun
 from vibebot.git.drafts import replace_files, sole_writer

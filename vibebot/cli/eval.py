@@ -1,19 +1,17 @@
 """`vibebot eval`"""
 
 import json
-import sys
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import click
 
+from vibebot.cli.options import FILE, record_option, server_options
 from vibebot.cli.progress import Progress
 from vibebot.eval.run import SUITES, Attempt, evaluate, pick_cases
 from vibebot.eval.table import results_table
-from vibebot.mode import ModeName
 from vibebot.workspace import Options
-
-_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 
 @click.command()
@@ -25,13 +23,7 @@ _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
     metavar="NAME",
     help="A model to measure. Repeatable.",
 )
-@click.option("--model-url", envvar="VIBEBOT_MODEL_URL", metavar="URL", help="The model's server.")
-@click.option(
-    "--endpoint",
-    envvar="VIBEBOT_ENDPOINT",
-    metavar="NAME",
-    help="A model server named in your config.",
-)
+@server_options
 @click.option("--no-model", is_flag=True, help="Measure only what works without one.")
 @click.option(
     "--suite",
@@ -54,29 +46,24 @@ _FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="Use the Markdown files in this folder in place of the bundled skills.",
 )
-@click.option("--record", type=_FILE, help="Append the model's prompts and replies as JSONL.")
-@click.option("--output", type=_FILE, help="Append each result as JSONL, as soon as it is known.")
+@record_option
+@click.option("--output", type=FILE, help="Append each result as JSONL, as soon as it is known.")
 def eval(
     models: tuple[str, ...],
-    model_url: str | None,
-    endpoint: str | None,
     no_model: bool,
     suites: tuple[str, ...],
     names: tuple[str, ...],
     runs: int,
     skills: Path | None,
-    record: Path | None,
     output: Path | None,
+    **given: Any,
 ) -> None:
     """Measure a model on bundled bugs, splits, tasks and chats."""
     cases = pick_cases(suites, names, with_model=not no_model)
     files = skills.glob("*.md") if skills else ()
     texts = {file.name: file.read_text("utf-8", errors="replace") for file in files}
-    mode: ModeName = "no-model" if no_model else "full"
-    progress = Progress(rewrite=sys.stderr.isatty())
-    options = Options(
-        mode=mode, model_url=model_url, endpoint=endpoint, record=record, progress=progress
-    )
+    progress = Progress()
+    options = Options(mode="no-model" if no_model else "full", progress=progress, **given)
     results: list[Attempt] = []
     try:
         for model in [None] if no_model or not models else dict.fromkeys(models):

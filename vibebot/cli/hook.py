@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from vibebot.cli.options import Output, finish, report_options, show
+from vibebot.cli.options import Output, report_options
 from vibebot.git.push import pushed
 from vibebot.git.repository import open_repository
 from vibebot.git.target import EVERYTHING_ON_DISK, Comparison, staged_paths
@@ -47,7 +47,7 @@ def hook(files: tuple[str, ...], pre_push: bool, options: Options, output: Outpu
         options = replace(options, comparison=Comparison(start, end, from_fork=True))
     elif _asks_for_whole_files(options, files):
         options = replace(options, comparison=EVERYTHING_ON_DISK, scope=options.scope or files)
-    finish(review(options), options, output)
+    output.finish(review(options))
 
 
 def _asks_for_whole_files(options: Options, files: tuple[str, ...]) -> bool:
@@ -69,6 +69,6 @@ def _review_push(updates: list[tuple[str, str, str]], options: Options, output: 
     statuses = {0}
     for comparison in dict.fromkeys(filter(None, comparisons)):
         report = review(replace(options, comparison=comparison))
-        show(report, options, output)
+        output.show(report)
         statuses.add(output.status(report))
     sys.exit(1 if 1 in statuses else max(statuses))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import click
 
-from vibebot.cli.options import Output, finish, report_options
+from vibebot.cli.options import Output, report_options
 from vibebot.git.target import UNCHANGED_DISK
 from vibebot.layout import review_layout
 from vibebot.workspace import Options, open_workspace
@@ -26,4 +26,4 @@ def layout(fix: bool, options: Options, output: Output) -> None:
     options = replace(options, comparison=UNCHANGED_DISK, dry_run=options.dry_run or not fix)
     with open_workspace(options) as workspace:
         report = review_layout(workspace, fix)
-    finish(report, options, output)
+    output.finish(report)

@@ -2,9 +2,10 @@
 
 import click
 
-from vibebot.assistant.survey import project_map
+from vibebot.assistant.survey.outline import outline, surveyed
 from vibebot.cli.options import scope_option
-from vibebot.workspace import Options
+from vibebot.report.plain import one_line
+from vibebot.workspace import Options, open_disk
 
 
 @click.command()
@@ -12,6 +13,11 @@ from vibebot.workspace import Options
 def map(scope: tuple[str, ...]) -> None:
     """Outline the project's signatures, the most used first.
 
-    Reads the files on disk and prints at most 120 lines. Runs no project code and no model.
+    Reads the files on disk and prints at most 120 lines, each with its line number.
+    Runs no project code and no model.
     """
-    click.echo(project_map(Options(scope=scope)))
+    with open_disk(Options(scope=scope)) as workspace:
+        lines = outline(workspace.change.head, surveyed(workspace))
+    click.echo(
+        "\n".join(one_line(line) for line in lines) or "No function or class is defined here."
+    )

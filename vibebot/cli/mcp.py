@@ -21,6 +21,6 @@ def mcp(directory: Path) -> None:
     """
     if find_spec("mcp") is None:
         raise CannotRun(SDK_MISSING)
-    from vibebot.assistant.mcp_server import build_server
+    from vibebot.assistant.editors.mcp_server import build_server
 
     build_server(directory.resolve()).run()

@@ -1,25 +1,31 @@
 """The options that every command ending in a report takes, and that ending."""
 
-import os
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
-from functools import wraps
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from functools import reduce, wraps
 from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 
-from vibebot.cli.progress import Progress
+from vibebot.cli.progress import Progress, colour
 from vibebot.conclude import Interrupted
 from vibebot.mode import ModeName
 from vibebot.report.types import SEVERITIES, Report
 from vibebot.workspace import Options
 
-_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+Command = Callable[..., None]
+Option = Callable[[Command], Command]
 
-_MODEL_OPTIONS = (
-    click.option("--model", envvar="VIBEBOT_MODEL", metavar="NAME", help="The model to ask."),
+FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+
+
+def together(*options: Option) -> Option:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+server_options = together(
     click.option(
         "--model-url", envvar="VIBEBOT_MODEL_URL", metavar="URL", help="The model's server."
     ),
@@ -30,37 +36,34 @@ _MODEL_OPTIONS = (
         help="A model server named in your config.",
     ),
 )
-
-
-def model_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_MODEL_OPTIONS):
-        command = option(command)
-    return command
-
-
-def failure_options(command: Callable[..., None]) -> Callable[..., None]:
-    mildest = click.option(
+model_options = together(
+    click.option("--model", envvar="VIBEBOT_MODEL", metavar="NAME", help="The model to ask."),
+    server_options,
+)
+failure_options = together(
+    click.option(
         "--fail-on",
         type=click.Choice([*SEVERITIES, "never"]),
         default="error",
         help="The mildest finding that makes the exit status 1.  [default: error]",
-    )
-    inconclusive = click.option(
+    ),
+    click.option(
         "--fail-on-inconclusive",
         is_flag=True,
         help="Exit with 1 if something could not be checked.",
-    )
-    return mildest(inconclusive(command))
-
-
+    ),
+)
+yes_option = click.option(
+    "--yes", is_flag=True, help="Open or merge a pull request without asking."
+)
 scope_option = click.option(
     "--scope", multiple=True, metavar="PATH", help="Keep to this file or folder. Repeatable."
 )
 _NO_MODEL = click.option("--no-model", is_flag=True, help="Ask no model.")
-_RECORD = click.option(
-    "--record", type=_FILE, help="Append the model's prompts and replies as JSONL."
+record_option = click.option(
+    "--record", type=FILE, help="Append the model's prompts and replies as JSONL."
 )
-_OPTIONS = (
+_OPTIONS = together(
     click.option("--scan-only", is_flag=True, help="Run no project code and write nothing."),
     click.option("--quick", is_flag=True, help="Scan, try the likeliest tests, and fix by rule."),
     _NO_MODEL,
@@ -72,7 +75,7 @@ _OPTIONS = (
         default="text",
         help="The form of the report on stdout.",
     ),
-    click.option("--output", type=_FILE, help="Also write the JSON report to this file."),
+    click.option("--output", type=FILE, help="Also write the JSON report to this file."),
     failure_options,
     click.option(
         "--accept-gap",
@@ -95,7 +98,7 @@ _OPTIONS = (
         help="Whose [tool.vibebot] applies.  [default: head]",
     ),
     model_options,
-    _RECORD,
+    record_option,
     click.option("--verbose", is_flag=True, help="Shorten nothing, and say why each test ran."),
 )
 
@@ -109,8 +112,14 @@ class Output:
     fail_on: str = "error"
     verbose: bool = False
     fail_on_inconclusive: bool = False
+    progress: Progress = field(default_factory=Progress)
+
+    def finish(self, report: Report) -> NoReturn:
+        self.show(report)
+        sys.exit(self.status(report))
 
     def show(self, report: Report) -> None:
+        self.progress.clear()
         if self.output:
             self.output.write_text(_render(report, "json"), encoding="utf-8")
         if self.format == "text":
@@ -131,9 +140,7 @@ class Output:
         return 2 if failing and report.tests.gaps else 0
 
 
-def report_options(
-    command: Callable[..., None], offered: Sequence[Callable[..., Any]] = _OPTIONS
-) -> Callable[..., None]:
+def report_options(command: Command, offered: Option = _OPTIONS) -> Command:
     """Add the shared options; `command` gets them as its `options` and `output` arguments."""
 
     @wraps(command)
@@ -141,7 +148,8 @@ def report_options(
         mode: ModeName = (
             "scan-only" if scan_only else "quick" if quick else "no-model" if no_model else "full"
         )
-        progress = new_progress()
+        output = Output(**_take(Output, values))
+        progress = output.progress
         options = Options(
             mode=mode,
             progress=progress,
@@ -149,62 +157,34 @@ def report_options(
             tested=progress.tested,
             **_take(Options, values),
         )
-        output = Output(**_take(Output, values))
         for file in (output.output, options.record):
             if file and not file.parent.is_dir():
                 raise click.BadParameter(f"the folder of {file} does not exist.")
         try:
             command(options=options, output=output, **values)
         except Interrupted as interrupted:
-            show(interrupted.report, options, output)
-            sys.exit(130)
+            output.show(interrupted.report)
+            raise
         finally:
             progress.clear()
 
-    for option in reversed(offered):
-        call = option(call)
-    return call
+    return offered(call)
 
 
-def conversation_options(command: Callable[..., None]) -> Callable[..., None]:
+def conversation_options(command: Command) -> Command:
     """Those of the shared options that suit a command which runs many tasks."""
-    return report_options(command, (_NO_MODEL, model_options, _RECORD))
-
-
-def finish(report: Report, options: Options, output: Output) -> NoReturn:
-    """Print the report, and exit with the status that its findings call for."""
-    show(report, options, output)
-    sys.exit(output.status(report))
-
-
-def show(report: Report, options: Options, output: Output) -> None:
-    clear_progress(options)
-    output.show(report)
-
-
-def new_progress() -> Progress:
-    return Progress(rewrite=sys.stderr.isatty() and _colour() is None)
-
-
-def clear_progress(options: Options) -> None:
-    if isinstance(options.progress, Progress):
-        options.progress.clear()
+    return report_options(command, together(_NO_MODEL, model_options, record_option))
 
 
 def echo(text: str, err: bool = False) -> None:
-    click.echo(text, err=err, color=_colour())
+    click.echo(text, err=err, color=colour())
 
 
 def _take(kind: Any, values: dict[str, Any]) -> dict[str, Any]:
-    return {field.name: values.pop(field.name) for field in fields(kind) if field.name in values}
+    return {each.name: values.pop(each.name) for each in fields(kind) if each.name in values}
 
 
 def _render(report: Report, format: str) -> str:
     from vibebot.report.formats import render
 
     return render(report, format)
-
-
-def _colour() -> bool | None:
-    """None leaves it to click, which colours only a terminal."""
-    return False if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" else None

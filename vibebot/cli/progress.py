@@ -1,5 +1,6 @@
 """Progress on stderr, for steps that turn out to be slow."""
 
+import os
 import shutil
 import sys
 import threading
@@ -12,22 +13,27 @@ from vibebot.report.types import Finding
 _CLEAR_BELOW, _UP = "\r\x1b[J", "\x1b[A"
 # With wrapping off, a row of wide characters still takes one line, and so can be erased.
 _NO_WRAP, _WRAP = "\x1b[?7l", "\x1b[?7h"
-_REDRAW_SECONDS = 0.2
+_REDRAW_SECONDS, _LOG_SECONDS = 0.2, 15
 _ROWS_FOR_ONE = 3
+
+
+def colour() -> bool | None:
+    """None leaves it to click, which colours only a terminal."""
+    return False if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" else None
 
 
 class Progress:
     """A terminal gets the findings so far and a status line, which the report then replaces.
 
-    A log gets a line for each slow step.
+    A log gets a line for each slow step, and now and then the count of tests.
     """
 
-    def __init__(self, *, rewrite: bool) -> None:
-        self._rewrite = rewrite
+    def __init__(self, rewrite: bool | None = None) -> None:
+        self._rewrite = sys.stderr.isatty() and colour() is None if rewrite is None else rewrite
         self._timer: threading.Timer | None = None
         self._lock = threading.Lock()
         self._status, self._found = "", list[str]()
-        self._rows, self._drawn_at = 0, 0.0
+        self._rows, self._drawn_at = 0, time.monotonic()
 
     def __call__(self, message: str) -> None:
         self._cancel()
@@ -52,7 +58,8 @@ class Progress:
                     print(one_line(f"vibebot: {found.message}"), file=sys.stderr, flush=True)
 
     def tested(self, done: int, planned: int) -> None:
-        if self._rows and time.monotonic() - self._drawn_at > _REDRAW_SECONDS:
+        waited = time.monotonic() - self._drawn_at
+        if waited > (_REDRAW_SECONDS if self._rows else _LOG_SECONDS):
             self._draw(f" {done}/{planned}")
 
     def clear(self) -> None:
@@ -71,7 +78,8 @@ class Progress:
 
     def _draw(self, count: str = "") -> None:
         if not self._rewrite:
-            print(self._status, file=sys.stderr, flush=True)
+            self._drawn_at = time.monotonic()
+            print(self._status + count, file=sys.stderr, flush=True)
             return
         columns, height = shutil.get_terminal_size()
         width = max(columns - 1, 20)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import click
 
 from vibebot import review as flow
-from vibebot.cli.options import Output, finish, report_options
+from vibebot.cli.options import Output, report_options
 from vibebot.errors import CannotRun
 from vibebot.git.remote import ORIGIN, Connection
 from vibebot.git.repository import open_repository
@@ -56,7 +56,7 @@ def review(
     report = flow.review(replace(options, comparison=chosen[0] if chosen else STAGED))
     if push_suggestions and pr:
         report = _pushed(report, options, pr)
-    finish(report, options, output)
+    output.finish(report)
 
 
 def _pushed(report: Report, options: Options, pull_request: int) -> Report:

@@ -3,15 +3,13 @@
 import os
 import secrets
 import socket
-from dataclasses import replace
 from importlib.util import find_spec
 
 import click
 
 from vibebot.cli.options import Output, conversation_options
 from vibebot.errors import CannotRun
-from vibebot.git.target import UNCHANGED_DISK
-from vibebot.workspace import Options, open_workspace
+from vibebot.workspace import Options, open_disk
 
 _LOOPBACK = "127.0.0.1"
 
@@ -34,9 +32,9 @@ def serve(port: int, options: Options, output: Output) -> None:
     """
     if not (find_spec("starlette") and find_spec("uvicorn")):
         raise CannotRun("serve needs its extra; in vibebot's clone, run `pip install '.[serve]'`")
-    from vibebot.assistant.chat_server import ChatServer
+    from vibebot.assistant.chat.server import ChatServer
 
-    with open_workspace(replace(options, comparison=UNCHANGED_DISK)):
+    with open_disk(options):
         pass  # A wrong folder or option is refused now, and not in every reply.
     given = os.environ.get("VIBEBOT_SERVE_KEY", "").strip()
     key = given or secrets.token_urlsafe(24)

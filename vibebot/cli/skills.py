@@ -2,11 +2,10 @@
 
 import click
 
-from vibebot.assistant.survey import project_skills
 from vibebot.report.columns import columns
 from vibebot.report.plain import printable
 from vibebot.schema import did_you_mean
-from vibebot.workspace import Options
+from vibebot.workspace import Options, open_disk
 
 
 @click.command()
@@ -16,7 +15,8 @@ def skills(name: str | None) -> None:
 
     A Markdown file in .vibebot/skills/ adds a skill, or replaces the one of its name.
     """
-    known = {skill.name: skill for skill in project_skills(Options())}
+    with open_disk(Options()) as workspace:
+        known = {skill.name: skill for skill in workspace.skills().list()}
     if name is None:
         rows = [
             (s.name, "project" if s.from_project else "bundled", s.summary) for s in known.values()

@@ -9,9 +9,9 @@ from importlib.resources import files
 from typing import get_args
 
 from vibebot import schema
-from vibebot.assistant.chat import Conversation
-from vibebot.assistant.context import Context, Strategy
-from vibebot.assistant.do import do
+from vibebot.assistant.chat.context import Context, Strategy
+from vibebot.assistant.chat.conversation import Conversation
+from vibebot.assistant.tasks.do import do
 from vibebot.eval.playground import Playground
 from vibebot.eval.suite import Case, Score
 from vibebot.workdir import private_workdir

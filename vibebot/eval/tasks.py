@@ -10,8 +10,8 @@ from functools import partial
 from importlib.resources import files
 
 from vibebot import schema
-from vibebot.assistant.do import do, perform
-from vibebot.assistant.route import Task
+from vibebot.assistant.tasks.do import do, perform
+from vibebot.assistant.tasks.route import Task
 from vibebot.errors import CannotRun
 from vibebot.eval.playground import Playground
 from vibebot.eval.suite import Case, Score

@@ -1,0 +1,1 @@
+"""Conversations, in a terminal or in an editor's chat."""

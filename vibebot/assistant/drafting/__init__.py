@@ -1,0 +1,1 @@
+"""What the tasks that ask a model share: prompts, excerpts, splicing and the vetting of tests."""

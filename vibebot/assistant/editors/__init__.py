@@ -1,0 +1,1 @@
+"""The settings that make an editor call vibebot, and the MCP server that it then talks to."""
