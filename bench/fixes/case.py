@@ -105,17 +105,24 @@ class Project:
         self.git("clean", "-dfx", "--exclude=__pycache__")
         self.write(files)
 
-    def stage(self, case: Case) -> None:
-        """The base is HEAD, and the faulty diff is in the index and on disk."""
+    def stage(self, case: Case, settings: str = "") -> None:
+        """The base is HEAD, and the diff is in the index and on disk. Both get the `settings`."""
         later = self.later_tests(case.fix, case.later)
         self.check_out(f"{case.commit}^", later)
+        self._configure(settings)
         self.git("add", "--all")
         self.git(*_IDENTITY, "commit", "--allow-empty", "--message=Base")
         self.git("read-tree", "-u", "--reset", case.commit)
         self.write(later)
+        self._configure(settings)
         if case.edit:
             self.write({case.path: edited(self.read(case.commit, case.path), case.edit)})
         self.git("add", "--all")
+
+    def _configure(self, settings: str) -> None:
+        if settings:
+            with (self.root / "pyproject.toml").open("a", encoding="utf-8") as file:
+                file.write(f"\n{settings}\n")
 
     def later_tests(self, fix: str, tests: Iterable[str]) -> dict[str, bytes]:
         """These tests as `fix` has them, in files of their own."""

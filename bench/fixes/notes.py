@@ -9,6 +9,7 @@ Each commit adds a row to RESULTS. A second call goes on where the first stopped
 
 import json
 import re
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -28,9 +29,11 @@ Row = dict[str, Any]
 _LEAST_LINES = 5
 
 
-def review(project: Project, commit: str) -> Row:
-    project.check_out(commit, {})
-    report = project.review(commit, ["vibebot", "review", f"{commit}^..{commit}", "--no-model"])
+def review(project: Project, case: Case, seconds: float) -> Row:
+    budget = f"[tool.vibebot.tests]\nmutant-seconds = {seconds}" if seconds else ""
+    project.stage(replace(case, later=[]), budget)
+    report = project.review(case.commit, ["vibebot", "review", "--no-model"])
+    project.check_out(case.commit, {})
     found = [f for f in report.get("findings", ()) if f["rule"].startswith(("unch", "unex"))]
     tests = report.get("tests", {})
     return {"status": tests.get("status"), "changed": tests.get("changed_lines"), "notes": found}
@@ -70,8 +73,8 @@ def faulty_lines(project: Project, case: Case) -> set[tuple[str, int]]:
     return found
 
 
-def measure(project: Project, case: Case) -> Row:
-    row = review(project, case.commit)
+def measure(project: Project, case: Case, seconds: float) -> Row:
+    row = review(project, case, seconds)
     if case.fix:
         noted = {(note["path"], line) for note in row["notes"] for line in noted_lines(note)}
         return row | {"noted": len(noted), "hit": bool(noted & faulty_lines(project, case))}
@@ -86,8 +89,14 @@ def measure(project: Project, case: Case) -> Row:
 @click.argument("results", type=click.Path(dir_okay=False, path_type=Path))
 @click.argument("projects", nargs=-1)
 @click.option("--commits", default=10, help="How many to draw from each project.")
+@click.option("--seconds", default=0.0, help="The time for mutants, if not the default.")
 def main(
-    clones: Path, environments: Path, results: Path, projects: tuple[str, ...], commits: int
+    clones: Path,
+    environments: Path,
+    results: Path,
+    projects: tuple[str, ...],
+    commits: int,
+    seconds: float,
 ) -> None:
     results.touch()
     done = {json.loads(line)["case"] for line in results.read_text("utf-8").splitlines()}
@@ -100,7 +109,7 @@ def main(
                 Case(name, commit, "drawn") for commit in islice(drawn, commits)
             ]
             for case in (each for each in cases if each.name not in done):
-                row = {"case": case.name} | measure(project, case)
+                row = {"case": case.name} | measure(project, case, seconds)
                 with results.open("a", encoding="utf-8") as file:
                     print(json.dumps(row), file=file)
                 click.echo(f"{case.name}: tests {row['status']}, {len(row['notes'])} noted")
