@@ -26,7 +26,7 @@ from vibebot.scan.source.text import Source
 from vibebot.workdir import private_workdir
 
 Row = dict[str, Any]
-_LEAST_LINES = 5
+_LEAST_LINES = 12
 
 
 def review(project: Project, case: Case, seconds: float) -> Row:
