@@ -20,6 +20,7 @@ from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.imports import Import
 
 _STAR = "import *"
+_MOST_SOUGHT = 30
 
 
 class Affected(NamedTuple):
@@ -31,6 +32,8 @@ class Affected(NamedTuple):
 
 def affected(change: Change, altered: Mapping[Subject, SymbolChange]) -> Affected:
     head, found = change.head, Affected(set(), {})
+    if len(altered) > _MOST_SOUGHT and 2 * len(change.changed) > len(head.modules):
+        return Affected(set(head.mentioning([""])), {})  # Most files are read anyway.
     words = [name.rpartition(".")[2] or _last_part(head, path) for path, name in altered]
     head.mentioning([*words, _STAR] if words else ())  # One search serves all.
     for path, name in altered:

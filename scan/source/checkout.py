@@ -29,9 +29,13 @@ class Checkout:
     def environment(self, project: Project, path: str) -> Environment | None:
         """The one that holds the libraries of a file, or None if none can be trusted to."""
         folder = posixpath.dirname(path)
-        if folder not in self._by_folder:
-            self._by_folder[folder] = next(self._environments(project, folder), None)
-        return self._by_folder[folder]
+        if folder in self._by_folder:
+            return self._by_folder[folder]
+        if folder in ("", project.root) or discovery.has_own(self.top, folder):
+            found = next(self._environments(project, folder), None)
+        else:
+            found = self.environment(project, folder)
+        return self._by_folder.setdefault(folder, found)
 
     def untracked_module(self, stems: Iterable[str]) -> str | None:
         """A module's file that was never added to git. `stems` are paths with no suffix."""

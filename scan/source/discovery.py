@@ -40,6 +40,13 @@ def interpreters(top: Path | None, folder: str = "") -> Iterator[Interpreter]:
             return
 
 
+def has_own(top: Path | None, folder: str) -> bool:
+    """Whether `folder` may run on another interpreter than the folder above it."""
+    places = [checkout / folder for checkout in _checkouts(top)]
+    own = (prefix / PYTHON for place in places for prefix, _ in made_for(place))
+    return any(map(os.path.exists, (*own, *(place / ".python-version" for place in places))))
+
+
 def pyenv_versions(top: Path, folder: str) -> Iterator[Interpreter]:
     """What pyenv's shim stands for in a folder. A pin of "3.12" means the newest 3.12.x."""
     root = Path(os.environ.get("PYENV_ROOT") or os.path.expanduser("~/.pyenv"))
@@ -65,7 +72,7 @@ def upwards(top: Path, folder: str) -> list[Path]:
 
 def _prefixes(top: Path | None, folder: str) -> Iterator[Found]:
     active = [Path(p) for p in [os.environ.get("VIRTUAL_ENV")] if p and not _is_hooks(Path(p))]
-    checkouts = [top, *_main_checkout(top)] if top else []
+    checkouts = _checkouts(top)
     for checkout in checkouts:  # One shell has one active environment, and a monorepo has many.
         for inner in upwards(checkout, folder)[:-1]:
             yield from made_for(inner)
@@ -79,11 +86,13 @@ def _prefixes(top: Path | None, folder: str) -> Iterator[Found]:
         yield Path(os.environ["CONDA_PREFIX"]), ACTIVE_CONDA
 
 
-def _main_checkout(top: Path) -> list[Path]:
-    """A linked worktree seldom has an environment of its own."""
+def _checkouts(top: Path | None) -> list[Path]:
+    """A linked worktree seldom has an environment of its own, so the main checkout follows it."""
+    if top is None:
+        return []
     git_dir = top / read_text(top / ".git").removeprefix("gitdir:").strip()
     is_linked = git_dir.parent.name == "worktrees" and git_dir.parents[1].name == ".git"
-    return [git_dir.parents[2].resolve()] if is_linked else []
+    return [top, git_dir.parents[2].resolve()] if is_linked else [top]
 
 
 def _is_hooks(prefix: Path) -> bool:

@@ -14,6 +14,7 @@ from vibebot.scan.index.nodes import (
     Function,
     children,
     decorators,
+    extent,
     is_binding,
     last_name,
     own_statements,
@@ -49,10 +50,11 @@ def beside_guards(code: Code) -> Iterator[Finding]:
 
 
 def lost_protection(head: Codebase, file: Revision) -> Iterator[Finding]:
-    """In each function that the diff edited."""
+    """In each function from which the diff took a line."""
     for new in file.new.nodes(*get_args(Function)):
         for old in file.old.defined(file.new.module.qualified(new)):
-            if isinstance(old, Function) and _role(old) == _role(new):
+            is_cut = not file.lines.removed.isdisjoint(extent(old))
+            if is_cut and isinstance(old, Function) and _role(old) == _role(new):
                 yield from _lost_guards(head, file.new, old, new)
                 yield from _new_defaults(file, old, new)
 
