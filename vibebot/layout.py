@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from vibebot.checks import Checked
-from vibebot.conclude import build_report
+from vibebot.conclude import Interrupted, build_report
 from vibebot.report.types import Report
 from vibebot.scan.filters.silence import has_noqa
 from vibebot.scan.finding import Finding, with_ids
@@ -15,6 +15,7 @@ from vibebot.workspace import Workspace
 
 if TYPE_CHECKING:
     from vibebot.gate.gate import Gate
+    from vibebot.repair.split import Splits
 
 
 def review_layout(workspace: Workspace, fix: bool) -> Report:
@@ -26,8 +27,12 @@ def review_layout(workspace: Workspace, fix: bool) -> Report:
     from vibebot.gate.gate import Gate
 
     gate = Gate(workspace, Checked(workspace.change))
-    notices = _split_all(gate, findings)
-    return build_report(workspace, replace(checked, notices=tuple(notices)), gate.accepted)
+    declined: dict[str, str] = {}
+    try:
+        _split_all(gate, declined)
+    except KeyboardInterrupt:
+        raise Interrupted(workspace, checked, gate.accepted) from None
+    return build_report(workspace, replace(checked, notices=(*declined.values(),)), gate.accepted)
 
 
 def _findings(workspace: Workspace, codebase: Codebase) -> list[Finding]:
@@ -37,17 +42,33 @@ def _findings(workspace: Workspace, codebase: Codebase) -> list[Finding]:
     return [named[each.rule, each.path] for each in found]
 
 
-def _split_all(gate: "Gate", findings: list[Finding]) -> list[str]:
-    """Each split shrinks a module or cuts a cycle, and a refusal is final, so this ends."""
-    from vibebot.repair.split import suggest_split
+def _split_all(gate: "Gate", declined: dict[str, str]) -> None:
+    """One run of the tests proves all the splits. If it fails, the first half is tried.
 
-    declined: dict[str, str] = {}
-    while waiting := [
-        f for f in findings if RULES[f.rule].repair == "split" and f.id not in declined
-    ]:
-        finding = waiting[0]
-        if reason := suggest_split(gate, finding, gate.workspace.open_model()):
-            declined[finding.id] = f"No split for {finding.path}: {reason}"
+    Each split shrinks a module or cuts a cycle, and a refusal is final, so this ends.
+    """
+    while planned := _planned(gate, declined):
+        while planned[1:] and not gate.submit(*(s.best for s in planned if s.best)).proof:
+            del planned[len(planned) // 2 :]
+        if not planned[1:] and (reason := planned[0].submit()):
+            declined[planned[0].finding.id] = f"No split for {planned[0].finding.path}: {reason}"
+
+
+def _planned(gate: "Gate", declined: dict[str, str]) -> list["Splits"]:
+    """A split for each finding, each made on top of those before it."""
+    from vibebot.repair.split import Splits
+
+    workspace, change, planned = gate.workspace, gate.change, list[Splits]()
+    while True:
+        for finding in _findings(workspace, change.head):
+            if RULES[finding.rule].repair != "split" or finding.id in declined:
+                continue
+            workspace.progress(f"Planning split {len(gate.accepted) + len(planned) + 1}")
+            splits = Splits(gate, change, finding, workspace.open_model())
+            if splits.best:
+                planned.append(splits)
+                change = change.patched(splits.best.files)
+                break
+            declined[finding.id] = f"No split for {finding.path}: {splits.reasons[0]}"
         else:
-            findings = _findings(gate.workspace, gate.change.head)
-    return list(declined.values())
+            return planned

@@ -72,18 +72,20 @@ def test_fix_splits_until_nothing_is_left(repo):
     run({}, repo.path, "-m", "unittest")
 
 
+def test_a_split_that_breaks_a_test_does_not_hold_up_the_others(repo):
+    test = TEST["tests/test_all.py"].replace("(), 1)", ".__module__, 'shop.orders')")
+    other = {"shop/stock.py": family("crate") + family("shelf") + family("truck", count=1)}
+    other["tests/test_stock.py"] = "from shop import stock\n"
+    repo.commit(SHOP | LIMITS | other | {PATH: GROWN, "tests/test_all.py": test})
+    report = repo.report("layout", "--fix", "--no-model")
+    assert ["shop/stock_" in each["title"] for each in report["suggestions"]] == [True]
+    assert report["notices"][0].startswith(f"No split for {PATH}: ")
+
+
 def test_review_suggests_exactly_one_split(repo):
     repo.commit(SHOP | LIMITS).stage(TEST | {PATH: GROWN})
     (suggestion,) = repo.review("--no-model")["suggestions"]
     assert (suggestion["source"], suggestion["proof"]["level"]) == ("rule", "tests-pass")
-
-
-def test_split_that_breaks_a_test_is_withheld(repo):
-    test = TEST["tests/test_all.py"].replace("(), 1)", ".__module__, 'shop.orders')")
-    repo.commit(SHOP | LIMITS | {PATH: GROWN, "tests/test_all.py": test})
-    report = repo.report("layout", "--fix", "--no-model")
-    assert report["suggestions"] == []
-    assert report["notices"][0].startswith(f"No split for {PATH}: ")
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ def layout(fix: bool, options: Options, output: Output) -> None:
     """Check how the whole project is arranged, as it is on disk.
 
     Reports import cycles, oversized modules, crowded folders and modules that no test reaches.
-    With --fix, suggests one split after another until nothing is left or nothing helps. Your
+    With --fix, suggests splits until nothing is left or nothing helps. Your
     files change only when you run `vibebot apply`.
     """
     if fix and not options.does.runs_code:

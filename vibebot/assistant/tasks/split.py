@@ -3,7 +3,8 @@
 from vibebot.assistant.result import NotDone, TaskResult
 from vibebot.assistant.tasks.job import Job
 from vibebot.errors import CannotRun
-from vibebot.repair.split import split_module
+from vibebot.repair.split import suggest_split
+from vibebot.scan.finding import Finding
 
 
 def run(job: Job) -> TaskResult:
@@ -12,6 +13,7 @@ def run(job: Job) -> TaskResult:
         raise CannotRun(f'only a module can be split; try "split {found[0].path}"')
     files = [path for path in named if path.endswith(".py")]
     path = job.one_file("Which file should be split?", files)
-    if reason := split_module(job.gate, path, job.workspace.open_model()):
+    whatever_its_size = Finding("god-module", "warning", path, 1, 1, "")
+    if reason := suggest_split(job.gate, whatever_its_size, job.workspace.open_model()):
         raise NotDone(reason)
     return TaskResult("done", f"{path} is split")

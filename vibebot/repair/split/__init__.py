@@ -1,6 +1,9 @@
 """One split: move a group of definitions into a new module, and have the gate prove it."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import TYPE_CHECKING
 
 from vibebot.gate.patch import Patch
 from vibebot.repair.split.block_graph import BlockGraph
@@ -13,6 +16,7 @@ from vibebot.scan.finding import Finding
 from vibebot.scan.index.import_graph import import_graph
 from vibebot.scan.layout import existing_findings
 from vibebot.scan.registry import RULES
+from vibebot.scan.source.change import Change
 
 if TYPE_CHECKING:
     from vibebot.gate.gate import Gate
@@ -22,84 +26,69 @@ if TYPE_CHECKING:
 MAX_ATTEMPTS = 3
 
 
-class _Option(NamedTuple):
-    module: BlockGraph
-    group: Group
-    cut: Cut | None = None
-    wish: str = ""
-
-
 def suggest_split(gate: "Gate", finding: Finding, model: "Model | None") -> str:
     """For a finding that a split can mend. Returns why it declined, or "" if one is accepted."""
-    try:
-        options = _options(gate, finding)[:MAX_ATTEMPTS]
-    except Declined as declined:
-        return f"{declined}."
-    reasons = []
-    for option in _model_first(options, model):
-        reason = _submit(gate, finding, option)
-        if model and option.wish:
-            model.verdict(reason or "accepted")
-        if not reason:
-            return ""
-        reasons.append(reason)
-    return reasons[0]
+    return Splits(gate, gate.change, finding, model).submit()
 
 
-def split_module(gate: "Gate", path: str, model: "Model | None") -> str:
-    """The same for a file, whatever its size."""
-    known = (f for f in gate.findings if (f.rule, f.path) == ("god-module", path))
-    return suggest_split(gate, next(known, Finding("god-module", "warning", path, 1, 1, "")), model)
+class Splits:
+    """The ways to mend a finding in `change`. `best` is None if there is none."""
 
+    def __init__(
+        self, gate: "Gate", change: Change, finding: Finding, model: "Model | None"
+    ) -> None:
+        self.finding, self._gate, self._change, self._model = finding, gate, change, model
+        self.reasons: list[str] = []
+        self._others = self._patches()
+        self.best = next(self._others, None)
 
-def _options(gate: "Gate", finding: Finding) -> list[_Option]:
-    codebase = gate.change.head
-    if finding.rule != "god-module":
-        return [_Option(cut.module, cut.group, cut) for cut in find_cuts(codebase, finding)]
-    module = BlockGraph(codebase, finding.path)
-    groups = find_groups(module, gate.scan_settings.of(finding.path).max_module_lines)
-    return [_Option(module, group) for group in groups]
+    def submit(self) -> str:
+        """Tries each. Returns the first reason against them, or "" if one is accepted."""
+        for patch in chain([self.best] if self.best else [], self._others):
+            verdict = self._gate.submit(patch)
+            reason = verdict.reason.partition("\n")[0] or "the gate refused it."
+            if self._model and patch.source == "model":
+                self._model.verdict("accepted" if verdict.proof else reason)
+            if verdict.proof:
+                return ""
+            self.reasons.append(reason)
+        return self.reasons[0]
 
+    def _patches(self) -> Iterator[Patch]:
+        try:
+            options = self._options()[:MAX_ATTEMPTS]
+        except Declined as declined:
+            self.reasons.append(f"{declined}.")
+            return
+        groups = [group for _, group, _ in options]
+        pick = ask_model(self._model, options[0][0].path, groups) if self._model else None
+        for module, group, cut in sorted(options, key=lambda o: not pick or o[1] != pick.group):
+            # A model names a base class after its family, which stays behind.
+            wish = pick.name if pick and group == pick.group and group.topic != "base" else ""
+            try:
+                yield self._noted(plan_split(module, group, self._gate.workdir, wish, cut), cut)
+            except Declined as declined:
+                self.reasons.append(f"{declined}.")
 
-def _model_first(options: list[_Option], model: "Model | None") -> list[_Option]:
-    groups = [option.group for option in options]
-    pick = ask_model(model, options[0].module.path, groups) if model else None
-    if pick is None:
-        return options
-    chosen = options[groups.index(pick.group)]
-    # A model names a base class after its family, which stays behind.
-    wish = "" if pick.group.topic == "base" else pick.name
-    return [chosen._replace(wish=wish), *(other for other in options if other is not chosen)]
+    def _options(self) -> list[tuple[BlockGraph, Group, Cut | None]]:
+        codebase, finding = self._change.head, self.finding
+        if finding.rule != "god-module":
+            return [(cut.module, cut.group, cut) for cut in find_cuts(codebase, finding)]
+        module = BlockGraph(codebase, finding.path)
+        groups = find_groups(module, self._gate.scan_settings.of(finding.path).max_module_lines)
+        return [(module, group, None) for group in groups]
 
-
-def _submit(gate: "Gate", finding: Finding, option: _Option) -> str:
-    try:
-        patch = _patch(gate, finding, option)
-    except Declined as declined:
-        return f"{declined}."
-    gate.progress(f"Testing a split of {option.module.path}")
-    verdict = gate.submit(patch)
-    return "" if verdict.proof else verdict.reason.partition("\n")[0] or "the gate refused it."
-
-
-def _patch(gate: "Gate", finding: Finding, option: _Option) -> Patch:
-    module, group, cut, wish = option
-    plan = plan_split(module, group, gate.workdir, wish, cut)
-    after = gate.change.patched(plan.files).head
-    graph = import_graph(after)
-    if graph.on_cycle(plan.new_path):
-        raise Declined(f"{plan.new_path} would be on an import cycle")
-    if cut and graph.tangled(cut.importer, module.path):
-        raise Declined(f"{cut.importer} and {module.path} would still import each other")
-    rescan = existing_findings(after, {finding.path, *plan.files}, gate.scan_settings)
-    left = [found for found in rescan if RULES[found.rule].repair == "split"]
-    stays = any((found.rule, found.path) == (finding.rule, finding.path) for found in left)
-    fixed = finding.id and not stays and not (cut and graph.on_cycle(finding.path))
-    return Patch(
-        plan.title,
-        "model" if wish else "rule",
-        "split",
-        plan.files,
-        fixes=(finding.id,) if fixed else (),
-        note="\n".join([*plan.notes, *(f"What remains: {found.message}" for found in left)]),
-    )
+    def _noted(self, patch: Patch, cut: Cut | None) -> Patch:
+        """With what it mends and what remains. Raises Declined if it leaves or makes a cycle."""
+        finding, after = self.finding, self._change.patched(patch.files).head
+        graph, [old, new, *_] = import_graph(after), patch.files
+        if graph.on_cycle(new):
+            raise Declined(f"{new} would be on an import cycle")
+        if cut and graph.tangled(cut.importer, old):
+            raise Declined(f"{cut.importer} and {old} would still import each other")
+        rescan = existing_findings(after, {finding.path, *patch.files}, self._gate.scan_settings)
+        left = [found for found in rescan if RULES[found.rule].repair == "split"]
+        stays = any((found.rule, found.path) == (finding.rule, finding.path) for found in left)
+        is_fixed = finding.id and not stays and not (cut and graph.on_cycle(finding.path))
+        note = "\n".join([patch.note, *(f"What remains: {found.message}" for found in left)])
+        return replace(patch, fixes=(finding.id,) if is_fixed else (), note=note)

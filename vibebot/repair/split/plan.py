@@ -2,9 +2,9 @@
 
 import ast
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 
+from vibebot.gate.patch import Patch
 from vibebot.repair.split.block_graph import BlockGraph
 from vibebot.repair.split.blocks import Block, Declined, is_docstring, read_blocks
 from vibebot.repair.split.cycle import Cut
@@ -15,18 +15,10 @@ from vibebot.repair.split.new_module import choose_target
 from vibebot.scan.source.text import Source
 
 
-@dataclass(frozen=True)
-class SplitPlan:
-    title: str
-    new_path: str
-    files: dict[str, bytes]
-    notes: list[str]
-
-
 def plan_split(
     module: BlockGraph, group: Group, workdir: Path, wish: str = "", cut: Cut | None = None
-) -> SplitPlan:
-    """`wish` is a name for the new module; a `cut` also points its importer there."""
+) -> Patch:
+    """The old module, then the new one, which `wish` may name. A `cut` repoints its importer."""
     target = choose_target(module, group, wish, cut.source.text if cut else "")
     texts = move(module, group, target)
     if cut:
@@ -46,7 +38,8 @@ def plan_split(
         notes.append("The moved classes get a new __module__, which reprs and pickles show.")
     if broken:
         notes.append(f"With the project's settings, ruff now reports {', '.join(broken)}.")
-    return SplitPlan(f"Move {group.summary()} to {target.path}", target.path, files, notes)
+    title = f"Move {group.summary()} to {target.path}"
+    return Patch(title, "model" if wish else "rule", "split", files, note="\n".join(notes))
 
 
 def _code(blocks: list[Block]) -> Counter[tuple[str, str]]:
