@@ -7,11 +7,15 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 # Reads a running command's output, and may write to it. Returns the lines that it read.
 Talk = Callable[[subprocess.Popen[str]], Iterable[str]]
+
+_SAMPLE_SECONDS = 0.1
 
 
 class Timing(NamedTuple):
@@ -52,20 +56,36 @@ def measure(
         errors="replace",
         start_new_session=True,
     ) as process:
-        timer = threading.Timer(limit, os.killpg, [process.pid, signal.SIGKILL])
-        timer.daemon = True
-        timer.start()
+        ended, ticks = threading.Event(), dict[str, int]()
+        watch = partial(_watch, process.pid, started + limit, ended, ticks)
+        threading.Thread(target=watch, daemon=True).start()
         try:
             output = "".join(talk(process))
         except BaseException:
             os.killpg(process.pid, signal.SIGTERM)
             raise
         _, status, usage = os.wait4(process.pid, 0)
-        timer.cancel()
+        ended.set()
         process.returncode = os.waitstatus_to_exitcode(status)
-    seconds, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+    seconds = time.perf_counter() - started
+    cpu = max(usage.ru_utime + usage.ru_stime, sum([*ticks.values()]) / os.sysconf("SC_CLK_TCK"))
     megabytes = usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
     return Timing(process.returncode, output, seconds, cpu, megabytes)
+
+
+def _watch(pid: int, deadline: float, ended: threading.Event, ticks: dict[str, int]) -> None:
+    """Note each descendant's CPU time: no parent is told that of a sandbox which was killed."""
+    while not ended.wait(_SAMPLE_SECONDS):
+        if time.perf_counter() > deadline:
+            os.killpg(pid, signal.SIGKILL)
+            return
+        family = [str(pid)]
+        for member in family:
+            with suppress(OSError, IndexError):  # It has just ended, or this is not Linux.
+                fields = Path(f"/proc/{member}/stat").read_text().rpartition(")")[2].split()
+                ticks[member] = int(fields[11]) + int(fields[12])
+                for children in Path(f"/proc/{member}/task").glob("*/children"):
+                    family += children.read_text().split()
 
 
 def cpu_seconds() -> float:

@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 from subprocess import Popen
 from typing import NamedTuple
@@ -152,13 +153,11 @@ def apply(clone: Clone) -> Row:
 
 def action(command: str, clone: Clone) -> Row:
     """A step of the Action, against the tests' stand-in for GitHub."""
-    from tests.forge import standin
-    from tests.helpers import Repo
-
+    standin, helpers = map(import_module, ("tests.forge.standin", "tests.helpers"))
     clone.rename_definition()
     head, report = clone.commit(), str(clone.folder / "report.json")
     clone.vibebot("review", "--scan-only", "HEAD~1", "--output", report, ok=_ANY_VERDICT, runs=1)
-    with standin.GitHub(Repo(clone.root)) as github:
+    with standin.GitHub(helpers.Repo(clone.root)) as github:
         github.push(clone.start, head)
         clone.env |= {
             "GITHUB_TOKEN": standin.TOKEN,
