@@ -4,14 +4,15 @@ import ast
 import re
 from collections.abc import Iterator, Set
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from vibebot.scan.context import Scan
 from vibebot.scan.filters.expected import is_meant_to_work
-from vibebot.scan.finding import Cause, Certainty, Finding
+from vibebot.scan.finding import Cause, Certainty, Finding, Subject
 from vibebot.scan.index.classes import descendants, members_named
 from vibebot.scan.index.import_graph import reached
-from vibebot.scan.index.module import read_module
+from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import Function, decorators, last_name, scope_names
 from vibebot.scan.index.receivers import resemblance
 from vibebot.scan.index.resolver import define, lineage
@@ -26,6 +27,8 @@ from vibebot.scan.source.text_search import words_before
 
 _CALLED = re.compile(r"\b(?<!def )(\w++)\(")
 _CRASHES = ("TypeError", "AttributeError", "RuntimeWarning")
+# Each costs a question to ty, and where every file counts as new there are thousands.
+_MOST_WRITTEN = 1000
 # The functions whose new calls ty may not judge: those that are async, or behind a decorator.
 _ASYNC = re.compile(r"async def (\w+)")
 _DECORATED = re.compile(
@@ -41,6 +44,11 @@ class Callee(NamedTuple):
     bound: bool = False
     owner: Class | None = None
     rivals: tuple[ast.AST, ...] = ()
+
+    @property
+    def subject(self) -> Subject:
+        name = self.function.name
+        return self.path, f"{self.owner.name}.{name}" if self.owner else name
 
 
 class Call(NamedTuple):
@@ -58,7 +66,9 @@ class Call(NamedTuple):
         """On the callee's name."""
         line, column = read_module(scan.head, self.path).last_name_start(self.node.func)
         found = rule.at(self.path, line, column, message, last_name(self.node))
-        return replace(found, cause=self.cause, certainty=self.certainty)
+        return replace(
+            found, cause=self.cause, certainty=self.certainty, subjects=(self.callee.subject,)
+        )
 
 
 def exact_class(scan: Scan, path: str, value: ast.expr) -> Class | None:
@@ -152,7 +162,7 @@ def unjudged_calls(scan: Scan) -> list[Call]:
                     calls.append(Call(path, site, node, callee, old, cause, certainty))
     texts = [head.text(path) for path in reached(head, scan.edited)]
     decorated, coroutines = ({n for t in texts for n in p.findall(t)} for p in (_DECORATED, _ASYNC))
-    for path, site, node in written_calls(scan, decorated | coroutines):
+    for path, site, node in islice(written_calls(scan, decorated | coroutines), _MOST_WRITTEN):
         is_judged = isinstance(site.parents[0], ast.Await) and last_name(node) not in decorated
         if not is_judged and (callee := callee_of(scan, path, node)):
             calls.append(Call(path, site, node, callee))
@@ -166,6 +176,18 @@ def written_calls(scan: Scan, names: Set[str]) -> Iterator[tuple[str, Site, ast.
         lines = (n for n in scan.change.added_lines(path) if line(n).strip() not in scan.removed)
         wanted = {n for n in lines if not names.isdisjoint(_CALLED.findall(line(n)))}
         yield from _calls(scan, path, wanted, names)
+
+
+def is_old_call(scan: Scan, path: str, call: ast.Call) -> bool:
+    """Whether the base has the same call in the same file, however it is laid out."""
+    was = read_module(scan.base, scan.change.old_path(path) or "")
+    return path not in scan.change.changed or ast.dump(call) in _dumps(was, last_name(call))
+
+
+@remembered
+def _dumps(module: Module, name: str) -> set[str]:
+    nodes = (site.node for site in module.matching(re.compile(rf"{name}\(")))
+    return {ast.dump(n) for n in nodes if isinstance(n, ast.Call) and last_name(n) == name}
 
 
 def calls_named(scan: Scan, names: Set[str]) -> list[tuple[str, Site, ast.Call]]:

@@ -69,7 +69,7 @@ class FailedTests:
 class Finding:
     """`name` is the identifier, dotted module or test at fault; `column` points at it.
 
-    `owner` is the class or module that lacks an attribute, as `path::Class` or `path::`.
+    `owner` is the class or module that lacks an attribute.
     `remedy` is a command that mends the fault, so that no patch is tried.
     `question` is what a running Python could say about it, and `near` has the names of a library
     that may have been meant. `subjects` would have to exist, or to fit, for the code to work.
@@ -86,7 +86,7 @@ class Finding:
     name: str = ""
     cause: Cause | None = None
     id: str = ""
-    owner: str = ""
+    owner: Subject | None = None
     question: Question | None = None
     near: tuple[str, ...] = ()
     remedy: str = ""

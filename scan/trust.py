@@ -76,9 +76,9 @@ def _is_guess(found: Diagnostic, is_checked: bool) -> bool:
 def _is_plain(case: Case) -> bool:
     """Whether the value's class is at fault: not its items, nor one member of a union."""
     found = case.found
-    if found.code == "incompatible-method-override" or not case.is_whole:
-        return False
-    return {*map(class_name, found.types)}.isdisjoint(map(class_name, found.expected))
+    return case.is_whole and {*map(class_name, found.types)}.isdisjoint(
+        map(class_name, found.expected)
+    )
 
 
 def _is_aside(codebase: Codebase, path: str) -> bool:

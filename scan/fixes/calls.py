@@ -2,19 +2,17 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterator
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.fix import File, Fix, rename_title
 from vibebot.scan.fixes.removed_names import existed, follow_gone
 from vibebot.scan.fixes.typos import correction, near_names
-from vibebot.scan.index.classes import ancestry
 from vibebot.scan.index.likeness import related, renamed_parameter
-from vibebot.scan.index.nodes import Function, decorators, last_name, positional
+from vibebot.scan.index.nodes import Function, decorators, last_name
 from vibebot.scan.index.renames import DiffMap
-from vibebot.scan.index.resolver import attribute, resolve
-from vibebot.scan.index.signatures import parameters
-from vibebot.scan.index.symbols import Symbol, defining
+from vibebot.scan.index.resolver import define, lineage
+from vibebot.scan.index.signatures import parameters, slot_names
+from vibebot.scan.index.symbols import Symbol, as_class
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit
 
@@ -22,26 +20,22 @@ _SEPARATOR = re.compile(r"(?>(?:[\s)]|#.*)*)[,(](?:\s|#.*)*")
 
 
 def bad_call(diff: DiffMap, found: Finding) -> list[Fix]:
+    """The first subject that the head defines is the function, or else the class of fields."""
     file = File(diff.head, found.path)
     node = file.node_at(found)
     call = next((n for n in (node, *file.module.ancestors(node)) if isinstance(n, ast.Call)), None)
-    if call is None:
-        return []
-    fixes = (
-        fix for callee in _callees(file, call) for fix in _Call(diff, file, call, callee).fixes()
+    callee = next(
+        (each for each in map(Symbol._make, found.subjects) if each.node(diff.head)), None
     )
-    return list({fix.answer: fix for fix in fixes}.values())
+    return _Call(diff, file, call, callee).fixes() if call and callee else []
 
 
-def _callees(file: File, call: ast.Call) -> Iterator[Symbol]:
-    """The function, or a class of fields; for a receiver of unknown type, all such methods."""
-    codebase, func = file.codebase, call.func
-    if place := resolve(codebase, file.path, func):
-        is_class = isinstance(place.node(codebase), ast.ClassDef)
-        makers = (attribute(codebase, place, name) for name in ("__init__", "__new__") if is_class)
-        yield next(filter(None, makers), place)
-    elif isinstance(func, ast.Attribute):
-        yield from (method for method in defining(codebase, func.attr) if method.owner.name)
+def name_arguments(diff: DiffMap, found: Finding) -> list[Fix]:
+    """Pass arguments by name, so that each reaches the parameter that it did before."""
+    file = File(diff.head, found.path)
+    call = file.module.parent(file.node_at(found))
+    title = f"Pass the arguments of {found.name} that moved by name"
+    return _by_keyword(file, call, [*found.details], title) if isinstance(call, ast.Call) else []
 
 
 class _Call:
@@ -53,17 +47,39 @@ class _Call:
         self.old = self.was.node(diff.base) if self.was else None
         self.new = callee.node(diff.head)
         self.accepted = _accepted(diff.head, callee)
+        receiver = getattr(call.func, "value", None) if last_name(call) == callee.word else None
+        meaning = define(diff.head, file.path, receiver) if type(receiver) is ast.Name else ""
+        marks = decorators(self.new) if self.new else []
+        is_unbound = "staticmethod" in marks or (
+            as_class(diff.head, meaning) and "classmethod" not in marks
+        )
+        # Whether Python supplies the first argument.
+        self.bound = isinstance(self.new, Function) and bool(callee.owner.name) and not is_unbound
 
     def fixes(self) -> list[Fix]:
+        old, new, given = self.old, self.new, len(self.call.args)
         for keyword in self.call.keywords:
-            unknown = keyword.arg and keyword.arg not in self.accepted
-            if unknown and (fixes := self._keyword(keyword, str(keyword.arg))):
+            is_unknown = keyword.arg and keyword.arg not in self.accepted
+            if is_unknown and (fixes := self._keyword(keyword, str(keyword.arg))):
                 return fixes
-        if isinstance(self.old, Function) and isinstance(self.new, Function):
-            return self._change_of_form(self.old, self.new)
-        if self.was and self.new and "kw_only=True" in ast.unparse(self.new):
-            return self._by_keyword(_accepted(self.diff.base, self.was), self.accepted, keep=0)
-        return []
+        if isinstance(old, Function) and isinstance(new, Function):
+            before, after = slot_names(old)[self.bound :], slot_names(new)[self.bound :]
+            if given <= len(after):
+                return self._by_position(
+                    [a.arg for a in new.args.posonlyargs][self.bound + given :]
+                )
+            renames = ((name, renamed_parameter(old, new, name)) for name in before)
+            before = [words[0] if len(words) == 1 else name for name, words in renames]
+        elif self.was and new and "kw_only=True" in ast.unparse(new):
+            before, after = _accepted(self.diff.base, self.was), []
+        else:
+            return []
+        names = before[len(after) : given]
+        is_alike = (
+            before[: len(after)] == after and len(before) >= given and {*names} <= {*self.accepted}
+        )
+        title = f"Pass the keyword-only arguments of {self.callee.name} by name"
+        return _by_keyword(self.file, self.call, names, title) if is_alike else []
 
     def _keyword(self, keyword: ast.keyword, name: str) -> list[Fix]:
         old, new = self.old, self.new
@@ -76,88 +92,41 @@ class _Call:
             return [Fix(rename_title(name, word), word, to(word), name) for word in words]
         if isinstance(new, ast.ClassDef) and existed(self.diff, self.callee, name):
             return [fix.plus(*to(fix.answer)) for fix in follow_gone(self.diff, self.callee, name)]
-        taken = self._is_bound() + len(self.call.args)
         passed = {other.arg for other in self.call.keywords}
-        free = [word for word in self.accepted[taken:] if word not in passed]
+        free = [w for w in self.accepted[self.bound + len(self.call.args) :] if w not in passed]
         needed = [w for w in free if isinstance(new, Function) and not parameters(new)[w]]
         words = near_names(name, free) or [w for w in needed if related(name, w)]
         return [correction(name, word, to(word)) for word in words]
 
-    def _is_bound(self) -> bool:
-        """Whether Python supplies the first argument."""
-        marks = decorators(self.new) if self.new else []
-        if (
-            not self.callee.owner.name
-            or "staticmethod" in marks
-            or isinstance(self.new, ast.ClassDef)
-        ):
-            return False
-        receiver = getattr(self.call.func, "value", None)
-        if "classmethod" in marks or last_name(self.call.func) != self.callee.word or not receiver:
-            return True
-        place = resolve(self.diff.head, self.file.path, receiver)
-        is_class = place is not None and isinstance(place.node(self.diff.head), ast.ClassDef)
-        return not is_class or self.file.module.site(receiver).own_class() is not None
-
-    def _change_of_form(self, old: Function, new: Function) -> list[Fix]:
-        """The same arguments, for parameters that became keyword-only or positional-only."""
-        bound, given = self._is_bound(), len(self.call.args)
-        before, after = ([arg.arg for arg in positional(each)[bound:]] for each in (old, new))
-        if given <= len(after):
-            return self._by_position([arg.arg for arg in new.args.posonlyargs][bound + given :])
-        renames = ((name, renamed_parameter(old, new, name)) for name in before)
-        before = [words[0] if len(words) == 1 else name for name, words in renames]
-        named = [arg.arg for arg in new.args.kwonlyargs]
-        return self._by_keyword(before, named, len(after)) if before[: len(after)] == after else []
-
     def _by_position(self, names: list[str]) -> list[Fix]:
-        keywords = [keyword for keyword in self.call.keywords if keyword.arg in names]
-        in_order = [k.arg for k in self.call.keywords[: len(keywords)]] == names[: len(keywords)]
-        if not keywords or not in_order:
+        file, keywords = self.file, [each for each in self.call.keywords if each.arg in names]
+        if (
+            not keywords
+            or [k.arg for k in self.call.keywords[: len(keywords)]] != names[: len(keywords)]
+        ):
             return []
-        file = self.file
         starts = (file.module.span(keyword)[0] for keyword in keywords)
         edits = tuple(Edit(file.path, at, file.module.text.index("=", at) + 1, "") for at in starts)
         title = f"Pass the positional-only arguments of {self.callee.name} by position"
         return [Fix(title, "to drop the keyword", edits)]
 
-    def _by_keyword(self, names: list[str], allowed: Collection[str], keep: int) -> list[Fix]:
-        """Name every positional argument but the first `keep`, by the `names` that they had."""
-        names = [name for name in names[keep : len(self.call.args)] if name in allowed]
-        if not (edits := _keyword_edits(self.file, self.call, names, keep)):
-            return []
-        title = f"Pass the keyword-only arguments of {self.callee.name} by name"
-        return [Fix(title, ", ".join(f"{name}=" for name in names), edits)]
 
-
-def name_arguments(diff: DiffMap, found: Finding) -> list[Fix]:
-    """Pass arguments by name, so that each reaches the parameter that it did before."""
-    file, names = File(diff.head, found.path), list(found.details)
-    call = file.module.parent(file.node_at(found))
-    if not (names and isinstance(call, ast.Call)):
+def _by_keyword(file: File, call: ast.Call, names: list[str], title: str) -> list[Fix]:
+    """Put `names` before the last positional arguments."""
+    if not names or any(isinstance(argument, ast.Starred) for argument in call.args):
         return []
-    edits = _keyword_edits(file, call, names, len(call.args) - len(names))
-    title = f"Pass the arguments of {last_name(call)} that moved by name"
-    return [Fix(title, ", ".join(f"{name}=" for name in names), edits)] if edits else []
-
-
-def _keyword_edits(file: File, call: ast.Call, names: list[str], keep: int) -> tuple[Edit, ...]:
-    """Put `names` before the positional arguments after the first `keep`: all of them, or none."""
-    module, args = file.module, call.args
-    if len(names) < len(args) - keep or any(isinstance(a, ast.Starred) for a in args):
-        return ()
     # An argument's own span leaves out its parentheses, so look from the end of the one before.
-    ends = (module.span(node)[1] for node in [call.func, *args][keep:])
-    gaps = (_SEPARATOR.match(module.text, end) for end in ends)
-    pairs = zip(names, gaps, strict=False)
-    return tuple(file.insert(gap.end(), f"{name}=") for name, gap in pairs if gap)
+    ends = (file.module.span(node)[1] for node in [call.func, *call.args][-len(names) - 1 : -1])
+    gaps = zip(names, (_SEPARATOR.match(file.module.text, end) for end in ends), strict=True)
+    edits = tuple(file.insert(gap.end(), f"{name}=") for name, gap in gaps if gap)
+    return [Fix(title, ", ".join(f"{name}=" for name in names), edits)]
 
 
 def _accepted(codebase: Codebase, callee: Symbol) -> list[str]:
     """The parameters of a function, or the fields of a class."""
     if isinstance(node := callee.node(codebase), Function):
         return list(parameters(node))
-    classes = (ancestor.node(codebase) for ancestor in reversed(ancestry(codebase, callee)))
-    statements = (line for cls in classes if isinstance(cls, ast.ClassDef) for line in cls.body)
+    family = lineage(codebase, filter(None, [as_class(codebase, callee)]))
+    statements = (line for kin in reversed(family) for line in kin.node.body)
     names = (last_name(line.target) for line in statements if isinstance(line, ast.AnnAssign))
     return list(dict.fromkeys(names))

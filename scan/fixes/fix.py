@@ -56,6 +56,12 @@ class File(NamedTuple):
         source = self.codebase.source(self.path)
         return source.offset(found.line, found.column) if source else -1
 
+    def spelling(self, found: Finding) -> tuple[Edit, ...]:
+        """Where a finding's name stands, as an edit that changes nothing."""
+        start, name = self.offset(found), found.name
+        is_there = self.codebase.text(self.path).startswith(name, start)
+        return (Edit(self.path, start, start + len(name), name),) * is_there
+
     def node_at(self, found: Finding) -> ast.AST:
         return self.module.node_at(found.line, found.column)
 

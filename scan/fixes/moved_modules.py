@@ -13,7 +13,7 @@ from vibebot.scan.index.module import Imported
 from vibebot.scan.index.nodes import last_name
 from vibebot.scan.index.references import references
 from vibebot.scan.index.renames import DiffMap
-from vibebot.scan.index.resolver import attribute, resolve
+from vibebot.scan.index.resolver import attribute, define
 from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.edits import Edit
 from vibebot.scan.source.memo import remembered
@@ -96,11 +96,11 @@ class _Mover:
                 yield from file.respell([node], node.attr, posixpath.basename(stem(new)))
 
     def _chain(self, node: ast.AST) -> str | None:
-        if (word := last_name(node)) not in self.words:
-            return None
-        place = resolve(self.file.codebase, self.file.path, node)
-        is_module = place and not place.name and word == posixpath.basename(stem(place.path))
-        return self.moves.get(place.path) if place and is_module else None
+        is_name = isinstance(node, ast.Name | ast.Attribute) and last_name(node) in self.words
+        match define(self.file.codebase, self.file.path, node) if is_name else "":
+            case Symbol(path, "") if last_name(node) == posixpath.basename(stem(path)):
+                return self.moves.get(path)
+        return None
 
     def _listed(self) -> Iterator[Edit]:
         """Submodules that a package names only in `__all__`."""

@@ -50,11 +50,11 @@ def follow_gone(diff: DiffMap, owner: Symbol, name: str) -> list[Fix]:
 
 def follow_abstract(diff: DiffMap, found: Finding) -> list[Fix]:
     """An implementation follows the rename of its abstract method."""
-    path, _, name = found.owner.rpartition("::")
+    cls = Symbol(*found.owner or (found.path, ""))
     for word in found.details:
-        new = attribute(diff.head, Symbol(path, name), word)
+        new = attribute(diff.head, cls, word)
         old = diff.predecessor(new) if new else None
-        if new and old and old.word != word and attribute(diff.head, Symbol(path, name), old.word):
+        if new and old and old.word != word and attribute(diff.head, cls, old.word):
             return [_carry_member(diff, old.word, new)]
     return []
 

@@ -14,7 +14,7 @@ from vibebot.scan.index.symbols import Symbol
 
 def mend_slots(diff: DiffMap, found: Finding) -> list[Fix]:
     """Follow a rename that reached only the slot or only the attribute, or else add the slot."""
-    path, _, name = found.owner.rpartition("::")
+    path, name = found.owner or (found.path, "")
     cls, file = Symbol(path, name), File(diff.head, path)
     listing = getattr(cls.child("__slots__").node(diff.head), "value", None)
     if found.details != ("__slots__",) or not isinstance(listing, ast.Tuple | ast.List):

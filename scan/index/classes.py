@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import decorators, last_name
-from vibebot.scan.index.resolver import bases, lineage, parents
-from vibebot.scan.index.symbols import Class, Symbol, as_class
+from vibebot.scan.index.resolver import bases, parents
+from vibebot.scan.index.symbols import Class, as_class
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.memo import remembered
 from vibebot.scan.source.text_search import words_before
@@ -18,18 +18,6 @@ _PLAIN_BASES = re.compile(r"builtins\.\w+|abc\.ABC|typing(_extensions)?\.\w+|enu
 _PLAIN_DECORATORS = {"dataclass", "final", "total_ordering", "unique", "runtime_checkable"}
 _REBUILDS = re.compile(r"\b(setattr|dataclass|locals|vars)\(|\bcls\.\w+ = (lambda|\w+$)", re.M)
 _HEADER = re.compile(r"class\s+\w+(?:\[.*\])?\s*\(([^:]*)")
-
-
-def ancestry(codebase: Codebase, symbol: Symbol) -> list[Symbol]:
-    """The symbol and, if it is a class, those of its ancestors that the project defines."""
-    cls = as_class(codebase, symbol)
-    return [kin.symbol(codebase) for kin in lineage(codebase, [cls])] if cls else [symbol]
-
-
-def first_definition(codebase: Codebase, member: Symbol) -> Symbol:
-    """The definition that `member` overrides, if any, as far up as the project has one."""
-    inherited = (cls.child(member.word) for cls in reversed(ancestry(codebase, member.owner)))
-    return next((symbol for symbol in inherited if symbol.node(codebase)), member)
 
 
 @remembered

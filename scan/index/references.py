@@ -1,4 +1,4 @@
-"""The ways of naming something other than by a bare name: attributes, and paths in strings."""
+"""The strings that name a module or a definition of the project, for a rename to follow."""
 
 import ast
 import re
@@ -8,22 +8,12 @@ from typing import NamedTuple
 from vibebot.scan.fixes.fix import File, files_with
 from vibebot.scan.index.dotted_paths import Use, use_of
 from vibebot.scan.index.nodes import last_name
-from vibebot.scan.index.resolver import attribute
-from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit
 
 _QUOTED = re.compile(r"""(?:(?<=["'])|(?<=ext://))\.*\w[\w.]*(?::[\w.]+)?(?=["']| \[)""")
 _TARGET = re.compile(r"(?<![\w.])\w[\w.]*(?::[\w.]+)?")
-_BY_NAME = ("getattr", "setattr", "hasattr", "delattr", "object")
 _LOADERS = ("patch", "object", "dict", "multiple", "import_module", "__import__", "importorskip")
-
-
-class Access(NamedTuple):
-    """`receiver.name`, or a call such as `patch.object(receiver, "name")`."""
-
-    receiver: ast.expr
-    name: ast.Attribute | ast.Constant
 
 
 class Reference(NamedTuple):
@@ -38,13 +28,6 @@ class Reference(NamedTuple):
     def offset(self, index: int) -> int:
         return self.start + len(".".join([self.module, *self.names[:index]])) + 1
 
-    def owner(self, codebase: Codebase, index: int) -> Symbol | None:
-        """What `names[index]` is an attribute of."""
-        place: Symbol | None = Symbol(self.target)
-        for name in self.names[:index]:
-            place = attribute(codebase, place, name) if place else None
-        return place
-
     def respell(self, index: int, new: str) -> Edit:
         start = self.offset(index)
         return Edit(self.path, start, start + len(self.names[index]), new)
@@ -53,36 +36,21 @@ class Reference(NamedTuple):
         return Edit(self.path, self.start, self.start + len(self.module), module)
 
 
-def accesses(file: File, name: str) -> Iterator[Access]:
-    for node in file.module.nodes:
-        match node:
-            case ast.Attribute() if node.attr == name:
-                yield Access(node.value, node)
-            case ast.Call(args=[receiver, ast.Constant() as string, *_]) if string.value == name:
-                if last_name(node.func) in _BY_NAME:
-                    yield Access(receiver, string)
-
-
 def references(codebase: Codebase, word: str) -> Iterator[Reference]:
     """The mock targets, entry points and the like that have `word` in them."""
     for file in files_with(codebase, [word]):
-        for node in file.module.nodes:
-            if (
-                isinstance(node, ast.Constant)
-                and isinstance(node.value, str)
-                and word in node.value
-            ):
-                call = file.module.parent(node)
-                loaded = isinstance(call, ast.Call) and call.args[:1] == [node]
-                loaded = loaded and last_name(getattr(call, "func", call)) in _LOADERS
-                loaded = loaded or use_of(file.path, file.module.site(node)) in (
-                    Use.CERTAIN,
-                    Use.LIKELY,
-                )
-                start, end = file.module.span(node)
-                quoted = _QUOTED.search(file.module.text, start, end)
-                if quoted and quoted[0] == node.value.removeprefix("ext://"):
-                    yield from _read(file, quoted, loaded)
+        for site in file.module.matching(re.compile(re.escape(word))):
+            if isinstance(node := site.node, ast.Constant) and word in str(node.value):
+                quoted = _QUOTED.search(file.module.text, *file.module.span(node))
+                if quoted and quoted[0] == str(node.value).removeprefix("ext://"):
+                    call = site.parents[0]
+                    is_given = (
+                        type(call) is ast.Call
+                        and call.args[:1] == [node]
+                        and last_name(call) in _LOADERS
+                    )
+                    is_set = use_of(file.path, site) in (Use.CERTAIN, Use.LIKELY)
+                    yield from _read(file, quoted, is_given or is_set)
     for project in codebase.projects.values():
         for path in project.manifests:
             text = codebase.text(path)

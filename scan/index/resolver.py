@@ -1,8 +1,8 @@
 """Follow a name through scopes, imports and base classes to its definition. No type is inferred.
 
 A name can have several meanings, as after `try: import a` and `except ImportError: a = None`.
-`define` answers only if there is exactly one, which a finding needs. `resolve`, `follow` and
-`attribute` take the first that is in the project, which is enough to propose a fix.
+`define` answers only if there is exactly one, which a finding needs. `follow` and `attribute`
+take the first that is in the project, which is enough to propose a fix.
 """
 
 import ast
@@ -21,8 +21,10 @@ Meaning = Symbol | str
 
 def define(codebase: Codebase, path: str, node: ast.AST) -> Meaning:
     """What a name or a chain of attributes, called or subscripted too, certainly stands for."""
-    start, names = _chain(bare(node))
-    return _sole(codebase, _attributes(codebase, path, _name(codebase, path, start), names))
+    node, names = bare(node), list[str]()
+    while isinstance(node, ast.Attribute):
+        names, node = [node.attr, *names], node.value
+    return _sole(codebase, _attributes(codebase, path, _name(codebase, path, node), names))
 
 
 def define_member(codebase: Codebase, owner: Symbol, name: str) -> Meaning:
@@ -30,22 +32,9 @@ def define_member(codebase: Codebase, owner: Symbol, name: str) -> Meaning:
     return _sole(codebase, _attributes(codebase, owner.path, [owner], [name]))
 
 
-def resolve(codebase: Codebase, path: str, node: ast.AST) -> Symbol | None:
-    """The definition that a name or a chain of attributes stands for; the class, for `self`."""
-    start, names = _chain(node)
-    own = read_module(codebase, path).site(start).own_class()
-    if own is None:
-        return _first(_attributes(codebase, path, _name(codebase, path, start), names))
-    is_super = isinstance(start, ast.Call) and bool(names)
-    classes = lineage(codebase, [Class(path, own)])[1:] if is_super else [Class(path, own)]
-    return _first(_attributes(codebase, path, [cls.symbol(codebase) for cls in classes], names))
-
-
-def follow(
-    codebase: Codebase, importer: str, imported: Imported, names: Sequence[str] = ()
-) -> Symbol | None:
-    """What an import binds, or the chain of attributes `names` on that."""
-    return _first(_attributes(codebase, importer, _import(codebase, importer, imported), names))
+def follow(codebase: Codebase, importer: str, imported: Imported) -> Symbol | None:
+    """What an import binds."""
+    return _first(_import(codebase, importer, imported))
 
 
 def attribute(codebase: Codebase, owner: Symbol, name: str) -> Symbol | None:
@@ -87,14 +76,6 @@ def lineage(codebase: Codebase, classes: Iterable[Class]) -> list[Class]:
 @remembered
 def _known_bases(_: Codebase) -> dict[Class, list[Meaning]]:
     return {}
-
-
-def _chain(node: ast.AST) -> tuple[ast.AST, list[str]]:
-    """`a` and ["b", "c"], for `a.b.c`."""
-    names: list[str] = []
-    while isinstance(node, ast.Attribute):
-        names, node = [node.attr, *names], node.value
-    return node, names
 
 
 def _first(meanings: list[Meaning]) -> Symbol | None:

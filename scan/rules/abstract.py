@@ -115,7 +115,7 @@ def _unimplemented(codebase: Codebase, cls: Class) -> list[str]:
 def _described(at: Finding, cls: Class, missing: list[str]) -> Finding:
     names = ", ".join(f"`{name}`" for name in missing) or "all its abstract methods"
     message = f"`{cls.name}` cannot be instantiated, because it does not implement {names}."
-    return replace(at, message=message, owner=f"{cls.path}::{cls.name}", details=tuple(missing))
+    return replace(at, message=message, owner=(cls.path, cls.name), details=tuple(missing))
 
 
 ABSTRACT_CLASS = Rule(

@@ -67,9 +67,11 @@ def of_class(case: Case, at: Finding) -> Finding | None:
     heirs = [] if exact_class(case.scan, case.path, receiver) else descendants(head, *classes)
     family = lineage(head, [*classes, *heirs])
     family = [kin for kin in family if kin not in (*classes, *heirs)] if is_super else family
-    found = _missing_from(at, classes[0], family)
+    found = _missing_from(head, at, classes[0], family)
     found = found if is_super else replace(found, question=about_class(head, classes[0], at.name))
     is_gone = (alteration := case.scan.alteration(found.subjects)) and alteration.gone
+    if _IMPLICIT.fullmatch(at.name) and (not is_gone or hasattr(type, at.name)):
+        return None
     if has_foreign_base(head, {*family} - {*own}) or _may_supply(family, at.name):
         # A subclass, or a mixin's fellow base, has the name. A rename may have missed just that.
         is_lost = is_gone and not (is_super or _may_supply(own, at.name))
@@ -128,10 +130,10 @@ def of_other_class(case: Case, at: Finding) -> Finding:
 def missing_from_class(codebase: Codebase, at: Finding, cls: Class) -> Finding | None:
     """For a name in a string, of which ty says nothing: any outside base might have it."""
     family = lineage(codebase, [cls])
-    if has_foreign_base(codebase, family) or _may_supply(family, at.name):
+    if at.name[:2] == "__" or has_foreign_base(codebase, family) or _may_supply(family, at.name):
         return None
     is_open = family[-1].node.bases or is_remade(family) or is_filled(codebase, family)
-    found = _missing_from(at, cls, family)
+    found = _missing_from(codebase, at, cls, family)
     return found.rated("doubtful") if is_open or stores(codebase, at.name) else found
 
 
@@ -145,7 +147,7 @@ def read_only(case: Case, at: Finding) -> Finding | None:
     if is_remade(own) or members_named([*own, *heirs], "__setattr__"):
         return None
     subjects = tuple((kin.path, kin.name + end) for end in (f".{at.name}", "") for kin in own)
-    at = replace(at, owner=f"{cls.path}::{cls.name}", subjects=subjects)
+    at = replace(at, owner=cls.symbol(head), subjects=subjects)
     message = f"`{cls.name}.{at.name}` cannot be assigned: it is"
     if case.found.says("read-only"):
         is_promise = any(map(is_abstract, members_named(own, at.name)))
@@ -176,16 +178,14 @@ def is_filled(codebase: Codebase, family: list[Class]) -> bool:
 
 def _may_supply(family: list[Class], name: str) -> bool:
     suppliers = {name, "__getattr__", "__getattribute__"}
-    return bool(_IMPLICIT.fullmatch(name)) or any(
-        suppliers & kin.members.keys() or name in (slots(kin.node) or ()) for kin in family
-    )
+    return any(suppliers & kin.members.keys() or name in (slots(kin.node) or ()) for kin in family)
 
 
-def _missing_from(at: Finding, cls: Class, family: list[Class]) -> Finding:
+def _missing_from(codebase: Codebase, at: Finding, cls: Class, family: list[Class]) -> Finding:
     return replace(
         at,
         message=f"`{cls.name}` has no attribute `{at.name}`.",
-        owner=f"{cls.path}::{cls.name}",
+        owner=cls.symbol(codebase),
         subjects=tuple((kin.path, f"{kin.name}.{at.name}") for kin in family),
     )
 

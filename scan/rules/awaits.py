@@ -154,7 +154,7 @@ def _is_waited_for(site: Site) -> bool:
 
 def _needless(at: Finding, callee: Callee | None) -> Finding:
     """Its `owner` tells the fixer that dropping the `await` is enough."""
-    owner = f"{callee.path}::" if callee and not yielded(callee.function) else ""
+    owner = (callee.path, "") if callee and not yielded(callee.function) else None
     message = f"`{at.name}` gives no coroutine, so its result cannot be awaited."
     return replace(at, message=message, owner=owner)
 

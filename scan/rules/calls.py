@@ -87,9 +87,7 @@ def of_project(case: Case, _: Finding) -> Finding | None:
     if not is_plain(function):
         return None  # A decorator may change the signature, whatever its annotations claim.
     question = about_module(head, path, function.name)
-    at = replace(
-        at, subjects=((path, f"{owner.name}.{function.name}" if owner else function.name),)
-    )
+    at = replace(at, subjects=(callee.subject,))
     if owner:  # The receiver's own class is asked: a subclass may have had the method replaced.
         owner = exact_class(case.scan, case.path, getattr(call.func, "value", call)) or owner
         question = about_class(head, owner, function.name)
@@ -109,7 +107,7 @@ def _of_constructor(case: Case, call: ast.Call, at: Finding, cls: Class) -> Find
     if any(not isinstance(maker, Function) or maker.decorator_list for maker in makers):
         return None
     subjects = tuple(
-        (c.path, c.name + end) for c in family for end in (".__init__", ".__new__", "")
+        (c.path, c.name + end) for end in (".__init__", ".__new__", "") for c in family
     )
     at = replace(at, subjects=subjects, question=_with_arguments(about_class(head, cls), call))
     if dotted(call.func) in _OWN_CLASS and descendants(head, cls):  # It may be any of them.

@@ -36,6 +36,9 @@ def _loads_differently(change: Change, path: str, files: Container[str]) -> bool
     was, now = read_module(change.base, change.old_path(path) or ""), read_module(change.head, path)
     if not (now.parses and was.parses) or change.changed[path] != path:
         return now.parses
+    edits = (was, change.line_map(path).removed), (now, change.added_lines(path))
+    if all(_is_in_function(module, line) for module, lines in edits for line in lines):
+        return False
 
     def order(module: Module, other: Module) -> Iterator[object]:
         imported = set[str]()
@@ -50,6 +53,10 @@ def _loads_differently(change: Change, path: str, files: Container[str]) -> bool
                 yield step.target
 
     return list(order(was, now)) != list(order(now, was))
+
+
+def _is_in_function(module: Module, line: int) -> bool:
+    return any(text.startswith(("def ", "async def ")) for text in module.source.headers(line))
 
 
 def _ways_in(change: Change, path: str) -> list[str]:

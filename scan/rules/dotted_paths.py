@@ -54,7 +54,7 @@ def _is_alias(codebase: Codebase, text: str) -> bool:
 STALE_DOTTED_PATH = Rule(
     "stale-dotted-path",
     in_module=stale_paths,
-    fix=fixer("attributes.stale_reference"),
+    fix=fixer("attributes.missing_attribute"),
     repair="none",
     rank=5,
 )

@@ -208,9 +208,8 @@ def missing_member(codebase: Codebase, at: Finding, file: str, name: str) -> Fin
         message = f"`{module}` has `{name}` only under `TYPE_CHECKING`."
     sources = ((source, name) for source in star_sources(codebase, file))
     subjects = (*sources, *_module_subjects([stem] if is_package(file) else []))
-    question = about_module(codebase, file, name)
-    found = replace(at, message=message, name=name, owner=f"{file}::", question=question)
-    found = replace(found, subjects=subjects)
+    found = replace(at, message=message, name=name, owner=(file, ""), subjects=subjects)
+    found = replace(found, question=about_module(codebase, file, name))
     # A test that stores the name on the module is patching what it expects to be there.
     setters = [p for p, _, owner in stores(codebase, name) if owner == module.rpartition(".")[2]]
     if not all(map(is_test_code, setters)):

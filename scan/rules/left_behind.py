@@ -65,8 +65,9 @@ def _judged(scan: Scan, cls: Class, word: str, alteration: SymbolChange) -> Iter
             )
             details = () if is_known or from_fixture(head, path, node.value) else (BY_RESEMBLANCE,)
             found = replace(found, rule=MISSING_ATTRIBUTE.name, severity="error", details=details)
-            found = replace(found, owner=f"{cls.path}::{cls.name}")
-            found = found.unproven("certain" if is_sure else "likely")
+            found = replace(found, owner=cls.symbol(head)).unproven(
+                "certain" if is_sure else "likely"
+            )
         yield found
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from vibebot.scan.callers import Call, callee_of, calls_named, class_of, written_calls
+from vibebot.scan.callers import Call, callee_of, calls_named, class_of, is_old_call, written_calls
 from vibebot.scan.context import Scan
 from vibebot.scan.finding import Cause, Finding
 from vibebot.scan.index.classes import descendants, is_remade, members_named
@@ -14,6 +14,7 @@ from vibebot.scan.index.nodes import Function, dotted, last_name
 from vibebot.scan.index.resolver import lineage
 from vibebot.scan.index.results import is_coroutine_function, is_stub, literal_kind, returned
 from vibebot.scan.index.signatures import arity, call_problem, kept
+from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbol_changes import Changed, symbol_changes
 from vibebot.scan.index.symbols import Class, named
 from vibebot.scan.index.uses import Use, uses_of
@@ -25,38 +26,39 @@ _INSPECTS = re.compile(r"isinstance|type\(|signature|argspec|__code__|__class__|
 
 
 def bad_overrides(scan: Scan) -> Iterator[Finding]:
-    head, causes = scan.head, dict(_uneven_methods(scan))
-    # A new call on `self` may pass an option that an override could do without so far.
-    texts = [head.text(path) for path in scan.edited if scan.change.old_path(path)]
-    on_self = {name for text in texts for name in re.findall(r"self\.(\w+)\([^)]", text)}
-    optional = {name for text in texts for name in re.findall(r"def (\w+)\([^)]*=", text)}
-    written = (
-        c for c in written_calls(scan, on_self) if c[2].keywords or last_name(c[2]) in optional
+    causes = dict(_uneven_methods(scan))
+    for path, site, node in (*calls_named(scan, causes.keys()), *_with_options(scan)):
+        callee = callee_of(scan, path, node)
+        if callee and callee.rivals and not call_problem(callee.function, node, callee.bound):
+            call = Call(path, site, node, callee, cause=causes.get(callee.function.name))
+            yield from filter(None, (_finding(scan, call, *each) for each in _misfits(scan, call)))
+
+
+def _finding(
+    scan: Scan, call: Call, heir: Class, override: Function, problem: str
+) -> Finding | None:
+    name, line, is_old = override.name, call.node.lineno, scan.is_old(heir.path, override.lineno)
+    was = lineage(scan.base, named(scan.base, [scan.change.old_path(heir.path) or ""], heir.name))
+    if is_old and is_old_call(scan, call.path, call.node) and _is_uneven(was, name):
+        return None
+    message = f"`{heir.name}.{name}` {problem} when {call.path}:{line} calls it."
+    place = read_module(scan.head, heir.path).name_start(name, override)
+    cause = call.cause or Cause(call.path, line, f"`{name}` is called here")
+    found = replace(
+        BAD_OVERRIDE.at(heir.path, *place, message, name), cause=cause if is_old else None
     )
-    for path, site, node in (*calls_named(scan, causes.keys()), *written):
-        name, callee = last_name(node), callee_of(scan, path, node)
-        is_open = callee and callee.rivals and not call_problem(callee.function, node, callee.bound)
-        for heir, override, problem in (
-            _misfits(scan, Call(path, site, node, callee)) if callee and is_open else ()
-        ):
-            is_old = scan.is_old(heir.path, override.lineno)
-            was = named(scan.base, [scan.change.old_path(heir.path) or ""], heir.name)
-            if (
-                is_old
-                and scan.is_old(path, node.lineno)
-                and _is_uneven(lineage(scan.base, was), name)
-            ):
-                continue
-            place = read_module(head, heir.path).name_start(name, override)
-            message = f"`{heir.name}.{name}` {problem} when {path}:{node.lineno} calls it."
-            found = BAD_OVERRIDE.at(heir.path, *place, message, name)
-            cause = causes.get(name) or Cause(path, node.lineno, f"`{name}` is called here")
-            # An annotation says that the subclass may be passed, and not that it ever is. And a
-            # new subclass may never be put to the use that leads to this call.
-            is_sure = (is_old and dotted(node.func) == f"self.{name}") or causes.get(name)
-            yield replace(found, cause=cause if is_old else None).rated(
-                "certain" if is_sure else "likely"
-            )
+    # An annotation says that the subclass may be passed, and not that it ever is. And a new
+    # subclass may never be put to the use that leads to this call.
+    is_sure = call.cause or (is_old and dotted(call.node.func) == f"self.{name}")
+    return found if is_sure else found.rated("likely")
+
+
+def _with_options(scan: Scan) -> Iterator[tuple[str, Site, ast.Call]]:
+    """New calls on `self` that may pass an option which an override could do without so far."""
+    text = "".join(scan.head.text(path) for path in scan.edited if scan.change.old_path(path))
+    optional = set(re.findall(r"def (\w+)\([^)]*=", text))
+    calls = written_calls(scan, set(re.findall(r"self\.(\w+)\([^)]", text)))
+    return (each for each in calls if each[2].keywords or last_name(each[2]) in optional)
 
 
 def _uneven_methods(scan: Scan) -> Iterator[tuple[str, Cause | None]]:
@@ -69,7 +71,7 @@ def _uneven_methods(scan: Scan) -> Iterator[tuple[str, Cause | None]]:
         for own in (n for n in cls.node.body if isinstance(n, Function) and n.name[:2] != "__"):
             found = changes.get((cls.path, f"{cls.name}.{own.name}"))
             cause = found.cause if found and found.changed & _CALLS else None
-            if cause or not scan.is_old(cls.path, own.lineno):
+            if cause or (scan.base.modules and not scan.is_old(cls.path, own.lineno)):
                 family = [*lineage(head, [cls]), *(descendants(head, cls) if cause else ())]
                 yield from [(own.name, cause)] * _is_uneven(family, own.name)
 

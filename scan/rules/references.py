@@ -136,6 +136,6 @@ STALE_REFERENCE = Rule(
     "stale-reference",
     in_module=stale_strings,
     in_manifest=stale_entry_points,
-    fix=fixer("attributes.stale_reference"),
+    fix=fixer("attributes.missing_attribute"),
     rank=5,
 )

@@ -4,15 +4,13 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
-from vibebot.scan.callers import Call, unjudged_calls
+from vibebot.scan.callers import Call, is_old_call, unjudged_calls
 from vibebot.scan.context import Scan
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.likeness import related
-from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import Function, last_name
 from vibebot.scan.index.signatures import call_problem, kept, misfit, parameters, slot_names
 from vibebot.scan.rule import Rule, fixer
-from vibebot.scan.source.memo import remembered
 
 
 def shifted_arguments(scan: Scan) -> Iterator[Finding]:
@@ -25,11 +23,11 @@ def shifted_arguments(scan: Scan) -> Iterator[Finding]:
         ):
             continue
         found = _first_shift(scan, call, old)
-        was = read_module(scan.base, scan.change.old_path(call.path) or "")
-        is_old = call.path not in scan.change.changed or (
-            found and ast.dump(call.node) in _calls(was)
-        )
-        if found and is_old and kept(scan.head, path, new).arguments:
+        if (
+            found
+            and is_old_call(scan, call.path, call.node)
+            and kept(scan.head, path, new).arguments
+        ):
             yield found
 
 
@@ -60,11 +58,6 @@ def _by_position(function: Function) -> list[object]:
     places = {name: index for index, name in enumerate(slot_names(function))}
     names = (n.id for line in function.body for n in ast.walk(line) if isinstance(n, ast.Name))
     return [len(places), *(places.get(name, name) for name in names)]
-
-
-@remembered
-def _calls(module: Module) -> set[str]:
-    return {ast.dump(node) for node in module.nodes if isinstance(node, ast.Call)}
 
 
 def _keywords(call: Call, old: Function) -> tuple[str, ...]:

@@ -147,7 +147,8 @@ def bad_operation(case: Case, at: Finding) -> Finding:
 
 def changed_signature(case: Case) -> bool:
     """Many overrides are narrower on purpose, so only an edit that set the two apart counts."""
-    return isinstance(case.node, Function) and case.node.name in case.scan.by_word
+    found = case.scan.namesake(case.node.name) if isinstance(case.node, Function) else None
+    return found is not None and bool(found.changed & (Changed.SHAPE | Changed.ASYNC))
 
 
 def why_constant(case: Case) -> str:

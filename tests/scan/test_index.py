@@ -4,7 +4,7 @@ import pytest
 
 from vibebot.scan.index.exports import may_bind
 from vibebot.scan.index.module import read_module
-from vibebot.scan.index.resolver import define, lineage, resolve
+from vibebot.scan.index.resolver import define, lineage
 from vibebot.scan.index.symbol_changes import Changed, symbol_changes
 from vibebot.scan.index.symbols import Symbol, named
 from vibebot.scan.source.change import Change
@@ -45,11 +45,11 @@ def test_what_a_name_certainly_means(text, meaning):
     assert define(*asked(text)) == meaning
 
 
-def test_a_name_bound_twice_has_only_a_likely_meaning():
+def test_a_name_bound_twice_has_no_certain_meaning():
     question = asked(
         "try:\n    from shop import cart\nexcept OSError:\n    cart = 0\nask(cart.Box)"
     )
-    assert (define(*question), resolve(*question)) == ("", Symbol("shop/cart.py", "Box"))
+    assert define(*question) == ""
 
 
 def test_a_shared_base_comes_after_all_its_heirs():

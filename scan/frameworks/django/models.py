@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import last_name, scope_names
-from vibebot.scan.index.resolver import bases, define, lineage, resolve
+from vibebot.scan.index.resolver import bases, define, lineage
 from vibebot.scan.index.symbols import Class, as_class
 from vibebot.scan.source.codebase import Codebase
 
@@ -122,8 +122,11 @@ class Models:
         """The model that a name such as `Book`, `models.Book` or `cls` stands for."""
         if not isinstance(node, ast.Name | ast.Attribute):
             return None
-        lookup = resolve if last_name(node) == "cls" else define
-        cls = as_class(self.codebase, lookup(self.codebase, path, node))
+        site = read_module(self.codebase, path).site(node)
+        own = site.own_class() if last_name(node) == "cls" else None
+        cls = (
+            Class(path, own) if own else as_class(self.codebase, define(self.codebase, path, node))
+        )
         return cls if cls and self.is_model(cls) else None
 
     def _is_manager(self, model: Class, name: str) -> bool:

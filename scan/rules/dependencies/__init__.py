@@ -19,7 +19,7 @@ _UNSUPPLIED = later("dependencies.undeclared.unsupplied", _may_differ)
 MISSPELT_IMPORT = Rule(
     "misspelt-import",
     in_change=_UNSUPPLIED,
-    fix=fixer("libraries.respell_import"),
+    fix=fixer("libraries.nearest_name"),
     repair="none",
     rank=0,
 )
