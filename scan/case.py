@@ -10,7 +10,7 @@ from vibebot.scan.callers import Callee, callee_of, exact_class
 from vibebot.scan.checker.diagnostic import ATTRIBUTE, Diagnostic, members
 from vibebot.scan.context import Scan
 from vibebot.scan.finding import Finding, Subject
-from vibebot.scan.index.classes import is_remade, members_named
+from vibebot.scan.index.classes import is_remade
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.index.nodes import Definition, bare, last_name
 from vibebot.scan.index.resolver import define, lineage
@@ -146,7 +146,8 @@ class Case:
                 return False
         if name is not made and (cls := as_class(self.head, meaning)):
             family = lineage(self.head, [cls])
-            return not (is_remade(family) or members_named(family, "__new__"))
+            is_swapped = any(kin.members.keys() & {"__new__", "__class__"} for kin in family)
+            return not (is_remade(family) or is_swapped)
         if callee := self.maker(made):
             function = callee.function
             is_told = function.returns is None and all(map(literal_kind, returned(function)))

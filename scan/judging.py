@@ -21,6 +21,7 @@ from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbol_changes import SymbolChange
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.memo import remembered
+from vibebot.scan.source.text_search import words_before
 from vibebot.scan.table import CODES, IMPORTS, MAYBE_UNBOUND, ROWS, TYPES, UNBOUND
 from vibebot.scan.trust import is_misled, is_trusted
 
@@ -111,8 +112,15 @@ def _may_be_certain(scan: Scan, found: Diagnostic) -> bool:
         return True
     if found.union or (found.code in TYPES and not found.says("values to unpack")):
         return False
-    givers = (f"def {found.name}(", f"{found.name} =")
-    return found.code not in ATTRIBUTE or not scan.head.mentioning(givers)
+    return found.code not in ATTRIBUTE or found.name not in _given_names(scan.head)
+
+
+@remembered
+def _given_names(codebase: Codebase) -> set[str]:
+    """All that the project defines or assigns anywhere."""
+    codebase.load(codebase.modules)
+    text = "".join(map(codebase.text, codebase.modules))
+    return words_before(text, " = ") | set(re.findall(r"def (\w+)", text))
 
 
 @remembered
