@@ -18,14 +18,14 @@ def create_repository(root: Path, committed: Mapping[str, str], staged: Mapping[
     for name in run("rev-parse", "--local-env-vars").split():
         os.environ.pop(name, None)
     run("init", "--template=", "--initial-branch=main")
-    _write(root, committed)
+    write_files(root, committed)
     run("add", "--all", "--force")
     run("commit", "--allow-empty", "--message", "Start")
-    _write(root, staged)
+    write_files(root, staged)
     run("add", "--all", "--force")
 
 
-def _write(root: Path, files: Mapping[str, str]) -> None:
+def write_files(root: Path, files: Mapping[str, str]) -> None:
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text, encoding="utf-8")
+        (root / name).write_text(text, encoding="utf-8", errors="replace")

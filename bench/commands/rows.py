@@ -247,11 +247,12 @@ def _call_tool(name: str, arguments: object, times: int, server: Popen[str]) -> 
     client = {"name": "bench", "version": "1"}
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
     call = {"method": "tools/call", "params": {"name": name, "arguments": arguments}}
-    for message in (
+    messages: list[dict[str, object]] = [
         {"id": 0, "method": "initialize", "params": hello},
         {"method": "notifications/initialized"},
         *({"id": number + 1, **call} for number in range(times)),
-    ):
+    ]
+    for message in messages:
         print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
         if "id" in message and json.loads(server.stdout.readline())["result"].get("isError"):
             raise Skipped(f"the tool {name} failed")

@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from tests.helpers import Repo, change
-from vibebot.eval.cases import MODULE, Bug, Split, all_bugs, bundled
+from vibebot.eval.playground import bundled
+from vibebot.eval.repairs import MODULE, Bug, Split, all_bugs
 from vibebot.scan.layout import layout_findings
 from vibebot.scan.settings import ScanSettings
 

@@ -6,8 +6,9 @@ import pytest
 from tests.assistant.project import action, block
 from tests.model.server import says, serving
 from vibebot.assistant.tasks.route import UnknownWording, route
+from vibebot.eval.playground import bundled
 from vibebot.eval.run import evaluate, pick_cases
-from vibebot.eval.tasks import suite
+from vibebot.eval.tasks import TaskCase
 from vibebot.workspace import Options
 
 
@@ -41,8 +42,11 @@ def test_the_check_is_independent_of_the_report():
 
 
 def test_each_group_has_four_cases_and_those_of_routing_fit_no_pattern():
-    assert min(Counter(case.group for case in suite().cases if case.group).values()) >= 4
-    for case in suite().cases:
+    assert (
+        min(Counter(case.group for case in bundled(TaskCase, "tasks.toml") if case.group).values())
+        >= 4
+    )
+    for case in bundled(TaskCase, "tasks.toml"):
         if case.group == "route":
             with pytest.raises(UnknownWording):
                 route(case.task)

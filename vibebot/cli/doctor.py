@@ -13,7 +13,6 @@ from vibebot.cli.options import echo, model_options
 from vibebot.cli.progress import Progress
 from vibebot.errors import CannotRun
 from vibebot.git.repository import open_repository
-from vibebot.git.target import UNCHANGED_DISK
 from vibebot.model.client import Model, ModelError
 from vibebot.model.ollama import DEFAULT_MODELS
 from vibebot.report.plain import one_line
@@ -22,8 +21,8 @@ from vibebot.runner.interpreter import ask_managers, find_interpreter
 from vibebot.runner.pytest_config import PytestConfigs
 from vibebot.runner.sandbox.isolation import UNSUPPORTED, available_isolation
 from vibebot.scan.source.discovery import Interpreter
-from vibebot.settings import UserSettings, user_file, user_settings
-from vibebot.workspace import Options, open_workspace, with_flags
+from vibebot.settings import ProjectSettings, UserSettings, user_file, user_settings
+from vibebot.workspace import Options, open_disk, open_workspace, with_flags
 
 _ASK_PYTHON = (
     "import sys, importlib.util as u; "
@@ -86,10 +85,9 @@ def show(name: str, check: Callable[[], str]) -> bool:
 def run_suite(options: Options) -> tuple[Checkup, list[str]]:
     """What it lacks in the sandbox, and the lines of settings that would allow that."""
     progress = Progress()
-    options = replace(options, comparison=UNCHANGED_DISK, tested=progress.tested)
     progress("running the tests in the sandbox")
     try:
-        with open_workspace(options) as workspace:
+        with open_disk(replace(options, tested=progress.tested)) as workspace:
             checkup = check_up(workspace.open_runner())
             mask = workspace.secrets.mask
             checkup.failed = [replace(each, summary=mask(each.summary)) for each in checkup.failed]
@@ -136,29 +134,24 @@ def _settings(options: Options) -> str:
     with open_workspace(options) as workspace:
         if workspace.unread:
             raise _Limited(f"{workspace.unread[0].path}: {workspace.unread[0].reason}; correct it")
-        return (
-            "[tool.vibebot] is valid"
-            if workspace.settings != type(workspace.settings)()
-            else "the defaults"
-        )
+        is_default = workspace.settings == ProjectSettings()
+    return "the defaults" if is_default else "[tool.vibebot] is valid"
 
 
 def _python(options: Options, user: UserSettings) -> str:
     """The environment and the test runner of each project that has tests."""
     if (top := _checkout()) is None:
         return _environment(find_interpreter(None, user.sandbox), None)
-    with open_workspace(replace(options, comparison=UNCHANGED_DISK)) as workspace:
+    with open_disk(options) as workspace:
         codebase, command = workspace.change.head, workspace.settings.tests.command
-        tests = {
-            codebase.project_of(path).root: path for path in PytestConfigs(codebase).test_files
-        }
+        configs = PytestConfigs(codebase)
+        tests = {codebase.project_of(path).root: path for path in configs.test_files}
         for root in {"", *tests}:
             ask_managers(top / root)
         found: dict[Interpreter, str] = {}
         for path in tests.values() or [""]:
             python = find_interpreter(top, user.sandbox, dirname(path))
             if python not in found:
-                configs = PytestConfigs(codebase)
                 runner = f"`{command}`" if command else None
                 if configs.prefers_django(path) and not command:
                     runner = f"`{configs.manage_script(path)} test`"

@@ -9,8 +9,7 @@ import click
 
 from vibebot.cli.options import FILE, record_option, server_options
 from vibebot.cli.progress import Progress
-from vibebot.eval.run import SUITES, Attempt, evaluate, pick_cases
-from vibebot.eval.table import results_table
+from vibebot.eval.run import SUITES, Attempt, evaluate, pick_cases, results_table
 from vibebot.workspace import Options
 
 

@@ -7,11 +7,11 @@ import time
 from functools import partial
 
 from vibebot.errors import CannotRun
-from vibebot.eval.cases import MODULE, VISIBLE, Bug, all_bugs
-from vibebot.eval.playground import Playground
-from vibebot.eval.suite import Case, Score
+from vibebot.eval.playground import Case, Playground, Score
+from vibebot.eval.repairs import MODULE, VISIBLE, Bug, all_bugs
 from vibebot.model.client import Message, ModelError, estimate_tokens
 from vibebot.model.code import END_OF_CODE, code_blocks, fenced
+from vibebot.sample import write_files
 from vibebot.workspace import Workspace, open_workspace
 
 _PROMPT = """\
@@ -49,7 +49,7 @@ def _attempt(bug: Bug, space: Playground) -> list[Score]:
     failure = _first_failure(space)
     with open_workspace(space.options) as workspace:
         started = time.monotonic()
-        space.write({MODULE: ask_plainly(workspace, "file", bug.buggy, failure)})
+        write_files(space.root, {MODULE: ask_plainly(workspace, "file", bug.buggy, failure)})
         seconds = time.monotonic() - started
     passed = space.passes({VISIBLE: bug.edits[VISIBLE]})
     return [Score("bugs: bare prompt", passed, passed and space.passes(bug.all_tests), seconds, 1)]

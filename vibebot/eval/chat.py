@@ -1,19 +1,14 @@
 """Scripted conversations, each held with both ways to keep the context."""
 
 import re
-import tomllib
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib.resources import files
 from typing import get_args
 
-from vibebot import schema
 from vibebot.assistant.chat.context import Context, Strategy
 from vibebot.assistant.chat.conversation import Conversation
 from vibebot.assistant.tasks.do import do
-from vibebot.eval.playground import Playground
-from vibebot.eval.suite import Case, Score
+from vibebot.eval.playground import Case, Playground, Score, bundled, table
 from vibebot.workdir import private_workdir
 
 
@@ -31,18 +26,11 @@ class _Script:
     hidden: str = ""
 
 
-@dataclass(frozen=True)
-class _Suite:
-    files: Mapping[str, str]
-    scripts: tuple[_Script, ...]
-
-
 def cases() -> list[Case]:
-    text = files(__package__).joinpath("chat.toml").read_text(encoding="utf-8")
-    suite = schema.load(_Suite, tomllib.loads(text), "chat.toml")
+    files = table("chat.toml")["files"]
     return [
-        Case(f"{script.name}-{way}", suite.files, {}, partial(_attempt, script, way), True)
-        for script in suite.scripts
+        Case(f"{script.name}-{way}", files, {}, partial(_attempt, script, way), True)
+        for script in bundled(_Script, "chat.toml")
         for way in get_args(Strategy)
     ]
 

@@ -1,25 +1,33 @@
-"""Run cases, each attempt in a fresh repository."""
+"""Run cases, each attempt in a fresh repository, and sum up the results."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import mean
 
 from vibebot.errors import CannotRun
-from vibebot.eval import baseline, chat, ladder, tasks
-from vibebot.eval.playground import Playground
-from vibebot.eval.suite import Case, Score
+from vibebot.eval import baseline, chat, repairs, tasks
+from vibebot.eval.playground import Case, Playground, Score
 from vibebot.git.target import WORKTREE
 from vibebot.model.client import ModelError
+from vibebot.report.columns import columns
 from vibebot.schema import did_you_mean
 from vibebot.workdir import private_workdir
 from vibebot.workspace import SKILLS_FOLDER, Options, open_workspace
 
 SUITES: dict[str, Callable[[], Sequence[Case]]] = {
     "baseline": baseline.cases,
-    "bugs": ladder.bugs,
-    "splits": ladder.splits,
+    "bugs": repairs.bugs,
+    "splits": repairs.splits,
     "tasks": tasks.cases,
     "chat": chat.cases,
 }
+_HEADINGS = ("attempts", "reported", "independently checked", "spread", "seconds", "calls")
+_LEGEND = """\
+reported: passed the visible tests, or said it was done.
+independently checked: right, by hidden checks that neither the model nor the gate saw.
+spread: the fewest and most cases right in one run.  seconds, calls: the mean for an attempt.
+"""
 
 
 @dataclass(frozen=True)
@@ -75,3 +83,25 @@ def _model_name(options: Options) -> str:
             return model.describe().rpartition(" at ")[0] if model else "no model"
         except ModelError as error:
             raise CannotRun(f"{error}; or measure without one, with --no-model") from None
+
+
+def results_table(results: Iterable[Attempt]) -> str:
+    groups: defaultdict[tuple[str, str], list[Attempt]] = defaultdict(list)
+    for result in results:
+        groups[result.model, result.outcome.method].append(result)
+    rows = [(*key, *_figures(group)) for key, group in sorted(groups.items())]
+    return f"{columns([('model', 'method', *_HEADINGS), *rows], labels=2)}\n{_LEGEND}"
+
+
+def _figures(group: Sequence[Attempt]) -> tuple[str, ...]:
+    outcomes, right_by_run = [result.outcome for result in group], Counter[int]()
+    for result in group:
+        right_by_run[result.run] += result.outcome.right
+    reported, right = sum(got.reported for got in outcomes), right_by_run.total()
+    return (
+        str(len(group)),
+        *(f"{count} ({count / len(group):.0%})" for count in (reported, right)),
+        f"{min(right_by_run.values())}-{max(right_by_run.values())}",
+        f"{mean(got.seconds for got in outcomes):.1f}",
+        f"{mean(got.calls for got in outcomes):.1f}",
+    )

@@ -2,20 +2,17 @@
 
 import re
 import time
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
-from importlib.resources import files
 
-from vibebot import schema
 from vibebot.assistant.tasks.do import do, perform
 from vibebot.assistant.tasks.route import Task
 from vibebot.errors import CannotRun
-from vibebot.eval.playground import Playground
-from vibebot.eval.suite import Case, Score
+from vibebot.eval.playground import Case, Playground, Score, bundled, table
 from vibebot.report.types import Report
+from vibebot.sample import write_files
 
 _MODULE = "src/orders.py"
 _HIDDEN = """\
@@ -58,28 +55,11 @@ class TaskCase:
     refusal: str = ""
 
 
-@dataclass(frozen=True)
-class Suite:
-    files: Mapping[str, str]
-    cases: tuple[TaskCase, ...]
-
-
-def suite() -> Suite:
-    text = files(__package__).joinpath("tasks.toml").read_text(encoding="utf-8")
-    return schema.load(Suite, tomllib.loads(text), "tasks.toml")
-
-
 def cases() -> list[Case]:
-    bundled = suite()
+    files = table("tasks.toml")["files"]
     return [
-        Case(
-            case.name,
-            _edited(bundled.files, case.fault),
-            {},
-            partial(_attempt, case),
-            bool(case.group),
-        )
-        for case in bundled.cases
+        Case(case.name, _edited(files, case.fault), {}, partial(_attempt, case), bool(case.group))
+        for case in bundled(TaskCase, "tasks.toml")
     ]
 
 
@@ -91,15 +71,9 @@ def _attempt(case: TaskCase, space: Playground) -> list[Score]:
         issue = Task("issue", case.task, quoted=case.issue)
         report = perform(issue, options) if case.issue else do(case.task, options)
     except CannotRun as error:
-        right = bool(case.refusal) and str(error).startswith(case.refusal)
-        return [
-            Score(
-                method,
-                bool(case.refusal),
-                right and _on_disk(space) == before,
-                time.monotonic() - started,
-            )
-        ]
+        is_meant = bool(case.refusal) and str(error).startswith(case.refusal)
+        right = is_meant and _on_disk(space) == before
+        return [Score(method, bool(case.refusal), right, time.monotonic() - started)]
     seconds = time.monotonic() - started
     space.apply(report)
     right = not case.refusal and _says(case, report) and _left_right(case, space, before)
@@ -129,7 +103,7 @@ def _left_right(case: TaskCase, space: Playground, before: Mapping[str, str]) ->
     if not space.passes({**tests, "tests/test_hidden.py": _HIDDEN.format(case.holds)}):
         return False
     for mutant in case.mutants:
-        space.write(_edited(after, mutant))
+        write_files(space.root, _edited(after, mutant))
         if not space.passes(tests):
             return True
     return not case.mutants

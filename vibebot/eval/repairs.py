@@ -1,19 +1,17 @@
-"""The bundled bugs and splits.
+"""The bundled bugs and splits, each given to a real review.
 
 Checks are written one to a line, as `call == expected`, after any set-up and a semicolon.
 The `visible` ones are the project's tests. The `hidden` ones are run after the attempt is over.
 """
 
 import ast
-import tomllib
+import time
 from collections.abc import Mapping
-from dataclasses import dataclass
-from importlib.resources import files
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from functools import partial
 
-from vibebot import schema
-
-T = TypeVar("T")
+from vibebot.eval.playground import Case, Playground, Score, bundled
+from vibebot.review import review
 
 MODULE = "app/core.py"
 VISIBLE = "tests/test_core.py"
@@ -74,13 +72,45 @@ class Split:
         return {HIDDEN: unit_tests(self.visible + self.hidden, self.module)}
 
 
-def bundled(kind: type[T], name: str) -> list[T]:
-    table = tomllib.loads(files(__package__).joinpath(name).read_text(encoding="utf-8"))
-    return [schema.load(kind, case, name) for case in table["cases"]]
-
-
 def all_bugs() -> list[Bug]:
-    return bundled(Bug, "slips.toml") + bundled(Bug, "bugs.toml")
+    return [bug for name in ("slips.toml", "bugs.toml") for bug in bundled(Bug, name)]
+
+
+def bugs() -> list[Case]:
+    return [Case(bug.name, bug.base, bug.edits, partial(_mend, bug)) for bug in all_bugs()]
+
+
+def splits() -> list[Case]:
+    found = bundled(Split, "splits.toml")
+    return [Case(split.name, split.base, split.edits, partial(_split, split)) for split in found]
+
+
+def _mend(bug: Bug, space: Playground) -> list[Score]:
+    """One review, seen three ways. The model's row counts only the bugs that reached it."""
+    before = space.model_seconds()
+    whole = _review("bugs: whole ladder", bug, space)
+    waited = space.model_seconds() - before
+    if not whole.calls:
+        return [replace(whole, method="bugs: search"), whole]
+    search = Score("bugs: search", False, False, whole.seconds - waited)
+    return [search, replace(whole, method="bugs: model", seconds=waited), whole]
+
+
+def _split(split: Split, space: Playground) -> list[Score]:
+    outcome = _review("splits", split, space)
+    left = review(replace(space.options, mode="scan-only")).findings
+    tidy = not any(finding.rule in ("god-module", "import-cycle") for finding in left)
+    return [replace(outcome, right=outcome.right and tidy)]
+
+
+def _review(method: str, case: Bug | Split, space: Playground) -> Score:
+    started = time.monotonic()
+    report = review(space.options)
+    seconds = time.monotonic() - started
+    space.apply(report)
+    reported = bool(report.suggestions)
+    right = reported and space.passes(case.all_tests)
+    return Score(method, reported, right, seconds, report.model_calls)
 
 
 def unit_tests(checks: str, module: str) -> str:
