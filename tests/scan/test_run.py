@@ -1,3 +1,7 @@
+import re
+import subprocess
+import sys
+
 import pytest
 
 from tests.helpers import ORDERS, TYPO, change
@@ -196,3 +200,18 @@ def test_layout_that_the_oldest_python_refuses_is_a_change(tmp_path):
     before = {"pyproject.toml": "project.requires-python = '>=3.8'", "a.py": code.format("", "")}
     diff = change(before, {"a.py": code.format("(", ")")})
     assert [f.rule for f in scan(diff, ScanSettings(), tmp_path).findings] == ["unsupported-python"]
+
+
+def test_an_edit_inside_a_function_loads_no_rule_that_it_cannot_concern(tmp_path):
+    program = """
+import pathlib, sys
+from vibebot.scan.run import scan
+from vibebot.scan.settings import ScanSettings
+from vibebot.scan.source.change import Change
+code = b"from shop import models\\ndef f():\\n    return %d\\n"
+scan(Change.between({"a.py": code % 1}, {"a.py": code % 2}), ScanSettings(), pathlib.Path())
+print(*sys.modules)
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert "vibebot.scan.rules.slips.detect" in loaded
+    assert not re.findall(r"scan\.frameworks|dependencies\.\w+|untested|packaging|libcst", loaded)
