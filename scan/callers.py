@@ -35,6 +35,8 @@ _DECORATED = re.compile(
     r"@(?!property|staticmethod|classmethod|pytest).*\n(?:[ \t]*@.*\n)*[ \t]*(?:async )?def (\w+)"
 )
 
+CallSite = tuple[str, Site, ast.Call]
+
 
 class Callee(NamedTuple):
     """Python supplies the first argument if it is `bound`. `rivals` override it in subclasses."""
@@ -66,9 +68,8 @@ class Call(NamedTuple):
         """On the callee's name."""
         line, column = read_module(scan.head, self.path).last_name_start(self.node.func)
         found = rule.at(self.path, line, column, message, last_name(self.node))
-        return replace(
-            found, cause=self.cause, certainty=self.certainty, subjects=(self.callee.subject,)
-        )
+        found = replace(found, cause=self.cause, subjects=(self.callee.subject,))
+        return found.rated(self.certainty)
 
 
 def exact_class(scan: Scan, path: str, value: ast.expr) -> Class | None:
@@ -148,18 +149,10 @@ def unjudged_calls(scan: Scan) -> list[Call]:
         callee = callee_of(scan, path, node)
         if callee and callee.function in changed:
             calls.append(Call(path, site, node, callee, *changed[callee.function][2:]))
-        elif (
-            not callee
-            and type(node.func) is ast.Attribute
-            and not scan.definitions(path, node.func)
-        ):
+        elif not callee and not scan.definitions(path, node.func):
             for new, (home, _, old, cause) in changed.items():
-                is_namesake = new.name == node.func.attr != "__init__"
-                owner = read_module(head, home).site(new).scope if is_namesake else None
-                cls = Class(home, owner) if isinstance(owner, ast.ClassDef) else None
-                if cls and (certainty := resemblance(scan.change, path, node.func, cls)):
-                    callee = _method(scan, path, node, cls, new)
-                    calls.append(Call(path, site, node, callee, old, cause, certainty))
+                if guess := _by_resemblance(scan, path, node, home, new):
+                    calls.append(Call(path, site, node, guess[0], old, cause, guess[1]))
     texts = [head.text(path) for path in reached(head, scan.edited)]
     decorated, coroutines = ({n for t in texts for n in p.findall(t)} for p in (_DECORATED, _ASYNC))
     for path, site, node in islice(written_calls(scan, decorated | coroutines), _MOST_WRITTEN):
@@ -169,7 +162,19 @@ def unjudged_calls(scan: Scan) -> list[Call]:
     return calls
 
 
-def written_calls(scan: Scan, names: Set[str]) -> Iterator[tuple[str, Site, ast.Call]]:
+def _by_resemblance(
+    scan: Scan, path: str, call: ast.Call, home: str, method: Function
+) -> tuple[Callee, Certainty] | None:
+    """For a call on an object of no known type, which may be of the method's class."""
+    if not isinstance(call.func, ast.Attribute) or call.func.attr != method.name:
+        return None
+    owner = read_module(scan.head, home).site(method).scope if method.name[:2] != "__" else None
+    cls = Class(home, owner) if isinstance(owner, ast.ClassDef) else None
+    certainty = cls and resemblance(scan.change, path, call.func, cls)
+    return (_method(scan, path, call, cls, method), certainty) if cls and certainty else None
+
+
+def written_calls(scan: Scan, names: Set[str]) -> Iterator[CallSite]:
     """Those of these names, on lines that the diff wrote and did not only move or indent."""
     for path in scan.edited if names else ():
         line = read_module(scan.head, path).source.line
@@ -190,9 +195,9 @@ def _dumps(module: Module, name: str) -> set[str]:
     return {ast.dump(n) for n in nodes if isinstance(n, ast.Call) and last_name(n) == name}
 
 
-def calls_named(scan: Scan, names: Set[str]) -> list[tuple[str, Site, ast.Call]]:
+def calls_named(scan: Scan, names: Set[str]) -> list[CallSite]:
     """In any file, those of anything with one of these names, or imported under another."""
-    found: list[tuple[str, Site, ast.Call]] = []
+    found: list[CallSite] = []
     for path in scan.head.mentioning(names):
         text, source = scan.head.text(path), scan.head.source(path)
         renamed = words_before(text, " as ") & names
@@ -205,9 +210,7 @@ def calls_named(scan: Scan, names: Set[str]) -> list[tuple[str, Site, ast.Call]]
     return found
 
 
-def _calls(
-    scan: Scan, path: str, lines: set[int], names: Set[str]
-) -> Iterator[tuple[str, Site, ast.Call]]:
+def _calls(scan: Scan, path: str, lines: set[int], names: Set[str]) -> Iterator[CallSite]:
     module = read_module(scan.head, path)
     for site in module.on_lines(lines):
         match site.node:

@@ -138,12 +138,10 @@ class Case:
                 return bool(given.annotation) and self.head.project_of(self.path).is_type_checked
             case ast.Call() if _PASSES_ON.fullmatch(last_name(made)) and not self.maker(made):
                 return False
-            case ast.Call(ast.Name() | ast.Attribute() as name) | (
-                ast.Name() | ast.Attribute() as name
-            ):
-                meaning = define(self.head, self.path, name)
-            case _:
-                return False
+        name = made.func if isinstance(made, ast.Call) else made
+        if not isinstance(name, ast.Name | ast.Attribute):
+            return False
+        meaning = define(self.head, self.path, name)
         if name is not made and (cls := as_class(self.head, meaning)):
             family = lineage(self.head, [cls])
             is_swapped = any(kin.members.keys() & {"__new__", "__class__"} for kin in family)

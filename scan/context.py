@@ -79,9 +79,8 @@ class Scan:
     def defined_at(self, place: Place) -> Site | None:
         """The function or class of the project whose name stands there."""
         sites = read_module(self.head, place.path).on_line(place.line) if place.path else ()
-        return next(
-            (s for s in sites if isinstance(s.node, Definition) and s.line == place.line), None
-        )
+        definitions = (site for site in sites if isinstance(site.node, Definition))
+        return next((site for site in definitions if site.line == place.line), None)
 
     def namesake(self, name: str) -> SymbolChange | None:
         """What the diff did to some symbol with the last part of this name."""

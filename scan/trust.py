@@ -25,6 +25,8 @@ _SAMPLED_LINES, _SAMPLED_FILES = 3000, 15
 _LINES_FOR_ONE_KIND, _LINES_FOR_ALL = 1000, 100
 _LINES_WITH_A_TYPE_CHECKER = 250
 _NOT_OF_TYPES = ("import-not-found", "possibly-unresolved-reference", "redundant-condition")
+# An attribute that is typed by its first value, a descriptor's input, and an object of any class.
+_GUESSES = "assignable to attribute .* type `(Literal|None`)|data descriptor|`object`"
 _FIELD = re.compile(r"(?<!Class `)\b(\w+Field|ForeignKey|Column)\b(?![.'])")
 
 
@@ -48,7 +50,7 @@ def is_trusted(case: Case) -> bool:
     """Whether a complaint that holds only if the types are right is worth a warning."""
     scan, found = case.scan, case.found
     is_checked = scan.head.project_of(found.path).is_type_checked
-    if _is_aside(scan.head, found.path) or _is_guess(found, is_checked):
+    if _is_aside(scan.head, found.path) or _is_guess(case, is_checked):
         return False
     paths = {*_sample(scan), *filter(None, [scan.change.old_path(found.path)])}
     complaints = [old for path in sorted(paths) for old in _complaints(scan, path)]
@@ -64,9 +66,11 @@ def is_trusted(case: Case) -> bool:
     return is_quiet and len(alike) <= 1 + lines / _LINES_FOR_ONE_KIND
 
 
-def _is_guess(found: Diagnostic, is_checked: bool) -> bool:
+def _is_guess(case: Case, is_checked: bool) -> bool:
     """With no checker, nobody has promised to keep a variable's type, or to rule out each None."""
-    if found.is_partly_unknown or found.says("assignable to attribute .* type `(Literal|None`)"):
+    found = case.found
+    is_unpacked = isinstance(case.node, ast.keyword) and case.node.arg is None
+    if is_unpacked or found.is_partly_unknown or found.says(_GUESSES):
         return True
     is_optional = found.code == "invalid-argument-type" and len(members("".join(found.types))) > 1
     is_rebound = found.code == "invalid-assignment" and not found.says("values to unpack")
@@ -75,10 +79,8 @@ def _is_guess(found: Diagnostic, is_checked: bool) -> bool:
 
 def _is_plain(case: Case) -> bool:
     """Whether the value's class is at fault: not its items, nor one member of a union."""
-    found = case.found
-    return case.is_whole and {*map(class_name, found.types)}.isdisjoint(
-        map(class_name, found.expected)
-    )
+    wanted = {class_name(text) for text in case.found.expected}
+    return case.is_whole and wanted.isdisjoint(map(class_name, case.found.types))
 
 
 def _is_aside(codebase: Codebase, path: str) -> bool:

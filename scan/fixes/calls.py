@@ -24,9 +24,8 @@ def bad_call(diff: DiffMap, found: Finding) -> list[Fix]:
     file = File(diff.head, found.path)
     node = file.node_at(found)
     call = next((n for n in (node, *file.module.ancestors(node)) if isinstance(n, ast.Call)), None)
-    callee = next(
-        (each for each in map(Symbol._make, found.subjects) if each.node(diff.head)), None
-    )
+    subjects = (Symbol(*subject) for subject in found.subjects)
+    callee = next((symbol for symbol in subjects if symbol.node(diff.head)), None)
     return _Call(diff, file, call, callee).fixes() if call and callee else []
 
 
@@ -50,9 +49,8 @@ class _Call:
         receiver = getattr(call.func, "value", None) if last_name(call) == callee.word else None
         meaning = define(diff.head, file.path, receiver) if type(receiver) is ast.Name else ""
         marks = decorators(self.new) if self.new else []
-        is_unbound = "staticmethod" in marks or (
-            as_class(diff.head, meaning) and "classmethod" not in marks
-        )
+        is_on_class = as_class(diff.head, meaning) and "classmethod" not in marks
+        is_unbound = is_on_class or "staticmethod" in marks
         # Whether Python supplies the first argument.
         self.bound = isinstance(self.new, Function) and bool(callee.owner.name) and not is_unbound
 
@@ -65,9 +63,8 @@ class _Call:
         if isinstance(old, Function) and isinstance(new, Function):
             before, after = slot_names(old)[self.bound :], slot_names(new)[self.bound :]
             if given <= len(after):
-                return self._by_position(
-                    [a.arg for a in new.args.posonlyargs][self.bound + given :]
-                )
+                unnamed = [arg.arg for arg in new.args.posonlyargs]
+                return self._by_position(unnamed[self.bound + given :])
             renames = ((name, renamed_parameter(old, new, name)) for name in before)
             before = [words[0] if len(words) == 1 else name for name, words in renames]
         elif self.was and new and "kw_only=True" in ast.unparse(new):
@@ -75,9 +72,8 @@ class _Call:
         else:
             return []
         names = before[len(after) : given]
-        is_alike = (
-            before[: len(after)] == after and len(before) >= given and {*names} <= {*self.accepted}
-        )
+        is_alike = before[: len(after)] == after and len(before) >= given
+        is_alike = is_alike and set(self.accepted).issuperset(names)
         title = f"Pass the keyword-only arguments of {self.callee.name} by name"
         return _by_keyword(self.file, self.call, names, title) if is_alike else []
 
@@ -100,10 +96,8 @@ class _Call:
 
     def _by_position(self, names: list[str]) -> list[Fix]:
         file, keywords = self.file, [each for each in self.call.keywords if each.arg in names]
-        if (
-            not keywords
-            or [k.arg for k in self.call.keywords[: len(keywords)]] != names[: len(keywords)]
-        ):
+        first = [keyword.arg for keyword in self.call.keywords[: len(keywords)]]
+        if not keywords or first != names[: len(keywords)]:
             return []
         starts = (file.module.span(keyword)[0] for keyword in keywords)
         edits = tuple(Edit(file.path, at, file.module.text.index("=", at) + 1, "") for at in starts)

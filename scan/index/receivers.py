@@ -6,7 +6,7 @@ import re
 from vibebot.scan.finding import Certainty
 from vibebot.scan.index.classes import descendants
 from vibebot.scan.index.module import read_module
-from vibebot.scan.index.nodes import Function, decorators, dotted, last_name
+from vibebot.scan.index.nodes import Function, bare, decorators, dotted, last_name
 from vibebot.scan.index.resolver import define, lineage
 from vibebot.scan.index.results import returned, yielded
 from vibebot.scan.index.symbols import Class, Symbol, as_class, defining, named
@@ -29,10 +29,8 @@ def resemblance(change: Change, path: str, use: ast.Attribute, cls: Class) -> Ce
     head, receiver = change.head, use.value
     if made := from_fixture(head, path, receiver):
         return "certain" if cls in lineage(head, [made]) else None
-    is_call = isinstance(receiver, ast.Call | ast.Subscript)
-    if dotted(receiver) in ("", "self", "cls", "super") or (
-        not is_call and define(head, path, receiver)
-    ):
+    is_defined = bare(receiver) is receiver and define(head, path, receiver)
+    if is_defined or dotted(receiver) in ("", "self", "cls", "super"):
         return None
     asked = _asked_of(head, path, ast.unparse(receiver)) - {use.attr}
     family = lineage(head, [cls, *descendants(head, cls)])

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from vibebot.scan.fixes.fix import File, files_with
 from vibebot.scan.index.dotted_paths import Use, use_of
 from vibebot.scan.index.nodes import last_name
+from vibebot.scan.index.site import Site
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit
 
@@ -43,14 +44,7 @@ def references(codebase: Codebase, word: str) -> Iterator[Reference]:
             if isinstance(node := site.node, ast.Constant) and word in str(node.value):
                 quoted = _QUOTED.search(file.module.text, *file.module.span(node))
                 if quoted and quoted[0] == str(node.value).removeprefix("ext://"):
-                    call = site.parents[0]
-                    is_given = (
-                        type(call) is ast.Call
-                        and call.args[:1] == [node]
-                        and last_name(call) in _LOADERS
-                    )
-                    is_set = use_of(file.path, site) in (Use.CERTAIN, Use.LIKELY)
-                    yield from _read(file, quoted, is_given or is_set)
+                    yield from _read(file, quoted, _is_loaded(file.path, site))
     for project in codebase.projects.values():
         for path in project.manifests:
             text = codebase.text(path)
@@ -61,6 +55,14 @@ def references(codebase: Codebase, word: str) -> Iterator[Reference]:
                 is_quoted = _QUOTED.match(text, found.start()) and ":" in found[0]
                 if word in found[0] and (is_given or (is_quoted and path.endswith(".toml"))):
                     yield from _read(File(codebase, path), found, loaded)
+
+
+def _is_loaded(path: str, string: Site) -> bool:
+    match string.parents[0]:
+        case ast.Call(function, [first, *_]) if first is string.node:
+            if last_name(function) in _LOADERS:
+                return True
+    return use_of(path, string) in (Use.CERTAIN, Use.LIKELY)
 
 
 def _read(file: File, quoted: re.Match[str], loaded: bool) -> Iterator[Reference]:

@@ -24,7 +24,9 @@ from vibebot.scan.source.syntax import parse
 
 _TRANSPARENT = re.compile(r"(static|class|abstract)method|override|final|(lru_)?cache")
 # Where a wrapper only passes on, shows or reads its keywords. Any other mention may alter them.
-_READS = r"\*\*{0}|\{{{0}|{0}\.(get|items)\(|{0}\[[^]]*\](?! = )|(print|debug|info|str|repr)\(.*"
+_READS = (
+    r"\*\*{0}|\{{{0}|{0}\.(get|items)\(|(?<!del ){0}\[[^]]*\](?! .?= )|(print|debug|info|repr)\(.*"
+)
 
 
 class Kept(NamedTuple):
@@ -156,12 +158,11 @@ def _handed_back(outer: ast.AST | None) -> ast.AST | None:
     if not isinstance(outer, ast.FunctionDef) or outer.decorator_list:
         return None
     local, names = scope_names(outer), {ast.unparse(value) for value in returned(outer)}
-    if len(names) != 1 or any(
-        len(local[name]) > 1 for name in (*slot_names(outer), *names & {*local})
-    ):
-        return None
-    inner = local.get(names.pop(), [None])[0]
-    return inner if inner and set(decorators(inner)) <= {"wraps"} else None
+    is_rebound = any(len(local[name]) > 1 for name in slot_names(outer))
+    match [local.get(name) for name in names]:
+        case [[inner]] if not is_rebound and set(decorators(inner)) <= {"wraps"}:
+            return inner
+    return None
 
 
 def _passes_on(wrapper: Function, name: str) -> bool:
@@ -174,7 +175,5 @@ def _passes_on(wrapper: Function, name: str) -> bool:
     nodes = (node for statement in wrapper.body for node in ast.walk(statement))
     calls = {ast.unparse(n) for n in nodes if isinstance(n, ast.Call) and dotted(n.func) == name}
     other_uses = re.sub(_READS.format(options), "", "\n".join(map(ast.unparse, wrapper.body)))
-    is_altered = len(scope_names(wrapper)[rest]) > 1 or re.search(
-        rf"\b{options}\b|del ", other_uses
-    )
+    is_altered = len(scope_names(wrapper)[rest]) > 1 or options in re.findall(r"\w+", other_uses)
     return calls == {f"{name}({passed})"} and not is_altered

@@ -106,9 +106,8 @@ def _differences(change: Change, path: str, old: str) -> Iterator[tuple[str, Sym
     was = read_module(change.base, old) if now.parses else now
     if was is now or not was.parses:
         return
-    names = _touched(was, change.line_map(path).removed) | _touched(
-        now, change.line_map(path).added
-    )
+    hunks = change.line_map(path)
+    names = _touched(was, hunks.removed) | _touched(now, hunks.added)
     names |= was.names.keys() if change.changed.get(path) != old else set()
     before, after = _entries(change.base, old, names), _entries(change.head, path, names)
     for name in before.keys() & after.keys():
@@ -172,9 +171,8 @@ def _entries(codebase: Codebase, path: str, names: set[str]) -> dict[str, _Entry
     for name in sorted(names & module.names.keys()):
         found = module.names[name]
         classes += [node for node in found if isinstance(node, ast.ClassDef)]
-        value = (
-            getattr(module.parent(found[0]), "value", None) if type(found[0]) is ast.Name else None
-        )
+        is_variable = isinstance(found[0], ast.Name)
+        value = getattr(module.parent(found[0]), "value", None) if is_variable else None
         entry = entries[name] = _entry(module, found, dotted(value) if value else "")
         if isinstance(value, ast.Call) and last_name(value) in _CLASS_MAKERS:
             words = re.findall(r"\w+", ast.unparse(ast.Tuple(value.args[1:])))
@@ -185,9 +183,8 @@ def _entries(codebase: Codebase, path: str, names: set[str]) -> dict[str, _Entry
         elif name == "*":
             for star, origin in zip(found, module.stars, strict=True):
                 source = codebase.resolve(origin, path)
-                served |= dict.fromkeys(
-                    exports(codebase, source) if source else (), _entry(module, [star])
-                )
+                brought = exports(codebase, source) if source else ()
+                served |= dict.fromkeys(brought, _entry(module, [star]))
     for node in classes:
         classes += [inner for inner in node.body if isinstance(inner, ast.ClassDef)]
         entries.setdefault(node.name, _entry(module, [node]))

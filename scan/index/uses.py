@@ -54,9 +54,7 @@ def use(site: Site) -> Use:
     match outer:
         case ast.Attribute(attr=name) if not name.startswith(("__", "cr_")):
             return Use.HANDED_ON if name in ("close", "send", "throw") else Use.OPERATED_ON
-        case ast.Subscript(value) | ast.Call(value) | ast.comprehension(iter=value) if (
-            value is node
-        ):
+        case ast.Subscript(used) | ast.Call(used) | ast.comprehension(iter=used) if used is node:
             return Use.OPERATED_ON
         case (
             ast.Assign([ast.Tuple() | ast.List()])

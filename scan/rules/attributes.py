@@ -20,16 +20,16 @@ from vibebot.scan.index.classes import (
 from vibebot.scan.index.import_graph import reached
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import bindings, dotted, last_name, slots
-from vibebot.scan.index.resolver import lineage
+from vibebot.scan.index.resolver import define, lineage
 from vibebot.scan.index.results import is_abstract
-from vibebot.scan.index.symbols import Class, named
+from vibebot.scan.index.symbols import Class, Symbol, named
 from vibebot.scan.question import about_class
 from vibebot.scan.rule import Rule, fixer
 from vibebot.scan.rules.imports import missing_member
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.memo import remembered
 
-_ABSTRACT = re.compile(r"class \w*(Mix[iI]n|Base|Abstract|Protocol)|class \w+\(.*(ABC|Protocol)")
+_ABSTRACT = re.compile(r"Mix[iI]n|Base|Abstract|Protocol")
 # Special and mangled names come from Python itself.
 _IMPLICIT = re.compile(r"__\w+__|_[A-Z]\w*__\w+")
 _FILLS = re.compile(r"setattr_*\(|__dict__|\b(vars|locals)\(")
@@ -79,16 +79,14 @@ def of_class(case: Case, at: Finding) -> Finding | None:
     if any(not (is_gone and case.scan.is_old(path, n)) for path, n, _ in stores(head, at.name)):
         return None
     if not is_gone:
-        return _never_there(case, found, own, heirs)
+        return _never_there(case, found, own, bool(heirs))
     if {*case.found.union} - {*case.found.lacking, "Unknown"} or _is_remade_anew(case, own):
         # Importing does not show what an instance is given by computed names.
         return None if is_filled(head, own) else found.unproven("likely")
     return found
 
 
-def _never_there(
-    case: Case, found: Finding, own: list[Class], heirs: list[Class]
-) -> Finding | None:
+def _never_there(case: Case, found: Finding, own: list[Class], has_heirs: bool) -> Finding | None:
     """A name that the class did not have before the diff either."""
     head, name, receiver = case.head, found.name, dotted(case.operands[0])
     if not case.is_called and _may_be_filled(case, own):
@@ -101,11 +99,11 @@ def _never_there(
         return found.rated("inferred") if is_in_use(head, name) else found.unproven("doubtful")
     if receiver.startswith("self.") and is_remade(case.around):
         return None  # The maker of a class can swap its fields.
-    if not heirs and _is_for_subclassing(head, own[0], receiver):
+    if not has_heirs and _is_for_subclassing(head, own, receiver):
         is_mixin = "mixin" in own[0].name.lower() or receiver not in ("self", "cls")
         return found.rated("inferred") if case.is_called and not is_mixin else None
     # An annotation can be wrong, a fake can stand in, and a subclass can be given data of its own.
-    is_own = receiver in ("self", "cls", "super") and (case.is_called or not heirs)
+    is_own = receiver in ("self", "cls", "super") and (case.is_called or not has_heirs)
     is_known = is_own or case.is_evident(case.operands[0])
     is_sure = is_known or not (is_built_in(name) or is_in_use(head, name))
     return found if is_sure and not case.found.union else found.rated("inferred")
@@ -122,9 +120,8 @@ def lost_member(case: Case) -> tuple[Subject, ...]:
 def of_other_class(case: Case, at: Finding) -> Finding:
     subjects, is_named = lost_member(case), all(map(class_name, case.found.lacking))
     message = f"`{subjects[0][1].partition('.')[0]}` has no attribute `{at.name}`."
-    return replace(at, message=message, subjects=subjects).rated(
-        "certain" if is_named else "inferred"
-    )
+    found = replace(at, message=message, subjects=subjects)
+    return found if is_named else found.rated("inferred")
 
 
 def missing_from_class(codebase: Codebase, at: Finding, cls: Class) -> Finding | None:
@@ -207,25 +204,41 @@ def _is_remade_anew(case: Case, family: list[Class]) -> bool:
 
 
 def _may_be_filled(case: Case, own: list[Class]) -> bool:
-    """By its own methods, by a function that names its class, or as argparse fills a namespace."""
-    head, name = case.head, own[0].name
+    """By its own methods, by a function that names its class, or by a library that is given it."""
+    head, name, receiver = case.head, own[0].name, ast.unparse(case.operands[0])
     if is_filled(head, own) or not any(kin.members or kin.node.bases for kin in own):
         return True
-    receiver = re.escape(ast.unparse(case.operands[0]))
-    if re.search(rf"(setattr\(|namespace=|_args\(.*, *){receiver}\b(?!\.)", case.module.text):
-        return True
+    scope = case.around[0].node if case.around and receiver.startswith("self") else case.site.scope
+    for call in _calls_given(scope).get(receiver, ()):
+        meaning, is_setter = define(head, case.path, call), _FILLS.match(f"{dotted(call)}(")
+        is_own = isinstance(meaning, Symbol) or dotted(call).startswith("self.")
+        if is_setter or not (is_own or str(meaning).startswith("builtins.")):
+            return True
     homes = (read_module(head, p) for p in head.mentioning([name]) if "setattr(" in head.text(p))
     fills = ((m, s) for m in homes for s in m.matching(_FILLS) if type(s.node) is ast.Call)
     return any(site.scopes() and name in module.code(site.scope) for module, site in fills)
 
 
-def _is_for_subclassing(codebase: Codebase, cls: Class, receiver: str) -> bool:
+@remembered
+def _calls_given(scope: ast.AST) -> dict[str, list[ast.Call]]:
+    """By each argument that is a dotted name."""
+    found: dict[str, list[ast.Call]] = {}
+    for call in (node for node in ast.walk(scope) if isinstance(node, ast.Call)):
+        for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
+            found.setdefault(dotted(argument), []).append(call)
+    return found
+
+
+def _is_for_subclassing(codebase: Codebase, own: list[Class], receiver: str) -> bool:
     """Such a class may count on a subclass, or a fellow base, that the project does not have."""
-    if _ABSTRACT.search(read_module(codebase, cls.path).source.line(cls.node.lineno)):
+    cls, root = own[0].node, own[-1].node
+    header = " ".join(map(ast.unparse, (*cls.bases, *cls.keywords)))
+    if _ABSTRACT.search(cls.name) or "ABC" in header or "Protocol" in header:
         return True
-    if receiver not in ("self", "cls") or cls.node.bases or cls.node.decorator_list:
-        return receiver == "super" and not cls.node.bases
-    return "__init__" not in cls.members and not codebase.mentioning([f"{cls.name}("])
+    if receiver not in ("self", "cls"):
+        return receiver == "super" and not cls.bases
+    is_bare = not (root.bases or root.decorator_list or members_named(own, "__init__"))
+    return is_bare and not codebase.mentioning([f"{cls.name}("])
 
 
 def _lacks_slot(codebase: Codebase, family: list[Class], name: str) -> bool:

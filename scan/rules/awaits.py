@@ -34,13 +34,13 @@ def is_coroutine(case: Case) -> bool:
 
 def not_awaited(case: Case, _: Finding) -> Finding | None:
     call = assigned(case.module, value := case.operand(_is_coroutine))
-    if (callee := case.maker(value)) and not _gives_coroutine(case.scan, callee):
-        return None  # A decorator may run the coroutine, whatever its annotations say.
     found = _misuse(case.module, case.path, call) if isinstance(call, ast.Call) else None
-    if found or case.found.code in ("unused-coroutine", "redundant-condition"):
-        return found
-    message = _NOT_AWAITED.format(last_name(call), _NO_RESULT)
-    return replace(case.at(MISSING_AWAIT, call), message=message, certainty="likely")
+    if not found and case.found.code not in ("unused-coroutine", "redundant-condition"):
+        message = _NOT_AWAITED.format(last_name(call), _NO_RESULT)
+        found = replace(case.at(MISSING_AWAIT, call), message=message, certainty="likely")
+    # A decorator may run the coroutine, whatever its annotations say.
+    is_unsure = (callee := case.maker(value)) and not _gives_coroutine(case.scan, callee)
+    return found.rated("inferred") if found and is_unsure else found
 
 
 def is_waited_for(case: Case) -> bool:
@@ -110,9 +110,8 @@ def _handed_on(scan: Scan, module: Module, call: Call) -> Finding | None:
     if any(_RUNS.search(ast.unparse(statement).replace(name, "")) for statement in handed):
         return None
     # A plain function may return a coroutine on purpose, to a decorator or to a new `await`.
-    is_passed_up = (
-        any(u is Use.RETURNED for _, u in uses) and type(scope) is not ast.AsyncFunctionDef
-    )
+    is_returned = any(use is Use.RETURNED for _, use in uses)
+    is_passed_up = is_returned and not isinstance(scope, ast.AsyncFunctionDef)
     if call.old is None:
         line = module.source.line(call.node.lineno).strip()
         was_awaited = line in {old.replace("await ", "") for old in scan.removed if name in old}
@@ -122,9 +121,8 @@ def _handed_on(scan: Scan, module: Module, call: Call) -> Finding | None:
     if is_passed_up and (not isinstance(scope, ast.FunctionDef) or scope.decorator_list):
         return None
     holders = {last_name(node) for statement in handed for node in ast.walk(statement)}
-    if _is_newly_run(
-        scan, (holders | {getattr(scope, "name", "") * is_passed_up}) - {"", "self", name}
-    ):
+    holders |= {getattr(scope, "name", "")} if is_passed_up else set()
+    if _is_newly_run(scan, holders - {"", "self", name}):
         return None
     calls = (node for statement in handed for node in ast.walk(statement) if node is not call.node)
     takers = [callee_of(scan, call.path, node) for node in calls if isinstance(node, ast.Call)]

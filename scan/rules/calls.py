@@ -81,19 +81,17 @@ def of_project(case: Case, _: Finding) -> Finding | None:
     head, (call, at) = case.head, _described(case, BAD_CALL)
     if cls := _class_called(case, call):
         return _of_constructor(case, call, at, cls)
-    if (callee := callee_of(case.scan, case.path, call)) is None:
+    callee = callee_of(case.scan, case.path, call)
+    # A decorator may change the signature, whatever its annotations claim.
+    if callee is None or not is_plain(callee.function):
         return at.rated("inferred")
     path, function, bound, owner, rivals = callee
-    if not is_plain(function):
-        return None  # A decorator may change the signature, whatever its annotations claim.
     question = about_module(head, path, function.name)
-    at = replace(at, subjects=(callee.subject,))
     if owner:  # The receiver's own class is asked: a subclass may have had the method replaced.
         owner = exact_class(case.scan, case.path, getattr(call.func, "value", call)) or owner
         question = about_class(head, owner, function.name)
-    at = replace(
-        at, question=_with_arguments(question if bound else question._replace(on="object"), call)
-    )
+    question = _with_arguments(question if bound else question._replace(on="object"), call)
+    at = replace(at, subjects=(callee.subject,), question=question)
     # `super()` may lead to a class beside this one's own bases.
     heirs = descendants(head, *case.around) if function.name in ("__init__", "__new__") else []
     if any(len(c.node.bases) > 1 for c in heirs) or {*map(arity, rivals)} - {arity(function)}:
@@ -105,10 +103,9 @@ def _of_constructor(case: Case, call: ast.Call, at: Finding, cls: Class) -> Find
     head, family = case.head, lineage(case.head, [cls])
     makers = [*members_named(family, "__init__"), *members_named(family, "__new__")]
     if any(not isinstance(maker, Function) or maker.decorator_list for maker in makers):
-        return None
-    subjects = tuple(
-        (c.path, c.name + end) for end in (".__init__", ".__new__", "") for c in family
-    )
+        return at.rated("inferred")
+    ends = (".__init__", ".__new__", "")
+    subjects = tuple((kin.path, kin.name + end) for end in ends for kin in family)
     at = replace(at, subjects=subjects, question=_with_arguments(about_class(head, cls), call))
     if dotted(call.func) in _OWN_CLASS and descendants(head, cls):  # It may be any of them.
         return at if _is_reshaped(case, at) else None
@@ -149,9 +146,8 @@ def _rule_for(scan: Scan, call: Call) -> Rule | None:
     is_clear = kept(scan.head, path, function).arguments and not is_remade([owner] if owner else [])
     if is_clear and call.certainty == "certain":
         return BAD_CALL if is_plain(function) else BAD_WRAPPED_CALL
-    return (
-        STALE_CALL if call.old and owner and decorators(call.old) == decorators(function) else None
-    )
+    is_alike = call.old and decorators(call.old) == decorators(function)
+    return STALE_CALL if owner and is_alike else None
 
 
 def _described(case: Case, rule: Rule) -> tuple[ast.Call, Finding]:

@@ -33,41 +33,35 @@ def left_behind(scan: Scan) -> Iterator[Finding]:
         owner, _, word = name.rpartition(".")
         is_member = alteration.gone and owner and not word.startswith("__")
         for cls in named(head, [path], owner)[:1] if is_member else ():
+            family = lineage(head, [cls, *descendants(head, cls)])
             is_stored = not all(scan.is_old(p, line) for p, line, _ in stores(head, word))
-            if not (
-                is_stored or members_named(lineage(head, [cls, *descendants(head, cls)]), word)
-            ):
+            if not (is_stored or members_named(family, word)):
                 yield from _judged(scan, cls, word, alteration)
 
 
 def _judged(scan: Scan, cls: Class, word: str, alteration: SymbolChange) -> Iterator[Finding]:
-    head, own, was_method = (
-        scan.head,
-        lineage(scan.head, [cls]),
-        isinstance(alteration.old, Function),
-    )
+    head, was_method = scan.head, isinstance(alteration.old, Function)
+    own = lineage(head, [cls])
     hooks = [(kin.path, hook.lineno) for kin in own for hook in kin.members.get("__getattr__", ())]
     if any(scan.is_touched(*hook) for hook in hooks) or (is_filled(head, own) and not was_method):
         return  # The old name may now be served, or be set by a computed one.
     is_foreign, uses = has_foreign_base(head, own), _unresolved_uses(scan, cls, word)
-    known = [use for use in uses if _led_to(scan, cls, *use)] if hooks or is_foreign else []
+    known = {use for use in uses if _led_to(scan, cls, *use)} if hooks or is_foreign else set()
+    is_open = (is_foreign or is_remade(own)) and not (uses and _was_renamed(scan, cls, word))
     for path, node in uses:
         is_known = (path, node) in known
         certainty = "likely" if is_known else resemblance(scan.change, path, node, cls)
         if certainty is None or (is_foreign and was_method and not is_known):
             continue  # The library's own method may have taken over.
+        is_ours = is_known or (certainty == "certain" and not is_foreign)
+        rule = MISSING_ATTRIBUTE if is_ours else STALE_ATTRIBUTE
         place = read_module(head, path).last_name_start(node)
-        found = STALE_ATTRIBUTE.at(path, *place, f"`{cls.name}` no longer has `{word}`.", word)
+        found = rule.at(path, *place, f"`{cls.name}` no longer has `{word}`.", word)
         found = replace(found, cause=alteration.cause, question=about_class(head, cls, word))
-        if is_known or (certainty == "certain" and not is_foreign):
-            is_sure = not hooks and (
-                not (is_foreign or is_remade(own)) or _was_renamed(scan, cls, word)
-            )
+        if is_ours:
             details = () if is_known or from_fixture(head, path, node.value) else (BY_RESEMBLANCE,)
-            found = replace(found, rule=MISSING_ATTRIBUTE.name, severity="error", details=details)
-            found = replace(found, owner=cls.symbol(head)).unproven(
-                "certain" if is_sure else "likely"
-            )
+            found = replace(found, owner=cls.symbol(head), details=details)
+            found = found.unproven("likely" if hooks or is_open else "certain")
         yield found
 
 
@@ -79,10 +73,8 @@ def _unresolved_uses(scan: Scan, cls: Class, word: str) -> list[tuple[str, ast.A
         text = head.text(path)
         if "/migrations/" in f"/{path}" or not use.search(text) or scan.settings.excluded(path):
             continue
-        is_likely = (
-            path in near or on_namesake.search(text) or (is_test_code(path) and "fixture" in text)
-        )
-        if not is_likely and is_in_use(head, word):
+        has_fixtures = is_test_code(path) and "fixture" in text
+        if not (path in near or has_fixtures or on_namesake.search(text)) and is_in_use(head, word):
             continue
         module = read_module(head, path)
         said = scan.checker.diagnostics(head, [path]) if path in near else []
@@ -90,11 +82,9 @@ def _unresolved_uses(scan: Scan, cls: Class, word: str) -> list[tuple[str, ast.A
         for site in () if expected.is_asked_for(module, word) else module.matching(use):
             match site.node:
                 case ast.Attribute(_, name, ast.Load()) as node if name == word:
-                    is_left = (
-                        scan.is_old(path, module.end(node)[0]) and module.end(node) not in seen
-                    )
-                    if is_left and expected.is_meant_to_work(module, site, ("AttributeError",)):
-                        uses.append((path, node))
+                    is_meant = expected.is_meant_to_work(module, site, ("AttributeError",))
+                    if is_meant and (end := module.end(node)) not in seen:
+                        uses += [(path, node)] * scan.is_old(path, end[0])
     scan.checker.show(head, {path for path, _ in uses})
     return [(path, node) for path, node in uses if not scan.definitions(path, node)]
 

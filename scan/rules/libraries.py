@@ -202,11 +202,8 @@ def _missing(case: Case, at: Finding, question: Question) -> Finding | None:
 def _proof(case: Case, kind: str) -> Proves:
     """What it means if the class lacks the name. The object may be of a subclass, or mistyped."""
     name, made = case.found.name, case.origin(case.operands[0])
-    if (
-        case.found.union
-        or is_in_use(case.head, name)
-        or (kind in VALUE_TYPES and is_built_in(name))
-    ):
+    is_mistaken = kind in VALUE_TYPES and is_built_in(name)
+    if is_mistaken or case.found.union or is_in_use(case.head, name):
         return "nothing"
     # An attribute's owner may hand out something other than what it holds.
     if type(made) is ast.Attribute and (is_built_in(name) or is_familiar(case, rf"\.{name}\b")):

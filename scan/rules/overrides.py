@@ -5,7 +5,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from vibebot.scan.callers import Call, callee_of, calls_named, class_of, is_old_call, written_calls
+from vibebot.scan.callers import (
+    Call,
+    CallSite,
+    callee_of,
+    calls_named,
+    class_of,
+    is_old_call,
+    written_calls,
+)
 from vibebot.scan.context import Scan
 from vibebot.scan.finding import Cause, Finding
 from vibebot.scan.index.classes import descendants, is_remade, members_named
@@ -14,7 +22,6 @@ from vibebot.scan.index.nodes import Function, dotted, last_name
 from vibebot.scan.index.resolver import lineage
 from vibebot.scan.index.results import is_coroutine_function, is_stub, literal_kind, returned
 from vibebot.scan.index.signatures import arity, call_problem, kept
-from vibebot.scan.index.site import Site
 from vibebot.scan.index.symbol_changes import Changed, symbol_changes
 from vibebot.scan.index.symbols import Class, named
 from vibebot.scan.index.uses import Use, uses_of
@@ -44,16 +51,15 @@ def _finding(
     message = f"`{heir.name}.{name}` {problem} when {call.path}:{line} calls it."
     place = read_module(scan.head, heir.path).name_start(name, override)
     cause = call.cause or Cause(call.path, line, f"`{name}` is called here")
-    found = replace(
-        BAD_OVERRIDE.at(heir.path, *place, message, name), cause=cause if is_old else None
-    )
+    found = BAD_OVERRIDE.at(heir.path, *place, message, name)
+    found = replace(found, cause=cause) if is_old else found
     # An annotation says that the subclass may be passed, and not that it ever is. And a new
     # subclass may never be put to the use that leads to this call.
     is_sure = call.cause or (is_old and dotted(call.node.func) == f"self.{name}")
     return found if is_sure else found.rated("likely")
 
 
-def _with_options(scan: Scan) -> Iterator[tuple[str, Site, ast.Call]]:
+def _with_options(scan: Scan) -> Iterator[CallSite]:
     """New calls on `self` that may pass an option which an override could do without so far."""
     text = "".join(scan.head.text(path) for path in scan.edited if scan.change.old_path(path))
     optional = set(re.findall(r"def (\w+)\([^)]*=", text))

@@ -15,20 +15,11 @@ from vibebot.scan.rule import Rule, fixer
 
 def shifted_arguments(scan: Scan) -> Iterator[Finding]:
     for call in unjudged_calls(scan):
-        old, (path, new, bound, _, _) = call.old, call.callee
-        if (
-            old is None
-            or call_problem(new, call.node, bound)
-            or call_problem(old, call.node, bound)
-        ):
-            continue
-        found = _first_shift(scan, call, old)
-        if (
-            found
-            and is_old_call(scan, call.path, call.node)
-            and kept(scan.head, path, new).arguments
-        ):
-            yield found
+        path, new, bound, _, _ = call.callee
+        if call.old and not any(call_problem(each, call.node, bound) for each in (call.old, new)):
+            found = _first_shift(scan, call, call.old)
+            if found and is_old_call(scan, call.path, call.node):
+                yield from [found] * kept(scan.head, path, new).arguments
 
 
 def _first_shift(scan: Scan, call: Call, old: Function) -> Finding | None:
@@ -44,9 +35,8 @@ def _first_shift(scan: Scan, call: Call, old: Function) -> Finding | None:
         is_meant = is_default or (word and word != was and related(word, now))
         if is_moved and not is_meant and _by_position(old) != _by_position(new):
             message = f"This argument of `{name}` was for `{was}`, and now goes to `{now}`."
-            found = replace(
-                call.finding(scan, SHIFTED_ARGUMENT, message), details=_keywords(call, old)
-            )
+            found = call.finding(scan, SHIFTED_ARGUMENT, message)
+            found = replace(found, details=_keywords(call, old))
             # As many parameters as before may have been renamed, or put in the callers' order.
             is_sure = len(before) != len(after) or (word and related(word, was))
             return found if is_sure else found.rated("likely")

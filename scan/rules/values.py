@@ -1,6 +1,7 @@
 """A value that is used as what it is not: None, a tuple of another length, or any wrong type."""
 
 import ast
+import re
 from dataclasses import replace
 
 from vibebot.scan.case import Case
@@ -32,13 +33,10 @@ def uses_none(case: Case, _: Finding) -> Finding | None:
     """A test of the result does not crash, but is wrong if the function had a result before."""
     value = none_result(case)
     assert value is not None
-    at, name, was = (
-        case.at(NONE_RESULT, value),
-        last_name(case.origin(value)),
-        case.alteration(value),
-    )
+    at, was = case.at(NONE_RESULT, value), case.alteration(value)
     had_result = was is not None and isinstance(was.old, Function) and bool(returned(was.old))
     fact = "now always returns None" if had_result else "always returns None"
+    name = last_name(case.origin(value))
     at = replace(at, message=f"`{name}` {fact}, but its result is used here.")
     is_left_over = had_result and case.scan.is_old(case.path, at.line)
     if is_left_over or use(case.module.site(value)) is Use.OPERATED_ON:
@@ -54,17 +52,11 @@ def _is_none(case: Case, value: ast.expr) -> bool:
         is_standard = bool(places) and all(p.standard in ("builtins", "random") for p in places)
         return is_standard and case.scan.type_text(case.path, call.func).endswith(") -> None")
     function, is_awaited = callee.function, isinstance(assigned(case.module, value), ast.Await)
-    is_run = (
-        is_awaited == isinstance(function, ast.AsyncFunctionDef) and function.name != "__init__"
-    )
-    return (
-        is_run
-        and kept(case.head, callee.path, function).result
-        and all(
-            isinstance(each, Function) and result_kinds(each) == {"None"} and not is_stub(each)
-            for each in (function, *callee.rivals)
-        )
-    )
+    if is_awaited != isinstance(function, ast.AsyncFunctionDef) or function.name == "__init__":
+        return False
+    every = (function, *callee.rivals)
+    kinds = (result_kinds(f) if isinstance(f, Function) and not is_stub(f) else {""} for f in every)
+    return set().union(*kinds) == {"None"} and kept(case.head, callee.path, function).result
 
 
 def may_be_none(case: Case) -> bool:
@@ -75,9 +67,7 @@ def may_be_none(case: Case) -> bool:
     is_given = found.code in ("invalid-explicit-return", "invalid-assignment", "invalid-yield")
     if is_given or all(isinstance(value, ast.Constant) for value in case.operands):
         return False
-    blamed = (
-        note for note in found.notes.split("\n") if "element `" in note or "variant `" in note
-    )
+    blamed = re.findall(r"(?:element|variant) `.*", found.notes)
     return any(map(_is_optional, found.types)) and all("`None`" in note for note in blamed)
 
 
@@ -85,7 +75,7 @@ def unguarded_none(case: Case, _: Finding) -> Finding | None:
     value = case.operand(_is_optional)
     at, was, made = case.at(UNGUARDED_NONE, value), case.alteration(value), case.origin(value)
     if was and Changed.RESULT in was.changed and case.scan.is_old(case.path, at.line):
-        message = f"`{last_name(made)}` can now return None, and its result is used with no test."
+        message = f"`{last_name(made)}` can now return None, and its result is used here untested."
         return replace(at, message=message, certainty="likely", subjects=case.subjects(value))
     # To ty, a global or an attribute that starts as None and is filled later may always be None.
     is_global = type(value) is ast.Name and case.site.scopes() and not case.site.is_local(value.id)
