@@ -26,6 +26,7 @@ from typing import Any
 import click
 
 from bench.fixes.case import TABLE, Case, Project, read_cases
+from vibebot.settings import RepairSettings
 from vibebot.workdir import private_workdir
 
 Row = dict[str, Any]
@@ -106,8 +107,13 @@ def _tree(data: bytes) -> str:
     return ast.dump(ast.parse(data))
 
 
-def attempt(project: Project, case: Case, method: str, command: Sequence[str]) -> Row:
-    project.stage(case)
+def attempt(
+    project: Project, case: Case, method: str, command: Sequence[str], patience: float
+) -> Row:
+    limits = RepairSettings()
+    search, model = limits.search_seconds * patience, limits.model_seconds * patience
+    lifted = f"[tool.vibebot.repair]\nsearch-seconds = {search}\nmodel-seconds = {model}"
+    project.stage(case, lifted if patience != 1 else "")
     started = time.monotonic()
     if method == "bare":
         row = by_bare_prompt(project, case)
@@ -144,6 +150,7 @@ def summary(rows: list[Row]) -> Iterator[str]:
 @click.option("--method", type=click.Choice(METHODS), default="no-model")
 @click.option("--command", default="vibebot review", help="The review to run, with any flags.")
 @click.option("--only", default="", help="Keep to cases with this in their name or kind.")
+@click.option("--patience", default=1.0, help="Multiplies the time limits, for a busy machine.")
 @click.option("--stage", type=click.Path(path_type=Path), help="Only stage the first case here.")
 def main(
     clones: Path,
@@ -153,6 +160,7 @@ def main(
     method: str,
     command: str,
     only: str,
+    patience: float,
     stage: Path | None,
 ) -> None:
     results.touch()
@@ -168,7 +176,7 @@ def main(
             continue
         with private_workdir() as folder:
             project = Project(case.project, clones, environments, folder / "project")
-            rows.append(key | attempt(project, case, method, shlex.split(command)))
+            rows.append(key | attempt(project, case, method, shlex.split(command), patience))
         with results.open("a", encoding="utf-8") as file:
             print(json.dumps(rows[-1]), file=file)
         click.echo(f"{case.name} ({case.kind}): {rows[-1]['verdict']}")

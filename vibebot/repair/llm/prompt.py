@@ -24,7 +24,7 @@ from vibebot.scan.source.text import Source
 MAX_GUIDANCE = 2000
 MAX_OUTPUT = 600
 _MAX_TEST_LINES = 12
-_MAX_OLD_LINES = 20
+_MAX_OLD_LINES, _MAX_NEW_LINES = 20, 6
 _MAX_DOCSTRING = 500
 _MAX_SIGNATURES = 8
 _MAX_SIGNATURE = 200
@@ -59,7 +59,7 @@ def build_prompt(problem: Problem, region: Region, model: Model, guidance: str) 
         "function": (purpose and f"Its documentation says:\n{purpose}\n\n") + fenced(code),
         "failure": _trouble(problem, notes, model.secrets),
         "old": _block(_old_lines(problem, region), _MAX_OLD_LINES),
-        "new": _block(_new_lines(problem), _MAX_OLD_LINES),
+        "new": _block(_new_lines(problem), _MAX_NEW_LINES),
         "signatures": _block(_signatures(problem.change.head, region), _MAX_SIGNATURES),
         "guidance": guidance.strip(),
     }
@@ -141,8 +141,10 @@ def _saved(output: str) -> str:
 
 
 def _new_lines(problem: Problem) -> Iterator[str]:
+    """The part that the test fails for. A long one points at nothing, and is slow to read twice."""
     edit = problem.edit(problem.undone)
-    return (line for path in problem.undone for line in edit.removed_text(path))
+    lines = [line for path in problem.undone for line in edit.removed_text(path)]
+    return iter(lines if len(lines) <= _MAX_NEW_LINES else ())
 
 
 def _old_lines(problem: Problem, region: Region) -> Iterator[str]:
