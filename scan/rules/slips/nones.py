@@ -53,9 +53,11 @@ def lost_protection(head: Codebase, file: Revision) -> Iterator[Finding]:
     """In each function from which the diff took a line."""
     for new in file.new.nodes(*get_args(Function)):
         for old in file.old.defined(file.new.module.qualified(new)):
-            is_cut = not file.lines.removed.isdisjoint(extent(old))
-            if is_cut and isinstance(old, Function) and _role(old) == _role(new):
-                yield from _lost_guards(head, file.new, old, new)
+            cut = file.lines.removed.intersection(extent(old))
+            if cut and isinstance(old, Function) and _role(old) == _role(new):
+                tests = (test for site in file.old.on_lines(cut) for test in tests_of(site.node))
+                lost = {n: t for n, t in _guards(tests) if t.lineno in cut and n.isidentifier()}
+                yield from _lost_guards(head, file.new, old, new, lost) if lost else ()
                 yield from _new_defaults(file, old, new)
 
 
@@ -132,10 +134,12 @@ def _unguarded_use(module: Module, function: Function, name: str) -> ast.Name | 
     return min(unsafe, key=line_of, default=None)
 
 
-def _lost_guards(head: Codebase, code: Code, old: Function, new: Function) -> Iterator[Finding]:
+def _lost_guards(
+    head: Codebase, code: Code, old: Function, new: Function, lost: dict[str, ast.expr]
+) -> Iterator[Finding]:
     """Most tests go because the value can no longer be None, so there has to be a sign of it."""
     kept = dict(_guards_in(new))
-    for name, guard in dict(_guards_in(old)).items():
+    for name, guard in lost.items():
         use = None if name in kept else _unguarded_use(code.module, new, name)
         is_old = use and ast.unparse(code.module.parent(use)) in ast.unparse(old)
         if use and is_old and (reason := _why_none(head, code.module, new, use)):
