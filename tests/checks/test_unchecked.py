@@ -56,6 +56,16 @@ def test_there_is_none_if_turned_off_or_at_a_commit(repo, settings, flag):
     assert notes(repo, FREE, checking("assert ships_free(99)"), settings, flag) == []
 
 
+def test_only_what_the_diff_brought_is_questioned(repo):
+    old = "def f(a, b=0, c=0):\n    return a\ndef g(a, b, c):\n    return f(a, b=b)\n"
+    test = checking("assert g(1, 2, 3) == 1")
+    repo.commit({"shop.py": old, "test_shop.py": test, "pyproject.toml": PATIENT})
+    (note,) = repo.stage({"shop.py": old.replace("b=b", "b=b, c=c")}).review("--no-model")[
+        "findings"
+    ]
+    assert "without the argument `c=c`" in note["message"]
+
+
 EDITS = {
     "if a and b: go()": [
         "with `a and b` negated",

@@ -8,17 +8,16 @@ from dataclasses import dataclass, replace
 from vibebot.checks import Checked
 from vibebot.checks.tests import is_wanted
 from vibebot.mutants.telling import Mutant, telling_mutants
-from vibebot.reducer.statement_map import StatementMap, heading
+from vibebot.reducer.statement_map import heading
 from vibebot.runner.edits import edited_functions
 from vibebot.runner.runner import Runner
 from vibebot.runner.worker.wire import Result, file_of
 from vibebot.scan.filters.silence import has_noqa, is_sample
 from vibebot.scan.finding import Finding, with_ids
-from vibebot.scan.index.module import Module
+from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.rules.run_time import UNCHECKED_LINES, UNEXECUTED_LINES
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.edits import Edit, edited_text
-from vibebot.scan.source.text import Source
 from vibebot.workspace import Workspace
 
 MOST_NOTES = 5
@@ -72,28 +71,33 @@ def note_unchecked_lines(workspace: Workspace, checked: Checked) -> Checked:
 def _candidates(
     workspace: Workspace, checked: Checked, results: Sequence[Result]
 ) -> Iterator[_Candidate]:
-    """Of statements that are new, in functions of which no other note speaks."""
+    """Of code that is new and not just moved, in functions of which no other note speaks."""
     assert checked.tests
     change, loaded = checked.change, checked.tests.tally.loaded
     noted = {(f.path, f.name) for f in checked.findings if f.rule == UNEXECUTED_LINES.name}
     passed = (result for result in results if result.status == "passed")
     tests = sorted(passed, key=lambda r: (file_of(r.test) not in change.changed, r.seconds))
-    edits: dict[str, StatementMap] = {}
+    old = _packed("".join(line for path in change.changed for line in change.removed_text(path)))
     for path, name, function in edited_functions(change):
         is_ours = is_wanted(workspace, UNCHECKED_LINES, path) and not is_sample(change.head, path)
         if not is_ours or (path, name) in noted or function.name in _FOR_PEOPLE:
             continue
-        if path not in edits:
-            old, new = change.base.source(change.old_path(path) or ""), change.head.source(path)
-            edits[path] = StatementMap(old or Source.of(""), new or Source.of(""))
-        edit, module = edits[path], edits[path].after
-        for statement in (*edit.added, *edit.changed.values()):
+        module, added = read_module(change.head, path), change.added_lines(path)
+        for statement in (node for node in ast.walk(function) if isinstance(node, ast.stmt)):
             lines = set(heading(statement))
             # What runs on import is seen by tests that did not execute it.
-            if module.function(statement) is function and lines.isdisjoint(loaded.get(path, ())):
+            is_own = module.function(statement) is function and lines.isdisjoint(
+                loaded.get(path, ())
+            )
+            if is_own and lines & added:
                 own = [each for each in tests if lines.intersection(each.executed.get(path, ()))]
-                mutants = telling_mutants(module, statement, lines & change.added_lines(path))
-                yield from (_Candidate(path, name, module, each, own) for each in mutants if own)
+                for mutant in telling_mutants(module, statement, lines & added) if own else ():
+                    if _packed(module.text[slice(*module.span(mutant.part))]) not in old:
+                        yield _Candidate(path, name, module, mutant, own)
+
+
+def _packed(code: str) -> str:
+    return "".join(code.split())
 
 
 def _in_turn(candidates: list[_Candidate]) -> list[_Candidate]:
@@ -110,7 +114,7 @@ def _try(runner: Runner, change: Change, each: _Candidate, deadline: float) -> F
         left = deadline - time.monotonic()
         return left > 0 and runner.trial(change.head, each.files(edit), tests, left).passed
 
-    source, (_, edit, said, equality) = each.module.source, each.mutant
+    source, (_, edit, said, part, equality) = each.module.source, each.mutant
     line = source.line_at(edit.start)
     note = UNCHECKED_LINES.at(each.path, line, edit.start - source.offset(line, 1) + 1)
     tests = [result.test for result in each.tests]
@@ -121,15 +125,13 @@ def _try(runner: Runner, change: Change, each: _Candidate, deadline: float) -> F
     ):
         return None
     step = "add a test that tells them apart" if said.startswith("with ") else "test what it is for"
-    if equality and passes(_trap(each.module, edit, equality), tests):
+    if equality and passes(_trap(each.module, part, equality), tests):
         step = f"no test has `{equality}`"
     return replace(note, message=f"the tests still pass {said}; {step}", name=each.function)
 
 
-def _trap(module: Module, edit: Edit, equality: str) -> Edit:
-    """An edit of the comparison that ends the tests' process if its two sides are ever equal."""
-    nodes = (site.node for site in module.on_line(module.source.line_at(edit.start)))
-    spans = (module.span(node) for node in nodes if isinstance(node, ast.Compare))
-    start, end = max(span for span in spans if span[0] <= edit.start < span[1])
+def _trap(module: Module, comparison: ast.AST, equality: str) -> Edit:
+    """An edit that ends the tests' process if the two sides of the comparison are ever equal."""
+    start, end = module.span(comparison)
     text = f"(__import__('os')._exit(1) if {equality} else {module.text[start:end]})"
     return Edit("", start, end, text)

@@ -29,12 +29,14 @@ _LONGEST = 60
 class Mutant(NamedTuple):
     """`said` finishes "the tests still pass", as in "with `>` in place of `>=`".
 
-    `equality` is the case that tells the two sides of a boundary apart, as in "amount == 50".
+    `part` is the code that it puts in doubt, such as "amount >= 50", and `equality` the case that
+    tells the two sides of a boundary apart: "amount == 50".
     """
 
     kind: int
     edit: Edit
     said: str
+    part: ast.AST
     equality: str = ""
 
 
@@ -51,13 +53,13 @@ def telling_mutants(module: Module, statement: ast.stmt, lines: set[int]) -> Ite
         around = [n for n in nodes if module.span(n)[0] <= edit.start < module.span(n)[1]]
         said = f"with `{_short(now)}` in place of `{_short(was)}`"
         if (was, now) in _BOUNDARIES:
-            compared = next(n for n in reversed(around) if isinstance(n, ast.Compare))
-            if not _is_clamp(compared, module.parent(compared)):
-                yield Mutant(BOUNDARY, edit, said, _equality(compared))
+            compared = next((n for n in reversed(around) if isinstance(n, ast.Compare)), None)
+            if compared and not _is_clamp(compared, module.parent(compared)):
+                yield Mutant(BOUNDARY, edit, said, compared, _equality(compared))
         elif (was, now) in _OPERATORS:
-            yield Mutant(OPERATOR, edit, said)
+            yield Mutant(OPERATOR, edit, said, [statement, *around][-1])
         elif (was, now) in _RESULTS and isinstance(statement, ast.Return):
-            yield Mutant(RESULT, edit, said)
+            yield Mutant(RESULT, edit, said, statement)
 
 
 def _removals(module: Module, node: ast.AST) -> Iterator[Mutant]:
@@ -67,7 +69,7 @@ def _removals(module: Module, node: ast.AST) -> Iterator[Mutant]:
         return module.text[slice(*module.span(part))]
 
     def mutant(kind: int, part: ast.AST, text: str, said: str) -> Mutant:
-        return Mutant(kind, Edit("", *module.span(part), text), said)
+        return Mutant(kind, Edit("", *module.span(part), text), said, part)
 
     match node:
         case ast.If(test) | ast.IfExp(test):
