@@ -120,7 +120,8 @@ def test_the_likeliest_tests_are_those_that_name_the_edit_or_its_caller():
     clues = Clues(change(files | {"m.py": code}, {"m.py": code.replace("1", "2")}), ["m.py"])
     closeness = clues.closeness(files)
     assert closeness["test_b.py"] > closeness["test_a.py"]
-    assert clues.tests_in(list(files)) == ["test_b.py::test_two"]
+    scores = clues.of_tests(list(files))
+    assert max(scores, key=scores.get) == "test_b.py::test_two"
 
 
 @pytest.mark.parametrize(

@@ -18,8 +18,10 @@ from vibebot.scan.source.codebase import Codebase, is_test_file
 
 _STALL_SECONDS = 10
 _ROUNDS_FOR_CHANCE, _ROUNDS_FOR_A_SCOUT = 4, 2
-_CHANCE = re.compile(
-    r"\b(u?random|secrets|threading)[.(]|\b(Random|default_rng|getpid|Thread\w*)\("
+_DICE = re.compile(r"\b(random|threading)[.(]|\b(\w*Random|default_rng|Thread\w*)\(")
+# Most applications read the clock or make up ids, and few of their tests hang on that.
+_UNSTEADY = re.compile(
+    r"\b(secrets\.|(urandom|uuid[14]|token_\w+|getpid)\b)"
     r"|\b(time|time_ns|monotonic|perf_counter|now|utcnow)\(\)"
 )
 _FEELS_THE_TRACER = re.compile("Timeout|Deadline|too_slow|Recursion")
@@ -197,13 +199,9 @@ class _Inquiry:
         return found("diff", result, before=on_base)
 
     def _ask(self, plan: Plan, on_head: Collection[str], on_base: Collection[str]) -> set[str]:
-        """Returns those that did not fail on the head. Someone waits for a scout: both run at once.
-
-        They may not where they could meet, on a server or a port.
-        """
-        runner, workers = self._runner, self._runner.workers
-        is_apart = workers.isolation.network == "private" and not workers.reaches_servers
-        spare = runner.spare if self._is_scout and is_apart and on_head and on_base else None
+        """Returns those that did not fail on the head. For a scout, both sides run at once."""
+        runner = self._runner
+        spare = runner.spare if self._is_scout and on_head and on_base else None
         tests = sorted(on_head, key=lambda test: self._failing[test].hung)
         head = runner.start(self._change.head, _asking(plan, tests) if tests else self._alone)
         base = self._on(self._change, on_base, plan, spare)
@@ -270,17 +268,16 @@ class _Inquiry:
         return self._contexts[test] if needs_others else self._alone
 
     def _uses_chance(self, result: Result) -> bool:
-        """Two failures in a row say little of a test that ran such code, short of a plain slip."""
-        change, last = self._change, result.frames[-1] if result.frames else None
-        is_in_edit = (
-            last and last.path in change.changed and last.line in change.added_lines(last.path)
-        )
-        is_slip = is_in_edit and result.summary.startswith(("NameErr", "AttributeErr", "TypeErr"))
-        if is_slip or result.hung or "::" not in result.test or result.test.endswith(EXIT):
+        """Two failures in a row say little of a test that ran such code.
+
+        While someone waits, the clock and ids count only if the two had different messages.
+        """
+        if result.hung or "::" not in result.test or result.test.endswith(EXIT):
             return False
-        sources = ((change.head.source(path), lines) for path, lines in result.executed.items())
-        ran = (source.line(line) for source, lines in sources if source for line in lines)
-        return result.used_chance or any(map(_CHANCE.search, ran))
+        sources = ((self._change.head.source(p), lines) for p, lines in result.executed.items())
+        ran = "\n".join(source.line(n) for source, lines in sources if source for n in lines)
+        may_be_unsteady = not self._is_scout or result.test in self._varying
+        return bool(result.used_chance or _DICE.search(ran) or (may_be_unsteady and _UNSTEADY.search(ran)))
 
     def _clear(self, tests: Iterable[str], kind: Literal["flaky", "ours"]) -> None:
         for test in tests:

@@ -1,8 +1,10 @@
 """Which tests are likeliest to show what a change broke, going by shared words and traces."""
 
+import keyword
+import math
 import re
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
@@ -13,20 +15,23 @@ from vibebot.runner.worker.wire import Plan, file_of
 from vibebot.scan.index.nodes import extent
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_code
+from vibebot.scan.source.text import Source
 
 _WORD = re.compile(r"[^\W\d]\w{2,}")
 _PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]{3,}(?![a-z])")
 _TEST = re.compile(r"^[ \t]*(?:async )?def (test\w*)", re.MULTILINE)
+_BLOCK = re.compile(r"^([ \t]*)(?:async def|def|class) (\w+)", re.MULTILINE)
 _DEFINITION = re.compile(r"^\s*(?:async def|def|class) (\w+)|^(\w+) *[:=]")
 _MOST_WORDS, _MOST_FILES, _MOST_LINES, _MOST_USES, _MOST_TEMPLATES = 30, 20, 40, 8, 500
-# What a word is worth: the name of an edited definition, of one that uses it, or any on the line.
+# What a word is worth: the name of an edited definition, of one that uses it, or any near the edit.
 _EDITED, _CALLER, _MENTIONED = 1.0, 0.5, 0.3
-# A scout loads this many files at most. Once it has enough tests, only the likely ones.
-_SCOUTED_FILES, _LEAST_CLOSENESS, _ENOUGH_TESTS = 6, 0.3, 40
+# The tests of so many files are ranked. A scout loads those of the best, as each costs time.
+_RANKED_FILES, _SCOUTED_FILES, _BEST_TESTS, _ENOUGH_TESTS = 16, 6, 20, 60
 # A suite that takes less, or is new and has fewer tests, needs no scout.
-_SHORT_SECONDS, _FEW_TESTS = 4.0, 100
+_SHORT_SECONDS, _FEW_TESTS = 2.0, 100
 _SCOUT_SHARE, _FIRST_SCOUT_SECONDS, _START_SECONDS = 0.1, 2.0, 15
 _SLOW_SECONDS = 2.0
+_SURE = 10.0
 
 
 class Forecast:
@@ -58,15 +63,10 @@ class Forecast:
         seconds = runner.tests.quick_seconds if deadline else self._seconds_before_real_run()
         if not (seconds and self._selected):
             return None
-        clues = Clues(self._change, self._paths)
-        files = list(self._likeliest_files(clues))
+        likely = self._likeliest_tests()
+        files = self._likeliest_files(likely)
         if not deadline and any(runner.tests.at(file).command for file in files):
             return None
-        named = clues.tests_in(files)
-        traced = dict.fromkeys(test for test in self._entering if file_of(test) in files)
-        # What a trace shows of a test counts for more than its words, unless it was edited since.
-        unknown = (t for t in named if t not in known.footprints or file_of(t) in changed)
-        likely = [*(test for test in named if test in traced), *unknown, *traced]
         unedited = set(files) - changed.keys()
         slow = (t for t, took in known.seconds.items() if took > max(seconds / 2, _SLOW_SECONDS))
         return Plan(
@@ -75,7 +75,7 @@ class Forecast:
             skip=tuple(test for test in slow if file_of(test) in unedited),
             deadline=deadline or time.time() + seconds + _START_SECONDS,
             scout=seconds,
-            likely=tuple(dict.fromkeys(likely)),
+            likely=tuple(test for test in likely if file_of(test) in files),
             failing=tuple(test for test in known.failing if file_of(test) in files),
             database="quickest",
             edited=self.edited,
@@ -88,20 +88,24 @@ class Forecast:
         is_small = count_tests(self._change.head, self._selected) < _FEW_TESTS
         return 0 if is_small or len(self._selected) < 2 else _FIRST_SCOUT_SECONDS
 
-    def _likeliest_files(self, clues: "Clues") -> Iterator[str]:
-        """The edited ones, and then by closeness. Each costs the time to collect it."""
-        changed, entering = self._change.changed, Counter(map(file_of, self._entering))
-        closeness = clues.closeness([file for file in self._selected if file not in changed])
-        least = _LEAST_CLOSENESS * max(closeness.values(), default=0)
-        passed_by = self._traced - entering.keys() if entering else set()
-        close = {file for file, score in closeness.items() if score >= least} - passed_by
-        likely, witnesses, tests = {*changed, *entering, *close}, 0, 0
-        for file in sorted(self._selected, key=lambda file: file not in likely)[:_SCOUTED_FILES]:
-            is_needed = file in changed or (file in likely and witnesses < _ENOUGH_TESTS)
-            if is_needed or tests < _ENOUGH_TESTS:
-                witnesses += entering[file]
-                tests += count_tests(self._change.head, [file])
-                yield file
+    def _likeliest_tests(self) -> list[str]:
+        """Edited tests, then those whose traces enter the edit, each group by its words."""
+        nearest = list(islice(self._selected, _RANKED_FILES))
+        scores = Clues(self._change, self._paths).of_tests(nearest)
+        for test in self._entering:
+            scores[test] = scores.get(test, 0) + _SURE / 2
+        return sorted(scores, key=lambda test: -scores[test])
+
+    def _likeliest_files(self, likely: list[str]) -> list[str]:
+        """Those of the best tests, and more until there are enough tests."""
+        files = list(dict.fromkeys(map(file_of, likely[:_BEST_TESTS])))
+        for file in self._selected:
+            is_short = count_tests(self._change.head, files) < _ENOUGH_TESTS
+            if file not in files and (is_short or file in self._change.changed):
+                files.append(file)
+            if len(files) >= _SCOUTED_FILES:
+                break
+        return files[:_SCOUTED_FILES]
 
 
 class Clues:
@@ -111,18 +115,24 @@ class Clues:
         self._change = change
         code = (path for path in sorted(paths) if not is_test_code(path))
         edited = [path for path in code if path in change.changed][:_MOST_FILES]
-        defined = {name for path in edited for name in self._defined_in(path)}
+        lines = [line for path in edited for line in self._edited_lines(path)]
+        nests = [nest for source, line in lines if (nest := _nest(source, line))]
+        defined = {nest[0] for nest in nests}
         users = list(self._users(defined))
         self._paths = {path: _CALLER for path, _ in users} | dict.fromkeys(edited, _EDITED)
-        words = {word: _MENTIONED for path in edited for word in self._mentioned_in(path)}
-        words |= {name: _CALLER for _, name in users} | dict.fromkeys(defined, _EDITED)
+        mentioned = {word for source, line in lines for word in _WORD.findall(source.line(line))}
+        mentioned -= {*keyword.kwlist, "self"}
+        words = {word: _CALLER / len(mentioned) ** 0.5 for word in mentioned}
+        words |= {name: _MENTIONED for nest in (*nests, *(n for _, n in users)) for name in nest}
+        words |= {nest[0]: _CALLER for _, nest in users if nest}
+        words |= dict.fromkeys(defined, _EDITED)
         best = sorted(words, key=lambda word: (-words[word], -len(word), word))
         best = [word for word in best if word.strip("_") and not word.startswith("__")]
         self._words = {word.strip("_"): words[word] for word in reversed(best[:_MOST_WORDS])}
 
     def closeness(self, files: Collection[str]) -> dict[str, float]:
         """Where every test imports one package, only names tell which are about the change."""
-        scores = {file: 10.0 * (file in self._change.changed) for file in files}
+        scores = {file: _SURE * (file in self._change.changed) for file in files}
         texts = {file: self._change.head.text(file) for file in files}
         for word, worth in self._words.items():
             _share(scores, worth, {file: text.count(word) ** 0.5 for file, text in texts.items()})
@@ -136,43 +146,43 @@ class Clues:
                 scores[file] += worth * shared / len(parts | subject | {""}) ** 0.5
         return scores
 
-    def tests_in(self, files: Sequence[str]) -> list[str]:
-        """The test functions that were edited or have one of the words, the likeliest first."""
+    def of_tests(self, files: Sequence[str]) -> dict[str, float]:
+        """A score for each test function of `files`, which come nearest first.
+
+        A word counts in its code, and the parts of a word in its name, its class's and its file's.
+        """
         bodies: dict[str, str] = {}
         scores: dict[str, float] = {}
-        for file in files:
+        for place, file in enumerate(files):
             edited = edited_lines(self._change, file) if file in self._change.changed else set()
             for name, lines, body in _tests(self._change.head.text(file)):
-                test = f"{file}::{name}"
-                bodies[test] = bodies.get(test, "") + body
-                scores[test] = scores.get(test, 0) + 10 * (not edited.isdisjoint(lines))
+                bodies[test := f"{file}::{name}"] = body
+                scores[test] = _SURE * (not edited.isdisjoint(lines)) + 1 / (place + 2)
+        titled = defaultdict(list)
+        for test in bodies:
+            for part in _parts(test.rpartition("/")[2].replace(".py", "")):
+                titled[part].append(test)
         for word, worth in self._words.items():
-            having = [test for test, body in bodies.items() if word in body]
-            for test in having:
-                scores[test] += worth / len(having) ** 0.5
-        return sorted(filter(scores.__getitem__, scores), key=lambda test: -scores[test])
+            whole, parts = re.compile(rf"\b_?{word}\b"), _parts(word)
+            having = [test for test, body in bodies.items() if word in body and whole.search(body)]
+            claims = [(having, worth), *((titled[part], worth / len(parts) / 2) for part in parts)]
+            for tests, share in claims:
+                for test in tests:
+                    scores[test] += share * (1 - math.log(len(tests), len(bodies) + 1))
+        return scores
 
-    def _lines(self, path: str) -> list[int]:
-        is_text = self._change.head.source(path) is not None
-        return sorted(edited_lines(self._change, path) - {0})[:_MOST_LINES] if is_text else []
-
-    def _mentioned_in(self, path: str) -> list[str]:
-        """The words of the edited lines, as they are and as they were."""
+    def _edited_lines(self, path: str) -> Iterator[tuple[Source, int]]:
+        """As they are, and as they were."""
         change = self._change
         new, old = change.head.source(path), change.base.source(change.old_path(path) or "")
-        removed = sorted(change.line_map(path).removed)[:_MOST_LINES]
-        sides = ((new, self._lines(path)), (old, removed))
-        return _WORD.findall(" ".join(s.line(n) for s, lines in sides if s for n in lines))
+        for source, lines in (
+            (new, change.added_lines(path)),
+            (old, change.line_map(path).removed),
+        ):
+            yield from ((source, line) for line in sorted(lines)[:_MOST_LINES] if source)
 
-    def _defined_in(self, path: str) -> Iterator[str]:
-        source = self._change.head.source(path)
-        for line in self._lines(path) if source and path.endswith(".py") else ():
-            assert source
-            yield from source.enclosing(line)
-            yield from (a or b for a, b in _DEFINITION.findall(source.line(line)))
-
-    def _users(self, names: set[str]) -> Iterator[tuple[str, str]]:
-        """The file and function of each use of `names` outside the tests, unless they are many."""
+    def _users(self, names: set[str]) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """Where each use of `names` outside the tests lies, unless they are many."""
         head, wanted = self._change.head, sorted(names)[:_MOST_WORDS]
         templates = [path for path in head.snapshot.files if path.endswith(".html")]
         paths = [*head.mentioning(wanted), *(templates if len(templates) < _MOST_TEMPLATES else ())]
@@ -183,8 +193,7 @@ class Clues:
             found = ((p, s, m) for p, s in sources.items() for m in use.finditer(s.text))
             uses = list(islice(found, _MOST_USES + 1))
             for path, source, match in uses if len(uses) <= _MOST_USES else ():
-                around = source.enclosing(source.line_at(match.start()))
-                yield from ((path, outer) for outer in [*around] or [""])
+                yield path, _nest(source, source.line_at(match.start()))
 
 
 def count_tests(codebase: Codebase, files: Iterable[str]) -> int:
@@ -193,12 +202,21 @@ def count_tests(codebase: Codebase, files: Iterable[str]) -> int:
 
 
 def _tests(text: str) -> Iterator[tuple[str, range, str]]:
-    """The name, lines and text of each, up to the next."""
-    head, *rest = _TEST.split(text)
-    line = head.count("\n") + 1
-    for name, body in zip(rest[::2], rest[1::2], strict=True):
-        yield name, range(line, line + body.count("\n")), name + body
-        line += body.count("\n")
+    """The name of each, with its class, and its lines and text up to the next test or class."""
+    blocks = [m for m in _BLOCK.finditer(text) if not m[1] or m[2].startswith("test")]
+    owner, line, counted = "", 1, 0
+    for match, end in zip(blocks, [*(m.start() for m in blocks[1:]), len(text)], strict=False):
+        line, counted = line + text.count("\n", counted, match.start()), match.start()
+        owner, body = owner if match[1] else match[2], text[counted:end]
+        if match[2].startswith("test") and not (match[1] and owner[:1].islower()):
+            name = f"{owner}::{match[2]}" if match[1] else match[2]
+            yield name, range(line, line + body.count("\n")), body
+
+
+def _nest(source: Source, line: int) -> tuple[str, ...]:
+    """What a line defines or lies in, the innermost first. Tests know `A.__call__` as `A`."""
+    own = (a or b for a, b in _DEFINITION.findall(source.line(line)))
+    return tuple(name for name in (*own, *source.enclosing(line)) if not name.startswith("__"))
 
 
 def _share(scores: dict[str, float], worth: float, claims: dict[str, float]) -> None:

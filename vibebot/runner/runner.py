@@ -89,14 +89,14 @@ class Runner:
         self._patience: dict[str, float] = {}
 
     @cached_property
-    def spare(self) -> Workers:
-        """A second copy and sandbox, where the base can run while the head does."""
-        return self._new_workers()
+    def spare(self) -> Workers | None:
+        """A second copy and sandbox, for two runs at once, unless they could meet on a port."""
+        is_apart = self.workers.isolation.network == "private" and not self.workers.reaches_servers
+        return self._new_workers() if is_apart else None
 
     def close(self) -> None:
-        self.workers.close()
-        if "spare" in vars(self):
-            self.spare.close()
+        for workers in filter(None, (self.workers, vars(self).get("spare"))):
+            workers.close()
         if self.cached:
             traces.keep_templates(self.cached, self.workers.templates)
 

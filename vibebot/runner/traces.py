@@ -13,7 +13,7 @@ from pathlib import Path
 
 from vibebot.runner.worker.wire import Result, function_of
 
-_FORMAT = 2
+_FORMAT = 3
 _MOST_BYTES = 200_000_000
 _MOST_CHECKOUTS = 50
 _LARGEST_TEXT = 100_000_000

@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from vibebot.runner.blame import old_id
 from vibebot.runner.excuses import signature
@@ -18,7 +19,7 @@ from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase
 
 _MOST_TOLD = _MOST_HANGS = 3
-# A suite that takes more, or has more files, is cut short after a failure.
+# A suite that takes more, or has more files, waits for the scout and is cut short after a failure.
 _LONG_SECONDS, _MANY_FILES = 30, 50
 _PREVIEWED_FILES, _PREVIEW_SECONDS = 2, 3
 # At the deadline, a test that had run for this long may hang. On the base it then has to be quick.
@@ -50,16 +51,20 @@ class Examination:
         self._forecast = Forecast(runner, change, paths, selected)
         self._traces = self._forecast.traces
         self._real = [] if deadline else self._real_plans(paths, wants_lines)
-        scout = self._forecast.scout(deadline)
+        scout, start = self._forecast.scout(deadline), partial(runner.start, change.head)
+        is_long = (self._forecast.seconds or 0) > _LONG_SECONDS or len(selected) > _MANY_FILES
+        self._beside = None
+        if scout and not (deadline or is_long) and runner.spare:  # It only shows failures sooner.
+            self._beside, scout = start(scout, self._watch, workers=runner.spare), None
         first = scout or next(iter(self._real), None)
-        self._started = runner.start(change.head, first, self._watch) if first else None
+        self._started = start(first, self._watch) if first else None
 
     def finish(self) -> Outcome:
         runner, tally = self._runner, Tally(self._alongside)
+        if self._beside:
+            self._beside()
         run = self._started() if self._started else Run(Plan((), 0))
-        # Before a short real run, it is enough that the scout's failures have been shown.
-        is_long = (self._forecast.seconds or 0) > _LONG_SECONDS or len(self.selected) > _MANY_FILES
-        if run.plan.scout and (self._deadline or is_long or run.stuck):
+        if run.plan.scout:
             self._blame_scout(tally, run)
         if not self._deadline and not any(failure.hung for failure in tally.failures()):
             tally = self._real_run(tally, None if run.plan.scout else run)

@@ -41,7 +41,6 @@ class Observer:
         os.stat = stat
         if hasattr(pathlib, "_normal_accessor"):  # Before Python 3.11 it keeps its own reference.
             pathlib._normal_accessor.stat = stat
-        os.urandom = random._urandom = _Spy(os.urandom, self._on_chance)  # type: ignore[attr-defined]
         self._random_state = random.getstate()
         look_up = type(os.environ).__getitem__
 
@@ -67,7 +66,7 @@ class Observer:
         self._seen.clear()
 
     def take(self, errors: str = "", printed: str = "") -> "tuple[Needs, bool]":
-        """The needs since the test began, and whether it drew on chance."""
+        """The needs since the test began, and whether it drew on the `random` module."""
         self._note_random_state()
         seen, early, self._seen = self._seen, self._early, defaultdict(set)
         needs = Needs(
@@ -103,10 +102,6 @@ class Observer:
                     self.note("files", full[len(self._top) :] + "/" * is_listed)
             elif full.startswith(self._home) and self._is_called_by_project(directly=True):
                 self.note("home", full[len(self._home) :])
-
-    def _on_chance(self, size: Any = None) -> None:
-        if self._is_called_by_project(directly=True):
-            self.note("chance", True)
 
     def _note_random_state(self) -> None:
         if self._random_state and self._random_state != random.getstate():

@@ -2,60 +2,55 @@
 
 # vibebot: noqa: untested-module (it runs, and is tested, in a child process)
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TypeVar
 
-from .wire import Plan, Result, file_of, function_of
+from .wire import Plan, Result, function_of
 
 T = TypeVar("T")
 
-# Seconds for the tests beyond the nearest file: once many have executed the edit, and otherwise.
-_WELL_TRIED_SECONDS, _LITTLE_TRIED_SECONDS = 0.4, 1.5
+# Enough tests have run after so many, and so many seconds: fewer once many have executed the edit.
+_LEAST_TESTS, _WELL_TRIED_SECONDS, _LITTLE_TRIED_SECONDS = 40, 0.5, 1.5
 _MANY_WITNESSES = 10
 # After a failure, which has to be confirmed while someone waits.
 _LAST_SECONDS = 0.05
+# Later cases of a function count as so many places less likely.
+_PLACES_FOR_A_CASE = 4
 
 
 class Scout:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._nearest = ""
-        self._seconds = self._seconds_beyond = 0.0
-        self._witnesses, self._allowed = 0, plan.scout
+        self._seconds, self._allowed = 0.0, plan.scout
+        self._tests = self._witnesses = 0
 
     def order(self, found: "Sequence[tuple[str, T]]") -> "list[tuple[str, T]]":
-        """The nearest file, the likely tests of the others, and then the rest.
+        """In rounds that double in size: the best few tests, the next best, and so on.
 
-        A class or file stays together as far as that allows, or its fixtures would be rebuilt.
+        Within a round a class or file stays together, or its fixtures would be rebuilt.
         """
-        files = {file: n for n, file in enumerate(self._plan.targets)}
-        likely = {name: n for n, name in enumerate(self._plan.likely)}
-        ranks = {test: likely.get(function_of(test), len(likely)) for test, _ in found}
-        self._nearest = min(map(file_of, ranks), key=files.__getitem__, default="")
-        groups: dict[str, tuple[int, int]] = {}
-        for n, (test, rank) in enumerate(ranks.items()):
-            groups[_group(test)] = min((rank, n), groups.get(_group(test), (rank, n)))
-
-        def key(entry: "tuple[str, T]") -> "tuple[object, ...]":
-            test, file = entry[0], file_of(entry[0])
-            can_wait = ranks[test] == len(likely) and file != self._nearest
-            return can_wait, files[file], groups[_group(test)], ranks[test]
-
-        return sorted(found, key=key)
+        likely = {name: place for place, name in enumerate(self._plan.likely)}
+        cases: Counter[str] = Counter()
+        places = {}
+        for test, _ in found:
+            function = function_of(test)
+            places[test] = likely.get(function, len(likely)) + _PLACES_FOR_A_CASE * cases[function]
+            cases[function] += 1
+        groups: dict[tuple[int, str], list[tuple[str, T]]] = {}
+        for n, entry in enumerate(sorted(found, key=lambda entry: places[entry[0]])):
+            owner = function_of(entry[0]).rpartition("::")[0]
+            groups.setdefault(((n // 4).bit_length(), owner), []).append(entry)
+        return [entry for group in groups.values() for entry in group]
 
     def has_seen_enough(self, result: Result) -> bool:
         # The first test pays for the fixtures that all share.
-        self._seconds += result.seconds if self._seconds else 1e-6
-        self._seconds_beyond += result.seconds * (file_of(result.test) != self._nearest)
+        self._seconds += result.seconds * bool(self._tests)
+        self._tests += 1
         self._witnesses += bool(result.executed)
         if result.status == "failed" and result.test not in self._plan.failing:
-            self._allowed = min(self._allowed, self._seconds + _LAST_SECONDS)
-            if result.seconds > _LAST_SECONDS:
-                return True
-        is_well_tried = self._witnesses >= _MANY_WITNESSES
-        allowed = _WELL_TRIED_SECONDS if is_well_tried else _LITTLE_TRIED_SECONDS
-        return self._seconds > self._allowed or self._seconds_beyond > allowed
-
-
-def _group(test: str) -> str:
-    return test.partition("[")[0].rpartition("::")[0]
+            self._allowed = min(self._allowed, self._seconds + _LAST_SECONDS - result.seconds)
+        is_well_tried = self._witnesses >= _MANY_WITNESSES or not self._plan.edited
+        enough = _WELL_TRIED_SECONDS if is_well_tried else _LITTLE_TRIED_SECONDS
+        has_tried = self._tests >= _LEAST_TESTS and self._seconds > enough
+        return has_tried or self._seconds > self._allowed

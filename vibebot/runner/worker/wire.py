@@ -244,6 +244,6 @@ def file_of(test: str) -> str:
 
 
 def function_of(test: str) -> str:
-    """Without its class and case: "a.py::A::test_b[1]" gives "a.py::test_b"."""
+    """Without its case: "a.py::A::test_b[1]" gives "a.py::A::test_b"."""
     file, _, name = test.partition("::")
-    return f"{file}::{name.partition('[')[0].rpartition('::')[2]}"
+    return f"{file}::{name.partition('[')[0]}"
