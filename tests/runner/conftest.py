@@ -19,6 +19,8 @@ from vibebot.runner.settings import SandboxSettings, TestSettings
 from vibebot.settings import ProjectSettings
 from vibebot.workspace import Options, Workspace
 
+NO_PLUGINS = "PYTEST_DISABLE_PLUGIN_AUTOLOAD"
+
 
 @pytest.fixture(autouse=True)
 def no_active_environment(monkeypatch):
@@ -47,8 +49,9 @@ def either_python(request, bare_python, python_with_pytest):
 
 
 @pytest.fixture
-def workspace_of(tmp_path, bare_python):
+def workspace_of(tmp_path, bare_python, monkeypatch):
     """For the change that `edits` make to the files `before`, or a ready change. It has no git."""
+    monkeypatch.setenv(NO_PLUGINS, "1")
     with ExitStack() as stack:
 
         def opened(before, edits=None, *, scope=(), command="", timeout=60, **sandbox):
@@ -58,7 +61,10 @@ def workspace_of(tmp_path, bare_python):
                 TestSettings(command, timeout, quick_seconds=120),
                 sandbox.pop("checkout", None),
             )
-            walls = SandboxSettings(**{"python": bare_python} | sandbox)
+            # Loading our own pytest's plugins takes longer than all the rest of a run.
+            has_plugins = "pytest.ini" in diff.head.snapshot.files
+            spared = {} if has_plugins else {"pass_env": (NO_PLUGINS,)}
+            walls = SandboxSettings(**{"python": bare_python} | spared | sandbox)
             runner = stack.enter_context(closing(Runner(diff, checkout, workdir, tests, walls)))
             settings = ProjectSettings(tests=tests)
             return Workspace(

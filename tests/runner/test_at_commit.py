@@ -71,7 +71,7 @@ def test_running_out_of_time_does_not_block(repo):
 
 
 def test_an_endless_loop_blocks(repo):
-    repo.commit(SHOP | within(6)).stage({PATH: starting_with("while prices: rate += 1")})
+    repo.commit(SHOP | within(5)).stage({PATH: starting_with("while prices: rate += 1")})
     (found,) = repo.review("--quick", "--test-timeout", "3")["findings"]
     assert (found["line"], found["tests"]) == (2, [TOTAL])
 

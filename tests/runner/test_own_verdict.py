@@ -196,15 +196,15 @@ GAPS = {
 
 @pytest.mark.parametrize(("before", "edits", "gaps"), GAPS.values(), ids=GAPS)
 def test_what_is_neither_old_nor_the_diffs(run_tests, python_with_pytest, before, edits, gaps):
-    timeout = 3 if gaps == ("time",) else 60
+    timeout = 2 if gaps == ("time",) else 60
     outcome = run_tests(ADDER | before, edits, python=python_with_pytest, timeout=timeout)
     status = "inconclusive" if gaps else "passed"
     assert (outcome.status, outcome.gaps, outcome.flaky) == (status, gaps, ()), outcome
 
 
 def test_the_time_limit_is_for_one_test(run_tests):
-    slow = case(*["__import__('time').sleep(0.5)"] * 7)
-    assert run_tests({}, {"test_a.py": slow}, timeout=3).run == 7
+    slow = case(*["__import__('time').sleep(0.4)"] * 6)
+    assert run_tests({}, {"test_a.py": slow}, timeout=2).run == 6
 
 
 def test_old_failure_on_a_server_that_both_sides_share_is_unknown(run_tests, repo):

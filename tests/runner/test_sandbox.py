@@ -19,13 +19,14 @@ from vibebot.runner.sandbox.isolation import Isolation, Walls, available_isolati
 from vibebot.runner.settings import SandboxSettings
 
 NEW = "tests/test_new.py"
+CODE = {path: text for path, text in SHOP.items() if path.startswith("shop/")}
 IN_CI = bool(os.environ.get("CI"))
 
 
 @pytest.fixture
 def run(run_tests, mechanism):
     def run(*bodies, **settings):
-        outcome = run_tests(SHOP, {NEW: case(*bodies)}, mechanism=mechanism, **settings)
+        outcome = run_tests(CODE, {NEW: case(*bodies)}, mechanism=mechanism, **settings)
         assert outcome.isolation.startswith(mechanism)
         return outcome
 

@@ -53,7 +53,7 @@ def test_driver_reaches_its_own_servers_and_no_other(run_tests, repo, mechanism)
             own(f"{name}-mine"),
         ]
         edits = {NEW: case(*map(in_child, attempts))}
-        outcome = run_tests(SHOP, edits, mechanism=mechanism, checkout=repo.path)
+        outcome = run_tests({}, edits, mechanism=mechanism, checkout=repo.path)
         assert not select.select([by_port, by_path, by_name], [], [], 0)[0]
     assert (outcome.status, outcome.run) == ("passed", len(attempts)), outcome
 

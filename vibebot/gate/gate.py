@@ -209,7 +209,8 @@ class Gate:
     ) -> Evidence:
         """The broken tests first, then those that the patches reach, then any not yet run."""
         paths = {path for patch in patches for path in patch.files}
-        selected = select_tests(patched, paths, self.workspace.settings.tests)
+        hurry = not self.workspace.options.does.whole_tests
+        selected = select_tests(patched, paths, self.workspace.settings.tests, hurry)
         reaching = {file for file, why in selected.items() if why != ALONGSIDE}
         unrun = () if self.accepted else self._unrun
         files = list(dict.fromkeys([*(f.path for f in self.failures), *selected, *unrun]))

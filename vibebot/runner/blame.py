@@ -277,7 +277,9 @@ class _Inquiry:
         sources = ((self._change.head.source(p), lines) for p, lines in result.executed.items())
         ran = "\n".join(source.line(n) for source, lines in sources if source for n in lines)
         may_be_unsteady = not self._is_scout or result.test in self._varying
-        return bool(result.used_chance or _DICE.search(ran) or (may_be_unsteady and _UNSTEADY.search(ran)))
+        return bool(
+            result.used_chance or _DICE.search(ran) or (may_be_unsteady and _UNSTEADY.search(ran))
+        )
 
     def _clear(self, tests: Iterable[str], kind: Literal["flaky", "ours"]) -> None:
         for test in tests:

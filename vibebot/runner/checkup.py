@@ -33,11 +33,8 @@ class Checkup:
 def check_up(runner: Runner) -> Checkup:
     """The run also leaves the traces that put tests in order. Accepted gaps are not reported."""
     codebase, found, lacks = runner.change.head, Checkup(), list[tuple[str, Obstacle]]()
-    files = (
-        [runner.tests.manifest]
-        if runner.tests.runs_everything
-        else PytestConfigs(codebase).test_files
-    )
+    configs, tests = PytestConfigs(codebase), runner.tests
+    files = [tests.manifest] if tests.runs_everything else configs.test_files
     whole = Plan((), runner.tests.timeout, watch=True, record=bool(runner.cached))
     for plan in runner.whole_plans(codebase, files, whole):
         run = runner.run(codebase, plan)
@@ -55,11 +52,10 @@ def check_up(runner: Runner) -> Checkup:
         if runner.cached:
             traces.load(runner.cached).save(runner.cached, run.results.values())
     if found.failed and whole.record:  # A test can notice the tracer, as when it counts recursion.
-        tests = tuple(result.test for result in found.failed)
-        again = runner.run(codebase, Plan(tests, runner.tests.timeout))
-        passed = {test for test, result in again.results.items() if result.status == "passed"}
-        found.failed = [result for result in found.failed if result.test not in passed]
-        found.statuses += Counter(passed=len(passed & {*tests}), failed=-len(passed & {*tests}))
+        again = runner.run(codebase, Plan(tuple(r.test for r in found.failed), tests.timeout))
+        passed = [r for r in found.failed if (a := again.of(r.test)) and a.status == "passed"]
+        found.failed = [result for result in found.failed if result not in passed]
+        found.statuses += Counter(passed=len(passed), failed=-len(passed))
     # No server is advised while something is withheld that could send the tests to another.
     first_needs = unsettled(runner, opening=True)
     if first_needs and any(gap.setting in SERVERS or gap in first_needs for _, gap in lacks):

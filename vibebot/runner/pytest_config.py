@@ -75,7 +75,7 @@ class PytestConfigs:
             return True
         # unittest and Django also find tests.py and the like, which pytest passes over.
         has_cases = name.startswith("test") and _TEST_CLASS.search(self._codebase.text(path))
-        return bool(has_cases) and (self.prefers_django(path) or not self._is_pytests(path))
+        return bool(has_cases) and (self.prefers_django(path) or not self.is_for_pytest(path))
 
     def manage_script(self, path: str) -> str:
         """The manage.py of the Django project around a file, if any."""
@@ -112,7 +112,8 @@ class PytestConfigs:
         plugins = {entry.module for entry in registered if entry.group == "pytest11"}
         return self._codebase.module_name(path) in {*plugins, *self.of(path).plugins}
 
-    def _is_pytests(self, path: str) -> bool:
+    def is_for_pytest(self, path: str) -> bool:
+        """Whether the project around `path` has settings, a conftest or a test in its style."""
         return self.of(path).is_written or self._uses_pytest(self._codebase.project_of(path).root)
 
     def _has_pytest_files(self, root: str) -> bool:

@@ -41,7 +41,7 @@ class Run:
     """`problem` says why nothing can be concluded. A run that is `cut_short` left tests.
 
     It is `stalled` if a test made no progress, and `overdue` if the deadline came, when `stuck`
-    was under way. `planned` counts the tests that the runner collected. See also `Summary`.
+    was under way. `planned` are the tests that the runner collected. See also `Summary`.
     """
 
     plan: Plan
@@ -50,7 +50,7 @@ class Run:
     raised: FileLines = field(default_factory=dict)
     outside: dict[str, str] = field(default_factory=dict)
     calls: list[Call] = field(default_factory=list)
-    planned: int = 0
+    planned: set[str] = field(default_factory=set)
     problem: str = ""
     cut_short: bool = False
     stalled: bool = False
@@ -91,8 +91,7 @@ class Run:
             self.calls += [event.call] if event.call else []
             waiting = [event.loading] if event.loading else waiting
             if event.collected is not None:
-                self.planned += len(event.collected) * (collected is None and not self.results)
-                collected = event.collected
+                self.planned.update(collected := event.collected)
             if event.summary:
                 self._add(summary := event.summary)
             if event.result and event.result.test not in new:

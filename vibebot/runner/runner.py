@@ -138,7 +138,7 @@ class Runner:
 
         def count(result: Result) -> None:
             done.add(result.test)
-            self.progress(len(done), max(len(done), run.planned))
+            self.progress(len(done), max(len(done), len(run.planned)))
             tell(result)
 
         def finish() -> Run:

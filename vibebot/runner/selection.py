@@ -96,8 +96,9 @@ def _reaching(
         return dict.fromkeys(configs.test_files, "the change is large")
     reach, wide = Reach(change.head), dict(_wide(change, configs, paths, {}))
     reached = dict(_seeds(change, reach, paths))
-    # Where all tests are picked anyway, only the nearest are worth knowing.
-    for layer in islice(layers(reached, reach.users), 1, 2 if "" in wide else None):
+    # Where all tests are picked anyway, uses only give the nearest ones a better reason.
+    depth = None if "" not in wide else 2 if most == math.inf else 1
+    for layer in islice(layers(reached, reach.users), 1, depth):
         for user, path in layer.items():
             distance, why = reached[path]
             use = f"{reach.verb(user, path)} {path}"

@@ -145,7 +145,7 @@ class Examination:
     def _partial(self, outcome: Outcome, run: Run) -> Outcome:
         """A scout never gives a pass, and leaves no gap. The files that it left are estimated."""
         left = self.selected.keys() - set(run.plan.targets if run.planned else ())
-        total = run.planned + count_tests(self._change.head, left)
+        total = len(run.planned) + count_tests(self._change.head, left)
         outcome = replace(outcome, planned=max(total, outcome.run), gaps=())
         if outcome.failures:
             return outcome

@@ -1,6 +1,5 @@
 """A project in a few lines: its size, packages, tests, layout and skills."""
 
-import re
 from collections import Counter
 
 from vibebot.assistant.drafting.advice import keywords
@@ -13,7 +12,6 @@ from vibebot.workspace import Options, Workspace, open_disk
 
 _MAX_PACKAGES = 8
 _MAX_FILES = 25
-_FOR_PYTEST = re.compile(r"^((async )?def test_|(import|from) pytest\b)", re.MULTILINE)
 
 
 def project_brief(options: Options) -> str:
@@ -37,14 +35,10 @@ def project_brief(options: Options) -> str:
 
 
 def uses_pytest(codebase: Codebase) -> bool:
-    tests = [path for path in codebase.modules if is_test_file(path)][:50]
-    codebase.load(tests)
-    return (
-        PytestConfigs(codebase).of("").is_written
-        or any("pytest" in d.name for p in codebase.projects.values() for d in p.dependencies)
-        or any(path.endswith("conftest.py") for path in codebase.modules)
-        or any(_FOR_PYTEST.search(codebase.text(path)) for path in tests)
-    )
+    declared = (d.name for project in codebase.projects.values() for d in project.dependencies)
+    files = (f"{root}/pyproject.toml".lstrip("/") for root in ("", *codebase.projects))
+    is_declared = any("pytest" in name for name in declared)
+    return is_declared or any(map(PytestConfigs(codebase).is_for_pytest, files))
 
 
 def _size(codebase: Codebase, paths: list[str]) -> str:
