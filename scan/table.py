@@ -64,7 +64,8 @@ TYPES = (
     *("invalid-argument-type", "no-matching-overload", "invalid-assignment", "invalid-yield"),
     *("invalid-explicit-return", "invalid-implicit-return", "invalid-explicit-override"),
     *("invalid-typed-dict-key", "missing-typed-dict-key", "unknown-typed-dict-constructor-key"),
-    "pydantic-discarded-extra-argument",
+    *("pydantic-discarded-extra-argument", "invalid-parameter-default", "invalid-match-pattern"),
+    *("invalid-super-argument", "unavailable-implicit-super-arguments"),
 )
 MISUSES = (*ATTRIBUTE, *OPERATIONS, *TYPES)
 

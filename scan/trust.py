@@ -14,7 +14,8 @@ from vibebot.scan.checker.diagnostic import ATTRIBUTE, Diagnostic, class_name, m
 from vibebot.scan.context import Scan
 from vibebot.scan.index.import_graph import reached
 from vibebot.scan.index.module import read_module
-from vibebot.scan.index.nodes import bare
+from vibebot.scan.index.nodes import Function, bare
+from vibebot.scan.index.symbol_changes import Changed
 from vibebot.scan.index.uses import bindings_of
 from vibebot.scan.rules import attributes, calls
 from vibebot.scan.source.codebase import Codebase, is_test_code, is_tooling
@@ -25,8 +26,9 @@ _SAMPLED_LINES, _SAMPLED_FILES = 3000, 15
 _LINES_FOR_ONE_KIND, _LINES_FOR_ALL = 1000, 100
 _LINES_WITH_A_TYPE_CHECKER = 250
 _NOT_OF_TYPES = ("import-not-found", "possibly-unresolved-reference", "redundant-condition")
-# An attribute that is typed by its first value, a descriptor's input, and an object of any class.
-_GUESSES = "assignable to attribute .* type `(Literal|None`)|data descriptor|`object`"
+# An attribute that is typed by its first value, what a descriptor takes, an object of any class,
+# and `limit: int = None`.
+_GUESSES = "to attribute .* type `(Literal|None`)|data descriptor|`object`|^Default .*`None` is"
 _FIELD = re.compile(r"(?<!Class `)\b(\w+Field|ForeignKey|Column)\b(?![.'])")
 
 
@@ -67,18 +69,20 @@ def is_trusted(case: Case) -> bool:
 
 
 def _is_guess(case: Case, is_checked: bool) -> bool:
-    """With no checker, nobody has promised to keep a variable's type, or to rule out each None."""
+    """With no checker, nobody has promised to keep a variable's type."""
     found = case.found
     is_unpacked = isinstance(case.node, ast.keyword) and case.node.arg is None
     if is_unpacked or found.is_partly_unknown or found.says(_GUESSES):
         return True
-    is_optional = found.code == "invalid-argument-type" and len(members("".join(found.types))) > 1
-    is_rebound = found.code == "invalid-assignment" and not found.says("values to unpack")
-    return (is_optional or is_rebound) and not is_checked
+    is_rebound = found.says("is not assignable to `") and type(case.site.statement) is ast.Assign
+    return is_rebound and not is_checked
 
 
 def _is_plain(case: Case) -> bool:
     """Whether the value's class is at fault: not its items, nor one member of a union."""
+    if isinstance(case.node, Function):  # an override
+        found = case.scan.namesake(case.node.name)
+        return found is not None and bool(found.changed & (Changed.SHAPE | Changed.ASYNC))
     wanted = {class_name(text) for text in case.found.expected}
     return case.is_whole and wanted.isdisjoint(map(class_name, case.found.types))
 

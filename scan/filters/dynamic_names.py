@@ -110,13 +110,13 @@ def _owner_of_store(site: Site, name: str) -> str:
         case ast.Attribute(owner, attribute, ast.Store()) if attribute == name:
             is_read = isinstance(site.parents[0], ast.AugAssign)
             return "" if is_read or dotted(owner) == "self" else last_name(owner) or "?"
-        case ast.Call(
-            function, [owner, *_, ast.Constant(key), _] | [ast.Constant(key) as owner, _]
-        ):
+        case ast.Call(function, [owner, *_, key, _] | [(key as owner), _]):
             is_setter = dotted(function).endswith(_SETTERS) and "monkeypatch" not in dotted(
                 function
             )
-            return last_name(owner) or "?" if is_setter and key == name else ""
+            return (
+                last_name(owner) or "?" if is_setter and getattr(key, "value", "") == name else ""
+            )
     return ""
 
 

@@ -1,6 +1,7 @@
 """bad-class: a `class` statement that raises as soon as it runs."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -37,13 +38,7 @@ PROBLEMS = {
 }
 _MUTABLE = ("list", "dict", "set")
 # ty's picture of other classes comes from stubs, which add bases that are not really there.
-_TRUE_TO_STUBS = {
-    "builtins.object",
-    "builtins.type",
-    "builtins.Exception",
-    "abc.ABC",
-    "typing.NamedTuple",
-}
+_TRUE_TO_STUBS = re.compile(r"builtins\.(object|type|Exception)|abc\.ABC|typing\.NamedTuple")
 
 
 def is_refused(case: Case) -> bool:
@@ -68,7 +63,7 @@ def is_refused(case: Case) -> bool:
             return all(base.startswith("builtins.") for base in outside)
         case "duplicate-base":
             return len(set(map(ast.unparse, cls.node.bases))) < len(cls.node.bases)
-    return outside <= _TRUE_TO_STUBS
+    return all(map(_TRUE_TO_STUBS.fullmatch, outside))
 
 
 def refused(case: Case, _: Finding) -> Finding | None:

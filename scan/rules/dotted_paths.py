@@ -21,9 +21,8 @@ _PATH_OR_NAME = re.compile(r"""["'](?:ext://)?([^\W\d]\w*(?:[.:]\w+)*)["']""")
 def stale_paths(codebase: Codebase, path: str, module: Module) -> Iterator[Finding]:
     pattern = _PATH_OR_NAME if is_settings_file(path) else _PATH
     for site in module.matching(pattern):
-        quoted = isinstance(site.node, ast.Constant) and pattern.fullmatch(
-            module.text, *module.span(site.node)
-        )
+        is_string = isinstance(site.node, ast.Constant)
+        quoted = pattern.fullmatch(module.text, *module.span(site.node)) if is_string else None
         if not quoted or not (use := use_of(path, site)):
             continue
         text, column = quoted[1], quoted.start(1) - module.source.offset(site.line, 0)
@@ -43,9 +42,7 @@ def stale_paths(codebase: Codebase, path: str, module: Module) -> Iterator[Findi
 
 def _is_alias(codebase: Codebase, text: str) -> bool:
     """Whether something keeps the path as its name, as a renamed Celery task does."""
-    if not codebase.resolve(text.rpartition(".")[0]) and not codebase.resolve(
-        text.partition(".")[0]
-    ):
+    if not any(map(codebase.resolve, (text.rpartition(".")[0], text.partition(".")[0]))):
         return False
     named = re.compile(rf"""\bname *= *["']{re.escape(text)}["']""")
     return any(named.search(codebase.text(path)) for path in codebase.mentioning([text]))

@@ -16,7 +16,7 @@ from vibebot.scan.filters.dynamic_names import (
     may_be_redirected,
     stores,
 )
-from vibebot.scan.finding import Finding
+from vibebot.scan.finding import Finding, Subject
 from vibebot.scan.fixes.typos import near_names
 from vibebot.scan.index.exports import is_package, join, may_provide, star_sources
 from vibebot.scan.index.module import Module, read_module
@@ -64,19 +64,13 @@ def _missing(
     if not name:  # ty points past the dots of a relative import
         at = replace(at, column=max(at.column - (statement.level if statement.module else 0), 1))
         return missing_module(codebase, at, origin(statement))
-    if file := codebase.resolve(origin(statement), at.path):
+    package = origin(statement)
+    if file := codebase.resolve(package, at.path):
         return missing_member(codebase, at, file, name)
-    return _missing_from_namespace(codebase, at, origin(statement), name)
-
-
-def _missing_from_namespace(
-    codebase: Codebase, at: Finding, package: str, name: str
-) -> Finding | None:
-    """A folder with no `__init__.py`, which it may just have lost, has only modules."""
-    if (found := missing_module(codebase, at, join(package, name))) is None:
-        return None
-    subjects = (*found.subjects, *_module_subjects(list(codebase.stems(package, at.path))))
-    return replace(found, name=name, subjects=subjects)
+    # A folder with no `__init__.py`, which it may just have lost, has only modules.
+    found = missing_module(codebase, at, join(package, name))
+    subjects = _module_subjects(codebase.stems(package, at.path))
+    return found and replace(found, name=name, subjects=(*found.subjects, *subjects))
 
 
 def _may_mean_sibling(codebase: Codebase, path: str, statement: ast.stmt) -> bool:
@@ -110,14 +104,12 @@ def missing_module(codebase: Codebase, at: Finding, name: str) -> Finding | None
             return None
         outer = replace(outer, name=name) if outer.remedy else _no_module(outer, name)
         return replace(outer, subjects=(*_module_subjects(stems), *outer.subjects))
-    is_ours = package is not None or name.startswith(".") or _in_own_namespace(codebase, at, name)
-    if is_ours:
-        if package:
-            stems = [f"{package.removesuffix('.py').removesuffix('/__init__')}/{last}"]
-        if may_be_redirected(codebase, package or at.path, at.path, last):
-            return None
-        if may_be_built(codebase, stems[0]):
-            return None
+    is_ours = bool(package) or name[0] == "." or _in_own_namespace(codebase, at.path, name)
+    stems = [f"{package[:-3].removesuffix('/__init__')}/{last}"] if package else stems
+    if is_ours and may_be_redirected(codebase, package or at.path, at.path, last):
+        return None
+    if is_ours and any(may_be_built(codebase, stem) for stem in stems):
+        return None
     at = replace(at, subjects=_module_subjects(stems))
     if unstaged := _unstaged(codebase, at, name, stems, is_ours):
         return unstaged
@@ -137,39 +129,26 @@ def _unstaged(
     return replace(at, message=message, name=name, remedy=command)
 
 
-def _in_own_namespace(codebase: Codebase, at: Finding, name: str) -> bool:
+def _in_own_namespace(codebase: Codebase, importer: str, name: str) -> bool:
     """Whether the folder with no `__init__.py` that should hold a module is the project's alone.
 
     `docker/` may be no package at all, and other distributions add to `google/`.
     """
-    parent, _, last = name.rpartition(".")
-    top = name.partition(".")[0]
-    if (
-        not parent
-        or is_installed(codebase, top, at.path)
-        or may_be_built(codebase, name.replace(".", "/"))
-    ):
+    (parent, _, last), top = name.rpartition("."), name.partition(".")[0]
+    if not parent or is_installed(codebase, top, importer):
         return False
-    if codebase.resolve(top, at.path):  # a plain folder inside a package of ours
-        return True
-    users = (path for path in codebase.mentioning([f"from {top}", f"import {top}"]))
-    others = {
-        (path, join(found.module, found.name or "").rstrip("."), found.module)
-        for path in users
-        for found in codebase.imports(path)
-        if found.module.partition(".")[0] == top
-    }
     resolved = [
-        bool(codebase.resolve(full, path) or codebase.resolve(module, path))
-        for path, full, module in others
+        bool(codebase.resolve(full, path) or codebase.resolve(found.module, path))
+        for path in codebase.mentioning([f"from {top}", f"import {top}"])
+        for found in codebase.imports(path)
+        if (full := f"{found.module}.{found.name or ''}".rstrip(".")).partition(".")[0] == top
         if not f"{full}.".startswith(f"{name}.")
     ]
-    if resolved:
-        return all(resolved)
-    folders = {f"{stem}/" for stem in codebase.stems(parent, at.path)}
-    beside = [posixpath.split(path.removesuffix(".py")) for path in codebase.modules]
-    siblings = {stem for folder, stem in beside if f"{folder}/" in folders}
-    return at.path.startswith(tuple(folders)) or bool(near_names(last, siblings))
+    if resolved or codebase.resolve(top, importer):
+        return all(resolved) or bool(codebase.resolve(top, importer))
+    folders = tuple(f"{stem}/" for stem in codebase.stems(parent, importer))
+    siblings = (posixpath.basename(p)[:-3] for p in codebase.modules if p.startswith(folders))
+    return importer.startswith(folders) or bool(near_names(last, siblings))
 
 
 def is_replaced(codebase: Codebase, found: Finding) -> bool:
@@ -179,12 +158,14 @@ def is_replaced(codebase: Codebase, found: Finding) -> bool:
     is_module = bool(found.subjects) and not found.subjects[0][1]
     if not (top and is_module) or codebase.resolve(top, path) or _is_folder(codebase, top, path):
         return False
-    moved = (file for file in codebase.modules if f"/{file}".endswith(f"/{top}/__init__.py"))
+    # The folder above a moved package can be put on `sys.path`, unless it is a package itself.
+    end, files = f"{top}/__init__.py", codebase.snapshot.files
+    above = (file.removesuffix(end) for file in files if f"/{file}".endswith(f"/{end}"))
     edits_path = "sys.path" in codebase.text(path)
     return (
         is_installed(codebase, top, path)
         or any(may_be_built(codebase, stem) for stem in codebase.stems(name, path))
-        or any(_is_search_folder(codebase, file) for file in moved)
+        or any(f"{folder}__init__.py" not in files for folder in above)
         or (edits_path and any(file.endswith(f"/{top}.py") for file in codebase.modules))
     )
 
@@ -192,12 +173,10 @@ def is_replaced(codebase: Codebase, found: Finding) -> bool:
 def missing_member(codebase: Codebase, at: Finding, file: str, name: str) -> Finding | None:
     """None unless the module certainly defines no such attribute or submodule."""
     stem = posixpath.join(posixpath.dirname(file), name)
-    if may_provide(codebase, file, name) or (
-        is_package(file)
-        and (
-            stem in codebase.folders or may_be_built(codebase, stem) or extends_path(codebase, file)
-        )
-    ):
+    if may_provide(codebase, file, name):
+        return None
+    is_open = is_package(file) and (stem in codebase.folders or extends_path(codebase, file))
+    if is_open or (is_package(file) and may_be_built(codebase, stem)):
         return None
     module = codebase.module_name(file)
     message = f"`{module}` has no `{name}`."
@@ -217,12 +196,6 @@ def missing_member(codebase: Codebase, at: Finding, file: str, name: str) -> Fin
     return found.rated("doubtful") if setters else found
 
 
-def _is_search_folder(codebase: Codebase, package: str) -> bool:
-    """Whether the folder above a top-level package could have been put on `sys.path`."""
-    above = posixpath.dirname(posixpath.dirname(package))
-    return posixpath.join(above, "__init__.py") not in codebase.snapshot.files
-
-
 def _is_folder(codebase: Codebase, name: str, importer: str) -> bool:
     return not codebase.folders.isdisjoint(codebase.stems(name, importer))
 
@@ -231,7 +204,7 @@ def _no_module(at: Finding, name: str) -> Finding:
     return replace(at, message=f"There is no module `{name}`.", name=name)
 
 
-def _module_subjects(stems: list[str]) -> tuple[tuple[str, str], ...]:
+def _module_subjects(stems: Iterable[str]) -> tuple[Subject, ...]:
     return tuple((stem + end, "") for stem in stems for end in (".py", "/__init__.py"))
 
 

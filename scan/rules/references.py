@@ -76,10 +76,8 @@ def _in_call(codebase: Codebase, path: str, module: Module, site: Site) -> Findi
         return missing_module(codebase, _inside(path, module, first), text)
     if not _PATCHES.fullmatch(function):
         return None
-    if text:
-        return (
-            missing_target(codebase, _inside(path, module, first), text) if text[0] != "." else None
-        )
+    if text and text[0] != ".":
+        return missing_target(codebase, _inside(path, module, first), text)
     name = _text(call.args[1]) if len(call.args) > 1 and not function.endswith("patch") else ""
     owner = define(codebase, path, first) if isinstance(first, ast.Name | ast.Attribute) else ""
     if isinstance(owner, str) or not name.isidentifier():
@@ -111,11 +109,8 @@ def _follow(codebase: Codebase, at: Finding, owner: Symbol, names: str) -> Findi
     if found := missing_member(codebase, at, owner.path, name):
         return replace(found, rule=at.rule)
     inner = define_member(codebase, owner, name) if rest else ""
-    return (
-        None
-        if isinstance(inner, str)
-        else _follow(codebase, _moved(at, len(name) + 1), inner, rest)
-    )
+    at = _moved(at, len(name) + 1)
+    return _follow(codebase, at, inner, rest) if isinstance(inner, Symbol) else None
 
 
 def _text(node: ast.expr) -> str:

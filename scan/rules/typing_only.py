@@ -11,28 +11,31 @@ from vibebot.scan.filters.dynamic_names import is_injected_builtin
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.exports import may_bind
 from vibebot.scan.index.load_time_imports import eager_imports
-from vibebot.scan.index.module import Module
+from vibebot.scan.index.module import Module, read_module
+from vibebot.scan.index.site import Site
 from vibebot.scan.rule import Rule, fixer
 from vibebot.scan.rules.imports import unmet_imports
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.imports import Import
 
 _LAZY_ANNOTATIONS_SINCE = 14
+_USED = "`{}` is imported only under `TYPE_CHECKING`, but is used at run time."
 
 
-def typing_only(codebase: Codebase, path: str, module: Module) -> list[Finding]:
-    return [*_imports(codebase, path), *_uses(codebase, path, module)]
-
-
-def _imports(codebase: Codebase, path: str) -> Iterator[Finding]:
+def typing_only(codebase: Codebase, path: str, module: Module) -> Iterator[Finding]:
     """ty takes a name for present if its module imports it only for type checkers."""
-    source = codebase.source(path)
-    always = (
-        i for i in codebase.imports(path) if source and source.line(i.line).startswith("from")
-    )
-    imports = (found for found in always if _is_guarded(codebase, path, found))
-    unmet = unmet_imports(codebase, path, imports)
-    return (found for found in unmet if found.rule == TYPE_CHECKING_ONLY.name)
+    always = (i for i in codebase.imports(path) if module.source.line(i.line).startswith("from"))
+    unmet = unmet_imports(codebase, path, (i for i in always if _is_guarded(codebase, path, i)))
+    yield from (found for found in unmet if found.rule == TYPE_CHECKING_ONLY.name)
+    imported = (name for name, found in module.typing_only.items() if type(found[0]) is ast.alias)
+    names = {name for name in imported if name != "*" and not hasattr(builtins, name)}
+    for site in module.matching(re.compile(rf"\b(?:{'|'.join(names)})\b")) if names else ():
+        match site.node:
+            case ast.Name(name, ast.Load()) if name in names and _is_run(
+                codebase, path, site, name
+            ):
+                message = _USED.format(name)
+                yield TYPE_CHECKING_ONLY.at(path, *module.start(site.node), message, name)
 
 
 def _is_guarded(codebase: Codebase, path: str, wanted: Import) -> bool:
@@ -43,30 +46,17 @@ def _is_guarded(codebase: Codebase, path: str, wanted: Import) -> bool:
     return bool(namesakes) and namesakes.isdisjoint(eager_imports(codebase, file))
 
 
-def _uses(codebase: Codebase, path: str, module: Module) -> Iterator[Finding]:
-    imported = (
-        name for name, found in module.typing_only.items() if isinstance(found[0], ast.alias)
-    )
-    names = {name for name in imported if name != "*" and not hasattr(builtins, name)}
-    if not names:
-        return
+def _is_run(codebase: Codebase, path: str, site: Site, name: str) -> bool:
+    """And finds nothing else of that name."""
     is_lazy = newest_minor(codebase, path) >= _LAZY_ANNOTATIONS_SINCE
-    for site in module.matching(re.compile(rf"\b(?:{'|'.join(names)})\b")):
-        match site.node:
-            case ast.Name(name, ast.Load()) if name in names and not (
-                expected.is_for_type_checkers(module, site, lazy_annotations=is_lazy)
-                or site.is_local(name)
-                or expected.depends_on_environment(site)
-                or expected.is_expected(site, ("NameError",))
-                or may_bind(codebase, path, name)
-                or is_injected_builtin(codebase, name)
-            ):
-                message = (
-                    f"`{name}` is imported only under `TYPE_CHECKING`, but is used at run time."
-                )
-                place = module.start(site.node)
-                finding = TYPE_CHECKING_ONLY.at(path, *place, message, name)
-                yield finding
+    return not (
+        expected.is_for_type_checkers(read_module(codebase, path), site, lazy_annotations=is_lazy)
+        or site.is_local(name)
+        or expected.depends_on_environment(site)
+        or expected.is_expected(site, ("NameError",))
+        or may_bind(codebase, path, name)
+        or is_injected_builtin(codebase, name)
+    )
 
 
 TYPE_CHECKING_ONLY = Rule(

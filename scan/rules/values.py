@@ -103,6 +103,8 @@ def raises(case: Case) -> bool:
             return names[-1] in _NUMBERS
         case ast.Compare(ops=[ast.In() | ast.NotIn()]):
             return names[-1] not in _CONTAINERS
+        case ast.BinOp(op=ast.Add()) if {*names} <= {"set", "dict"}:
+            return True
         case ast.BinOp() | ast.Compare():
             return not _CONTAINERS.issuperset(names) or {*names} == {"list", "tuple"}
     return True
@@ -137,8 +139,7 @@ def bad_operation(case: Case, at: Finding) -> Finding:
 
 def changed_signature(case: Case) -> bool:
     """Many overrides are narrower on purpose, so only an edit that set the two apart counts."""
-    found = case.scan.namesake(case.node.name) if isinstance(case.node, Function) else None
-    return found is not None and bool(found.changed & (Changed.SHAPE | Changed.ASYNC))
+    return isinstance(case.node, Function) and case.node.name in case.scan.by_word
 
 
 def why_constant(case: Case) -> str:
