@@ -172,6 +172,6 @@ def _may_be_ours(use: Lookup) -> bool:
     while isinstance(node, ast.Attribute | ast.Call | ast.Subscript):
         node = node.func if isinstance(node, ast.Call) else node.value
     if not isinstance(node, ast.Name):
-        return isinstance(node, ast.expr)
+        return isinstance(node, ast.expr) and not isinstance(node, ast.Constant)
     imports = (module.imported(n) for n in module.visible(node.id, node) if type(n) is ast.alias)
     return all(use.file.codebase.resolve(i.module or i.name, use.file.path) for i in imports)

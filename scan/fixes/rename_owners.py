@@ -23,13 +23,15 @@ from vibebot.scan.source.edits import Edit, edited_files
 from vibebot.scan.source.snapshot import Overlay
 
 OUTSIDE = Symbol("")
+_CALLED = re.compile(r"\w+\(")
 _BY_NAME = ("getattr", "setattr", "hasattr", "delattr", "object")
 
 
 class Lookup(NamedTuple):
-    """`a.word`, `f(word=1)`, `getattr(a, "word")` or `"shop.cart.word"`, with `word` at `start`.
+    """`a.word`, `f(word=1)`, `getattr(a, "word")`, `list["word"]` or `"shop.cart.word"`.
 
-    `within` is `a`, the keyword or the dotted string. `owners` is empty if ty cannot tell.
+    `word` is at `start`, and `within` is `a`, the keyword or the string.
+    `owners` is empty if ty cannot tell.
     """
 
     file: File
@@ -92,6 +94,17 @@ def lineage(checker: Checker, codebase: Codebase, cls: Symbol) -> list[Symbol]:
     return found
 
 
+def is_inherited_from_outside(checker: Checker, codebase: Codebase, member: Symbol) -> bool:
+    """Whether a class of a library, which the member's class descends from, has its name."""
+    for cls in lineage(checker, codebase, member.owner) if member.word.isascii() else ():
+        for base in getattr(cls.node(codebase), "bases", ()):
+            end, line = len(codebase.text(cls.path)), f"\n{ast.unparse(bare(base))}.{member.word}"
+            view = _View(checker, codebase, [Edit(cls.path, end, end, line)])
+            if OUTSIDE in view.owners(cls.path, end + len(line) - 1, None):
+                return True
+    return False
+
+
 def implemented(codebase: Codebase, symbol: Symbol) -> Symbol:
     """What a stub declares is the same thing as in the module beside it."""
     module = symbol.path.removesuffix(".pyi") + ".py"
@@ -104,11 +117,14 @@ def is_name(text: str) -> bool:
 
 def _in_code(file: File, word: str) -> Iterator[tuple[int, ast.expr | ast.keyword, list[Edit]]]:
     """The offset of `word`, what it is looked up in, and the edits that turn a string into code."""
-    module = file.module
-    for site in module.matching(re.compile(rf"\b{word}\b")):
+    module, pattern = file.module, re.compile(rf"\b{word}\b")
+    for site in module.matching(pattern):
         match node := site.node:
             case ast.Attribute() if node.attr == word:
                 yield from ((at, node.value, []) for at in module.offsets(word, node))
+            case ast.Constant(str()) if any(type(n) is ast.Subscript for n in site.parents):
+                spelt = pattern.finditer(module.text, *module.span(node))
+                yield from ((found.start(), node, []) for found in spelt)
             case ast.keyword() if node.arg == word:
                 yield module.span(node)[0], node, []
             case ast.Call(
@@ -145,7 +161,7 @@ class _View:
     def in_code(self, file: File, start: int, within: ast.AST) -> frozenset[Symbol]:
         is_named = isinstance(within, ast.Name | ast.Attribute)
         receiver = self._moved(file.path, file.module.span(within)[1] - 1) if is_named else None
-        return self._owners(file.path, self._moved(file.path, start), receiver)
+        return self.owners(file.path, self._moved(file.path, start), receiver)
 
     def in_string(self, found: Reference, index: int) -> frozenset[Symbol]:
         if not index:
@@ -154,17 +170,23 @@ class _View:
         if (line := self.shown.text(found.target).rfind(chain)) < 0:
             return frozenset()
         dot = line + chain.rindex(".")
-        return self._owners(found.target, dot + 1, dot - 1)
+        return self.owners(found.target, dot + 1, dot - 1)
 
-    def _owners(self, path: str, name: int, receiver: int | None) -> frozenset[Symbol]:
+    def owners(self, path: str, name: int, receiver: int | None) -> frozenset[Symbol]:
         """ty follows imports to the definition, but a module owns what it imports too."""
         places = self._checker.definitions(self.shown, path, self._position(path, name))
+        if _CALLED.match(self.shown.text(path), name):
+            # For a callable object, such as a cached function, ty adds its class's `__call__`.
+            places = [p for p in places if p.path and not self._is_call_method(p)] or places
         owners = frozenset(_owner(self._codebase, place) for place in places)
         if receiver is None or any(owner.name for owner in owners):
             return owners
         places = self._checker.classes(self.shown, path, self._position(path, receiver))
         modules = (Symbol(place.path) for place in places if place.line == place.column == 1)
         return frozenset(modules) or owners
+
+    def _is_call_method(self, place: Place) -> bool:
+        return "def __call__" in read_module(self._codebase, place.path).source.line(place.line)
 
     def _moved(self, path: str, offset: int) -> int:
         before = (edit for edit in self._edits[path] if edit.end <= offset)

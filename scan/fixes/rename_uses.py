@@ -149,7 +149,11 @@ class Carry:
     def _lookup(self, use: Lookup) -> Iterator[Edit]:
         """`billing.old` or "shop.billing.old". After a move, the module changes too."""
         file, [owner, *others] = use.file, use.owners or [OUTSIDE]
+        if isinstance(use.within, ast.Constant) and file.module.text[use.start - 1] != ".":
+            owner = Symbol(file.path) if owner.path and not owner.name else OUTSIDE
         if others or owner.name or not (new := self._export(owner.path)):
+            return
+        if new.path != owner.path and isinstance(use.within, ast.Constant):
             return
         if new.path != owner.path and isinstance(use.within, ast.expr):
             wanted = import_of(file, Symbol(new.path))

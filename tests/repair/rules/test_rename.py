@@ -76,6 +76,20 @@ RENAMED = {
         BILLING: "from typing import NamedTuple\nclass Line(NamedTuple):\n    OLD: int\n",
         **orders("from .billing import Line", "Line(OLD=3).OLD"),
     },
+    "cached method": {
+        BILLING: "import functools\nclass Cart:\n    @staticmethod\n    @functools.cache\n"
+        "    def OLD(): return 3\n",
+        **orders("from .billing import Cart", "Cart.OLD()"),
+    },
+    "callable attribute": {
+        BILLING: "class Cart:\n    def __init__(self): self.OLD = Sum()\n"
+        "class Sum:\n    def __call__(self): return 3\n",
+        **orders("from .billing import Cart", "Cart().OLD()"),
+    },
+    "quoted in an alias": {
+        BILLING: "class OLD: ...\nCarts = list['OLD']\nN = {'calc': 1}['calc']\n",
+        **orders("from . import billing\nfrom .billing import OLD\nA = dict['OLD', 'billing.OLD']"),
+    },
     "attribute": {
         BILLING: "class Cart:\n    __slots__ = ('OLD',)\n    def __init__(self, calc):\n"
         "        self.OLD = calc\nclass Sub(Cart):\n    def clear(self): self.OLD = 0\n",
@@ -122,6 +136,7 @@ REFUSED = {
         "add",
         "Base",
     ),
+    "taken in a library's base": ({BILLING: CART}, "append", "a base of Cart"),
     "parameter hides a name in use": ({BILLING: "def f(OLD): return sum(OLD)\n"}, "sum", "f in"),
     "encoding": ({BILLING: f"# coding: ascii\n{FUNCTION}"}, "größe", "cannot hold"),
 }
@@ -160,7 +175,20 @@ def test_the_mentions_that_remain_are_listed(tmp_path):
     user = "class Tip:\n    def calc(self): ...\nTip().calc()\ndef f(x): x.calc()\n# calc\n"
     files = {BILLING: CART, "a.py": user, "README.md": "# Shop\nCall `calc`, not calculate.\n"}
     note = rename(files, "add", tmp_path).note
-    assert note == "calc is still mentioned at a.py:4, a.py:5, README.md:2."
+    assert note == "calc is still mentioned at a.py:4, README.md:2, a.py:5."
+
+
+def test_a_parameter_is_looked_for_only_near_its_function(tmp_path):
+    files = {BILLING: 'def due(OLD):\n    """Adds calc."""\n', "README.md": "A calc.\n`due(calc)`"}
+    note = rename(files, "add", tmp_path).note
+    assert note == f"calc is still mentioned at README.md:2, {BILLING}:2."
+
+
+def test_what_a_library_calls_keeps_its_name(tmp_path):
+    text = b"import json\nclass A(json.JSONEncoder):\n    def default(self, o): ...\n"
+    text += b"class B(A):\n    def default(self, o): ...\n"
+    with closing(Checker(tmp_path)) as checker, pytest.raises(CannotRun, match="a library's"):
+        rename_symbol(checker, Codebase(Overlay({"a.py": text})), Symbol("a.py", "B.default"), "c")
 
 
 def test_a_script_with_no_suffix_follows(repo):

@@ -1,24 +1,24 @@
 """Rename a function, class, constant, method, field or parameter on request."""
 
-import posixpath
 import re
-from collections.abc import Iterator
 
 from vibebot.errors import CannotRun
 from vibebot.gate.patch import Patch
 from vibebot.scan.checker.ty import Checker
 from vibebot.scan.fixes.rename_members import MemberCarry
-from vibebot.scan.fixes.rename_owners import is_name, spelling
+from vibebot.scan.fixes.rename_owners import is_inherited_from_outside, is_name, spelling
 from vibebot.scan.fixes.rename_uses import Carry, clashes
 from vibebot.scan.index.exports import star_sources, submodule
 from vibebot.scan.index.module import read_module
+from vibebot.scan.index.nodes import Function
 from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import edited_files
 
 _MOST_LISTED = 20
-_TEXTS = ("", ".md", ".rst", ".txt", ".html", ".jinja", ".j2", ".pyx", ".sh")
-_SETTINGS = (".toml", ".cfg", ".ini", ".yaml", ".yml")
+# How far after its function's name a parameter counts as mentioned, in characters.
+_NEAR = 2000
+_TEXT = re.compile(r"(^|/)[^./]+$|\.(md|rst|txt|html|jinja|j2|pyx|sh|toml|cfg|ini|ya?ml)$")
 
 
 def rename_symbol(checker: Checker, codebase: Codebase, symbol: Symbol, new: str) -> Patch:
@@ -31,7 +31,11 @@ def rename_symbol(checker: Checker, codebase: Codebase, symbol: Symbol, new: str
     carry: Carry | MemberCarry
     if symbol.owner.name:
         carry = MemberCarry(checker, codebase, symbol, old, new)
+        if is_inherited_from_outside(checker, codebase, symbol):
+            raise CannotRun(f"{symbol.name} overrides a library's, which goes on using that name.")
         rivals = [f"{rival.name} in {rival.path}" for rival in carry.clashes()]
+        if is_inherited_from_outside(checker, codebase, symbol.owner.child(new)):
+            rivals.append(f"a base of {symbol.owner.name}")
     else:
         carry = Carry(checker, codebase, symbol, symbol.owner.child(new))
         clashing = carry.clashing if carry.edits else ()
@@ -42,7 +46,7 @@ def rename_symbol(checker: Checker, codebase: Codebase, symbol: Symbol, new: str
         files = edited_files(codebase, carry.edits)
     except UnicodeEncodeError as error:
         raise CannotRun(f"A file in {error.encoding} cannot hold {new}; choose another.") from None
-    left = list(dict.fromkeys(_mentions_left(codebase, old, carry)))
+    left = _mentions_left(codebase, symbol, carry)
     more = f" and {len(left) - _MOST_LISTED} more" * (len(left) > _MOST_LISTED)
     note = f"{old} is still mentioned at {', '.join(left[:_MOST_LISTED])}{more}." if left else ""
     return Patch(f"Rename {symbol.name} to {new}", "rule", "rename", files, (), (old,), note)
@@ -58,22 +62,25 @@ def _is_taken(codebase: Codebase, old: Symbol, new: str) -> bool:
     )
 
 
-def _mentions_left(codebase: Codebase, old: str, carry: Carry | MemberCarry) -> Iterator[str]:
-    """Each `path:line` with the old name in a string, a comment or a doc, or of an unknown type."""
-    word = re.compile(rf"\b{old}\b")
-    others = {(use.file.path, use.start) for use in carry.uses if use.owners}
-    files = spelling(codebase, old)
-    for file in files:
-        module = file.module
-        names = {at for node in module.mentions.get(old, []) for at in module.offsets(old, node)}
-        edits = [edit for edit in carry.edits if edit.path == file.path]
-        for at in (found.start() for found in word.finditer(module.text)):
-            is_edited = any(edit.start <= at < edit.end for edit in edits)
-            if not (is_edited or at in names or (file.path, at) in others):
-                yield f"{file.path}:{module.source.line_at(at)}"
-    texts = {p for p in codebase.snapshot.files if posixpath.splitext(p)[1] in _TEXTS + _SETTINGS}
-    edited = {edit[:2] for edit in carry.edits}
-    for path, data in sorted(codebase.snapshot.read(texts - {f.path for f in files}).items()):
-        if old.encode() in data and b"\0" not in data and (source := codebase.source(path)):
-            starts = (found.start() for found in word.finditer(source.text))
-            yield from (f"{path}:{source.line_at(at)}" for at in starts if (path, at) not in edited)
+def _mentions_left(codebase: Codebase, symbol: Symbol, carry: Carry | MemberCarry) -> list[str]:
+    """Each `path:line` where the old name's owner is unknown, then those in strings and docs."""
+    old, code = symbol.word, spelling(codebase, symbol.word)
+    known = {(use.file.path, use.start) for use in carry.uses if use.owners}
+    known.update((edit.path, at) for edit in carry.edits for at in range(edit.start, edit.end))
+    for file in code:
+        known.update(e[:2] for e in file.respell(file.module.mentions.get(old, []), old, old))
+    texts = codebase.snapshot.read(filter(_TEXT.search, codebase.snapshot.files))
+    paths = {file.path for file in code} | {p for p, data in texts.items() if old.encode() in data}
+    spelt = {
+        (path, found.start())
+        for path in paths
+        for found in re.finditer(rf"\b{old}\b", codebase.text(path))
+    }
+    left = spelt - known
+    if isinstance(symbol.owner.node(codebase), Function):  # Many a parameter is a common word.
+        function = symbol.owner.name.removesuffix(".__init__").rpartition(".")[2]
+        left = {(p, at) for p, at in left if function in codebase.text(p)[max(at - _NEAR, 0) : at]}
+    unsure = {(use.file.path, use.start) for use in carry.uses}
+    ordered = sorted(left, key=lambda place: (place not in unsure, place))
+    lines = (f"{path}:{codebase.text(path).count(chr(10), 0, at) + 1}" for path, at in ordered)
+    return list(dict.fromkeys(lines))
