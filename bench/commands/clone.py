@@ -30,7 +30,9 @@ class Clone:
             "VIBEBOT_CACHE": str(folder / "cache"),
             "VIBEBOT_CONFIG": str(folder / "config.toml"),
             "PRE_COMMIT_HOME": str(folder / "pre-commit"),
-            "VIBEBOT_PYTHON": str(self._interpreter) if self._interpreter.exists() else python,
+            "VIBEBOT_PYTHON": str(
+                self._interpreter if self._interpreter.exists() else sys.executable
+            ),
         }
         subprocess.run(["git", "clone", "-q", "--shared", "-n", checkout, self.root], check=True)
         self.start = self.git("rev-parse", "HEAD")
