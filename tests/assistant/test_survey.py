@@ -36,6 +36,15 @@ def test_the_most_used_comes_first_through_a_re_export():
     ]
 
 
+def test_fields_stand_for_a_constructor_that_is_generated():
+    text = "@dataclass\nclass Line:\n    price: int\n    qty: int = 1\n"
+    assert outlined({"a.py": text}) == [
+        "a.py",
+        "  2: class Line",
+        "    3: price: int; qty: int = 1",
+    ]
+
+
 def test_a_large_project_is_cut_and_says_so():
     files = {f"m{n}.py": f"def f{n}(): ...\n" for n in range(200)}
     lines = outlined(files | {"use.py": "from m199 import f199", "broken.py": "def (:"})

@@ -1,12 +1,12 @@
 """An outline of a project's signatures, the most used first."""
 
+import ast
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from vibebot.scan.index.import_graph import reverse
 from vibebot.scan.index.listings import Listing, listings
-from vibebot.scan.index.nodes import Definition
 from vibebot.scan.source.codebase import Codebase, is_test_code
 from vibebot.workspace import Workspace
 
@@ -14,6 +14,7 @@ MAX_LINES = 120
 _WIDTH = 120
 _METHODS_SHOWN = 6
 _CONSTRUCTORS = ("__init__", "__new__")
+_DEFINED = re.compile(r"^(?:async +def|def|class) +(\w+)", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 
 
@@ -33,10 +34,11 @@ def outline(codebase: Codebase, paths: Sequence[str], limit: int = MAX_LINES) ->
     """Tests count as users, and are outlined only if `paths` holds nothing else."""
     paths = [path for path in paths if not is_test_code(path)] or paths
     usage = _Usage(codebase)
-    top = (each for path in paths for each in listings(codebase, path) if not each.owner)
-    users = {d: usage.users(d.path, d.name) for d in top if isinstance(d.node, Definition)}
-    best = sorted(users, key=lambda each: (-len(users[each]), each.name.startswith("_")))[:limit]
-    entries = [entry for each in best for entry in _entries(usage, each, users[each])]
+    # By pattern, so that only the files which are shown need be parsed.
+    names = ((path, name) for path in paths for name in _DEFINED.findall(codebase.text(path)))
+    users = {(path, name): usage.users(path, name) for path, name in names}
+    ranked = sorted(users, key=lambda each: (-len(users[each]), each[1].startswith("_")))
+    entries = [e for each in ranked[:limit] for e in _entries(usage, *each, users[each])]
     files: dict[str, dict[str, list[str]]] = {}
     room = limit - 1
     for entry in sorted(entries, key=lambda entry: -entry.uses):
@@ -77,12 +79,17 @@ class _Usage:
         return {path for path in paths if word in self._words[path]}
 
 
-def _entries(usage: _Usage, top: Listing, users: set[str]) -> Iterator[_Entry]:
+def _entries(usage: _Usage, path: str, name: str, users: set[str]) -> Iterator[_Entry]:
     """A top-level name, its constructor, then its most used public methods."""
-    path, name = top.path, top.name
-    members = [each for each in listings(usage.codebase, path) if each.owner == name]
-    constructors = [each for each in members if each.word in _CONSTRUCTORS]
-    yield from (_Entry(path, _line(each), len(users), name) for each in (top, *constructors))
+    defined = listings(usage.codebase, path)
+    members = [each for each in defined if each.owner == name]
+    heads = [each for each in defined if each.name == name]
+    heads += (each for each in members if each.word in _CONSTRUCTORS)
+    yield from (_Entry(path, _line(each), len(users), name) for each in heads)
+    fields = [each for each in members if isinstance(each.node, ast.AnnAssign)]
+    if fields and not heads[1:]:  # They make the constructor of a dataclass, or the like.
+        text = "; ".join(each.signature for each in fields)
+        yield _Entry(path, _line(fields[0], text), len(users), name)
     methods = (
         _Entry(path, _line(each), len(usage.mentioning(users, each.word)), name)
         for each in members
@@ -91,7 +98,7 @@ def _entries(usage: _Usage, top: Listing, users: set[str]) -> Iterator[_Entry]:
     yield from sorted(methods, key=lambda entry: -entry.uses)[:_METHODS_SHOWN]
 
 
-def _line(found: Listing) -> str:
+def _line(found: Listing, code: str = "") -> str:
     """`  12: def total(prices)`, and for a method `    14: def add(self)`."""
-    text = f"{'    ' if found.owner else '  '}{found.node.lineno}: {found.signature}"
+    text = f"{'    ' if found.owner else '  '}{found.node.lineno}: {code or found.signature}"
     return text if len(text) <= _WIDTH else f"{text[: _WIDTH - 3]}..."
