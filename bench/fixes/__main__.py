@@ -108,7 +108,7 @@ def _tree(data: bytes) -> str:
 
 
 def attempt(
-    project: Project, case: Case, method: str, command: Sequence[str], patience: float
+    project: Project, case: Case, method: str, command: Sequence[str], patience: float = 1
 ) -> Row:
     limits = RepairSettings()
     search, model = limits.search_seconds * patience, limits.model_seconds * patience
