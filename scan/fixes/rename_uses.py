@@ -103,8 +103,9 @@ class Carry:
 
     def _imports(self, file: File) -> Iterator[Edit]:
         changes: dict[ast.alias, Imported | None] = {}
-        for alias in file.module.nodes:
-            if not isinstance(alias, ast.alias) or not (new := self._target(file, alias)):
+        imports = (node for node in file.module.statements if isinstance(node, ast.ImportFrom))
+        for alias in (alias for node in imports for alias in node.names):
+            if not (new := self._target(file, alias)):
                 continue
             changes[alias], uses = rebind(file, alias, new)
             if file.path == self.new.path and not alias.asname:

@@ -301,13 +301,6 @@ def test_tidying_goes_on_where_the_project_pins_another_ruff(tmp_path):
     assert split(files | pinned, tmp_path) == tidied != split(files, tmp_path)
 
 
-def test_each_module_keeps_the_submodules_that_it_spells_out(tmp_path):
-    text = orders("import xml.dom\nimport xml.sax\n", "xml.dom", "orders.parser = xml.sax")
-    written = split(PACKAGE | {PATH: text}, tmp_path)
-    assert written[NEW].startswith(b"import xml.dom\n\n")
-    assert written[PATH].startswith(b"import xml.sax\n\n")
-
-
 @pytest.mark.parametrize(("base", "taken"), [("ABC", {"Line"}), ("Model", {"Line", "Cart"})])
 def test_fields_need_their_types_where_a_base_may_read_them(base, taken):
     text = f"class Line({base}):\n    cart: 'Cart'\nclass Cart: ..."

@@ -41,15 +41,3 @@ def keeping(block: Block, names: Collection[str]) -> Block | None:
         one_line = ast.unparse(ast.parse(text))
         text = one_line if len(one_line) <= LINE_LENGTH else text
     return replace(block, text=re.sub(r"(?<=:\n)\n+|\n+\Z|(?<=\n\n)\n+", "", text))
-
-
-def spare_submodules(blocks: Sequence[Block], here: str, there: str) -> set[Block]:
-    """Each `import a.b` that only the code `there` spells out, if `a` gets bound without it."""
-    plain = {b: b.node.names[0] for b in blocks if isinstance(b.node, ast.Import)}
-    spare = {
-        block
-        for block, alias in plain.items()
-        if block.text == f"import {alias.name}" and alias.name in there and alias.name not in here
-    }
-    bound = {name for block in plain.keys() - spare for name in block.names.binds}
-    return {block for block in spare if block.name in bound}

@@ -9,7 +9,7 @@ from itertools import takewhile
 from vibebot.repair.split.block_graph import BlockGraph
 from vibebot.repair.split.blocks import BANNER, LOGGER, Block, Import, is_docstring, join
 from vibebot.repair.split.groups import Group
-from vibebot.repair.split.imports import from_import, keeping, spare_submodules, written
+from vibebot.repair.split.imports import from_import, keeping, written
 from vibebot.repair.split.names import is_future
 from vibebot.repair.split.new_module import NewModule
 from vibebot.scan.fixes.import_editor import name_order
@@ -64,8 +64,7 @@ def _new_imports(module: BlockGraph, moved: frozenset[Block], target: NewModule)
     guard = next((b for b in typing if for_checker or b.names.binds & used), None)
     used |= _uses([guard] if guard else [])
     kept: dict[Block, Block | None] = {}
-    spare = spare_submodules(module.blocks, *_code(module, moved))
-    for block in (block for block in module.blocks if block not in spare):
+    for block in module.blocks:
         if is_future(block.node):
             kept[block] = block
         elif block.kind == "setup" and block in needed:
@@ -94,13 +93,8 @@ def _with_checker_import(
         head = f"if {ast.unparse(guard.node.test)}:"
         indent = re.findall(r"^[ \t]+(?=\w)", guard.text, re.MULTILINE)[0]
     line = from_import(origin, names, indent)
-    for index, block in enumerate(blocks):
-        if block.kind == "typing":
-            return [
-                *blocks[:index],
-                replace(block, text=f"{block.text}\n{line}"),
-                *blocks[index + 1 :],
-            ]
+    if first := next((block for block in blocks if block.kind == "typing"), None):
+        return [replace(b, text=f"{b.text}\n{line}") if b is first else b for b in blocks]
     if guard is None:
         at = sum(is_future(block.node) for block in blocks)
         blocks.insert(at, written("import", "from typing import TYPE_CHECKING", 1))
@@ -109,8 +103,7 @@ def _with_checker_import(
 
 
 def _old_module(module: BlockGraph, moved: frozenset[Block], target: NewModule) -> list[Block]:
-    gone = moved | spare_submodules(module.blocks, *reversed(_code(module, moved)))
-    kept: dict[Block, Block | None] = {b: b for b in module.blocks if b not in gone}
+    kept: dict[Block, Block | None] = {b: b for b in module.blocks if b not in moved}
     exported = _exported(module)
     relied_on = module.outside.used | (exported or module.outside.starred)
     # Last to first: dropping `if TYPE_CHECKING:` frees the import of that name.
@@ -128,28 +121,23 @@ def _old_module(module: BlockGraph, moved: frozenset[Block], target: NewModule) 
     names = sorted({name for block in moved for name in block.names.binds}, key=name_order)
     plain = exported | {name for name in _uses(blocks) - relied_on if name.startswith("_")}
     clauses = [name if name in plain else f"{name} as {name}" for name in names]
-    return _with_import(blocks, from_import(target.module, clauses), target.module)
+    return _with_import(blocks, from_import(target.module, clauses))
 
 
-def _with_import(blocks: list[Block], statement: str, new_module: str) -> list[Block]:
-    """Put the import above all code: among those from the same package, or else below the rest."""
+def _with_import(blocks: list[Block], statement: str) -> list[Block]:
+    """Put the import below the others, and above all code."""
     opening = takewhile(lambda b: b.copied or b.kind == "comment" or is_docstring(b.node), blocks)
-    header = list(enumerate(opening))
-    package = "." if new_module.startswith(".") else new_module.partition(".")[0]
-    related = {
-        index: origin
-        for index, block in header
-        if isinstance(block.node, ast.ImportFrom)
-        and (origin := ast.unparse(block.node).split()[1]).startswith(package)
-    }
-    notices = [n for n, b in header if is_docstring(b.node) or (n, b.kind) == (0, "comment")]
-    imports = [n for n, block in header if block.kind == "import"]
-    before = [index for index, origin in related.items() if origin < new_module]
-    at = max(before or related or [*notices, *imports], default=-1) + 1
+    above = (
+        n
+        for n, block in enumerate(opening)
+        if block.kind == "import" or is_docstring(block.node) or (n, block.kind) == (0, "comment")
+    )
+    at = max(above, default=-1) + 1
     rest = blocks[at:]
-    if rest and not related and (not at or not rest[0].gap):
+    if rest and (not at or not rest[0].gap):
         rest[0] = replace(rest[0], gap=2 if rest[0].is_code else 1)
-    return [*blocks[:at], written("import", statement, 0 if related else 1), *rest]
+    is_among_its_like = at and statement.startswith("from .") and "from ." in blocks[at - 1].text
+    return [*blocks[:at], written("import", statement, 0 if is_among_its_like else 1), *rest]
 
 
 def _spaced(
@@ -186,11 +174,6 @@ def _offered(module: BlockGraph, block: Block) -> set[str]:
 
 def _only_imports(block: Block) -> bool:
     return isinstance(block.node, ast.If) and all(isinstance(n, Import) for n in block.node.body)
-
-
-def _code(module: BlockGraph, moved: frozenset[Block]) -> tuple[str, str]:
-    """The text that moves and the text that stays, without the imports."""
-    return join(moved), join(b for b in module.blocks if b not in moved and b.kind != "import")
 
 
 def _uses(blocks: Iterable[Block]) -> set[str]:
