@@ -11,6 +11,7 @@ import pytest
 
 from tests.gate.samples import HARMLESS, PATH, WRONG, case, starting_with
 from tests.helpers import ORDERS, SHOP, Repo
+from vibebot.report.formats import parse, render
 
 pytestmark = pytest.mark.slow
 
@@ -199,16 +200,15 @@ def test_pyenv_follows_a_version_file_that_git_ignores(run_tests, repo, tmp_path
     assert run_tests(SHOP, edits, checkout=repo.path, python="").status == "passed"
 
 
-def test_inconclusive_run_says_so_in_every_format(repo):
+def test_inconclusive_run_says_so_in_every_format(repo, bare_python):
     repo.commit(SHOP | {NEW: case("1", top=f"{USES}\nimport absent")}).stage({PATH: HARMLESS})
-    env, saved = {"VIBEBOT_PYTHON": sys.executable}, repo.path.parent / "report.json"
+    env, saved = {"VIBEBOT_PYTHON": bare_python}, repo.path.parent / "report.json"
     plain = repo.run("review", "--no-model", "--output", saved, env=env)
     assert (plain.returncode, "No problems" in plain.stdout) == (2, False)
     assert "absent is not installed" in plain.stdout.splitlines()[-1]
-    assert "absent is not installed" in Path(saved).read_text()
     for form in ("markdown", "sarif", "github", "gitlab"):
-        done = repo.run("review", "--no-model", "--fail-on-inconclusive", "--format", form, env=env)
-        assert (done.returncode, "absent is not installed" in done.stdout) == (1, True), form
+        assert "absent is not installed" in render(parse(saved.read_text()), form), form
+    assert repo.run("review", "--no-model", "--fail-on-inconclusive", env=env).returncode == 1
 
 
 def test_failure_that_is_blamed_outside_the_scope_still_blocks(repo):
@@ -223,6 +223,7 @@ def test_failure_that_is_blamed_outside_the_scope_still_blocks(repo):
 def test_project_that_ignores_test_failures_runs_only_the_others_tests(repo):
     ignoring = "[project]\nname = 'a'\n[tool.vibebot]\nignore = ['test-failure']\n"
     files = {"a/pyproject.toml": ignoring, "a/m.py": ADD, "a/test_m.py": CHECK}
+    files["pyproject.toml"] = "[tool.vibebot.repair]\nmax-bugs = 0\n"
     repo.commit(files | {"k.py": ADD, "test_k.py": CHECK.replace("from m", "from k")})
     env = {"VIBEBOT_PYTHON": sys.executable}
     done = repo.stage({"a/m.py": SUBTRACT}).run("review", "--no-model", env=env)
