@@ -36,7 +36,10 @@ SWAPS = {
     "True": "False",
     "False": "True",
 }
-SETTINGS = 'ignore = ["unexecuted-lines"]\nrepair = { max-bugs = 0 }\ntests = { timeout = 20 }'
+SETTINGS = """\
+ignore = ["unexecuted-lines", "unchecked-lines"]
+repair = { max-bugs = 0 }
+tests = { timeout = 20 }"""
 
 
 class Edit(NamedTuple):

@@ -5,7 +5,6 @@ import subprocess
 import sys
 import tempfile
 import venv
-from pathlib import Path
 
 import pytest
 

@@ -12,7 +12,7 @@ from vibebot.errors import CannotRun
 from vibebot.report.plain import count
 from vibebot.scan.finding import FailedTests, Failure, Finding
 from vibebot.scan.rule import Rule
-from vibebot.scan.rules.run_time import UNEXECUTED_LINES
+from vibebot.scan.rules.run_time import UNCHECKED_LINES, UNEXECUTED_LINES
 from vibebot.scan.source.change import Change
 from vibebot.workspace import Workspace
 
@@ -75,7 +75,11 @@ def _begin(
     runner = workspace.open_runner()
     if deadline and not runner.workers.isolation.stops_drivers:
         return None, Outcome("skipped", 0, "no sandbox here can keep them from every server")
-    wants_lines, tell = settings.enabled(UNEXECUTED_LINES.name), workspace.test_failed
+    has_mutants = settings.enabled(UNCHECKED_LINES.name) and settings.tests.mutant_seconds != 0
+    wants_lines, tell = (
+        has_mutants or settings.enabled(UNEXECUTED_LINES.name),
+        workspace.test_failed,
+    )
     return Examination(runner, change, paths, selected, deadline, wants_lines, tell), None
 
 

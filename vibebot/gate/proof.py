@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from vibebot.gate.patch import Level, Patch, Proof, Refused
 from vibebot.gate.patched_lines import PatchedLines
 from vibebot.runner.blame import Blame, is_failed, recall
-from vibebot.runner.run import Run, as_failure
+from vibebot.runner.run import Run
 from vibebot.runner.runner import Runner
 from vibebot.runner.tally import Tally
 from vibebot.runner.verdict import proof_runs
@@ -46,12 +47,8 @@ class Evidence:
                 self.doubt = run.problem
                 return
             tally = self.tally if run.plan.whole else Tally()
-            for blames in tally.add(runner, self.patched, run):
-                self._refuse_regressions(runner, run, blames)
-                unmended = [each for each in tally.blamed("diff") if self._concerns(each)]
-                self.awaited.update(each.result.test for each in unmended)
-                if any(each.result.test not in self.excused for each in unmended):
-                    raise _refusal("still fails", unmended)
+            tally.add(runner, self.patched, run, partial(self._refuse_failures, runner))
+            self._refuse_skips(runner, run)
         self.mended = {witness: self._mended(runner, witness) for witness in self.witnesses}
 
     def passing(self, witness: PatchedLines | None = None) -> list[str]:
@@ -76,11 +73,17 @@ class Evidence:
         results = recall(runner, self.before, tried)()
         return [test for test, result in zip(tried, results, strict=True) if is_failed(result)]
 
-    def _refuse_regressions(self, runner: Runner, run: Run, blames: Sequence[Blame]) -> None:
+    def _refuse_failures(self, runner: Runner, blames: Sequence[Blame]) -> None:
         failing = [each for each in blames if each.kind not in ("flaky", "ours")]
-        earlier = recall(runner, self.before, (each.result.test for each in failing))()
+        earlier = recall(runner, self.before, (each.test for each in failing))()
         if new := [each for each, was in zip(failing, earlier, strict=True) if not is_failed(was)]:
             raise _refusal("fails with this patch", new)
+        unmended = [each for each in failing if each.kind == "diff" and self._concerns(each)]
+        self.awaited.update(each.test for each in unmended)
+        if any(each.test not in self.excused for each in unmended):
+            raise _refusal("still fails", unmended)
+
+    def _refuse_skips(self, runner: Runner, run: Run) -> None:
         known = runner.known(self.before)
         for test, result in run.results.items():
             was = known.get(test)
@@ -99,7 +102,7 @@ class Evidence:
             return False
         unobserved = "::" not in result.test or not result.executed
         return unobserved or any(
-            not witness.lines or witness.ran(result.executed, failing.loaded)
+            not witness.lines or witness.ran(result.executed, failing.loaded or {})
             for witness in self.witnesses
         )
 
@@ -165,5 +168,5 @@ def _enough_for(patch: Patch, mends_scan: bool) -> tuple[Level, ...]:
 
 
 def _refusal(what: str, failing: Sequence[Blame]) -> Refused:
-    failures = tuple(as_failure(each.result, each.loaded) for each in failing)
+    failures = tuple(each.failure for each in failing)
     return Refused(f"{failures[0].test} {what}: {failures[0].summary}", failures)

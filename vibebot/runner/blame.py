@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from itertools import chain
 from posixpath import dirname
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from vibebot.runner.excuses import UNTRIED, doubt, excuse, is_assertion, is_new_crash, signature
+from vibebot.runner.excuses import UNTRIED, doubt, excuse, is_new_crash, signature
 from vibebot.runner.obstacles import Obstacle
-from vibebot.runner.run import FileLines, Run
+from vibebot.runner.run import FileLines, Run, as_failure
 from vibebot.runner.runner import EVERYTHING, Runner
 from vibebot.runner.worker.wire import EXIT, Plan, Result, file_of
 from vibebot.runner.workers import Workers
+from vibebot.scan.finding import Failure
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import Codebase, is_test_file
 
@@ -26,34 +27,43 @@ _UNSTEADY = re.compile(
 )
 _FEELS_THE_TRACER = re.compile("Timeout|Deadline|too_slow|Recursion")
 
-Answers = dict[str, Result | None]
 
-
-class Blame(NamedTuple):
+@dataclass(eq=False)
+class Blame:
     """Whose doing a failure is. It is "ours" if the tracer, a limit or a scout's order made it.
 
-    It is "unknown" for an `obstacle`. The plan `context` is enough to show it. `before` is the
-    test's result on the base, and `loaded` has the lines that ran before it, on import.
+    It is "unknown" for an `obstacle`. `before` is the test's result on the base, and `loaded` has
+    the lines that ran on import. Its message `varies` from run to run. `order` is the plan that
+    brought back the tests before it, if they were asked, and it `needs_others` to fail.
     """
 
-    kind: Literal["diff", "old", "flaky", "ours", "unknown"]
     result: Result
-    context: Plan | None = None
+    kind: Literal["diff", "old", "flaky", "ours", "unknown"] = "diff"
     before: Result | None = None
     obstacle: Obstacle | None = None
-    loaded: FileLines = {}  # noqa: RUF012
+    loaded: FileLines | None = None
+    varies: bool = False
+    order: Plan | None = None
+    needs_others: bool = False
+
+    @property
+    def test(self) -> str:
+        return self.result.test
+
+    @property
+    def failure(self) -> Failure:
+        return as_failure(self.result, self.loaded or {})
 
 
 def blame(runner: Runner, change: Change, run: Run, failed: list[Result]) -> list[Blame]:
     """For some of the failures in a `run` of the head. Most take one repeat and one base run."""
-    for _ in range(2):  # The first repeat may show that ids vary, as with a uuid in them.
-        failed = [_renamed(runner, run, result) for result in failed]
-        inquiry = _Inquiry(runner, change, run, failed)
-        if inquiry.ask_alone():
-            break
-    inquiry.ask_in_order()
-    inquiry.ask_again()
-    return [inquiry.judge(result) for result in failed]
+    inquiry, named = _Inquiry(runner, change, run), len(runner.by_position)
+    cases = inquiry.ask_alone(failed)
+    if len(runner.by_position) > named:  # That showed that ids vary, as with a uuid in them.
+        cases = inquiry.ask_alone(failed)
+    for step in (inquiry.ask_in_order, inquiry.ask_untraced, inquiry.ask_more_often, inquiry.judge):
+        step([case for case in cases if case.kind == "diff"])
+    return cases
 
 
 def recall(
@@ -97,141 +107,126 @@ def is_failed(result: Result | None) -> bool:
 
 
 class _Inquiry:
-    """Each of the `_failing` tests has failed in its context, and the `_cleared` ones have not."""
+    """Each step is given the cases that may still be the change's, and clears what it can."""
 
-    def __init__(self, runner: Runner, change: Change, run: Run, failed: list[Result]) -> None:
+    def __init__(self, runner: Runner, change: Change, run: Run) -> None:
         self._runner, self._change, self._run = runner, change, run
         self._is_scout = bool(run.plan.scout)
-        self._failing = {result.test: result for result in failed}
-        self._cleared: dict[str, Literal["flaky", "ours"]] = {}
-        self._before: Answers = dict.fromkeys(self._failing)
-        self._loaded: dict[str, FileLines] = {}
-        self._varying: set[str] = set()
-        limit = min(run.plan.timeout, _STALL_SECONDS) if run.stalled else run.plan.timeout
         # A slow tracer may be what stalled it, and one more wait is enough.
-        self._may_trace = not (run.stalled and run.slowed)
+        self._trace = () if run.stalled and run.slowed else EVERYTHING
+        limit = min(run.plan.timeout, _STALL_SECONDS) if run.stalled else run.plan.timeout
         self._alone = Plan((), limit, database="template")
-        self._contexts = dict.fromkeys(self._failing, self._alone)
-        self._passed_alone: set[str] = set()
 
-    def ask_alone(self) -> bool:
-        """Both sides are traced, so a pass on the base also clears the tracer.
+    def ask_alone(self, failed: list[Result]) -> list[Blame]:
+        """Both sides are traced, so a pass on the base also clears the tracer."""
+        cases = [Blame(self._renamed(r), needs_others=r.test.endswith(EXIT)) for r in failed]
+        tests = [case for case in cases if not case.needs_others]
+        for case in self._ask(replace(self._alone, trace=self._trace), tests, tests):
+            case.needs_others = True
+            case.kind = "ours" if self._is_scout or case.result.hung else "diff"
+        return cases
 
-        False if a test has to be named anew, by its position.
-        """
-        tests = [test for test in self._failing if not test.endswith(EXIT)]
-        named = len(self._runner.by_position)
-        plan = replace(self._alone, trace=EVERYTHING if self._may_trace else ())
-        self._passed_alone = self._ask(plan, tests, tests)
-        return len(self._runner.by_position) == named
-
-    def ask_in_order(self) -> None:
+    def ask_in_order(self, cases: list[Blame]) -> None:
         """A test may fail only after others, or only for want of them."""
-        plans: dict[Plan, list[str]] = {}
-        for test, result in list(self._failing.items()):
-            if test in self._passed_alone and (self._is_scout or result.hung):
-                self._clear([test], "ours")
-            elif not self._is_settled(test):
-                plans.setdefault(self._in_order(result), []).append(test)
-        for plan, tests in plans.items():
-            lonely = [test for test in tests if test in self._passed_alone or test.endswith(EXIT)]
-            self._contexts |= dict.fromkeys(tests, plan)
-            on_head = tests if self._is_scout else lonely
-            on_base = [test for test in tests if test in lonely or is_failed(self._before[test])]
-            self._clear(self._ask(plan, on_head, on_base), "ours" if self._is_scout else "flaky")
-            again = (t for t in lonely if t in self._failing and not t.endswith(EXIT))
-            self._clear(self._ask(replace(plan, trace=EVERYTHING), list(again), ()), "flaky")
+        for case in filter(self._may_depend_on_order, cases):
+            case.order = self._in_order(case.result)
+        for plan in filter(None, dict.fromkeys(case.order for case in cases)):
+            own = [case for case in cases if case.order == plan]
+            on_head = [case for case in own if case.needs_others or self._is_scout]
+            on_base = [case for case in own if case.needs_others or is_failed(case.before)]
+            for case in self._ask(plan, on_head, on_base):
+                case.kind = "ours" if self._is_scout else "flaky"
+            # It has passed once, so it takes two failures.
+            left = [c for c in own if c.needs_others and c.kind == "diff" and EXIT not in c.test]
+            for case in self._ask(replace(plan, trace=EVERYTHING), left, []):
+                case.kind = "flaky"
 
-    def ask_again(self) -> None:
-        """Without the tracer, where it may be the cause, and more often where chance may be."""
-        traced = [
-            test
-            for test, result in self._failing.items()
-            if self._run.slowed and self._may_trace and not self._context(test).targets
-            if _FEELS_THE_TRACER.search(result.summary)
-            or not (self._is_scout or _has_passed(self._before[test]))
+    def ask_untraced(self, cases: list[Blame]) -> None:
+        """Where a slow tracer may be the cause, and no run so far has shown that it is not."""
+        suspects = [
+            case
+            for case in cases
+            if self._run.slowed and self._trace and not case.needs_others
+            if _FEELS_THE_TRACER.search(case.result.summary)
+            or not (self._is_scout or _has_passed(case.before))
         ]
-        self._clear(self._ask(self._alone, traced, ()), "ours")
-        chancy = [
-            test
-            for test, result in self._failing.items()
-            if self._uses_chance(result) and not (self._is_scout and is_failed(self._before[test]))
-        ]
-        self._failing |= {test: replace(self._failing[test], used_chance=True) for test in chancy}
-        # More rounds are worth their time only where the verdict rests on them.
-        if any(not (t in chancy or is_failed(self._before[t])) for t in self._failing):
-            rounds = 0 if self._is_scout else 1
-        else:
-            rounds = _ROUNDS_FOR_A_SCOUT if self._is_scout else _ROUNDS_FOR_CHANCE
-        for plan in [*set(map(self._context, chancy))] * rounds:
-            tests = [t for t in chancy if t in self._failing and self._context(t) == plan]
-            lucky = [test for test in tests if _has_passed(self._before[test])]
+        for case in self._ask(self._alone, suspects, []):
+            case.kind = "ours"
+
+    def ask_more_often(self, cases: list[Blame]) -> None:
+        """Where chance may be the cause. Many rounds pay only if the verdict rests on it."""
+        new = [case for case in cases if not is_failed(case.before)]
+        chancy = list(filter(self._uses_chance, new if self._is_scout else cases))
+        is_open = all(case in chancy for case in new)
+        most = _ROUNDS_FOR_A_SCOUT if self._is_scout else _ROUNDS_FOR_CHANCE
+        for case in chancy:
+            case.result = replace(case.result, used_chance=True)
+        for plan in [*set(map(self._context, chancy))] * (most if is_open else not self._is_scout):
+            own = [case for case in chancy if case.kind == "diff" and self._context(case) == plan]
+            lucky = [case for case in own if _has_passed(case.before)]
             self._runner.known(self._change.base, _on_base(self._change, plan)).clear()
-            passed = self._ask(plan, tests, lucky)
-            self._clear({*passed, *(t for t in lucky if is_failed(self._before[t]))}, "flaky")
+            for case in (*self._ask(plan, own, lucky), *(c for c in lucky if is_failed(c.before))):
+                case.kind = "flaky"
 
-    def judge(self, first: Result) -> Blame:
-        runner, change, test = self._runner, self._change, first.test
-        if test in self._cleared:
-            return Blame(self._cleared[test], first)
-        result, context, on_base = self._failing[test], self._context(test), self._before[test]
-        if context.targets:  # The command for it must run the others too.
-            result = replace(result, rerun=result.rerun[:1])
-            runner.contexts[test] = _asking(context, [test])
-        if "::" not in test and change.old_path(test) is None:
-            on_base = self._on_any_file(result)
-        found = partial(Blame, context=context, loaded=self._loaded.get(test, {}))
-        if obstacle := excuse(runner, result, on_base):
-            return found("unknown", result, before=on_base, obstacle=obstacle)
-        merged = (self._on(side, [test], self._contexts[test])() for side in change.other_parents)
-        sides = (on_base, *(answers[test] for answers in merged))
-        before = next((side for side in sides if _is_no_worse(result, side)), None)
-        varies = test in self._varying
-        if before and is_new_crash(result, before) and not varies:
-            said = f"{result.summary} (before, it failed with {before.summary})"
-            result = replace(result, summary=said)
-        elif before:
-            obstacle = doubt(runner, change, result, before, varies, self._loaded.get(test, {}))
-            return found("unknown" if obstacle else "old", result, before=before, obstacle=obstacle)
-        elif on_base and on_base.parts:  # A command's last error may be that of an old failure.
-            new = ", ".join(part for part in result.parts if part not in on_base.parts)
-            result = replace(result, summary=f"{new} now fails")
-        return found("diff", result, before=on_base)
+    def judge(self, cases: list[Blame]) -> None:
+        runner, change = self._runner, self._change
+        for case in cases:
+            result, test = case.result, case.test
+            if case.needs_others:  # The command for it must run the others too.
+                result = replace(result, rerun=result.rerun[:1])
+                runner.contexts[test] = _asking(self._context(case), [test])
+            if "::" not in test and change.old_path(test) is None:
+                case.before = self._on_any_file(result)
+            case.obstacle, plan = excuse(runner, result, case.before), case.order or self._alone
+            merged = (self._on(side, [test], plan)()[0] for side in change.other_parents)
+            old = next((r for r in chain([case.before], merged) if _is_no_worse(result, r)), None)
+            if case.obstacle:
+                case.kind = "unknown"
+            elif old and is_new_crash(result, old) and not case.varies:
+                said = f"{result.summary} (before, it failed with {old.summary})"
+                result = replace(result, summary=said)
+            elif old:
+                case.obstacle = doubt(runner, change, result, old, case.varies, case.loaded or {})
+                case.kind, case.before = "unknown" if case.obstacle else "old", old
+            elif case.before and case.before.parts:  # A command's last error may be an old one.
+                new = ", ".join(part for part in result.parts if part not in case.before.parts)
+                result = replace(result, summary=f"{new} now fails")
+            case.result = result
 
-    def _ask(self, plan: Plan, on_head: Collection[str], on_base: Collection[str]) -> set[str]:
+    def _ask(self, plan: Plan, on_head: list[Blame], on_base: list[Blame]) -> list[Blame]:
         """Returns those that did not fail on the head. For a scout, both sides run at once."""
         runner = self._runner
         spare = runner.spare if self._is_scout and on_head and on_base else None
-        tests = sorted(on_head, key=lambda test: self._failing[test].hung)
+        tests = [case.test for case in sorted(on_head, key=lambda case: case.result.hung)]
         head = runner.start(self._change.head, _asking(plan, tests) if tests else self._alone)
-        base = self._on(self._change, on_base, plan, spare)
-        run, answers = head(), base()
-        self._before |= {t: r for t, r in answers.items() if r}
-        return {test for test in tests if not self._fails_again(self._failing[test], run)}
+        base = self._on(self._change, [case.test for case in on_base], plan, spare)
+        run = head()
+        for case, before in zip(on_base, base(), strict=True):
+            case.before = before or case.before
+        return [case for case in on_head if not self._fails_again(case, run)]
 
-    def _fails_again(self, first: Result, run: Run) -> bool:
+    def _fails_again(self, case: Blame, run: Run) -> bool:
+        """If so, the case gains the lines and the needs that the repeat has shown."""
+        first = case.result
         again = run.of(first.test) or (first if run.cut_short or run.problem else None)
         if again is None and first.position not in ("", first.test):
             self._runner.by_position.add(first.position.rpartition("[")[0])
         if not (again and again.status == "failed"):
             return False
-        if signature(first) != signature(again):
-            self._varying.add(first.test)
-        if run.plan.trace or first.test not in self._loaded:
-            chance = first.used_chance or again.used_chance
+        case.varies |= signature(first) != signature(again)
+        if run.plan.trace or case.loaded is None:
+            chance, ran = first.used_chance or again.used_chance, again.executed or first.executed
             shown = replace(again if first.hung else first, test=first.test, used_chance=chance)
-            executed = again.executed or first.executed
-            self._failing[first.test] = replace(shown, executed=executed, needs=again.needs)
-            self._loaded[first.test] = run.loaded or self._run.loaded
+            case.result = replace(shown, executed=ran, needs=again.needs)
+            case.loaded = run.loaded or self._run.loaded
         return True
 
     def _on(
-        self, change: Change, tests: Collection[str], plan: Plan, workers: Workers | None = None
-    ) -> Callable[[], Answers]:
+        self, change: Change, tests: list[str], plan: Plan, workers: Workers | None = None
+    ) -> Callable[[], list[Result | None]]:
         """Begin to ask the base of `change`, following renamed files."""
         old_ids = (old_id(change, test) for test in tests)
-        finish = recall(self._runner, change.base, old_ids, _on_base(change, plan), workers)
-        return lambda: dict(zip(tests, finish(), strict=True))
+        return recall(self._runner, change.base, old_ids, _on_base(change, plan), workers)
 
     def _on_any_file(self, failure: Result) -> Result | None:
         """A new file may fail to load only because every test file does, here as on the base."""
@@ -240,16 +235,16 @@ class _Inquiry:
         (result,) = recall(self._runner, self._change.base, [nearest])()
         return result if result and result.summary == failure.summary else None
 
-    def _is_settled(self, test: str) -> bool:
-        """Whether the tests before it can have no say. A scout ran them in an order of its own."""
-        result, before = self._failing[test], self._before[test]
-        if test in self._passed_alone or test.endswith(EXIT):
-            return False
-        if result.hung or (before and before.hung) or self._runner.tests.at(test).command:
+    def _may_depend_on_order(self, case: Blame) -> bool:
+        """A scout's order is its own, and an edited test may have come to need its file's."""
+        result, before = case.result, case.before
+        if case.needs_others:
             return True
+        if result.hung or (before and before.hung) or self._runner.tests.at(case.test).command:
+            return False
         if before and is_failed(before):
-            return "::" not in test and before.summary == result.summary
-        return not (self._is_scout and "::" in test and file_of(test) in self._change.changed)
+            return "::" in case.test or before.summary != result.summary
+        return self._is_scout and "::" in case.test and file_of(case.test) in self._change.changed
 
     def _in_order(self, result: Result) -> Plan:
         """What brings back the tests before it: its file's, its xdist worker's, or the run's."""
@@ -263,43 +258,27 @@ class _Inquiry:
         is_shared_out = result.worker and "::" in result.test
         return replace(plan, targets=own, in_order=True, whole=False) if is_shared_out else plan
 
-    def _context(self, test: str) -> Plan:
-        needs_others = test in self._passed_alone or test.endswith(EXIT)
-        return self._contexts[test] if needs_others else self._alone
+    def _context(self, case: Blame) -> Plan:
+        return case.order if case.order and case.needs_others else self._alone
 
-    def _uses_chance(self, result: Result) -> bool:
+    def _uses_chance(self, case: Blame) -> bool:
         """Two failures in a row say little of a test that ran such code.
 
         While someone waits, the clock and ids count only if the two had different messages.
         """
-        if result.hung or "::" not in result.test or result.test.endswith(EXIT):
+        result = case.result
+        if result.hung or "::" not in case.test or case.test.endswith(EXIT):
             return False
         sources = ((self._change.head.source(p), lines) for p, lines in result.executed.items())
         ran = "\n".join(source.line(n) for source, lines in sources if source for n in lines)
-        may_be_unsteady = not self._is_scout or result.test in self._varying
-        return bool(
-            result.used_chance or _DICE.search(ran) or (may_be_unsteady and _UNSTEADY.search(ran))
-        )
+        is_unsteady = (case.varies or not self._is_scout) and _UNSTEADY.search(ran)
+        return bool(result.used_chance or is_unsteady or _DICE.search(ran))
 
-    def _clear(self, tests: Iterable[str], kind: Literal["flaky", "ours"]) -> None:
-        for test in tests:
-            del self._failing[test]
-            self._cleared[test] = kind
-
-
-def meets_an_old_error(new: Blame, others: Iterable[Blame]) -> bool:
-    """A new test that runs into the very error of an old one, as in a fixture, tells nothing."""
-    if new.kind != "diff" or new.before or is_assertion(new.result):
-        return False
-    excused = (each.result for each in others if each.kind in ("old", "unknown"))
-    return signature(new.result) in map(signature, excused)
-
-
-def _renamed(runner: Runner, run: Run, result: Result) -> Result:
-    if result.position.rpartition("[")[0] not in runner.by_position:
-        return result
-    run.results.pop(result.test, None)
-    return replace(result, test=result.position)
+    def _renamed(self, result: Result) -> Result:
+        if result.position.rpartition("[")[0] not in self._runner.by_position:
+            return result
+        self._run.results.pop(result.test, None)
+        return replace(result, test=result.position)
 
 
 def _asking(context: Plan, tests: Collection[str]) -> Plan:

@@ -1,13 +1,13 @@
 """Add up runs and blames, and say what the tests showed."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from vibebot.runner.blame import Blame, blame, meets_an_old_error, old_id, recall
-from vibebot.runner.excuses import reason_for_skip
+from vibebot.runner.blame import Blame, blame, old_id, recall
+from vibebot.runner.excuses import is_assertion, reason_for_skip, signature
 from vibebot.runner.obstacles import Obstacle, is_accepted, stopped_by
-from vibebot.runner.run import FileLines, Run, add_lines, as_failure
+from vibebot.runner.run import FileLines, Run, add_lines
 from vibebot.runner.runner import Runner
 from vibebot.runner.worker.wire import EXPECTED_FAILURE, Result, file_of
 from vibebot.scan.finding import Failure
@@ -15,7 +15,7 @@ from vibebot.scan.source.change import Change
 
 Status = Literal["passed", "failed", "none", "skipped", "inconclusive"]
 
-_BLAMED_FIRST, _GROWTH = 25, 20
+_BLAMED_FIRST = 25
 
 
 @dataclass
@@ -35,37 +35,41 @@ class Tally:
     set_aside: list[str] = field(default_factory=list)
     problems: list[Obstacle] = field(default_factory=list)
 
-    def add(self, runner: Runner, change: Change, run: Run) -> Iterator[list[Blame]]:
-        """Blames a few failures at first, so that a caller who has its answer pays for no more."""
+    def add(
+        self,
+        runner: Runner,
+        change: Change,
+        run: Run,
+        check: Callable[[list[Blame]], None] = lambda blames: None,
+    ) -> None:
+        """`check` is shown the first few blames, and then more. By raising, it saves the rest."""
         if run.problem:
             self.problems.append(stopped_by(runner, run))
             return
         add_lines(self.loaded, run.loaded.items())
-        failed, size = run.failed, _BLAMED_FIRST
-        while True:
-            taken, failed, size = failed[:size], failed[size:], size * _GROWTH
-            blames = blame(runner, change, run, taken) if taken else []
-            self.blames |= {each.result.test: each for each in blames}
-            run.results |= {each.result.test: self._settle(runner, each) for each in blames}
-            self.results |= run.results
-            if not run.plan.scout:
-                runner.known(change.head).update(run.results)
-            yield [self.blames[each.result.test] for each in blames]
-            if not failed:
-                return
+        failed = run.failed
+        for batch in filter(None, (failed[:_BLAMED_FIRST], failed[_BLAMED_FIRST:])):
+            blames = blame(runner, change, run, batch)
+            self.blames |= {each.test: each for each in blames}
+            run.results |= {each.test: self._settle(runner, each) for each in blames}
+            check(blames)
+        self.results |= run.results
+        if not run.plan.scout:
+            runner.known(change.head).update(run.results)
 
     def _settle(self, runner: Runner, found: Blame) -> Result:
         """The result that stands. That of a flaky test is a skip, for no reason."""
-        test = found.result.test
-        if meets_an_old_error(found, self.blames.values()):
-            said = f"it fails as tests did before this change: {found.result.summary}"
-            found = found._replace(kind="unknown", obstacle=Obstacle(said, kind="differs"))
-            self.blames[test] = found
+        result = found.result
+        # A new test that runs into the very error of an old one, as in a fixture, tells nothing.
+        is_new_error = found.kind == "diff" and not (found.before or is_assertion(result))
+        if is_new_error and signature(result) in map(signature, self.excused()):
+            said = f"it fails as tests did before this change: {result.summary}"
+            found.kind, found.obstacle = "unknown", Obstacle(said, kind="differs")
         if found.obstacle:
-            self._note(runner, test.rstrip(":"), found.obstacle)
+            self._note(runner, found.test.rstrip(":"), found.obstacle)
         if found.kind == "ours":
-            return Result(test, "passed", seconds=found.result.seconds)
-        return Result(test, "skipped") if found.kind == "flaky" else found.result
+            return Result(found.test, "passed", seconds=result.seconds)
+        return Result(found.test, "skipped") if found.kind == "flaky" else result
 
     def explain_skips(self, runner: Runner, change: Change) -> None:
         """Find the skipped tests that passed on the base, or that would run outside the sandbox."""
@@ -93,13 +97,16 @@ class Tally:
     def blamed(self, kind: str) -> list[Blame]:
         return [each for each in self.blames.values() if each.kind == kind]
 
+    def excused(self) -> list[Result]:
+        return [each.result for each in (*self.blamed("old"), *self.blamed("unknown"))]
+
     def count(self) -> int:
         """A file that could not be loaded is no test that ran."""
         tests = (result for result in self.results.values() if "::" in result.test)
         return sum(r.count for r in tests if r.status != "skipped" or r.test in self.blames)
 
     def failures(self) -> tuple[Failure, ...]:
-        return tuple(as_failure(each.result, each.loaded) for each in self.blamed("diff"))
+        return tuple(each.failure for each in self.blamed("diff"))
 
     def _note(self, runner: Runner, test: str, obstacle: Obstacle) -> None:
         if file_of(test) not in self.alongside:
@@ -149,7 +156,7 @@ def conclude(runner: Runner, tally: Tally, selected: Mapping[str, str]) -> Outco
         tally.count(),
         f"stopped early, with {len(unrun)} of the test files not run" if unrun else reason,
         runner.isolation(),
-        tuple(each.result.test for each in tally.blamed("flaky")),
+        tuple(each.test for each in tally.blamed("flaky")),
         selected,
         failures,
         unrun,
@@ -161,7 +168,7 @@ def conclude(runner: Runner, tally: Tally, selected: Mapping[str, str]) -> Outco
 
 def _status(runner: Runner, tally: Tally, gaps: list[tuple[str, Obstacle]]) -> tuple[Status, str]:
     remarks = []
-    if old := [(each.result.test, each.before) for each in tally.blamed("old") if each.before]:
+    if old := [(each.test, each.before) for each in tally.blamed("old") if each.before]:
         test, before = old[0]
         remarks.append(f"{len(old)} failed before this change too ({test}: {before.summary})")
     if aside := tally.set_aside:

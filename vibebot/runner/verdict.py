@@ -1,7 +1,6 @@
 """The tests' verdict on a change: a scout for quick bad news, and then the real run."""
 
 import time
-from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -69,9 +68,9 @@ class Examination:
         if not self._deadline and not any(failure.hung for failure in tally.failures()):
             tally = self._real_run(tally, None if run.plan.scout else run)
         if runner.cached:
-            excused = (each.result for each in (*tally.blamed("old"), *tally.blamed("unknown")))
+            failing = {result.test: signature(result) for result in tally.excused()}
             results = [*filter(None, [run.stuck]), *tally.results.values()]
-            self._traces.save(runner.cached, results, {r.test: signature(r) for r in excused})
+            self._traces.save(runner.cached, results, failing)
         outcome = conclude(runner, tally, self.selected)
         return self._partial(outcome, run) if self._deadline else outcome
 
@@ -105,7 +104,7 @@ class Examination:
             if run.stuck and self._may_hang(run.stuck):
                 run.results[run.stuck.test], run.stalled = run.stuck, True
             has_stopped = bool(run.failed and self._deadline)
-            deque(tally.add(runner, change, run), maxlen=0)
+            tally.add(runner, change, run)
             if not has_stopped or tally.failures() or time.time() > self._deadline - 1:
                 return
             plan = replace(run.plan, skip=(*run.plan.skip, *run.results))
@@ -129,13 +128,13 @@ class Examination:
                 first or runner.start(change.head, replace(plan, deadline=deadline), self._watch)()
             )
             for run in _to_the_end(runner, change.head, first):
-                deque(tally.add(runner, change, run), maxlen=0)
+                tally.add(runner, change, run)
                 if any(failure.hung for failure in tally.failures()):
                     return tally
             first = None
         for each in scouted.blamed("diff"):
-            if each.result.test not in tally.results:
-                tally.blames[each.result.test] = each
+            if each.test not in tally.results:
+                tally.blames[each.test] = each
         if not tally.failures():
             if deadline and tally.problems:  # It passed the scout's test, so it has to finish.
                 return self._real_run(Tally(), None)
