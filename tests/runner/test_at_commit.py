@@ -10,8 +10,8 @@ from tests.gate.samples import HARMLESS, PATH, TOTAL, WRONG, case, starting_with
 from tests.helpers import ORDERS, SHOP, change
 from tests.runner.test_django import SITE, SLIP
 from vibebot.checks.tests import completed_lines
+from vibebot.runner.clues import Clues
 from vibebot.runner.edits import changes_behaviour
-from vibebot.runner.likeliest import Clues
 
 USES = "from shop import orders"
 

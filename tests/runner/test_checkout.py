@@ -33,7 +33,10 @@ def site(repo):
     """The site-packages of an environment inside the checkout."""
     venv.create(repo.path / ".venv", symlinks=True)
     repo.write(
-        {".gitignore": ".venv\n", "pyproject.toml": "[tool.vibebot.repair]\nsearch-seconds = 0\n"}
+        {
+            ".gitignore": ".venv\n",
+            "pyproject.toml": "[tool.vibebot]\nrepair.max-bugs = 0\ntests.mutant-seconds = 0\n",
+        }
     )
     return Repo(next(repo.path.glob(".venv/lib/*/site-packages")))
 

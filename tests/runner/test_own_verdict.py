@@ -12,6 +12,7 @@ from tests.helpers import SHOP
 from tests.runner.test_verdict import ADD, ADDER, CHECK, SUBTRACT, needing
 from vibebot.runner.settings import Allowed
 
+VERDICT_ONLY = {"pyproject.toml": "[tool.vibebot]\nrepair.max-bugs = 0\ntests.mutant-seconds = 0\n"}
 NOTED = {"m.py": ADD + "# Adds.\n"}
 OLD = {"test_old.py": "from m import add\ndef test_old():\n    assert add(1, 1) == 3\n"}
 MAKES_TESTS = """
@@ -266,7 +267,7 @@ def test_the_copy_is_a_checkout(repo):
 
 def test_no_verdict_exits_with_2_until_the_gap_is_accepted(repo):
     reads = case("open('.env').close()", top="import shop.orders")
-    repo.commit(SHOP | {".gitignore": ".env\n", ".env": "", "test_a.py": reads})
+    repo.commit(SHOP | VERDICT_ONLY | {".gitignore": ".env\n", ".env": "", "test_a.py": reads})
     done = repo.stage({PATH: HARMLESS}).run("review", "--no-model")
     assert (done.returncode, "--accept-gap file:.env" in done.stdout) == (2, True), done.stdout
     assert repo.run("review", "--no-model", "--fail-on", "never").returncode == 0
@@ -276,11 +277,12 @@ def test_no_verdict_exits_with_2_until_the_gap_is_accepted(repo):
 
 def test_traces_leave_no_test_out(repo):
     reads = "import inspect, m\ndef test_quiet():\n    assert 'print' not in inspect.getsource(m)\n"
-    repo.commit(ADDER | {"test_source.py": reads}).stage({"m.py": ADD.replace("a + b", "b + a")})
+    repo.commit(ADDER | VERDICT_ONLY | {"test_source.py": reads}).stage(
+        {"m.py": ADD.replace("a + b", "b + a")}
+    )
     env = {"VIBEBOT_PYTHON": sys.executable}
     assert repo.review("--no-model", env=env)["tests"]["status"] == "passed"
-    settings = {"pyproject.toml": "[tool.vibebot.repair]\nsearch-seconds = 0\n"}
-    repo.commit(settings).stage({"m.py": ADD.replace("return", "print(a); return")})
+    repo.commit({}).stage({"m.py": ADD.replace("return", "print(a); return")})
     found = repo.review("--no-model", env=env)["tests"]
     assert (found["status"], found["run"], found["spared"]) == ("failed", 2, 0)
 
@@ -289,7 +291,7 @@ def test_each_cause_is_one_finding_with_all_of_its_tests(repo):
     cases = "import n, pytest\n@pytest.mark.parametrize('a', [1, 2, 3])\n"
     cases += "def test_n(a):\n    assert [n.add(a, 2)] == [a + 2]\n"
     files = ADDER | {"n.py": ADD, "test_m.py": CHECK + cases}
-    repo.commit(files | {"pyproject.toml": "[tool.vibebot.repair]\nsearch-seconds = 0\n"})
+    repo.commit(files | VERDICT_ONLY)
     repo.stage({"m.py": SUBTRACT, "n.py": SUBTRACT})
     report = repo.review("--no-model", env={"VIBEBOT_PYTHON": sys.executable})
     first, second = report["findings"]

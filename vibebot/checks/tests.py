@@ -60,8 +60,6 @@ def _begin(
 ) -> "tuple[Examination | None, Outcome | None]":
     """The tests under way, or else the outcome, unless they are switched off."""
     from vibebot.runner.selection import anchors, has_tests, select_tests
-    from vibebot.runner.tally import UNREACHED, Outcome
-    from vibebot.runner.verdict import Examination
 
     settings, code = workspace.settings, next((p for p in paths if p.endswith(".py")), None)
     if code and has_tests(change.head):
@@ -70,6 +68,9 @@ def _begin(
     selected = {f: why for f, why in reached.items() if settings.enabled("test-failure", f)}
     if not selected and (reached or deadline):
         return None, None
+    from vibebot.runner.tally import UNREACHED, Outcome
+    from vibebot.runner.verdict import Examination
+
     if not (selected or anchors(change, paths)):
         return None, UNREACHED
     runner = workspace.open_runner()
@@ -87,7 +88,7 @@ def completed_lines(
     workspace: Workspace, change: Change, paths: Collection[str]
 ) -> dict[str, set[int]]:
     """The lines of `paths` that one of the likeliest tests executed, with no exception on them."""
-    from vibebot.runner.likeliest import Forecast
+    from vibebot.runner.scout import Forecast
     from vibebot.runner.selection import select_tests
 
     tests = workspace.settings.tests

@@ -83,45 +83,38 @@ class Run:
         """
         new: dict[str, Result] = {}
         collected: tuple[str, ...] | None = None
-        waiting = [file_of(target) for target in plan.targets]
+        loading = [file_of(target) for target in plan.targets]
         runner, is_parallel, summary, ended = "", False, Summary(), Exit(0, False, "")
         for event in events:
             runner, is_parallel = runner or event.runner, is_parallel or event.parallel
-            ended = event.exit or ended
+            loading, ended = [event.loading] if event.loading else loading, event.exit or ended
             self.calls += [event.call] if event.call else []
-            waiting = [event.loading] if event.loading else waiting
             if event.collected is not None:
                 self.planned.update(collected := event.collected)
             if event.summary:
                 self._add(summary := event.summary)
             if event.result and event.result.test not in new:
                 tell(new.setdefault(event.result.test, event.result))
-        if plan.command:
-            collected = (f"{plan.targets[0]}::command",)
-        left = [test for test in (waiting if collected is None else collected) if test not in new]
+        collected = (f"{plan.targets[0]}::command",) if plan.command else collected
+        left = [test for test in (loading if collected is None else collected) if test not in new]
         has_failed = any(result.status == "failed" for result in new.values())
+        is_stopped = summary.stopped or ended.overdue or (has_failed and plan.fail_fast)
         # Under xdist nobody knows which test was under way, so the rest are run in one process.
         self.stalled, self.overdue = ended.timed_out and not is_parallel, ended.overdue
         self.cut_short = self.stalled or self.overdue or (has_failed and plan.fail_fast)
         if self.overdue and collected and left:
             self.stuck = _casualty(left[0], ended, summary)
         elif plan.command:
-            new = {left[0]: _of_command(left[0], plan, ended)}
-        elif not (
-            is_parallel or summary.stopped or self.overdue or (has_failed and plan.fail_fast)
-        ):
+            new[left[0]] = _of_command(left[0], plan, ended)
+        elif not (is_parallel or is_stopped or (has_failed and summary.is_orderly)):
             for test in left if collected is None else left[:1]:
                 new[test] = _casualty(test, ended, summary, is_loading=collected is None)
-                has_failed = True
-        is_crash = ended.status == CRASHED and (collected is not None or is_parallel)
-        is_unexplained = is_crash or not (has_failed or ended.status in (0, _NO_TESTS))
-        is_cut = plan.until or plan.command or ended.timed_out or ended.overdue
-        if plan.whole and is_unexplained and not is_cut:
-            failure = _of_exit_status(file_of(plan.targets[0]) + EXIT, ended, is_crash)
-            new[failure.test] = failure
+        if plan.whole and not (plan.until or plan.command or ended.timed_out or ended.overdue):
+            is_crash = ended.status == CRASHED and (collected is not None or is_parallel)
+            new |= _of_exit_status(file_of(plan.targets[0]) + EXIT, ended, new, is_crash)
         self.results |= {test: _completed(each, plan, runner, ended) for test, each in new.items()}
         is_unfinished = collected is None or any(test not in new for test in left)
-        return is_unfinished and not (self.cut_short or summary.stopped)
+        return is_unfinished and not (is_stopped or self.stalled)
 
     def _add(self, summary: Summary) -> None:
         """Each of xdist's workers sends its own."""
@@ -194,13 +187,18 @@ def _of_command(test: str, plan: Plan, ended: Exit) -> Result:
     return replace(failure, missing=plan.command[0], count=0) if is_absent else failure
 
 
-def _of_exit_status(test: str, ended: Exit, is_crash: bool) -> Result:
-    """A runner can fail after its last test."""
+def _of_exit_status(
+    test: str, ended: Exit, results: dict[str, Result], is_crash: bool
+) -> dict[str, Result]:
+    """A runner can fail after its last test. Short of a crash, any failed test explains that."""
+    is_explained = any(result.status == "failed" for result in results.values())
+    if ended.status in (0, _NO_TESTS) or (is_explained and not is_crash):
+        return {}
     failure = _casualty(test, ended, Summary())
     said = _ERROR_LINE.findall(failure.output) or failure.output.splitlines() or [""]
     how = "crashes" if is_crash else f"exits with {ended.status}"
     summary = f"the test runner {how}, though no test accounts for that: {said[-1].strip()}"
-    return replace(failure, summary=summary[:300], count=0)
+    return {test: replace(failure, summary=summary[:300], count=0)}
 
 
 def _casualty(test: str, ended: Exit, last: Summary, is_loading: bool = False) -> Result:

@@ -7,7 +7,7 @@ from itertools import islice
 from posixpath import basename, dirname
 from typing import NamedTuple
 
-from vibebot.runner.likeliest import Clues
+from vibebot.runner.clues import Clues
 from vibebot.runner.pytest_config import PytestConfigs, folders_above, matches
 from vibebot.runner.reach import Reach, is_self_contained
 from vibebot.runner.settings import TestSettings

@@ -6,10 +6,11 @@ from dataclasses import replace
 from functools import partial
 
 from vibebot.runner.blame import old_id
+from vibebot.runner.clues import count_tests
 from vibebot.runner.excuses import signature
-from vibebot.runner.likeliest import Forecast, count_tests
 from vibebot.runner.run import Run, as_failure
 from vibebot.runner.runner import Runner
+from vibebot.runner.scout import Forecast
 from vibebot.runner.selection import ALONGSIDE, anchors
 from vibebot.runner.tally import Outcome, Tally, conclude
 from vibebot.runner.worker.wire import Plan, Result, file_of, function_of

@@ -213,7 +213,10 @@ class Recorder:
         if self._audit.strayed:
             outside[""] = self._audit.strayed
         raised = {path: tuple(lines) for path, lines in tracer.raised.items()}
-        needs, ending = self._observer.take()[0], (tracer.is_slow, self.should_stop)
+        needs, ending = (
+            self._observer.take()[0],
+            (tracer.is_slow, self.should_stop, running is None),
+        )
         self.send(Event(summary=Summary(loaded, running or {}, outside, needs, raised, *ending)))
         self._is_closed = True
 

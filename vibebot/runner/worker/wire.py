@@ -181,7 +181,7 @@ class Summary:
 
     `outside` maps each module that did not come from the copy to its file. An exception passed
     through the `raised` lines. `slowed` means that a test could notice the tracer, and `stopped`
-    that tests were left on purpose.
+    that tests were left on purpose. The end `is_orderly` unless a signal brought it.
     """
 
     loaded: Lines = field(default_factory=dict)
@@ -191,6 +191,7 @@ class Summary:
     raised: Lines = field(default_factory=dict)
     slowed: bool = False
     stopped: bool = False
+    is_orderly: bool = False
 
 
 @dataclass(frozen=True)
