@@ -26,9 +26,8 @@ _SAMPLED_LINES, _SAMPLED_FILES = 3000, 15
 _LINES_FOR_ONE_KIND, _LINES_FOR_ALL = 1000, 100
 _LINES_WITH_A_TYPE_CHECKER = 250
 _NOT_OF_TYPES = ("import-not-found", "possibly-unresolved-reference", "redundant-condition")
-# An attribute that is typed by its first value, what a descriptor takes, an object of any class,
-# and `limit: int = None`.
-_GUESSES = "to attribute .* type `(Literal|None`)|data descriptor|`object`|^Default .*`None` is"
+# An attribute that is typed by its first value, what a descriptor takes, and `n: int = None`.
+_GUESSES = "to attribute .* type `(Literal|None`)|data descriptor|^Default .*`None` is"
 _FIELD = re.compile(r"(?<!Class `)\b(\w+Field|ForeignKey|Column)\b(?![.'])")
 
 
@@ -72,7 +71,8 @@ def _is_guess(case: Case, is_checked: bool) -> bool:
     """With no checker, nobody has promised to keep a variable's type."""
     found = case.found
     is_unpacked = isinstance(case.node, ast.keyword) and case.node.arg is None
-    if is_unpacked or found.is_partly_unknown or found.says(_GUESSES):
+    is_mixed_in = found.says("found `Self@")  # It may count on a fellow base.
+    if is_unpacked or is_mixed_in or found.is_partly_unknown or found.says(_GUESSES):
         return True
     is_rebound = found.says("is not assignable to `") and type(case.site.statement) is ast.Assign
     return is_rebound and not is_checked
@@ -89,8 +89,8 @@ def _is_plain(case: Case) -> bool:
 
 def _is_aside(codebase: Codebase, path: str) -> bool:
     """Tests, examples, scripts and migrations are seldom held to their types."""
-    is_migration = not {"migrations", "alembic"}.isdisjoint(path.split("/"))
-    return is_migration or is_test_code(path) or is_tooling(codebase, path)
+    is_named = re.search(r"(^|/)(migrations|alembic|tests?_\w+|\w+_tests?)/", path)
+    return bool(is_named) or is_test_code(path) or is_tooling(codebase, path)
 
 
 @remembered

@@ -53,12 +53,9 @@ class _Mover:
 
     def edits(self) -> Iterator[Edit]:
         file, changes = self.file, {}
-        for alias in file.module.nodes:
-            if not isinstance(alias, ast.alias):
-                continue
+        for alias in (node for node in file.module.nodes if isinstance(node, ast.alias)):
             old = file.module.imported(alias)
-            dotted = join(old.module, old.name)
-            if new := self._moved(dotted):
+            if new := self._moved(join(old.module, old.name)):
                 changes[alias], uses = self._module_import(alias, old, new)
                 yield from uses
             elif old.module and (new := self._moved(old.module)):

@@ -16,7 +16,7 @@ from vibebot.scan.index.likeness import binds_alike, renamed_parameter
 from vibebot.scan.index.module import Imported, read_module
 from vibebot.scan.index.nodes import Function
 from vibebot.scan.index.renames import DiffMap
-from vibebot.scan.index.resolver import attribute, follow
+from vibebot.scan.index.resolver import attribute
 from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.edits import Edit
 
@@ -32,7 +32,7 @@ def undefined_name(diff: DiffMap, found: Finding) -> list[Fix]:
     # What the diff removed was spelt rightly, so a near name is no answer to it.
     match _old_bindings(diff, file, node, name):
         case [ast.alias() as alias, *_]:
-            return _dropped_import(diff, file, node, translate(file, before, alias))
+            return _dropped_import(file, node, translate(file, before, alias))
         case [binding, *_]:
             renames = _renamed_local(diff, file, node, name, before.module.statement(binding))
             return [_respell(file, node, name, new) for new in renames]
@@ -133,24 +133,16 @@ def _respell(file: File, node: ast.AST, old: str, new: str, typo: bool = False) 
     return correction(old, new, edits) if typo else Fix(rename_title(old, new), new, edits)
 
 
-def _dropped_import(diff: DiffMap, file: File, node: ast.AST, old: Imported) -> list[Fix]:
+def _dropped_import(file: File, node: ast.AST, old: Imported) -> list[Fix]:
     """The same import under another name if there is one; otherwise it is put back."""
     module = file.module
     for alias in (n for n in module.nodes if isinstance(n, ast.alias)):
         new = module.imported(alias)
-        same = new[:2] == old[:2] or _succeeds(diff, file, old, new)
-        if same and alias in module.visible(new.bound, node):
+        if new[:2] == old[:2] and alias in module.visible(new.bound, node):
             return [_respell(file, node, old.bound, new.bound)]
     if not fits(file, old) and (others := homes(file, old.bound)):
         return [importing(file, node, new) for new in others]
     return [Fix(f"Restore the import of {old.bound}", f"`{old}`", (place_import(file, node, old),))]
-
-
-def _succeeds(diff: DiffMap, file: File, old: Imported, new: Imported) -> bool:
-    was, now = follow(diff.base, diff.origin(file.path), old), follow(diff.head, file.path, new)
-    if not was or not now or was.node(diff.head):
-        return False
-    return diff.successors(was) == [now] if was.name else diff.modules.get(was.path) == [now.path]
 
 
 def _never_defined(diff: DiffMap, file: File, node: ast.AST, name: str) -> list[Fix]:

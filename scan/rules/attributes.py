@@ -111,7 +111,7 @@ def _never_there(case: Case, found: Finding, own: list[Class], has_heirs: bool) 
 
 def lost_member(case: Case) -> tuple[Subject, ...]:
     """What the diff took from a class that a call makes, or that bounds a type variable."""
-    names = {class_name(text) for text in case.found.lacking}
+    names = {class_name(text) for text in case.found.lacking if case.found.name[:2] != "__"}
     gone = (key for key, found in case.scan.altered.items() if found.gone)
     ends = ((key, key[1].partition(".")) for key in gone)
     return tuple(key for key, (c, _, word) in ends if word == case.found.name and names & {c, ""})

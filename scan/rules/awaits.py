@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from vibebot.scan.callers import Call, Callee, callee_of, unjudged_calls
+from vibebot.scan.callers import Call, Callee, unjudged_calls
 from vibebot.scan.case import Case
 from vibebot.scan.checker.diagnostic import members
 from vibebot.scan.context import Scan
@@ -124,10 +124,7 @@ def _handed_on(scan: Scan, module: Module, call: Call) -> Finding | None:
     holders |= {getattr(scope, "name", "")} if is_passed_up else set()
     if _is_newly_run(scan, holders - {"", "self", name}):
         return None
-    calls = (node for statement in handed for node in ast.walk(statement) if node is not call.node)
-    takers = [callee_of(scan, call.path, node) for node in calls if isinstance(node, ast.Call)]
-    is_seen = all(each and not _RUNS.search(ast.unparse(each.function)) for each in takers)
-    return found if is_seen else found.rated("likely")
+    return found.rated("likely") if handed else found
 
 
 def _is_newly_run(scan: Scan, names: set[str]) -> bool:

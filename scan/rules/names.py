@@ -5,17 +5,15 @@ import posixpath
 import re
 import sys
 from dataclasses import replace
-from itertools import chain, islice
 
 from vibebot.scan.case import Case
 from vibebot.scan.filters import expected
 from vibebot.scan.filters.declared_builtins import declared_builtins
 from vibebot.scan.filters.dynamic_names import is_injected_builtin
 from vibebot.scan.finding import Finding
-from vibebot.scan.fixes.typos import near_names
 from vibebot.scan.index.exports import may_bind, star_sources
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import Binding, bindings, last_name, running, scope_names
+from vibebot.scan.index.nodes import Binding, bindings, last_name, running
 from vibebot.scan.index.site import Site
 from vibebot.scan.question import about_module
 from vibebot.scan.rule import Rule, fixer
@@ -27,8 +25,6 @@ from vibebot.scan.source.notebook import is_ipython_builtin
 _BUILTINS = ("PythonFinalizationError", "ImportCycleError", "frozendict", "sentinel", "get_ipython")
 # How other code can put a name into a module. Without one, there is no need to import it and see.
 _WAYS_IN = ("sys.modules", "__globals__", "f_globals")
-_NAMES_COMPARED = 40
-_HOW_TO_DECLARE = " If a host program supplies it, list it under `builtins` in [tool.vibebot]."
 _HOSTED = {"conf.py": ("tags",), "config.py": ("c", "get_config")}
 
 
@@ -68,13 +64,10 @@ def undefined(case: Case, at: Finding) -> Finding | None:
         or name in declared_builtins(head, posixpath.dirname(path))
     ):
         return None
-    # A slip or a forgotten import needs no word on builtins.
-    nearby = islice(chain(scope_names(case.site.scope), module.names), _NAMES_COMPARED)
-    is_explained = name in sys.stdlib_module_names or near_names(name, nearby)
     is_open = module.stars or head.mentioning(_WAYS_IN)
     return replace(
         at,
-        message=f"`{name}` is not defined.{'' if is_explained else _HOW_TO_DECLARE}",
+        message=f"`{name}` is not defined.",
         question=about_module(head, path, name) if is_open else None,
         subjects=tuple((file, name) for file in star_sources(head, path)),
     )
