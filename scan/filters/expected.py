@@ -8,7 +8,7 @@ from functools import partial
 from itertools import takewhile
 
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import TYPING_FLAGS, Function, decorators, last_name, unparsed
+from vibebot.scan.index.nodes import TYPING_FLAGS, Function, decorators, last_name
 from vibebot.scan.index.site import Site
 from vibebot.scan.source.memo import remembered
 
@@ -54,7 +54,7 @@ def is_meant_to_work(module: Module, site: Site, errors: tuple[str, ...]) -> boo
         is_for_type_checkers(module, site)
         or _is_switched_off(site)
         or is_expected(site, errors)
-        or (isinstance(site.node, ast.Call) and is_patched(module, site))
+        or (isinstance(site.node, ast.Call) and _is_patched(module, site))
     )
 
 
@@ -67,12 +67,12 @@ def _is_switched_off(site: Site) -> bool:
     )
 
 
-def is_patched(module: Module, call: Site) -> bool:
+def _is_patched(module: Module, call: Site) -> bool:
     """Whether the test around a call puts a mock in the callee's place."""
     if "patch" not in module.text and "setattr" not in module.text:
         return False
-    target = re.compile(rf"(patch[.\w]*|setattr)\(.*[.']({last_name(call.node)}|__init__)'")
-    return any(target.search(unparsed(scope)) for scope in call.scopes()[:1])
+    target = rf"""(patch[.\w]*|setattr)\([^)]*[.'"]({last_name(call.node)}|__init__)['"]"""
+    return any(re.search(target, module.code(scope)) for scope in call.scopes()[:1])
 
 
 def is_asked_for(module: Module, name: str) -> bool:

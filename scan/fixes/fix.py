@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.module import Module, read_module
-from vibebot.scan.index.symbols import matching
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit
 from vibebot.scan.source.snapshot import Overlay
@@ -67,8 +66,11 @@ class File(NamedTuple):
 
 
 def files_with(codebase: Codebase, words: Collection[str]) -> list[File]:
+    """The modules, stubs and notebooks that have one of `words` as a whole word."""
     whole = re.compile(rf"\b(?:{'|'.join(map(re.escape, words))})\b")
-    return [File(codebase, path) for path in matching(codebase, words, whole)] if words else []
+    paths = sorted(codebase.snapshot.search(words)) if words else []
+    codebase.load(paths)
+    return [File(codebase, path) for path in paths if whole.search(codebase.text(path))]
 
 
 def typo_title(old: str, new: str) -> str:

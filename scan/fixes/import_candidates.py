@@ -8,13 +8,13 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
 
-from vibebot.scan.fixes.fix import File
+from vibebot.scan.fixes.fix import File, files_with
 from vibebot.scan.fixes.import_names import import_of, stem
 from vibebot.scan.index.exports import join
 from vibebot.scan.index.module import Imported, read_module
 from vibebot.scan.index.nodes import Definition
 from vibebot.scan.index.resolver import attribute, follow
-from vibebot.scan.index.symbols import Symbol, defining, matching
+from vibebot.scan.index.symbols import Symbol, defining
 from vibebot.scan.source.codebase import Codebase, is_test_code
 
 # Names that people import from one place only, and that are seldom anything else's.
@@ -175,16 +175,13 @@ def _habits(file: File, name: str) -> Iterator[Imported]:
 
 
 def _imports_of(codebase: Codebase, name: str) -> Iterator[tuple[str, Imported]]:
-    """Hundreds of files may import a name, so only those that need it are parsed."""
-    for path in matching(codebase, [name], re.compile(rf"\b{name}\b")):
-        for module, member, _ in codebase.imports(path):
-            old = Imported(module, member) if member else Imported("", module)
-            if old.bound == name:
-                yield path, old
-    for path in matching(codebase, [f"as {name}"], re.compile(rf"\bas {name}\b")):
-        other = read_module(codebase, path)
-        aliases = (n for n in other.mentions.get(name, []) if isinstance(n, ast.alias))
-        yield from ((path, other.imported(alias)) for alias in aliases)
+    """Hundreds of files may import a name, so only those that give it as an alias are parsed."""
+    for file in files_with(codebase, [name]):
+        listed = codebase.imports(file.path)
+        imports = [Imported(i.module, i.name) if i.name else Imported("", i.module) for i in listed]
+        mentions = file.module.mentions[name] if f"as {name}" in codebase.text(file.path) else ()
+        imports += (file.module.imported(node) for node in mentions if isinstance(node, ast.alias))
+        yield from ((file.path, old) for old in imports if old.bound == name)
 
 
 def _definitions(file: File, name: str) -> Iterator[Imported]:

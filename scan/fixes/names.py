@@ -11,7 +11,7 @@ from vibebot.scan.fixes.import_candidates import fits, homes, translate, with_su
 from vibebot.scan.fixes.import_editor import add_import, place_import, rewrite
 from vibebot.scan.fixes.removed_names import follow_gone
 from vibebot.scan.fixes.typos import correction, is_mistyped, may_be_another_word, near_names
-from vibebot.scan.index.exports import starred
+from vibebot.scan.index.exports import exports, starred
 from vibebot.scan.index.likeness import binds_alike, renamed_parameter
 from vibebot.scan.index.module import Imported, read_module
 from vibebot.scan.index.nodes import Function
@@ -185,9 +185,7 @@ def _own_attribute(file: File, node: ast.AST, name: str) -> list[str]:
 def _names_in_scope(file: File, node: ast.AST) -> set[str]:
     module = file.module
     names = {name for name in list(module.mentions) if module.visible(name, node)}
-    for path in starred(file.codebase, file.path):
-        other = read_module(file.codebase, path)
-        names |= {name for name in list(other.mentions) if name[0] != "_" and other.bindings(name)}
+    names.update(*(exports(file.codebase, path) for path in starred(file.codebase, file.path)))
     if isinstance(node, ast.Constant):
         return names
     # Without a branch, a function's own name would make an endless recursion.

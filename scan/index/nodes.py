@@ -15,9 +15,6 @@ Bindings = dict[str, list[Binding]]
 TYPING_FLAGS = ("TYPE_CHECKING", "MYPY")
 BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 
-# For nodes that are large, and asked about again and again.
-unparsed = remembered(ast.unparse)
-
 
 def dotted(node: ast.AST) -> str:
     """`a.b` for that expression, called or subscripted too; "" for any other."""

@@ -34,11 +34,6 @@ class Site(NamedTuple):
         return next(iter(self.scopes()), self.parents[-1])
 
     @property
-    def body(self) -> list[ast.stmt]:
-        """The statements of `scope`; a lambda has none."""
-        return [] if isinstance(self.scope, ast.Lambda) else getattr(self.scope, "body", [])
-
-    @property
     def statement(self) -> ast.stmt:
         return next(node for node in (self.node, *self.parents) if isinstance(node, ast.stmt))
 

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from vibebot.scan.index.module import read_module
@@ -71,13 +71,6 @@ def named(codebase: Codebase, paths: Iterable[str], name: str) -> list[Class]:
 @remembered
 def _class_names(codebase: Codebase, path: str) -> frozenset[str]:
     return frozenset(re.findall(r"class[ \t]+(\w+)", codebase.text(path)))
-
-
-def matching(codebase: Codebase, words: Collection[str], pattern: re.Pattern[str]) -> list[str]:
-    """The files worth parsing: those with one of `words`, in which `pattern` finds something."""
-    paths = sorted(codebase.snapshot.search(words))
-    codebase.load(paths)
-    return [path for path in paths if pattern.search(codebase.text(path))]
 
 
 def defining(codebase: Codebase, word: str) -> list[Symbol]:
