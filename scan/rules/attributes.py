@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from vibebot.scan.callers import class_of, exact_class
 from vibebot.scan.case import Case
-from vibebot.scan.checker.diagnostic import class_name
+from vibebot.scan.checker.diagnostic import ATTRIBUTE, class_name
 from vibebot.scan.filters.dynamic_names import is_in_use, stores
 from vibebot.scan.finding import Finding, Subject
 from vibebot.scan.fixes.typos import near_names
@@ -41,7 +41,7 @@ def is_store(case: Case) -> bool:
     """Whether ty objects to assigning or deleting an attribute, and not to the value's type."""
     if not isinstance(case.node, ast.Attribute) or isinstance(case.node.ctx, ast.Load):
         return False
-    is_read = isinstance(case.site.parents[0], ast.AugAssign) and "missing" in case.found.code
+    is_read = isinstance(case.site.parents[0], ast.AugAssign) and case.found.code in ATTRIBUTE
     return not (is_read or case.found.says(" is not assignable to "))
 
 
@@ -138,7 +138,7 @@ def read_only(case: Case, at: Finding) -> Finding | None:
     head, receiver = case.head, getattr(case.node, "value", case.operands[0])
     exact = exact_class(case.scan, case.path, receiver)
     cls = exact or class_of(case.scan, case.path, receiver)
-    if cls is None or last_name(receiver) == "cls":
+    if cls is None or last_name(receiver) == "cls" or type(case.site.statement) is ast.Delete:
         return None
     own, heirs = lineage(head, [cls]), [] if exact else descendants(head, cls)
     if is_remade(own) or members_named([*own, *heirs], "__setattr__"):

@@ -111,9 +111,10 @@ def test_nothing_outlives_the_snapshots(tmp_path):
     [
         ("a.py", "class Priced:\n    def pay(self):\n        charge(self)\n"),
         ("a.py", "def pay(options: dict[str, str]):\n    charge(**options)\n"),
+        ("a.py", "def label():\n    return charge.label\n"),
         ("tests_e2e/a.py", "charge('1')\n"),
     ],
-    ids=["mixin", "unpacked", "among the tests"],
+    ids=["mixin", "unpacked", "on a function", "among the tests"],
 )
 def test_a_wrong_class_that_may_be_no_mistake_is_no_warning(checker, path, code):
     assert not rules(change({path: CHARGE}, {path: CHARGE + code}), checker)
