@@ -1,4 +1,5 @@
 import os
+import venv
 
 import pytest
 
@@ -34,3 +35,16 @@ def isolated_environment(monkeypatch, tmp_path_factory):
 @pytest.fixture
 def repo(tmp_path):
     return Repo.init(tmp_path / "repo")
+
+
+@pytest.fixture(scope="session")
+def python_alone(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bare")
+    venv.create(folder, symlinks=True)
+    return str(folder / "bin" / "python")
+
+
+@pytest.fixture
+def without_pytest(python_alone, monkeypatch):
+    """The project's tests run on unittest: pytest's start would be most of each run."""
+    monkeypatch.setenv("VIBEBOT_PYTHON", python_alone)

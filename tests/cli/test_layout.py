@@ -3,6 +3,8 @@ import pytest
 from tests.helpers import SHOP
 from tests.repair.split.projects import PATH, family, run
 
+pytestmark = pytest.mark.usefixtures("without_pytest")
+
 LIMITS = {"pyproject.toml": "[tool.vibebot]\nmax-module-lines = 32\n"}
 NOUNS = ("invoice", "refund", "coupon")
 GROWN = SHOP[PATH] + "".join(map(family, NOUNS))

@@ -31,7 +31,7 @@ def test_bug_fails_and_its_fix_passes(bug, tmp_path):
     assert bug.buggy.count(bug.wrong) == 1
     assert not set(bug.hidden.splitlines()) & set(bug.visible.splitlines())
     assert not passes(tmp_path, bug.base | bug.edits)
-    assert passes(tmp_path, {MODULE: bug.good} | bug.all_tests)
+    assert passes(tmp_path, {MODULE: bug.buggy.replace(bug.wrong, bug.right)} | bug.all_tests)
 
 
 @pytest.mark.parametrize("split", bundled(Split, "splits.toml"), ids=lambda split: split.name)

@@ -7,6 +7,8 @@ from tests.model.server import says, serving
 from vibebot.eval.run import evaluate, pick_cases
 from vibebot.workspace import Options
 
+pytestmark = pytest.mark.usefixtures("without_pytest")
+
 TAX = "The total, with a fifth added."
 
 

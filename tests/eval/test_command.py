@@ -6,6 +6,8 @@ import pytest
 from tests.helpers import vibebot
 from tests.model.server import says, serving
 
+pytestmark = pytest.mark.usefixtures("without_pytest")
+
 
 def rows(done):
     assert done.returncode == 0, done.stderr

@@ -11,6 +11,8 @@ from vibebot.eval.run import evaluate, pick_cases
 from vibebot.eval.tasks import TaskCase
 from vibebot.workspace import Options
 
+pytestmark = pytest.mark.usefixtures("without_pytest")
+
 
 def outcomes(options, *names):
     cases = pick_cases(["tasks"], names, with_model=options.mode == "full")

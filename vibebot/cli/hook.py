@@ -39,7 +39,8 @@ def hook(files: tuple[str, ...], pre_push: bool, options: Options, output: Outpu
         from vibebot.cli.pre_commit import left_out
 
         stage = "pre-push" if remote_ref else "pre-commit"
-        options = replace(options, left_out=left_out(options.cwd, stage, _prefix(options)))
+        with open_repository(options.cwd) as repository:
+            options = replace(options, left_out=left_out(options.cwd, stage, repository.prefix))
     if remote_ref:
         # pre-commit's own range holds all that a rebase took in. For a first push it has none.
         _review_push([(end or local_ref, remote_ref, start)], options, output)
@@ -56,11 +57,6 @@ def _asks_for_whole_files(options: Options, files: tuple[str, ...]) -> bool:
         return False
     with open_repository(options.cwd) as repository:
         return not staged_paths(repository).issuperset(repository.prefix + name for name in files)
-
-
-def _prefix(options: Options) -> str:
-    with open_repository(options.cwd) as repository:
-        return repository.prefix
 
 
 def _review_push(updates: list[tuple[str, str, str]], options: Options, output: Output) -> NoReturn:

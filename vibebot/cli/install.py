@@ -62,9 +62,8 @@ def install_through_manager(hooks: Sequence[str], no_model: bool) -> Sequence[st
             keys = ("tool", "prek", "repos") if file.stem == "pyproject" else ("repos",)
             append_to_list(file, keys, {"repo": "local", "hooks": new})
             if was_staged and not repository.is_untracked(file.name):
-                repository.run_for_real(
-                    "add", "--", file.name
-                )  # Or no commit would be let through.
+                # Or no commit would be let through.
+                repository.run_for_real("add", "--", file.name)
             click.echo(f"Added to {file.name}, which is now to be committed:")
             click.echo("\n".join(one_line(f"  {each['id']}: {each['entry']}") for each in new))
     for hook in (folder / name for name in hooks):

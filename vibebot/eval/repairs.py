@@ -32,10 +32,6 @@ class Bug:
     before: str = ""
 
     @property
-    def good(self) -> str:
-        return self.buggy.replace(self.wrong, self.right)
-
-    @property
     def base(self) -> dict[str, str]:
         return _PACKAGES | ({MODULE: self.before} if self.before else {})
 

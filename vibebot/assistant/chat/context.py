@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 from vibebot import schema
-from vibebot.assistant.drafting.drafter import TEXT, after_history, json_form, json_object
+from vibebot.assistant.drafting.drafter import after_history
 from vibebot.errors import CannotRun
 from vibebot.model.client import Model, ModelError
+from vibebot.model.forms import TEXT, json_form, json_object
 
 Strategy = Literal["managed", "regular"]
 

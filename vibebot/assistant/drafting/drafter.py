@@ -1,6 +1,5 @@
 """The model, as a task uses it: within the project's budget, and with its instructions."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
@@ -14,23 +13,8 @@ from vibebot.workspace import Workspace
 
 # The first draft is the model's best guess. Later ones are of use only if they differ from it.
 _TEMPERATURE = 0.7
-TEXT = {"type": "string"}
 
 T = TypeVar("T")
-
-
-def json_form(*required: str, **fields: object) -> dict[str, object]:
-    """The schema of an object with these fields. All are required, unless some are named."""
-    form = {"type": "object", "properties": fields, "required": list(required or fields)}
-    return {**form, "additionalProperties": False}
-
-
-def json_object(reply: str) -> object:
-    """None if the reply holds none."""
-    try:
-        return json.loads(reply[reply.find("{") : reply.rfind("}") + 1])
-    except (ValueError, RecursionError):
-        return None
 
 
 def after_history(model: Model, history: str, prompt: str, reply_tokens: int) -> Message:

@@ -3,9 +3,10 @@
 import re
 from typing import cast
 
-from vibebot.assistant.drafting.drafter import TEXT, Drafter, json_form, json_object
+from vibebot.assistant.drafting.drafter import Drafter
 from vibebot.assistant.result import NotDone
 from vibebot.assistant.tasks.route import Kind, Task, UnknownWording, route
+from vibebot.model.forms import TEXT, json_form, json_object
 from vibebot.workspace import Options, open_disk
 
 # A guess must never lead to a forge, so those tasks are not among the choices.

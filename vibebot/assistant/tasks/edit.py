@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from vibebot import schema
 from vibebot.assistant.drafting.advice import advice
 from vibebot.assistant.drafting.destination import file_for_tests
-from vibebot.assistant.drafting.drafter import TEXT, Drafter, json_form, json_object
+from vibebot.assistant.drafting.drafter import Drafter
 from vibebot.assistant.drafting.examples import check_examples
 from vibebot.assistant.drafting.quote import answer_text, misquote
 from vibebot.assistant.drafting.tools import Tools
@@ -18,6 +18,7 @@ from vibebot.errors import CannotRun
 from vibebot.gate.guards.places import in_scope
 from vibebot.gate.patch import Patch, Refused
 from vibebot.model.client import Message
+from vibebot.model.forms import TEXT, json_form, json_object
 from vibebot.repair.llm.region import Unusable
 from vibebot.report.markup import fence
 from vibebot.scan.index.listings import listings

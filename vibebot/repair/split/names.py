@@ -17,6 +17,7 @@ PLAIN_DECORATORS = frozenset(
 )
 _PLAIN_BASES = frozenset({"ABC", "Exception", "Generic", "object"})
 _GENERIC_BUILTINS = ("dict", "frozenset", "list", "set", "tuple", "type")
+_TAKE_TYPES = ("assert_type", "cast", "NamedTuple", "NewType", "TypeAlias", "TypedDict", "TypeVar")
 _TYPE_COMMENT = re.compile(r"#\s*type:(?!\s*ignore)([^#]*)")
 
 
@@ -93,26 +94,10 @@ def _type_names(node: ast.AST) -> Iterator[str]:
                 yield from _type_names(child)
 
 
-def _quoted_types(statement: ast.stmt) -> Iterator[ast.expr]:
-    """Where a string outside an annotation can name a type."""
+def _quoted_types(statement: ast.stmt) -> Iterator[ast.AST]:
+    """The strings outside annotations that may name a type. One too many only keeps an import."""
     for node in ast.walk(statement):
-        name = last_name(node)
-        match node:
-            case ast.Call(args=[first, _]) if name == "cast":
-                yield from _strings(first)
-            case ast.AnnAssign(_, alias, ast.expr() as value) if last_name(alias) == "TypeAlias":
-                yield value
-            case ast.Call(args=[_, *bounds]) if name in ("NewType", "TypeVar", "assert_type"):
-                yield from (*bounds, *(keyword.value for keyword in node.keywords))
-            case ast.Call(args=[_, ast.Dict(_, types)]) if name == "TypedDict":
-                yield from types
-            case ast.Call(args=[_, ast.List(fields)]) if name == "NamedTuple":
-                yield from (field.elts[-1] for field in fields if isinstance(field, ast.Tuple))
-            case ast.Subscript() if name in _GENERIC_BUILTINS or name[:2].istitle():
-                yield from _strings(node.slice) if name != "Literal" else ()
-
-
-def _strings(node: ast.expr) -> list[ast.expr]:
-    if isinstance(node, ast.Tuple | ast.List):
-        return [string for item in node.elts for string in _strings(item)]
-    return [node] if isinstance(node, ast.Constant) else []
+        name = last_name(getattr(node, "annotation", None) or node)
+        is_generic = name in _GENERIC_BUILTINS or (name[:2].istitle() and name != "Literal")
+        if name in _TAKE_TYPES or (isinstance(node, ast.Subscript) and is_generic):
+            yield from (inner for inner in ast.walk(node) if isinstance(inner, ast.Constant))

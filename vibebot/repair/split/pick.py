@@ -1,10 +1,10 @@
 """The model's whole part in a split: it picks one of our groups, and names the new module."""
 
-import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from vibebot.model.client import Model
+from vibebot.model.forms import json_form, json_object
 from vibebot.model.messages import Message, ModelError
 from vibebot.repair.split.groups import Group
 
@@ -20,22 +20,15 @@ def ask_model(model: Model, path: str, groups: Sequence[Group]) -> Pick | None:
     """None if the model is down or its reply is no pick: a split does not depend on it."""
     numbered = dict(enumerate(groups, start=1))
     listing = "\n".join(f"{n}. {group.summary(_NAMES_SHOWN)}" for n, group in numbered.items())
-    schema = {
-        "type": "object",
-        "properties": {
-            "group": {"type": "integer", "enum": list(numbered)},
-            "module": {"type": "string", "pattern": "^[a-z][a-z_]{2,23}$"},
-        },
-        "required": ["group", "module"],
-        "additionalProperties": False,
-    }
+    schema = json_form(
+        group={"type": "integer", "enum": list(numbered)},
+        module={"type": "string", "pattern": "^[a-z][a-z_]{2,23}$"},
+    )
     prompt = Message("user", model.skills.render("split", path=path, groups=listing))
     try:
-        reply = json.loads(model.chat([prompt], purpose="split", schema=schema, max_tokens=60))
+        reply = json_object(model.chat([prompt], purpose="split", schema=schema, max_tokens=60))
     except ModelError:
         return None
-    except (ValueError, RecursionError):
-        reply = None
     match reply:
         case {"group": int(number), "module": str(name)} if number in numbered:
             return Pick(numbered[number], name.removesuffix(".py"))
