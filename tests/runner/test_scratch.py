@@ -66,5 +66,6 @@ def test_what_a_test_did_is_undone(scratch, tmp_path, damage):
 
 
 def test_crafted_paths_are_left_out(scratch, tmp_path):
+    (scratch.root / ".git").mkdir()
     scratch.show(Overlay({"../out.py": b"", ".git/config": b"", "a/../../out.py": b""}))
     assert contents(tmp_path) == {}

@@ -2,9 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from vibebot.git.repository import Repository
@@ -21,8 +20,7 @@ class GitView:
 
     def __init__(self, repository: Repository, head: Snapshot) -> None:
         self._repository, self._head = repository, head
-        self._indexes: dict[str, Path] = {}
-        self._forms: dict[str, dict[str, list[str]]] = {}
+        self._index, self._forms = cache(self._make_index), cache(self._converted)
 
     @cached_property
     def objects(self) -> str:
@@ -31,9 +29,7 @@ class GitView:
     def checked_out(self, snapshot: Snapshot) -> Snapshot:
         """Line ends and encodings are converted. No filter is run, as one could give secrets."""
         tree = self._tree(snapshot)
-        if tree and tree.id not in self._forms:
-            self._forms[tree.id] = dict(self._converted(tree))
-        forms = self._forms[tree.id] if tree else {}
+        forms = self._forms(tree) if tree else {}
         files = {path: _convert(data, *forms[path]) for path, data in snapshot.read(forms).items()}
         return Overlay(files, snapshot) if files else snapshot
 
@@ -64,33 +60,34 @@ class GitView:
     def _tree(self, snapshot: Snapshot) -> Tree | None:
         return next((each for each in (snapshot, self._head) if isinstance(each, Tree)), None)
 
-    def _index(self, tree: Tree) -> Path:
-        if tree.id not in self._indexes:
-            index = self._indexes[tree.id] = self._repository.workdir / f"index-{tree.id}"
-            tree.repository.run("read-tree", tree.id, env={"GIT_INDEX_FILE": str(index)})
-        return self._indexes[tree.id]
+    def _make_index(self, tree: Tree) -> Path:
+        index = self._repository.workdir / f"index-{tree.id}"
+        tree.repository.run("read-tree", tree.id, env={"GIT_INDEX_FILE": str(index)})
+        return index
 
     @cached_property
     def _config(self) -> dict[str, str]:
         found = self._repository.run("config", "--get-regexp", r"^core\.(autocrlf|eol)$", ok=(0, 1))
         return dict(line.partition(" ")[::2] for line in os.fsdecode(found).lower().splitlines())
 
-    def _converted(self, tree: Tree) -> Iterator[tuple[str, list[str]]]:
+    def _converted(self, tree: Tree) -> dict[str, list[str]]:
         """Each file that git would convert, with the values of its `_ATTRIBUTES`."""
         is_automatic = self._config.get("core.autocrlf") == "true"
         is_usual = is_automatic or self._config.get("core.eol") == "crlf"
         rules = tree.read(path for path in tree.files if path.endswith(".gitattributes"))
         if not (is_usual or any(map(_CONVERTING.search, rules.values()))):
-            return
+            return {}
         paths, env = os.fsencode("\0".join(tree.files)), {"GIT_INDEX_FILE": str(self._index(tree))}
         ask = ("check-attr", "--cached", "-z", "--stdin", *_ATTRIBUTES)
         values = os.fsdecode(tree.repository.run(*ask, stdin=paths, env=env)).split("\0")[2::3]
+        forms = {}
         for number, path in enumerate(tree.files):
             text, eol, encoding = values[3 * number : 3 * number + 3]
             text = "auto" if is_automatic and text == eol == "unspecified" else text
             eol = "crlf" if is_usual and eol == "unspecified" != text else eol
             if (eol == "crlf" and text != "unset") or encoding != "unspecified":
-                yield path, [text, eol, encoding]
+                forms[path] = [text, eol, encoding]
+        return forms
 
 
 def _convert(data: bytes, text: str, eol: str, encoding: str) -> bytes:

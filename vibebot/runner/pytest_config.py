@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from itertools import pairwise
@@ -28,19 +28,14 @@ _SETTINGS = re.compile(r"""DJANGO_SETTINGS_MODULE["'][\s\],=]+["']([\w.]+)""")
 
 @dataclass(frozen=True)
 class PytestConfig:
-    """`home` is the folder that the tests are run from, `plugins` what it loads for all.
+    """The settings in `file`, which is empty for the defaults. `plugins` are loaded for all."""
 
-    `is_written` is false for the defaults, which hold where no file has a section for pytest.
-    """
-
-    home: str = ""
+    file: str = ""
     patterns: tuple[str, ...] = ()
     doctests: bool = False
-    plugins: tuple[str, ...] = ()
-    is_written: bool = False
-    django_settings: str = ""
     doctest_globs: str = "test*.txt"
-    file: str = ""
+    plugins: tuple[str, ...] = ()
+    django_settings: str = ""
     has_options: bool = False
 
 
@@ -98,8 +93,8 @@ class PytestConfigs:
         """The folder that the test command for this file is typed in."""
         if self.prefers_django(path):
             return posixpath.dirname(self.manage_script(path))
-        if self.of(path).is_written or "conftest.py" in self._codebase.snapshot.files:
-            return self.of(path).home
+        if self.of(path).file or "conftest.py" in self._codebase.snapshot.files:
+            return posixpath.dirname(self.of(path).file)
         return self._codebase.project_of(path).root
 
     def has_threshold(self, home: str) -> bool:
@@ -114,7 +109,7 @@ class PytestConfigs:
 
     def is_for_pytest(self, path: str) -> bool:
         """Whether the project around `path` has settings, a conftest or a test in its style."""
-        return self.of(path).is_written or self._uses_pytest(self._codebase.project_of(path).root)
+        return bool(self.of(path).file) or self._uses_pytest(self._codebase.project_of(path).root)
 
     def _has_pytest_files(self, root: str) -> bool:
         own = [p for p in self._codebase.modules if self._codebase.project_of(p).root == root]
@@ -153,11 +148,13 @@ def _config(file: str, options: object) -> PytestConfig:
     settings += [word.removeprefix("--ds=") for word in arguments if word.startswith("--ds=")]
     settings += words("DJANGO_SETTINGS_MODULE")
     plugins = (*(value for flag, value in pairwise(arguments) if flag == "-p"), *settings)
-    patterns, doctests = tuple(words("python_files")), "--doctest-modules" in arguments
-    globs = " ".join(re.findall(r"""--doctest-glob[= ]["']?(\S+)""", " ".join(arguments)))
-    found = PytestConfig(
-        posixpath.dirname(file), patterns, doctests, plugins, True, next(iter(settings), "")
-    )
-    return replace(
-        found, doctest_globs=globs or found.doctest_globs, file=file, has_options=bool(arguments)
+    globs = re.findall(r"""--doctest-glob[= ]["']?(\S+)""", " ".join(arguments))
+    return PytestConfig(
+        file,
+        tuple(words("python_files")),
+        "--doctest-modules" in arguments,
+        " ".join(globs) or PytestConfig.doctest_globs,
+        plugins,
+        next(iter(settings), ""),
+        bool(arguments),
     )

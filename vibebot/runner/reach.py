@@ -35,10 +35,10 @@ class Reach:
         aliases = {alias: path for path in sorted(paths) for alias in self._aliases(path)}
         found = {}
         words = {alias.removesuffix(".py").rpartition(".")[2] for alias in aliases}
-        for user in self._mentioning(words):
+        for user in sorted(self._mentioning(words)):
             if shared := self._named_in(user) & aliases.keys():
                 found[user] = aliases[min(shared)]
-        for user in self._codebase.importers(wanted):
+        for user in sorted(self._codebase.importers(wanted)):
             found[user] = min(self._codebase.dependencies(user) & wanted)
         return found
 

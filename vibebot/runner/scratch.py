@@ -2,14 +2,13 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from posixpath import dirname
 
+from vibebot.runner.pytest_config import folders_above
 from vibebot.scan.source.snapshot import Snapshot
 from vibebot.workdir import remove
 
-_LINK = "link to "
 _BATCH = 500
 _UNSAFE_PARTS = frozenset(("", ".", "..", ".git"))
 
@@ -19,126 +18,64 @@ class Scratch:
 
     def __init__(self, root: Path, layers: Callable[[Snapshot], Mapping[str, Snapshot]]) -> None:
         """`layers` gives what belongs under a snapshot, by the prefix of its paths."""
-        self.root = root
-        self._top = f"{root}/"
-        self._layers = layers
-        self._versions: dict[str, str] = {}
-        self._stamps: dict[str, int] = {}
-        self._folders: dict[str, int] = {}
+        self.root, self._top, self._layers = root, f"{root}/", layers
+        # Each file's version, and its change time, which a test cannot set.
+        self._written: dict[str, tuple[str, int]] = {}
         # Python trusts a .pyc while the source's size and whole second match, so each version
         # of a file gets a second of its own.
         self._clock = int(time.time()) - 10_000_000
         root.mkdir(parents=True)
-        self._folders[""] = 0
 
-    def show(self, snapshot: Snapshot, folders: Iterable[str] = ()) -> None:
-        """Make the copy hold exactly `snapshot` and `folders`, undoing whatever tests did to it."""
-        self._tidy()
-        layers = [*self._layers(snapshot).items(), ("", snapshot)]
-        wanted: dict[str, str] = {}
+    def show(self, snapshot: Snapshot, empty: Iterable[str] = ()) -> None:
+        """Make the copy hold exactly `snapshot` and the `empty` folders, whatever tests did."""
+        layers, wanted = [*self._layers(snapshot).items(), ("", snapshot)], dict[str, str]()
         for prefix, layer in layers:
-            wanted |= _listing(prefix, layer)
-        stale = [path for path, version in self._versions.items() if wanted.get(path) != version]
-        for path in stale:
-            self._forget(path)
-        self._prune(dirname(path) for path in stale if path not in wanted)
+            links = {name: f"link to {target}" for name, target in layer.links.items()}
+            wanted |= {prefix + name: version for name, version in {**layer.files, **links}.items()}
+        parents = {path.rpartition("/")[0] for path in wanted} | ({*empty} - wanted.keys())
+        folders = {f for parent in filter(_is_safe, parents) for f in folders_above(f"{parent}/")}
+        present = {"", *self._sweep("", wanted, folders)}
+        for folder in sorted(folders - present):  # One at a time, so that none lies behind a link.
+            os.mkdir(self._top + folder)
+        missing = set(filter(_is_safe, wanted.keys() - present - folders))
         self._clock += 1
-        known = set(self._folders)
-        missing = wanted.keys() - self._versions.keys()
         for prefix, layer in reversed(layers):
-            self._fill(prefix, layer, missing)
-        for folder in folders:
-            self._make_room(f"{folder}/file")
-        for folder in self._folders.keys() - known:
-            self._folders[folder] = os.lstat(self._top + folder).st_ctime_ns
+            names = (path.removeprefix(prefix) for path in missing if path.startswith(prefix))
+            for path in self._fill(prefix, layer, sorted(names)):
+                self._written[path] = wanted[path], os.lstat(self._top + path).st_ctime_ns
+                missing.remove(path)
 
-    def _fill(self, prefix: str, layer: Snapshot, missing: set[str]) -> None:
-        names = [p[len(prefix) :] for p in missing - self._versions.keys() if p.startswith(prefix)]
-        files = sorted(name for name in names if name in layer.files)
+    def _sweep(self, folder: str, wanted: Mapping[str, str], folders: set[str]) -> Iterator[str]:
+        """Yields what is as it should be, and removes all else but bytecode."""
+        os.chmod(self._top + folder, 0o755)
+        for entry in list(os.scandir(self._top + folder)):
+            path, is_folder = folder + entry.name, entry.is_dir(follow_symlinks=False)
+            stamp = wanted.get(path), entry.stat(follow_symlinks=False).st_ctime_ns
+            if is_folder and path in folders:
+                yield from (path, *self._sweep(f"{path}/", wanted, folders))
+            elif self._written.get(path) == stamp and path not in folders:
+                yield path
+            elif path in wanted or not (is_folder and entry.name == "__pycache__"):
+                remove(entry.path)
+
+    def _fill(self, prefix: str, layer: Snapshot, names: list[str]) -> Iterator[str]:
+        """Writes those of `names` that the layer has, and yields their paths."""
+        files, flags = [name for name in names if name in layer.files], os.O_CREAT | os.O_EXCL
         for start in range(0, len(files), _BATCH):
             for name, data in layer.read(files[start : start + _BATCH]).items():
-                if self._make_room(prefix + name):
-                    self._write(prefix + name, data, layer.is_executable(name))
-                    self._record(prefix + name, layer.files[name])
+                place, mode = (
+                    self._top + prefix + name,
+                    0o755 if layer.is_executable(name) else 0o644,
+                )
+                with open(os.open(place, os.O_WRONLY | flags, mode), "wb") as file:
+                    file.write(data)
+                os.utime(place, (self._clock, self._clock))
+                yield prefix + name
         for name in layer.links.keys() & names:
-            if self._make_room(prefix + name):
-                os.symlink(layer.links[name], self._top + prefix + name)
-                self._record(prefix + name, _LINK + layer.links[name])
-
-    def _make_room(self, path: str) -> bool:
-        """False for a path that would lead out of the copy, as a crafted tree's can."""
-        folder, _, name = path.rpartition("/")
-        if name.lower() in _UNSAFE_PARTS or path in self._versions or path in self._folders:
-            return False
-        if folder not in self._folders:
-            if not self._make_room(folder):
-                return False
-            os.mkdir(self._top + folder)
-            self._folders[folder] = 0
-        return True
-
-    def _write(self, path: str, data: bytes, executable: bool) -> None:
-        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-        with open(os.open(self._top + path, flags, 0o755 if executable else 0o644), "wb") as file:
-            file.write(data)
-        os.utime(self._top + path, (self._clock, self._clock))
-
-    def _record(self, path: str, version: str) -> None:
-        self._versions[path] = version
-        self._stamps[path] = os.lstat(self._top + path).st_ctime_ns
-
-    def _forget(self, path: str) -> None:
-        del self._versions[path], self._stamps[path]
-        remove(self._top + path)
-
-    def _prune(self, folders: Iterable[str]) -> None:
-        """An emptied folder would still import, as a namespace package."""
-        for folder in set(folders):
-            while folder and folder in self._folders:
-                if set(os.listdir(self._top + folder)) - {"__pycache__"}:
-                    break
-                remove(self._top + folder)
-                del self._folders[folder]
-                folder = dirname(folder)
-
-    def _tidy(self) -> None:
-        """By each entry's change time, which a test cannot set. Parents come before children."""
-        top = os.open(self.root, os.O_RDONLY)
-        try:
-            for folder, stamp in list(self._folders.items()):
-                if dirname(folder) not in self._folders:
-                    del self._folders[folder]
-                elif _changed(folder or ".", stamp, top):
-                    self._tidy_folder(folder)
-            for path, stamp in list(self._stamps.items()):
-                if path.rpartition("/")[0] not in self._folders:
-                    del self._versions[path], self._stamps[path]
-                elif _changed(path, stamp, top):
-                    self._forget(path)
-        finally:
-            os.close(top)
-
-    def _tidy_folder(self, folder: str) -> None:
-        place = (self._top + folder).rstrip("/")
-        if os.path.islink(place) or not os.path.isdir(place):
-            remove(place)
-            del self._folders[folder]
-            return
-        os.chmod(place, 0o755)
-        for name in os.listdir(place):
-            path = f"{folder}/{name}" if folder else name
-            if name != "__pycache__" and path not in self._versions and path not in self._folders:
-                remove(self._top + path)
-        self._folders[folder] = os.lstat(place).st_ctime_ns
+            os.symlink(layer.links[name], self._top + prefix + name)
+            yield prefix + name
 
 
-def _changed(path: str, stamp: int, top: int) -> bool:
-    try:
-        return os.lstat(path, dir_fd=top).st_ctime_ns != stamp
-    except OSError:
-        return True
-
-
-def _listing(prefix: str, layer: Snapshot) -> Mapping[str, str]:
-    entries = {**layer.files, **{path: _LINK + target for path, target in layer.links.items()}}
-    return {prefix + path: version for path, version in entries.items()} if prefix else entries
+def _is_safe(path: str) -> bool:
+    """False for a path that leads out of the copy or into its git, as a crafted tree's can."""
+    return _UNSAFE_PARTS.isdisjoint(path.lower().split("/"))

@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import islice
 from posixpath import basename, dirname
-from typing import NamedTuple
 
 from vibebot.runner.clues import Clues
 from vibebot.runner.pytest_config import PytestConfigs, folders_above, matches
@@ -29,13 +28,7 @@ _INERT = """
     NOTICE* Makefile Dockerfile MANIFEST.in mkdocs.yml .*
 """
 _MAKES_TESTS = re.compile(r"pytest_(collect_file|collect_directory|pycollect_make)")
-_FAR = 1000
 _MOST_FOLLOWED, _MOST_IN_A_HURRY = 200, 150
-
-
-class _Step(NamedTuple):
-    distance: int
-    why: str
 
 
 def select_tests(
@@ -76,11 +69,8 @@ def has_tests(codebase: Codebase) -> bool:
 def changed_paths(change: Change) -> set[str]:
     """Links and submodules too, which are no files."""
     old, new = change.base.snapshot, change.head.snapshot
-    links, submodules = (
-        old.links.items() ^ new.links.items(),
-        old.submodules.items() ^ new.submodules.items(),
-    )
-    return {*change.changed, *change.deleted, *change.renamed, *(p for p, _ in links | submodules)}
+    moved = {**old.links, **old.submodules}.items() ^ {**new.links, **new.submodules}.items()
+    return {*change.changed, *change.deleted, *change.renamed, *(p for p, _ in moved)}
 
 
 def holds_pins(path: str) -> bool:
@@ -94,65 +84,59 @@ def _reaching(
     """Uses are followed until more than `most` files are reached."""
     if len(paths) > _MOST_FOLLOWED:
         return dict.fromkeys(configs.test_files, "the change is large")
-    reach, wide = Reach(change.head), dict(_wide(change, configs, paths, {}))
+    reach, is_all = Reach(change.head), "" in dict(_wide(change, configs, paths, {}))
     reached = dict(_seeds(change, reach, paths))
-    # Where all tests are picked anyway, uses only give the nearest ones a better reason.
-    depth = None if "" not in wide else 2 if most == math.inf else 1
-    for layer in islice(layers(reached, reach.users), 1, depth):
+    for layer in () if is_all else islice(layers(reached, reach.users), 1, None):
         for user, path in layer.items():
-            distance, why = reached[path]
-            use = f"{reach.verb(user, path)} {path}"
-            reached[user] = _Step(distance + 1, use if why == "changed" else f"{use}, which {why}")
+            use, why = f"{reach.verb(user, path)} {path}", reached[path]
+            reached[user] = use if why == "changed" else f"{use}, which {why}"
         if len(reached) > most:
             break
-    wide, picked = dict(_wide(change, configs, paths, reached)), {}
+    wide, tests = dict(_wide(change, configs, paths, reached)), set(configs.test_files)
+    picked = {path: why for path, why in reached.items() if path in tests}
     for path in configs.test_files:
-        around = (wide[folder] for folder in folders_above(path) if folder in wide)
-        if step := min((*around, *([reached[path]] if path in reached else [])), default=None):
-            picked[path] = step
+        for folder in filter(wide.__contains__, folders_above(path)):
+            picked.setdefault(path, wide[folder])
     for config in set(map(configs.of, paths)):
         others = (path for path in change.head.snapshot.files if not path.endswith(".py"))
         texts = (path for path in others if matches(path, config.doctest_globs))
         found = (p for p in texts if configs.of(p) == config and ">>>" in change.head.text(p))
-        picked |= dict.fromkeys(found, _Step(_FAR, "holds doctests"))
+        picked |= dict.fromkeys(found, "holds doctests")
     closeness = Clues(change, paths).closeness(picked)
-    order = sorted(picked, key=lambda path: (-closeness[path], picked[path].distance, path))
-    return {path: picked[path].why for path in order}
+    return {path: picked[path] for path in sorted(picked, key=lambda path: -closeness[path])}
 
 
-def _seeds(change: Change, reach: Reach, paths: Collection[str]) -> Iterator[tuple[str, _Step]]:
-    """The changed code, and the users that following imports would not find. The best come last."""
+def _seeds(change: Change, reach: Reach, paths: Collection[str]) -> Iterator[tuple[str, str]]:
+    """The changed code, and the users that following imports would not find."""
     present = {path for path in paths if change.head.is_python(path)}
     gone = {path for path in paths if change.base.is_python(path)} - present
-    for path in sorted(present | gone):
-        if not is_test_code(path) or not is_test_file(path):
-            yield from ((user, _Step(_FAR, f"may load {path}")) for user in reach.loaders(path))
-    for path in sorted(set(paths) - present - gone):
-        if _may_be_read(path, change) and not _is_config(path):
-            yield from ((user, _Step(_FAR, f"may read {path}")) for user in reach.neighbours(path))
-        if not _is_config(path):
-            yield from ((user, _Step(1, f"may read {path}")) for user in reach.readers(path))
+    for path in sorted(paths):
+        if path in present | gone and not is_test_file(path):
+            yield from ((user, f"may load {path}") for user in sorted(reach.loaders(path)))
+        elif path not in present | gone and not _is_config(path):
+            beside = reach.neighbours(path) if _may_be_read(path, change) else ()
+            yield from (
+                (user, f"may read {path}") for user in (*sorted(reach.readers(path)), *beside)
+            )
     for user, path in Reach(change.base).users(gone).items() if gone else ():
-        yield change.renamed.get(user, user), _Step(1, f"used {path}, which is gone")
-    yield from ((path, _Step(0, "changed")) for path in present)
+        yield change.renamed.get(user, user), f"used {path}, which is gone"
+    yield from ((path, "changed") for path in sorted(present))
 
 
 def _wide(
-    change: Change, configs: PytestConfigs, paths: Collection[str], reached: dict[str, _Step]
-) -> Iterator[tuple[str, _Step]]:
+    change: Change, configs: PytestConfigs, paths: Collection[str], reached: dict[str, str]
+) -> Iterator[tuple[str, str]]:
     """The folders in which every test reaches the change, whatever it imports."""
     for path in sorted({*paths, *reached}):
+        why = f"runs under {path}, which {reached.get(path, 'changed')}"
         if path in paths and (_is_config(path) or _may_be_read(path, change)):
-            yield _tested_part(path, change, configs), _Step(_FAR, f"{path} changed")
+            yield _tested_part(path, change, configs), f"{path} changed"
         if path.endswith(".py") and not is_test_code(path) and configs.manage_script(path):
-            why = f"runs under Django, which may load {path}"
-            yield dirname(configs.manage_script(path)), _Step(_FAR, why)
-        distance, why = reached.get(path, _Step(0, "changed"))
-        step = _Step(distance + 1, f"runs under {path}, which {why}")
+            yield dirname(configs.manage_script(path)), f"runs under Django, which may load {path}"
         if basename(path) in ("conftest.py", "__init__.py"):
-            yield dirname(path), step
+            yield dirname(path), why
         if configs.is_plugin(path):
-            yield "", step
+            yield "", why
 
 
 def _is_config(path: str) -> bool:

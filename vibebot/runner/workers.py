@@ -148,7 +148,6 @@ class Workers:
         if lent := self._checkout:
             files, secrets = lent.git.checked_out(snapshot), dict.fromkeys(lent.untracked_secrets())
             self._scratch.show(Overlay(secrets, files) if secrets else files, lent.empty_folders)
-            remove(self._scratch.root / ".git")
             lent.git.write(snapshot, self._scratch.root / ".git")
         else:
             self._scratch.show(snapshot)

@@ -283,13 +283,11 @@ def _rank(test: str, targets: "dict[str, int]") -> Optional[int]:
 
 def _missing_module(error: BaseException) -> str:
     """Libraries often re-raise a missing dependency as an error of their own."""
-    seen: list[BaseException] = []
-    link: Optional[BaseException] = error
-    while link is not None and link not in seen:
+    for link in _chain(error):
         if isinstance(link, ModuleNotFoundError) and link.name:
             return link.name
-        seen.append(link)
-        link = link.__cause__ or (link.__context__ if isinstance(link, ImportError) else None)
+        if not (link.__cause__ or isinstance(link, ImportError)):
+            break
     return ""
 
 
