@@ -1,11 +1,10 @@
 """Run the detectors of slips on the code that a diff touched."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from vibebot.scan.filters.novelty import introduced
 from vibebot.scan.filters.silence import is_excused
 from vibebot.scan.finding import Cause, Finding
 from vibebot.scan.index.module import read_module
@@ -64,31 +63,22 @@ def _in_one_version(codebase: Codebase, code: Code) -> Iterator[Finding]:
 
 def _introduced(change: Change, files: list[Revision]) -> Iterator[Finding]:
     """The slips of the new code, less those of the code that it replaced, in whichever file."""
-    found = [(file, each) for file in files for each in _in_one_version(change.head, file.new)]
+    found = [each for file in files for each in _in_one_version(change.head, file.new)]
     olds = _replaced(change, files) if found else ()
-    known = Counter(_gist(each) for code in olds for each in _in_one_version(change.head, code))
-    for file, each in sorted(found, key=lambda pair: pair[1].line in pair[0].lines.added):
-        known[_gist(each)] -= 1
-        if known[_gist(each)] < 0:
-            yield replace(each, cause=_cause(file, each.line))
+    before = [each for code in olds for each in _in_one_version(change.head, code)]
+    return (replace(each, cause=_cause(change, each)) for each in introduced(change, found, before))
 
 
 def _replaced(change: Change, files: list[Revision]) -> Iterator[Code]:
     for old, new, lines in files:
-        yield Code(new.path, old, _around(hunk.old for hunk in lines.hunks))
+        yield Code(change.old_path(new.path) or "", old, _around(hunk.old for hunk in lines.hunks))
     for path in (path for path in change.deleted if path.endswith(".py")):
         yield Code(path, read_module(change.base, path))
 
 
-def _gist(found: Finding) -> str:
-    return re.sub(r"line \d+", "", found.message)
-
-
-def _cause(file: Revision, line: int) -> Cause | None:
+def _cause(change: Change, found: Finding) -> Cause | None:
     """For a line that the diff did not write: the nearest edit."""
-    if line in file.lines.added:
+    if found.line in change.added_lines(found.path):
         return None
-    old, new = min(file.lines.hunks, key=lambda hunk: abs(hunk.new.start - line))
-    text = (file.new.module if new else file.old).source.line(number := (new or old)[0]).strip()
-    message = f"The diff {'added' if new else 'removed'} `{text[:60]}`."
-    return Cause(file.new.path, number, message, removed=not new)
+    old, new = min(change.hunks(found.path), key=lambda hunk: abs(hunk.new.start - found.line))
+    return Cause(found.path, (new or old).start, "this edit most likely did it", removed=not new)
