@@ -44,13 +44,14 @@ class Region:
 
 
 def suspect_regions(problem: Problem) -> Iterator[Region]:
-    """The likeliest first. Only that one may be something other than a function."""
+    """The likeliest first. The others are functions that the diff touches."""
     seen: list[Region] = []
     for path, line in (*_known_places(problem), *problem.suspects):
         if source := problem.change.head.source(path):
             broken = source.tree is None and problem.finding.rule == "syntax-error"
             region = _region(path, source, line, broken)
-            if region not in seen and (region.name or not seen):
+            is_touched = not problem.change.added_lines(path).isdisjoint(region.span)
+            if not seen or (region not in seen and region.name and is_touched):
                 seen.append(region)
                 yield region
 
