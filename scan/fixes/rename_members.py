@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 
 from vibebot.scan.checker.ty import Checker
 from vibebot.scan.fixes.fix import File
-from vibebot.scan.fixes.rename_owners import Lookup, implemented, lineage, lookups, spelling
+from vibebot.scan.fixes.rename_owners import Lookup, ancestry, implemented, lookups, spelling
 from vibebot.scan.frameworks.django.models import is_migration
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import Function, class_members, is_binding, last_name
@@ -31,7 +31,7 @@ class MemberCarry:
         self, checker: Checker, codebase: Codebase, member: Symbol, old: str, new: str
     ) -> None:
         self.checker, self.codebase, self.old, self.new = checker, codebase, old, new
-        self._lineage = cache(partial(lineage, checker, codebase))
+        self._lineage = cache(partial(ancestry, codebase))
         self._is_parameter = isinstance(member.owner.node(codebase), Function)
         self._above = [k for k in self._overridden(member.owner) if self._has(k, member.word)]
         self._root = (self._above or [member.owner])[-1]

@@ -17,13 +17,13 @@ from vibebot.scan.fixes.fix import File, files_with
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Function, bare, last_name
 from vibebot.scan.index.references import Reference, references
-from vibebot.scan.index.symbols import Symbol
+from vibebot.scan.index.resolver import define, lineage
+from vibebot.scan.index.symbols import Symbol, as_class
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.edits import Edit, edited_files
 from vibebot.scan.source.snapshot import Overlay
 
 OUTSIDE = Symbol("")
-_CALLED = re.compile(r"\w+\(")
 _BY_NAME = ("getattr", "setattr", "hasattr", "delattr", "object")
 
 
@@ -66,7 +66,7 @@ def lookups(
     for found, index in in_strings:
         end = len(codebase.text(found.target))
         edits += [Edit(found.target, end, end, _chain(found, index))] if index else []
-    view = _View(checker, codebase, edits)
+    view = _View(checker, codebase, word, edits)
     checker.show(view.shown, {file.path for file, *_ in in_code})
     return [
         *(Lookup(file, at, node, view.in_code(file, at, node)) for file, at, node, _ in in_code),
@@ -77,29 +77,18 @@ def lookups(
     ]
 
 
-def lineage(checker: Checker, codebase: Codebase, cls: Symbol) -> list[Symbol]:
+def ancestry(codebase: Codebase, symbol: Symbol) -> list[Symbol]:
     """A class, then its ancestors in the project, nearest first."""
-    found = [cls]
-    for kin in found:
-        module = read_module(codebase, kin.path)
-        for base in (
-            base for node in kin.bindings(codebase) for base in getattr(node, "bases", ())
-        ):
-            if not isinstance(name := bare(base), ast.Name | ast.Attribute):
-                continue
-            line, column = module.last_name_start(name)
-            for place in checker.classes(codebase, kin.path, (line, column)):
-                parent = _symbol(codebase, place)
-                found += [parent] if parent.name and parent not in found else []
-    return found
+    cls = as_class(codebase, symbol)
+    return [kin.symbol(codebase) for kin in lineage(codebase, [cls])] if cls else [symbol]
 
 
 def is_inherited_from_outside(checker: Checker, codebase: Codebase, member: Symbol) -> bool:
     """Whether a class of a library, which the member's class descends from, has its name."""
-    for cls in lineage(checker, codebase, member.owner) if member.word.isascii() else ():
+    for cls in ancestry(codebase, member.owner) if member.word.isascii() else ():
         for base in getattr(cls.node(codebase), "bases", ()):
             end, line = len(codebase.text(cls.path)), f"\n{ast.unparse(bare(base))}.{member.word}"
-            view = _View(checker, codebase, [Edit(cls.path, end, end, line)])
+            view = _View(checker, codebase, member.word, [Edit(cls.path, end, end, line)])
             if OUTSIDE in view.owners(cls.path, end + len(line) - 1, None):
                 return True
     return False
@@ -142,6 +131,16 @@ def _in_code(file: File, word: str) -> Iterator[tuple[int, ast.expr | ast.keywor
                     yield start + 1, receiver, edits
 
 
+def _plainly(file: File, receiver: ast.AST) -> Iterator[Symbol]:
+    """The class or module that it is. ty is silent behind an unknown base, and in dead code."""
+    if own := file.module.site(receiver).own_class():
+        yield implemented(file.codebase, Symbol(file.path, file.module.qualified(own)))
+    elif isinstance(receiver, ast.Name | ast.Attribute | ast.Call):
+        found = define(file.codebase, file.path, receiver)
+        if isinstance(found, Symbol) and (not found.name or as_class(file.codebase, found)):
+            yield found
+
+
 def _chain(found: Reference, index: int) -> str:
     """The line `Cart.total`, for "shop.cart.Cart.total". It goes at the end of shop/cart.py."""
     return f"\n{'.'.join(found.names[: index + 1])}\n"
@@ -150,8 +149,8 @@ def _chain(found: Reference, index: int) -> str:
 class _View:
     """The project as ty is shown it: with edits that leave each line where it was."""
 
-    def __init__(self, checker: Checker, codebase: Codebase, edits: list[Edit]) -> None:
-        self._checker, self._codebase = checker, codebase
+    def __init__(self, checker: Checker, codebase: Codebase, word: str, edits: list[Edit]) -> None:
+        self._checker, self._codebase, self._word = checker, codebase, word
         files = edited_files(codebase, edits)
         self.shown = Codebase(Overlay(files, codebase.snapshot), codebase) if files else codebase
         self._edits: dict[str, set[Edit]] = defaultdict(set)
@@ -161,7 +160,8 @@ class _View:
     def in_code(self, file: File, start: int, within: ast.AST) -> frozenset[Symbol]:
         is_named = isinstance(within, ast.Name | ast.Attribute)
         receiver = self._moved(file.path, file.module.span(within)[1] - 1) if is_named else None
-        return self.owners(file.path, self._moved(file.path, start), receiver)
+        owners = self.owners(file.path, self._moved(file.path, start), receiver)
+        return owners or frozenset(filter(self._has_it, _plainly(file, within)))
 
     def in_string(self, found: Reference, index: int) -> frozenset[Symbol]:
         if not index:
@@ -175,9 +175,9 @@ class _View:
     def owners(self, path: str, name: int, receiver: int | None) -> frozenset[Symbol]:
         """ty follows imports to the definition, but a module owns what it imports too."""
         places = self._checker.definitions(self.shown, path, self._position(path, name))
-        if _CALLED.match(self.shown.text(path), name):
-            # For a callable object, such as a cached function, ty adds its class's `__call__`.
-            places = [p for p in places if p.path and not self._is_call_method(p)] or places
+        if self.shown.text(path).startswith(f"{self._word}(", name):
+            # At a call, ty adds what would run: a decorator's wrapper, or a `__call__`.
+            places = list(filter(self._spells_it, places)) or places
         owners = frozenset(_owner(self._codebase, place) for place in places)
         if receiver is None or any(owner.name for owner in owners):
             return owners
@@ -185,8 +185,13 @@ class _View:
         modules = (Symbol(place.path) for place in places if place.line == place.column == 1)
         return frozenset(modules) or owners
 
-    def _is_call_method(self, place: Place) -> bool:
-        return "def __call__" in read_module(self._codebase, place.path).source.line(place.line)
+    def _spells_it(self, place: Place) -> bool:
+        line = read_module(self.shown, place.path).source.line(place.line)
+        return self._word in re.findall(r"\w+", line)
+
+    def _has_it(self, owner: Symbol) -> bool:
+        family = ancestry(self._codebase, owner)
+        return not owner.name or any(kin.child(self._word).bindings(self.shown) for kin in family)
 
     def _moved(self, path: str, offset: int) -> int:
         before = (edit for edit in self._edits[path] if edit.end <= offset)
@@ -207,10 +212,3 @@ def _owner(codebase: Codebase, place: Place) -> Symbol:
     kinds = Function if isinstance(node, ast.arg) else ast.ClassDef
     scope = next((n for n in module.ancestors(node) if isinstance(n, kinds)), module.tree)
     return implemented(codebase, Symbol(place.path, module.qualified(scope)))
-
-
-def _symbol(codebase: Codebase, place: Place) -> Symbol:
-    """The class whose name is at `place`."""
-    module = read_module(codebase, place.path)
-    named = (module.qualified(cls) for cls in module.classes if cls.lineno == place.line)
-    return implemented(codebase, Symbol(place.path, next(named, "")))

@@ -81,6 +81,17 @@ RENAMED = {
         "    def OLD(): return 3\n",
         **orders("from .billing import Cart", "Cart.OLD()"),
     },
+    "decorated method": {
+        BILLING: "def logged(f):\n    def wrapper(*a): return f(*a)\n    return wrapper\n"
+        "class Cart:\n    @logged\n    def OLD(self): return 3\n",
+        **orders("from .billing import Cart", "Cart().OLD()"),
+    },
+    "where ty is silent": {
+        BILLING: CART,
+        "shop/extra.py": "import absent, sys\nfrom .billing import Cart\n"
+        "class Sub(absent.Base, Cart):\n    def due(self): return self.OLD() + super().OLD()\n"
+        "if sys.version_info >= (3, 99):\n    Cart().OLD()\n",
+    },
     "callable attribute": {
         BILLING: "class Cart:\n    def __init__(self): self.OLD = Sum()\n"
         "class Sum:\n    def __call__(self): return 3\n",
@@ -173,9 +184,10 @@ def test_refused(name, tmp_path):
 
 def test_the_mentions_that_remain_are_listed(tmp_path):
     user = "class Tip:\n    def calc(self): ...\nTip().calc()\ndef f(x): x.calc()\n# calc\n"
+    user += "class Mixin:\n    def due(self): self.calc()\n"
     files = {BILLING: CART, "a.py": user, "README.md": "# Shop\nCall `calc`, not calculate.\n"}
     note = rename(files, "add", tmp_path).note
-    assert note == "calc is still mentioned at a.py:4, README.md:2, a.py:5."
+    assert note == "calc is still mentioned at a.py:4, a.py:7, README.md:2, a.py:2, a.py:5."
 
 
 def test_a_parameter_is_looked_for_only_near_its_function(tmp_path):

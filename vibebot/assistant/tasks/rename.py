@@ -7,6 +7,7 @@ from vibebot.assistant.tasks.job import Job
 from vibebot.errors import CannotRun
 from vibebot.repair.rules.rename import rename_symbol
 from vibebot.report.plain import count
+from vibebot.scan.checker.lsp import CheckerError
 from vibebot.scan.index.listings import Listing, listings
 from vibebot.scan.index.nodes import Function
 from vibebot.scan.index.symbols import Symbol
@@ -18,7 +19,10 @@ def run(job: Job) -> TaskResult:
     if old.word == task.new:
         raise CannotRun(f"{old.name} already has that name; give a new one")
     workspace.progress(f"Renaming {old.name}")
-    patch = rename_symbol(workspace.checker, job.codebase, old, task.new)
+    try:
+        patch = rename_symbol(workspace.checker, job.codebase, old, task.new)
+    except CheckerError as error:
+        raise CannotRun(f"{error}, so nothing was renamed; reinstall vibebot") from None
     if outside := [path for path in patch.files if not workspace.in_scope(path)]:
         raise CannotRun(f"{outside[0]} uses {old.word} but is outside --scope; widen the scope")
     job.submit(patch)

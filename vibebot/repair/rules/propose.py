@@ -1,10 +1,12 @@
 """From findings to patches, each checked by a rescan. Nothing here runs the project's code."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
 from vibebot.gate.patch import Patch
+from vibebot.scan.checker.lsp import CheckerError
 from vibebot.scan.checker.ty import Checker
 from vibebot.scan.finding import Finding, Severity
 from vibebot.scan.fixes.fix import File, Fix
@@ -83,7 +85,9 @@ class Proposer:
 
 def _answers(diff: DiffMap, found: Finding) -> list[Fix]:
     fix = None if found.remedy else RULES[found.rule].fix
-    return fix(diff, found) if fix else []
+    with suppress(CheckerError):  # The scan has said that ty does not work.
+        return fix(diff, found) if fix else []
+    return []
 
 
 def _edited(diff: DiffMap, fix: Fix, found: Finding, errors: list[Finding]) -> dict[str, bytes]:

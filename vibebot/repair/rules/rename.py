@@ -1,5 +1,6 @@
 """Rename a function, class, constant, method, field or parameter on request."""
 
+import ast
 import re
 
 from vibebot.errors import CannotRun
@@ -68,7 +69,10 @@ def _mentions_left(codebase: Codebase, symbol: Symbol, carry: Carry | MemberCarr
     known = {(use.file.path, use.start) for use in carry.uses if use.owners}
     known.update((edit.path, at) for edit in carry.edits for at in range(edit.start, edit.end))
     for file in code:
-        known.update(e[:2] for e in file.respell(file.module.mentions.get(old, []), old, old))
+        # Another class's member of that name may be a mixin's or a protocol's, so it is listed.
+        module, kinds = file.module, ast.ClassDef if symbol.owner.name else ()
+        names = (n for n in module.mentions[old] if not isinstance(module.home(old, n), kinds))
+        known.update(edit[:2] for edit in file.respell(names, old, old))
     texts = codebase.snapshot.read(filter(_TEXT.search, codebase.snapshot.files))
     paths = {file.path for file in code} | {p for p, data in texts.items() if old.encode() in data}
     spelt = {
