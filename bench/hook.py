@@ -1,8 +1,8 @@
 """Run the commit hook on everyday mistakes, or on a project's own commits.
 
 CHECKOUT is a clean, throwaway clone with its environment in .venv. The mistakes are those that
-`mistakes.toml` lists under its folder's name. Each meets an empty cache of traces, though with a
-migrated database. Commits share one cache, as they would in use. Times are wall times, and the
+`mistakes.toml` lists under its folder's name. Each meets an empty cache of traces, though a
+migrated database is kept once one has made it. Commits share one cache, as they would in use. Times are wall times, and the
 hook stops by the clock, so both need a quiet machine.
 
 Each case adds a row to RESULTS. A second call goes on where the first stopped.
@@ -71,6 +71,10 @@ def mistakes(project: Project, checker: str | None, seconds: float) -> None:
     ]
     caught = Counter(row["kind"] == "logic" for row in rows if row["errors"])
     click.echo(f"{caught.total()} of {len(rows)} caught, {caught[True]} of them slips of logic")
+    if times := [row["seconds"] for row in rows if row["errors"] and not checker]:
+        click.echo(
+            f"a blocked commit: median {median(times):.1f} s, {min(times)} to {max(times)} s"
+        )
 
 
 @main.command()
