@@ -2,8 +2,8 @@
 
 CHECKOUT is a clean, throwaway clone with its environment in .venv. The mistakes are those that
 `mistakes.toml` lists under its folder's name. Each meets an empty cache of traces, though a
-migrated database is kept once one has made it. Commits share one cache, as they would in use. Times are wall times, and the
-hook stops by the clock, so both need a quiet machine.
+migrated database is kept once one has made it. Commits share one cache, as they would in use.
+Times are wall times, and the hook stops by the clock, so both need a quiet machine.
 
 Each case adds a row to RESULTS. A second call goes on where the first stopped.
 """

@@ -36,6 +36,13 @@ def test_a_harmless_edit_gets_a_count_and_no_pass(repo):
     assert ("test_old" in first.stderr, "test_old" in second.stderr) == (True, False)
 
 
+def test_an_old_failure_does_not_end_the_search(repo):
+    slow = "__import__('time').sleep(0.1); orders.total(1, 1)"
+    old = {"tests/test_orders_total.py": case(slow, top=USES), "tests/test_x.py": f"{USES}\n1 / 0"}
+    report = repo.commit(SHOP | AMPLE | old).stage({PATH: WRONG}).review("--quick")
+    assert report["tests"]["broken"] == [TOTAL]
+
+
 def test_a_test_that_fails_only_out_of_order_does_not_block(repo):
     tests = case("SEEN.append(1)", "assert orders.total(SEEN, 1) == 2", top=f"{USES}\nSEEN = []")
     repo.commit(AMPLE | {PATH: ORDERS}).stage({PATH: HARMLESS, "test_new.py": tests})

@@ -104,11 +104,13 @@ class Examination:
                 tally.results[result.test] = run.results.pop(result.test)
             if run.stuck and self._may_hang(run.stuck):
                 run.results[run.stuck.test], run.stalled = run.stuck, True
-            has_stopped = bool(run.failed and self._deadline)
+            has_stopped = any("::" in result.test for result in run.failed)
             tally.add(runner, change, run)
-            if not has_stopped or tally.failures() or time.time() > self._deadline - 1:
+            has_more = has_stopped and not run.planned <= tally.results.keys()
+            if not has_more or tally.failures() or time.time() > self._deadline - 1:
                 return
-            plan = replace(run.plan, skip=(*run.plan.skip, *run.results))
+            files = tuple(file for file in run.plan.targets if file not in tally.results)
+            plan = replace(run.plan, targets=files, skip=(*run.plan.skip, *tally.results))
             run = runner.start(change.head, plan, self._watch)()
 
     def _may_hang(self, stuck: Result) -> bool:
