@@ -15,8 +15,8 @@ from vibebot.mode import ModeName
 from vibebot.report.types import SEVERITIES, Report
 from vibebot.workspace import Options
 
-Command = Callable[..., None]
-Option = Callable[[Command], Command]
+Callback = Callable[..., None]
+Option = Callable[[Callback], Callback]
 
 FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 
@@ -140,7 +140,7 @@ class Output:
         return 2 if failing and report.tests.gaps else 0
 
 
-def report_options(command: Command, offered: Option = _OPTIONS) -> Command:
+def report_options(command: Callback, offered: Option = _OPTIONS) -> Callback:
     """Add the shared options; `command` gets them as its `options` and `output` arguments."""
 
     @wraps(command)
@@ -171,7 +171,7 @@ def report_options(command: Command, offered: Option = _OPTIONS) -> Command:
     return offered(call)
 
 
-def conversation_options(command: Command) -> Command:
+def conversation_options(command: Callback) -> Callback:
     """Those of the shared options that suit a command which runs many tasks."""
     return report_options(command, together(_NO_MODEL, model_options, record_option))
 

@@ -20,14 +20,14 @@ _LEAST_SECONDS = 2.0
 _SLOWDOWN = 5
 
 
-class Fault(NamedTuple):
+class Flaw(NamedTuple):
     """A test that is merely weak `passes`."""
 
     text: str
     passes: bool = True
 
 
-def judge(runner: Runner, unit: Listing, files: Mapping[str, bytes], test: str) -> Fault | None:
+def judge(runner: Runner, unit: Listing, files: Mapping[str, bytes], test: str) -> Flaw | None:
     """`files` hold the test. None if it is worth keeping."""
     assert isinstance(unit.node, Function)
     trial = partial(runner.trial, runner.change.head)
@@ -36,13 +36,13 @@ def judge(runner: Runner, unit: Listing, files: Mapping[str, bytes], test: str) 
     patience = max(_LEAST_SECONDS, _SLOWDOWN * (time.monotonic() - start))
     if not first.passed:
         why = f"fails with {first.failures[0].summary}" if first.failures else "did not run"
-        return Fault(why, passes=False)
+        return Flaw(why, passes=False)
     body = range(unit.node.body[0].lineno, unit.lines.stop)
     executed = set(body).intersection(first.executed.get(unit.path, ()))
     if not executed:
-        return Fault(f"never runs {unit.name}")
+        return Flaw(f"never runs {unit.name}")
     if not all(trial(files, [test], patience).passed for _ in range(REPEATS - 1)):
-        return Fault("passes only some of the time", passes=False)
+        return Flaw("passes only some of the time", passes=False)
     for mutants in (_single_edits(unit, executed), _removals(unit, executed)):
         survived = False
         for text in islice(mutants, MAX_MUTANTS):
@@ -52,7 +52,7 @@ def judge(runner: Runner, unit: Listing, files: Mapping[str, bytes], test: str) 
             survived |= run.passed
         if survived:
             break
-    return Fault(f"does not notice when {unit.name} is changed")
+    return Flaw(f"does not notice when {unit.name} is changed")
 
 
 def _is_caught(failure: Failure) -> bool:

@@ -5,7 +5,6 @@ from collections import Counter
 from vibebot.assistant.drafting.advice import keywords
 from vibebot.assistant.survey.outline import surveyed
 from vibebot.report.plain import count, one_line
-from vibebot.runner.pytest_config import PytestConfigs
 from vibebot.scan.layout import existing_findings, next_move
 from vibebot.scan.source.codebase import Codebase, is_test_code, is_test_file
 from vibebot.workspace import Options, Workspace, open_disk
@@ -32,13 +31,6 @@ def project_brief(options: Options) -> str:
             "Skills": ", ".join(_applying(workspace, sources)),
         }
     return "\n".join(one_line(f"{name + ':':<13}{text}") for name, text in rows.items() if text)
-
-
-def uses_pytest(codebase: Codebase) -> bool:
-    declared = (d.name for project in codebase.projects.values() for d in project.dependencies)
-    files = (f"{root}/pyproject.toml".lstrip("/") for root in ("", *codebase.projects))
-    is_declared = any("pytest" in name for name in declared)
-    return is_declared or any(map(PytestConfigs(codebase).is_for_pytest, files))
 
 
 def _size(codebase: Codebase, paths: list[str]) -> str:

@@ -13,8 +13,8 @@ from vibebot.scan.source.text import Source
 
 # "typing" is `if TYPE_CHECKING:`. "setup" is what each module repeats for itself: a conditional
 # import or its logger. "comment" stands apart from any code.
-Kind = Literal["comment", "import", "typing", "setup", "definition", "statement"]
-Import = ast.Import | ast.ImportFrom
+BlockKind = Literal["comment", "import", "typing", "setup", "definition", "statement"]
+ImportNode = ast.Import | ast.ImportFrom
 
 BANNER = re.compile(r"#.*[-=#*~]{3}")
 LOGGER = re.compile(r"(?<=getLogger\()__name__(?=\))")
@@ -29,7 +29,7 @@ class Declined(Exception):
 class Block:
     """`text` covers `lines` and has no final line end. `gap` counts the blank lines above it."""
 
-    kind: Kind
+    kind: BlockKind
     node: ast.stmt
     lines: range
     text: str
@@ -119,7 +119,7 @@ def _comments(source: Source, between: range) -> Iterator[tuple[ast.stmt, range]
         yield ast.Pass(lineno=0), range(filled[0], filled[-1] + 1)
 
 
-def _kind(node: ast.stmt) -> Kind:
+def _kind(node: ast.stmt) -> BlockKind:
     match node:
         case ast.Pass(lineno=0):
             return "comment"
@@ -152,8 +152,8 @@ def _always_defines(node: ast.stmt) -> str:
 def _only_imports(node: ast.stmt) -> bool:
     """Imports, with at most a flag or a None to stand in for a missing one."""
     inner = [each for each in ast.walk(node) if isinstance(each, ast.stmt)]
-    return any(isinstance(each, Import) for each in inner) and all(
-        isinstance(each, Import | ast.If | ast.Try | ast.Pass)
+    return any(isinstance(each, ImportNode) for each in inner) and all(
+        isinstance(each, ImportNode | ast.If | ast.Try | ast.Pass)
         or (isinstance(each, ast.Assign) and isinstance(each.value, ast.Constant))
         for each in inner
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from vibebot.repair.split.block_graph import BlockGraph
-from vibebot.repair.split.blocks import Declined, Import
+from vibebot.repair.split.blocks import Declined, ImportNode
 from vibebot.repair.split.groups import Group
 from vibebot.repair.split.topics import topic_of
 from vibebot.scan.finding import Finding
@@ -87,7 +87,9 @@ def _cut(module: BlockGraph, importer: str) -> Cut:
 def _uses(path: str, file: File) -> Iterator[tuple[str, Edit]]:
     """Each place where `file` spells the module at `path`, and what it takes there, if anything."""
     module = file.module
-    for alias in (a for node in module.tree.body if isinstance(node, Import) for a in node.names):
+    for alias in (
+        a for node in module.tree.body if isinstance(node, ImportNode) for a in node.names
+    ):
         old = module.imported(alias)
         if file.codebase.resolve(join(old.module, old.name), file.path) == path:
             if old.module and path.endswith("__init__.py"):

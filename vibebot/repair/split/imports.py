@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from vibebot.repair.split.blocks import Block, Kind
+from vibebot.repair.split.blocks import Block, BlockKind
 from vibebot.repair.split.names import Names
 from vibebot.scan.fixes.fix import File
 from vibebot.scan.fixes.import_editor import rewrite
@@ -22,7 +22,7 @@ def from_import(module: str, names: Sequence[str], indent: str = "") -> str:
     return f"{indent}from {module} import (\n{listed}{indent})"
 
 
-def written(kind: Kind, text: str, gap: int) -> Block:
+def written(kind: BlockKind, text: str, gap: int) -> Block:
     """A block of new text."""
     return Block(kind, ast.Pass(), range(0), text, gap, Names())
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from vibebot.repair.split.block_graph import BlockGraph
-from vibebot.repair.split.blocks import BANNER, LOGGER, Block, Import, is_docstring, join
+from vibebot.repair.split.blocks import BANNER, LOGGER, Block, ImportNode, is_docstring, join
 from vibebot.repair.split.groups import Group
 from vibebot.repair.split.imports import from_import, keeping, written
 from vibebot.repair.split.names import is_future
@@ -165,7 +165,9 @@ def _exported(module: BlockGraph) -> set[str]:
 
 def _offered(module: BlockGraph, block: Block) -> set[str]:
     """The names that an import passes on by design, whether or not the project uses them."""
-    aliases = [a for node in ast.walk(block.node) if isinstance(node, Import) for a in node.names]
+    aliases = [
+        a for node in ast.walk(block.node) if isinstance(node, ImportNode) for a in node.names
+    ]
     origin = block.node if isinstance(block.node, ast.ImportFrom) else None
     own = origin and (origin.level or module.codebase.resolve(origin.module or "", module.path))
     everything = "F401" in block.text or (own and module.path.endswith("__init__.py"))
@@ -173,7 +175,9 @@ def _offered(module: BlockGraph, block: Block) -> set[str]:
 
 
 def _only_imports(block: Block) -> bool:
-    return isinstance(block.node, ast.If) and all(isinstance(n, Import) for n in block.node.body)
+    return isinstance(block.node, ast.If) and all(
+        isinstance(n, ImportNode) for n in block.node.body
+    )
 
 
 def _uses(blocks: Iterable[Block]) -> set[str]:
