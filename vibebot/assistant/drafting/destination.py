@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from vibebot.assistant.drafting.drafted_tests import DraftedTest
 from vibebot.assistant.drafting.splice import saved, with_block
-from vibebot.assistant.survey.brief import uses_pytest
+from vibebot.runner.pytest_config import PytestConfigs
 from vibebot.scan.checker.ruff import run_ruff
 from vibebot.scan.fixes.fix import File
 from vibebot.scan.fixes.import_names import import_of, stem
@@ -118,4 +118,7 @@ def pytest_style(codebase: Codebase, path: str) -> bool:
     near = [p for p in codebase.modules if is_test_file(p) and posixpath.dirname(p) == folder][:20]
     codebase.load(near)
     styles = ["TestCase" not in source.text for p in near if (source := codebase.source(p))]
-    return 2 * sum(styles) >= len(styles) if styles else uses_pytest(codebase)
+    if styles:
+        return 2 * sum(styles) >= len(styles)
+    declared = (each.name for each in codebase.project_of(path).dependencies)
+    return "pytest" in declared or PytestConfigs(codebase).is_for_pytest(path)

@@ -5,6 +5,7 @@ from collections import Counter
 from vibebot.assistant.drafting.advice import keywords
 from vibebot.assistant.survey.outline import surveyed
 from vibebot.report.plain import count, one_line
+from vibebot.runner.pytest_config import PytestConfigs
 from vibebot.scan.layout import existing_findings, next_move
 from vibebot.scan.source.codebase import Codebase, is_test_code, is_test_file
 from vibebot.workspace import Options, Workspace, open_disk
@@ -50,7 +51,7 @@ def _packages(codebase: Codebase, paths: list[str]) -> str:
 def _runner(codebase: Codebase) -> str:
     if not any(map(is_test_file, codebase.modules)):
         return "none; there is no test file"
-    return "pytest" if uses_pytest(codebase) else "unittest"
+    return "pytest" if PytestConfigs(codebase).is_for_pytest("") else "unittest"
 
 
 def _applying(workspace: Workspace, paths: list[str]) -> list[str]:
