@@ -7,6 +7,7 @@ their later test, and a row says whether a note is on a line that the later fix 
 Each commit adds a row to RESULTS. A second call goes on where the first stopped.
 """
 
+import ast
 import json
 import re
 from dataclasses import replace
@@ -43,13 +44,11 @@ def suite_passes(project: Project, commit: str, note: Row) -> bool:
     """Whether every test that passes without the note's edit passes with it."""
     source = Source.of((project.root / note["path"]).read_text("utf-8"))
     module = Module(source)
-    statement = module.statement(module.node_at(note["line"], note["column"]))
-    edit = next(
-        each.edit
-        for each in telling_mutants(module, statement, {note["line"]})
-        if each.said in note["message"]
-        and each.edit.start == source.offset(note["line"], note["column"])
-    )
+    start = source.offset(note["line"], note["column"])
+    around = (site.node for site in module.on_line(note["line"]))
+    statement = [node for node in around if isinstance(node, ast.stmt)][-1]
+    mutants = telling_mutants(module, statement, {note["line"]})
+    edit = next(m.edit for m in mutants if m.said in note["message"] and m.edit.start == start)
     passing = project.outcomes(commit, []).passed
     project.write({note["path"]: edited_text(source.text, [edit]).encode()})
     failed = project.outcomes(commit, []).failed(passing)

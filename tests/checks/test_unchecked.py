@@ -80,6 +80,7 @@ EDITS = {
     "log.info('%s', a + b)": [],
     "if a > 1: logger.debug('many')": [],
     "self._cache[a + 1] = b": [],
+    "if self._index is None: self._index = build()": [],
     "raise ValueError(a + b)": [],
     "file.close()": [],
 }

@@ -234,3 +234,14 @@ def test_feature_is_not_undone_for_a_test_that_the_base_failed_too(repo):
     )
     assert errors(report)
     assert all("'.')" in mended(repo, report, "shop/pad.py") for _ in report["suggestions"])
+
+
+def test_a_class_does_not_get_its_old_base_back(repo):
+    old = "class Bag(dict):\n    def put(self, key):\n        self[key] = 1\n"
+    new = "class Bag:\n    held = {}\n\n    def put(self, key):\n        self.held[key] = 1\n"
+    test = a_test("from shop.bag import Bag", "self.assertEqual(len(getattr(Bag, '__mro__')), 3)")
+    report = review(
+        repo, {"shop/bag.py": new}, SHOP | {"shop/bag.py": old, "tests/test_b.py": test}
+    )
+    assert errors(report) and report["suggestions"] == []
+    assert "undoing `class Bag:`" in " ".join(report["notices"])

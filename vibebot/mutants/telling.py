@@ -42,7 +42,7 @@ class Mutant(NamedTuple):
 
 def telling_mutants(module: Module, statement: ast.stmt, lines: set[int]) -> Iterator[Mutant]:
     """Those that begin on `lines`, which are in `statement` and outside its blocks."""
-    if _is_incidental(statement):
+    if _is_incidental(statement) or statement in getattr(module.parent(statement), "finalbody", ()):
         return
     source, sites = module.source, module.on_lines(lines)
     nodes = [site.node for site in sites if getattr(site.node, "lineno", 0) in lines]
@@ -94,13 +94,20 @@ def _is_incidental(statement: ast.stmt) -> bool:
     match statement:
         case ast.If(test, body, orelse):
             leads = (_is_incidental(n) and not isinstance(n, ast.Raise) for n in (*body, *orelse))
-            return all(leads) or bool(_CACHING.search(ast.unparse(test)))
+            return all(leads) or _fills_cache(test, body)
         case ast.Expr(ast.Call(function) | ast.Await(ast.Call(function))):
             if _SAYING.fullmatch(dotted(function)) or last_name(function) in _TIDYING:
                 return True
         case ast.Assign([ast.Name("msg" | "message")]) | ast.Raise() | ast.Assert() | ast.Pass():
             return True
     return not hasattr(statement, "body") and bool(_CACHING.search(ast.unparse(statement)))
+
+
+def _fills_cache(test: ast.expr, body: list[ast.stmt]) -> bool:
+    """By its name, or as in `if self._index is None: self._index = build()`."""
+    code, targets = ast.unparse(test), (t for each in body for t in getattr(each, "targets", ()))
+    stored = (dotted(target) for target in targets if isinstance(target, ast.Attribute))
+    return bool(_CACHING.search(code)) or any(f"{name} is None" in code for name in stored)
 
 
 def _is_condition(module: Module, node: ast.AST) -> bool:

@@ -10,11 +10,13 @@ from functools import partial
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
 from vibebot.mutants.single_edits import RESTORING, Mutation, mutations
+from vibebot.reducer.statement_map import heading
 from vibebot.reducer.tokens import old_tokens
 from vibebot.repair.problem import Problem
 from vibebot.repair.search.choice import Passing, Searched, choose
 from vibebot.repair.search.from_base import Base
 from vibebot.repair.search.plain import plainest
+from vibebot.scan.index.module import read_module
 from vibebot.scan.source.edits import Edit
 from vibebot.scan.source.text import Source
 
@@ -133,8 +135,11 @@ def _candidates_in(problem: Problem, path: str, base: Base) -> Iterator[_Candida
         if near := [line for line in ranks if abs(line - start) <= _NEAR]:
             undos.append((min(near, key=lambda line: abs(line - start)), undo))
     restoring = (Mutation(Edit(path, *undo), line, RESTORING) for line, undo in undos)
+    classes = {line for node in read_module(change.head, path).classes for line in heading(node)}
     for mutation in (*restoring, *mutations(source, ranks, path)):
         text = mutation.edit.text
+        if source.line_at(mutation.edit.start) in classes:  # as in `Base.feature_in`
+            continue
         if text.encode(source.encoding, "replace").decode(source.encoding) != text:
             continue
         line = _edited_line(source, mutation)

@@ -86,13 +86,17 @@ class Base:
         return {path: self.edits[path].after.source.encode(texts[path]) for path in texts}
 
     def feature_in(self, texts: Mapping[str, str]) -> str:
-        """What the author wrote on purpose, and `texts` take out again. "" if that is nothing."""
+        """What the author wrote on purpose, and `texts` take out again. "" if that is nothing.
+
+        Other bases change all of a class at once, which no one does by accident.
+        """
         for path, text in texts.items():
             patch = StatementMap(self.edits[path].after.source, Source.of(text))
             written = [each for each in patch.dropped if not isinstance(each, ast.Pass)] + [
                 now
                 for now, was in patch.changed.items()
-                if not is_accident(code_of(patch.before, now), code_of(patch.after, was))
+                if isinstance(now, ast.ClassDef)
+                or not is_accident(code_of(patch.before, now), code_of(patch.after, was))
             ]
             for each in written:
                 return f"`{code_of(patch.before, each)}` at {path}:{each.lineno}"
