@@ -69,7 +69,7 @@ def of_value(case: Case, at: Finding) -> Finding | None:
     kinds = [class_name(text) for text in case.found.lacking if text != "None"]
     if at.name.startswith("_") or case.found.is_partly_unknown or stores(case.head, at.name):
         return None
-    if not all(kinds) and not case.found.says(r"type `(type\[)?\w+@"):
+    if not (kinds and all(kinds)) and not case.found.says(r"type `(type\[)?\w+@"):
         return None  # A function or an intersection; a type variable has its bound's attributes.
     receiver, kind = case.operands[0], next(iter(kinds), "")
     at = replace(at, message=f"`{kind}` has no attribute `{at.name}`.") if kind else at
