@@ -20,6 +20,7 @@ import click
 from bench.fixes.case import TABLE, Case, Project, read_cases
 from bench.fixes.draw import commits_with_tests
 from vibebot.mutants.telling import telling_mutants
+from vibebot.reducer.statement_map import heading
 from vibebot.scan.index.module import Module
 from vibebot.scan.source.edits import edited_text
 from vibebot.scan.source.line_map import LineMap
@@ -47,7 +48,7 @@ def suite_passes(project: Project, commit: str, note: Row) -> bool:
     start = source.offset(note["line"], note["column"])
     around = (site.node for site in module.on_line(note["line"]))
     statement = [node for node in around if isinstance(node, ast.stmt)][-1]
-    mutants = telling_mutants(module, statement, {note["line"]})
+    mutants = telling_mutants(module, statement, set(heading(statement)))
     edit = next(m.edit for m in mutants if m.said in note["message"] and m.edit.start == start)
     passing = project.outcomes(commit, []).passed
     project.write({note["path"]: edited_text(source.text, [edit]).encode()})

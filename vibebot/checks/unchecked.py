@@ -15,6 +15,7 @@ from vibebot.runner.worker.wire import Result, file_of
 from vibebot.scan.filters.silence import has_noqa, is_sample
 from vibebot.scan.finding import Finding, with_ids
 from vibebot.scan.index.module import Module, read_module
+from vibebot.scan.index.nodes import extent
 from vibebot.scan.rules.run_time import UNCHECKED_LINES, UNEXECUTED_LINES
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.edits import Edit, edited_text
@@ -91,8 +92,9 @@ def _candidates(
             )
             if is_own and lines & added:
                 own = [each for each in tests if lines.intersection(each.executed.get(path, ()))]
-                for mutant in telling_mutants(module, statement, lines & added) if own else ():
-                    if _packed(module.text[slice(*module.span(mutant.part))]) not in old:
+                for mutant in telling_mutants(module, statement, lines) if own else ():
+                    code = _packed(module.text[slice(*module.span(mutant.part))])
+                    if code not in old and not added.isdisjoint(extent(mutant.part)):
                         yield _Candidate(path, name, module, mutant, own)
 
 
