@@ -14,9 +14,10 @@ from typing import Any, Optional
 
 from .behaviour import SHOWN, behaviour_of
 from .describing import describe
+from .recorder import Recorder
 from .variations import Variation, variations, varied
 from .versions import CompiledFile, Swap, key_of, live_functions
-from .wire import Behaviour, Call
+from .wire import Behaviour, Call, Event
 
 _MOST_CALLS = 1000
 _MOST_EXAMPLES = 20
@@ -29,16 +30,14 @@ _RESUMES = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERA
 
 
 class Comparer:
-    """`plan` is the JSON that `runner/comparison.py` writes. `test` names the one now running."""
+    """`asked` is the JSON that `runner/comparison.py` writes."""
 
-    def __init__(
-        self, plan: str, copy: str, test: Callable[[], str], report: Callable[[Call], None]
-    ) -> None:
-        wanted = json.loads(plan)
-        self._test, self._report, self._seconds = test, report, wanted["seconds"]
+    def __init__(self, asked: str, recorder: Recorder) -> None:
+        wanted = json.loads(asked)
+        self._test, self._send, self._seconds = recorder.current, recorder.send, wanted["seconds"]
         self._live: dict[str, CompiledFile] = {}
         for path in wanted["paths"]:
-            with open(os.path.join(copy, path), "rb") as file:
+            with open(os.path.join(recorder.copy, path), "rb") as file:
                 self._live[path] = CompiledFile(file.name, file.read())
         self._versions = [self._swaps({}), *map(self._swaps, wanted["versions"])]
         self._watched = {
@@ -93,7 +92,8 @@ class Comparer:
         def report(variation: Optional[Variation], behaviours: "list[Optional[Behaviour]]") -> None:
             shown = _shown(code, arguments, variation)
             path, name = self._watched[key_of(code)]
-            self._report(Call(self._test(), path, name, shown, bool(variation), tuple(behaviours)))
+            call = Call(self._test(), path, name, shown, bool(variation), tuple(behaviours))
+            self._send(Event(call=call))
 
         if len(self._examples) > _MOST_COMPARED or self._seconds <= 0:
             return report(None, [])

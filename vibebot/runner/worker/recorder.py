@@ -3,7 +3,6 @@
 # vibebot: noqa: untested-module (it runs, and is tested, in a child process)
 
 import faulthandler
-import json
 import os
 import re
 import signal
@@ -22,7 +21,6 @@ from .observer import Observer
 from .scouting import Scout
 from .tracing import Tracer
 from .wire import (
-    Call,
     Event,
     Frame,
     Lines,
@@ -191,15 +189,9 @@ class Recorder:
         if self._scout and is_test and self._scout.has_seen_enough(result):
             self.should_stop = True
 
-    def answer(self, value: object) -> None:
-        self.send(Event(answer=json.dumps(value)))
-
     def current(self) -> str:
         """The test that is running, or the file that is loading."""
         return next(iter(self._unfinished), "")
-
-    def compared(self, call: Call) -> None:
-        self.send(Event(call=call))
 
     def abort(self, error: BaseException) -> None:
         """The runner itself gave up, so whatever it was working on has failed."""

@@ -85,7 +85,7 @@ def _run(setup: Setup, plan: Plan, events: int, sink: int, pulse: int) -> NoRetu
             if plan.django_settings:
                 os.environ.setdefault("DJANGO_SETTINGS_MODULE", plan.django_settings)
             module = import_module(plan.call, __package__)
-            recorder.answer(module.run(json.loads(plan.argument)))
+            recorder.send(Event(answer=json.dumps(module.run(json.loads(plan.argument)))))
         else:
             status = _run_tests(plan, recorder)
         recorder.close()
@@ -111,7 +111,7 @@ def _run_tests(plan: Plan, recorder: Recorder) -> int:
     if plan.compare:
         from .comparing import Comparer
 
-        Comparer(plan.compare, recorder.copy, recorder.current, recorder.compared).watch()
+        Comparer(plan.compare, recorder).watch()
     try:
         return run(plan, recorder)
     except BaseException as error:
