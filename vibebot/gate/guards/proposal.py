@@ -34,8 +34,9 @@ class Proposal:
         Moving code adds nothing, and neither does putting back what the diff removed.
         """
         base_paths = (self.change.old_path(path) or "" for path in self.modules)
-        had = _count(spot, self.old, self.modules) | _count(spot, self.change.base, base_paths)
-        more = _count(spot, self.new, self.modules) - had
+        more = now = _count(spot, self.new, self.modules)
+        for side, paths in ((self.old, self.modules), (self.change.base, base_paths)):
+            more = more and more & (now - _count(spot, side, paths))
         for path in self.modules if more else ():
             source, added = self.new.source(path), self.edit.added_lines(path)
             for line, label in spot(source) if source else ():
