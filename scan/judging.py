@@ -162,7 +162,8 @@ def _by_table(case: Case) -> Finding | None:
     if row is None or not scan.settings.enabled(row.rule.name, case.path):
         return None
     is_meant = code in IMPORTS or expected.is_meant_to_work(case.module, site, row.rule.raises)
-    if not is_meant or expected.is_asked_for(case.module, case.found.name.rpartition(".")[2]):
+    word = case.found.name.rpartition(".")[2]
+    if not is_meant or (word and expected.is_asked_for(case.module, word)):
         return None
     is_typed = code not in (*IMPORTS, *UNBOUND, *MAYBE_UNBOUND, *FORMAT_CODES)
     at = case.at(row.rule, case.node if code in ATTRIBUTE else None)

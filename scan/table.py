@@ -65,7 +65,7 @@ TYPES = (
     *("invalid-explicit-return", "invalid-implicit-return", "invalid-explicit-override"),
     *("invalid-typed-dict-key", "missing-typed-dict-key", "unknown-typed-dict-constructor-key"),
     *("pydantic-discarded-extra-argument", "invalid-parameter-default", "invalid-match-pattern"),
-    *("invalid-super-argument", "unavailable-implicit-super-arguments"),
+    *("invalid-super-argument", "unavailable-implicit-super-arguments", "final-without-value"),
 )
 MISUSES = (*ATTRIBUTE, *OPERATIONS, *TYPES)
 
@@ -98,6 +98,7 @@ ROWS = [
     Row(OPERATIONS, values.raises, values.BAD_OPERATION, values.bad_operation),
     Row(TYPES, values.is_strict, values.BAD_OPERATION, values.bad_operation),
     Row(TYPES, always, values.WRONG_TYPE, inferred),
+    Row(("invalid-type-form",), values.is_cast, values.WRONG_TYPE, inferred),
     Row(("incompatible-method-override",), values.changed_signature, values.WRONG_TYPE, inferred),
     Row(CONDITION, values.why_constant, values.CONSTANT_CONDITION, values.constant_condition),
     Row(FORMAT_CODES, always, values.BAD_FORMAT),

@@ -15,6 +15,7 @@ from vibebot.scan.context import Scan
 from vibebot.scan.index.import_graph import reached
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Function, bare
+from vibebot.scan.index.standard_library import VALUE_TYPES
 from vibebot.scan.index.symbol_changes import Changed
 from vibebot.scan.index.uses import bindings_of
 from vibebot.scan.rules import attributes, calls
@@ -28,7 +29,7 @@ _LINES_WITH_A_TYPE_CHECKER = 250
 _NOT_OF_TYPES = ("import-not-found", "possibly-unresolved-reference", "redundant-condition")
 # An attribute that is typed by its first value, what a descriptor takes, and `n: int = None`.
 _GUESSES = "to attribute .* type `(Literal|None`)|data descriptor|^Default .*`None` is"
-_FIELD = re.compile(r"(?<!Class `)\b(\w+Field|ForeignKey|Column)\b(?![.'])")
+_FIELD = re.compile(r"\w+Field|ForeignKey|Column")
 
 
 def is_misled(case: Case) -> bool:
@@ -38,7 +39,9 @@ def is_misled(case: Case) -> bool:
     still takes `url` for the `str` of its annotation.
     """
     found = case.found
-    if found.code not in calls.PROBLEMS and _FIELD.search(" ".join([found.message, *found.types])):
+    classes = (class_name(each) for text in found.types for each in members(text))
+    is_field = any(map(_FIELD.fullmatch, (*classes, *map(class_name, found.expected))))
+    if is_field and found.code not in calls.PROBLEMS and not found.says("^Class "):
         return not (found.code in ATTRIBUTE and attributes.project_classes(case))
     names = (name for name in map(bare, case.operands) if isinstance(name, ast.Name))
     given = (binding for name in names for binding in bindings_of(case.module, name))
@@ -60,6 +63,8 @@ def is_trusted(case: Case) -> bool:
         return False
     if _is_plain(case):
         return True
+    if _FIELD.search(found.message):
+        return False
     lines = sum(scan.base.text(path).count("\n") for path in paths)
     if is_checked:
         return len(alike) <= 2 + lines / _LINES_WITH_A_TYPE_CHECKER
@@ -71,7 +76,8 @@ def _is_guess(case: Case, is_checked: bool) -> bool:
     """With no checker, nobody has promised to keep a variable's type."""
     found = case.found
     is_unpacked = isinstance(case.node, ast.keyword) and case.node.arg is None
-    is_mixed_in = found.says("found `Self@")  # It may count on a fellow base.
+    # A mixin may count on a fellow base, though hardly on `str` or `int`.
+    is_mixed_in = found.says("found `Self@") and VALUE_TYPES.isdisjoint(found.expected)
     if is_unpacked or is_mixed_in or found.is_partly_unknown or found.says(_GUESSES):
         return True
     is_rebound = found.says("is not assignable to `") and type(case.site.statement) is ast.Assign

@@ -19,6 +19,7 @@ _CODES = {
     "undefined-name use-before-assignment": "name|defined|before|unresolved|unbound|E060",
     "broken-import missing-attribute missing-library-name": "import|attr|member|modul|E0[46]|E110",
     "bad-call bad-library-call": "call|argument(?!-?type)|parameter|keyword|-args|overload|E112",
+    "wrong-type": "type|arg|assign|return|call|over|item|index|key|yield|dict|operator",
 }
 _SAMPLE_FOLDER = re.compile(r"_*(fixtures?|test[-_]?data|snapshots?)_*|.*\{\{.*")
 _TEST_SAMPLE_FOLDER = re.compile(

@@ -34,6 +34,7 @@ _ABSTRACT = re.compile(r"Mix[iI]n|Base|Abstract|Protocol")
 _IMPLICIT = re.compile(r"__\w+__|_[A-Z]\w*__\w+")
 _FILLS = re.compile(r"setattr_*\(|__dict__|\b(vars|locals)\(")
 _REMAKES = re.compile(rf"{_FILLS.pattern}|metaclass|__init_subclass__|__getattr|^\s*class .*\(")
+_MADE_BY_DJANGO = re.compile(r"get_\w+_display|get_(next|previous)_by_\w+")
 _WITHOUT_DICT = {"builtins.object", "abc.ABC", "typing.Generic"}
 
 
@@ -96,7 +97,10 @@ def _never_there(case: Case, found: Finding, own: list[Class], has_heirs: bool) 
         # A library's base class or a decorator may supply the name, and only running can tell.
         if "__" in name or is_familiar(case, rf"\.{name}\b"):
             return None
-        return found.rated("inferred") if is_in_use(head, name) else found.unproven("doubtful")
+        if is_in_use(head, name):
+            return found.rated("inferred")
+        is_method = case.is_called and not (is_remade(own) or _MADE_BY_DJANGO.fullmatch(name))
+        return found.unproven("inferred" if is_method else "doubtful")
     if receiver.startswith("self.") and is_remade(case.around):
         return None  # The maker of a class can swap its fields.
     if not has_heirs and _is_for_subclassing(head, own, receiver):

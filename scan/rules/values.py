@@ -137,6 +137,10 @@ def bad_operation(case: Case, at: Finding) -> Finding:
     return at if is_sure else at.rated("inferred")
 
 
+def is_cast(case: Case) -> bool:
+    return case.call is not None and last_name(case.call) == "cast"
+
+
 def changed_signature(case: Case) -> bool:
     """Many overrides are narrower on purpose, so only an edit that set the two apart counts."""
     return isinstance(case.node, Function) and case.node.name in case.scan.by_word

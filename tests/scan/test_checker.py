@@ -109,7 +109,7 @@ def test_nothing_outlives_the_snapshots(tmp_path):
 @pytest.mark.parametrize(
     ("path", "code"),
     [
-        ("a.py", "class Priced:\n    def pay(self):\n        charge(self)\n"),
+        ("a.py", "def log(e: OSError): ...\nclass Loud:\n    def say(self):\n        log(self)\n"),
         ("a.py", "def pay(options: dict[str, str]):\n    charge(**options)\n"),
         ("a.py", "def label():\n    return charge.label\n"),
         ("tests_e2e/a.py", "charge('1')\n"),
