@@ -155,3 +155,8 @@ def test_model_is_shown_the_smallest_part_that_the_test_fails_for(repo):
         "```python\n(.*?)\n```", server.chats()[0]["messages"][0]["content"], re.S
     )
     assert (old, new) == ("return subtotal + subtotal * rate", "return len(prices)")
+
+
+def test_model_is_told_which_line_raised(review):
+    _, ((prompt,),) = review(GOOD, edits={PATH: REWRITTEN.replace("len(prices)", "prices[9]")})
+    assert prompt["content"].endswith("That is raised by this line:\nreturn prices[9]")

@@ -18,7 +18,7 @@ from vibebot.repair.problem import Problem
 from vibebot.scan.finding import Failure
 from vibebot.scan.index.listings import listings
 from vibebot.scan.index.nodes import extent
-from vibebot.scan.source.codebase import Codebase
+from vibebot.scan.source.codebase import Codebase, is_test_code
 from vibebot.scan.source.text import Source
 
 MAX_GUIDANCE = 2000
@@ -99,6 +99,9 @@ def _failure(codebase: Codebase, failure: Failure, notes: list[str], secrets: Se
     source = codebase.source(failure.path)
     lines = [line for path, line in failure.frames if path == failure.path] or [failure.line]
     test = _test_code(source, lines[0]) if source else ""
+    for path, line in failure.frames[-1:]:
+        if not is_test_code(path) and (crashed := codebase.source(path)):
+            said += f"\nThat is raised by this line:\n{crashed.line(line).strip()}"
     return f"This test fails:\n{failure.parameters}{test or failure.test}\n{said}"
 
 
