@@ -1,5 +1,6 @@
 """The layout of the whole project: report it, and split what can be split."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -7,7 +8,7 @@ from vibebot.checks import Checked
 from vibebot.conclude import Interrupted, build_report
 from vibebot.report.types import Report
 from vibebot.scan.filters.silence import has_noqa
-from vibebot.scan.finding import Finding, with_ids
+from vibebot.scan.finding import Failure, Finding, with_ids
 from vibebot.scan.layout import existing_findings
 from vibebot.scan.registry import RULES
 from vibebot.scan.source.codebase import Codebase
@@ -43,32 +44,48 @@ def _findings(workspace: Workspace, codebase: Codebase) -> list[Finding]:
 
 
 def _split_all(gate: "Gate", declined: dict[str, str]) -> None:
-    """One run of the tests proves all the splits. If it fails, the first half is tried.
+    """One run of the tests proves all the splits, and one more follows each that breaks a test.
 
     Each split shrinks a module or cuts a cycle, and a refusal is final, so this ends.
     """
-    while planned := _planned(gate, declined):
-        while planned[1:] and not gate.submit(*(s.best for s in planned if s.best)).proof:
-            del planned[len(planned) // 2 :]
-        if not planned[1:] and (reason := planned[0].submit()):
-            declined[planned[0].finding.id] = f"No split for {planned[0].finding.path}: {reason}"
+    planned: list[Splits] = []
+    while planned := _extended(gate, planned, declined):
+        verdict = gate.submit(*(each.best for each in planned if each.best))
+        if verdict.proof:
+            return
+        at = _first_to_break(gate, planned, verdict.failures) if planned[1:] else 0
+        suspect, planned = planned[at or 0], planned[: at or 0]
+        if at is None:  # No test tells which one is at fault, so the first is judged alone.
+            if not suspect.submit():
+                continue
+        else:
+            suspect.refuse(verdict)
+        if suspect.best:
+            planned.append(suspect)
+        else:
+            declined[suspect.finding.id] = suspect.notice
 
 
-def _planned(gate: "Gate", declined: dict[str, str]) -> list["Splits"]:
-    """A split for each finding, each made on top of those before it."""
+def _extended(gate: "Gate", planned: list["Splits"], declined: dict[str, str]) -> list["Splits"]:
+    """With a split for each finding that is left, each made on top of those before it."""
     from vibebot.repair.split import Splits
 
-    workspace, change, planned = gate.workspace, gate.change, list[Splits]()
-    while True:
-        for finding in _findings(workspace, change.head):
-            if RULES[finding.rule].repair != "split" or finding.id in declined:
-                continue
+    workspace, change = gate.workspace, planned[-1].after if planned else gate.change
+    for finding in _findings(workspace, change.head):
+        if RULES[finding.rule].repair == "split" and finding.id not in declined:
             workspace.progress(f"Planning split {len(gate.accepted) + len(planned) + 1}")
             splits = Splits(gate, change, finding, workspace.open_model())
             if splits.best:
-                planned.append(splits)
-                change = change.patched(splits.best.files)
-                break
-            declined[finding.id] = f"No split for {finding.path}: {splits.reasons[0]}"
-        else:
-            return planned
+                return _extended(gate, [*planned, splits], declined)
+            declined[finding.id] = splits.notice
+    return planned
+
+
+def _first_to_break(
+    gate: "Gate", planned: list["Splits"], failures: Sequence[Failure]
+) -> int | None:
+    """The index of the split with which the first of these tests stops passing."""
+    for index, splits in enumerate(planned if failures else ()):
+        if gate.workspace.open_runner().trial(splits.after.head, {}, [failures[0].test]).failures:
+            return index
+    return None

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 from typing import TYPE_CHECKING
 
-from vibebot.gate.patch import Patch
+from vibebot.gate.patch import Patch, Verdict
 from vibebot.repair.split.block_graph import BlockGraph
 from vibebot.repair.split.blocks import Declined
 from vibebot.repair.split.cycle import Cut, find_cuts
@@ -42,17 +41,32 @@ class Splits:
         self._others = self._patches()
         self.best = next(self._others, None)
 
+    @property
+    def after(self) -> Change:
+        return self._change.patched(self.best.files if self.best else {})
+
+    @property
+    def notice(self) -> str:
+        return f"No split for {self.finding.path}: {self.reasons[0]}"
+
     def submit(self) -> str:
         """Tries each. Returns the first reason against them, or "" if one is accepted."""
-        for patch in chain([self.best] if self.best else [], self._others):
-            verdict = self._gate.submit(patch)
-            reason = verdict.reason.partition("\n")[0] or "the gate refused it."
-            if self._model and patch.source == "model":
-                self._model.verdict("accepted" if verdict.proof else reason)
-            if verdict.proof:
+        while self.best:
+            if (verdict := self._gate.submit(self.best)).proof:
+                self._tell_model("accepted")
                 return ""
-            self.reasons.append(reason)
+            self.refuse(verdict)
         return self.reasons[0]
+
+    def refuse(self, verdict: Verdict) -> None:
+        """Go on to the next best."""
+        self.reasons.append(verdict.reason.partition("\n")[0] or "the gate refused it.")
+        self._tell_model(self.reasons[-1])
+        self.best = next(self._others, None)
+
+    def _tell_model(self, verdict: str) -> None:
+        if self._model and self.best and self.best.source == "model":
+            self._model.verdict(verdict)
 
     def _patches(self) -> Iterator[Patch]:
         try:

@@ -1,5 +1,6 @@
 """Find groups of definitions that belong together and could stand alone."""
 
+import ast
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from vibebot.repair.split.block_graph import BlockGraph
 from vibebot.repair.split.blocks import BANNER, Block, Declined, size
 from vibebot.repair.split.topics import keywords, plural, topic_of, words
+from vibebot.scan.index.nodes import last_name
 
 # As shares of the module's definitions, in lines. Less is no help; more is a rename.
 MIN_SHARE, MAX_SHARE = 0.07, 0.7
@@ -68,15 +70,17 @@ class _Grower:
         own = "".join(words(module.name))
         namesakes = {b for b in module.definitions if b.is_code and "".join(words(b.name)) == own}
         free = (block for block in module.definitions if not module.obstacle([block]))
-        self._movable = {block for block in free if not module.moved_with([block]) & namesakes}
+        self._takes = {b: takes for b in free if not (takes := module.moved_with([b])) & namesakes}
 
     def grow(self, seed: _Seed) -> tuple[float, Group] | None:
         """The seed with all that it needs, and a score; None if that makes a poor module."""
-        core = self._movable.intersection(seed.blocks)
+        core = {block for block in seed.blocks if block in self._takes}
         complete = size(core) / max(1, size(seed.blocks))
         if complete < MIN_COHESION or not any(block.is_code for block in core):
             return None
         blocks = self._module.moved_with(core)
+        while extra := self._companions(blocks):
+            blocks |= extra
         # What the rest needs too, or what only came along to keep its order.
         shared = {b for b in blocks - core if self._users[b] - blocks or not self._users[b]}
         strays = self._module.moved_with(shared) - core
@@ -86,17 +90,33 @@ class _Grower:
             return None
         if share < MIN_SHARE and size(blocks) < ENOUGH_LINES:
             return None
+        blocks |= self._last_hints(blocks)
         ties = len(shared) + len(self._hinted(blocks))
         score = seed.weight * min(share, 0.5) ** 0.5 * cohesion**2 * complete / (1 + ties / 10)
         halves = (size(blocks), len(self._module.source.lines) - size(blocks))
         score *= 0.7 ** sum(lines > self._max_lines for lines in halves)
-        topic = seed.topic or topic_of(blocks - strays, self._module.path)
-        return score, Group(frozenset(blocks), topic)
+        return score, Group(
+            frozenset(blocks), seed.topic or topic_of(blocks - strays, self._module.path)
+        )
 
     def _hinted(self, blocks: set[Block]) -> set[Block]:
         """The definitions left behind that the group's annotations name."""
         owners = self._module.owners(name for block in blocks for name in block.names.hints)
         return {block for block in owners - blocks if block.kind == "definition"}
+
+    def _last_hints(self, blocks: set[Block]) -> set[Block]:
+        """A few lines more, if they spare the new module any mention of the old one."""
+        extra = self._module.moved_with(self._hinted(blocks)) - blocks
+        worth_it = 20 * size(extra) < size(blocks) and not self._hinted(blocks | extra)
+        return extra if worth_it and extra <= self._takes.keys() else set()
+
+    def _companions(self, blocks: set[Block]) -> set[Block]:
+        """What only the group names, if just in annotations, and instances of its classes."""
+        names = {block.name for block in blocks}
+        ready = [block for block, takes in self._takes.items() if takes - blocks == {block}]
+        small = (b for b in ready if self._users[b] and 5 * len(b.lines) < size(blocks))
+        instances = {block for block in ready if _class_of(block) in names}
+        return instances | {block for block in small if self._users[block] <= blocks}
 
 
 def _seeds(module: BlockGraph) -> Iterator[_Seed]:
@@ -157,6 +177,10 @@ def _clusters(module: BlockGraph) -> Iterator[_Seed]:
         for blocks in distinct.values():
             if len(blocks) > 1 and not module.obstacle(blocks):
                 yield _Seed(list(blocks), 0.7)
+
+
+def _class_of(block: Block) -> str:
+    return last_name(block.node.value) if isinstance(block.node, ast.Assign) else ""
 
 
 def _why_none(module: BlockGraph) -> str:
