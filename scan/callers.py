@@ -64,6 +64,13 @@ class Call(NamedTuple):
     cause: Cause | None = None
     certainty: Certainty = "certain"
 
+    @property
+    def was_bound(self) -> bool:
+        """Whether Python supplied `old` its first argument. It may have been static, or not."""
+        if self.old and "staticmethod" in decorators(self.old):
+            return False
+        return self.callee.bound or "staticmethod" in decorators(self.callee.function)
+
     def finding(self, scan: Scan, rule: Rule, message: str) -> Finding:
         """On the callee's name."""
         line, column = read_module(scan.head, self.path).last_name_start(self.node.func)

@@ -141,7 +141,8 @@ def unseen_misfits(scan: Scan) -> Iterator[Finding]:
 def _rule_for(scan: Scan, call: Call) -> Rule | None:
     path, function, bound, owner, rivals = call.callee
     fits = (isinstance(r, Function) and not call_problem(r, call.node, bound) for r in rivals)
-    if any(fits) or (call_problem(call.old, call.node, bound) if call.old else is_plain(function)):
+    is_old = call.old and call_problem(call.old, call.node, call.was_bound)
+    if any(fits) or is_old or (not call.old and is_plain(function)):
         return None
     is_clear = kept(scan.head, path, function).arguments and not is_remade([owner] if owner else [])
     if is_clear and call.certainty == "certain":

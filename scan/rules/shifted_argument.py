@@ -16,7 +16,8 @@ from vibebot.scan.rule import Rule, fixer
 def shifted_arguments(scan: Scan) -> Iterator[Finding]:
     for call in unjudged_calls(scan):
         path, new, bound, _, _ = call.callee
-        if call.old and not any(call_problem(each, call.node, bound) for each in (call.old, new)):
+        did_fit = call.old and not call_problem(call.old, call.node, call.was_bound)
+        if call.old and did_fit and not call_problem(new, call.node, bound):
             found = _first_shift(scan, call, call.old)
             if found and is_old_call(scan, call.path, call.node):
                 yield from [found] * kept(scan.head, path, new).arguments
@@ -25,7 +26,8 @@ def shifted_arguments(scan: Scan) -> Iterator[Finding]:
 def _first_shift(scan: Scan, call: Call, old: Function) -> Finding | None:
     name, new, bound = last_name(call.node), call.callee.function, call.callee.bound
     before, after = parameters(old), parameters(new)
-    slots = zip(call.node.args, slot_names(old)[bound:], slot_names(new)[bound:], strict=False)
+    old_slots, new_slots = slot_names(old)[call.was_bound :], slot_names(new)[bound:]
+    slots = zip(call.node.args, old_slots, new_slots, strict=False)
     for argument, was, now in slots:
         if isinstance(argument, ast.Starred):
             break
@@ -53,7 +55,7 @@ def _by_position(function: Function) -> list[object]:
 def _keywords(call: Call, old: Function) -> tuple[str, ...]:
     """The old names of the last arguments, if passing them by those names would mend the call."""
     _, new, bound, _, _ = call.callee
-    before, after = slot_names(old)[bound:], slot_names(new)[bound:]
+    before, after = slot_names(old)[call.was_bound :], slot_names(new)[bound:]
     keep = next((n for n, was in enumerate(before) if [was] != after[n : n + 1]), 0)
     names = before[keep : len(call.node.args)]
     keywords = [*names, *(keyword.arg for keyword in call.node.keywords if keyword.arg)]
