@@ -245,3 +245,14 @@ def test_a_class_does_not_get_its_old_base_back(repo):
     )
     assert errors(report) and report["suggestions"] == []
     assert "undoing `class Bag:`" in " ".join(report["notices"])
+
+
+def test_a_part_of_the_diff_is_not_taken_back_if_another_slip_explains_the_failure(repo):
+    old = "def pick(one, many, n):\n    return one if n == 1 else many\n\n\n"
+    old += "def told(n):\n    return pick('all items', 'all items', n)\n"
+    new = old.replace("'all items', 'all items'", "'all items', 'one item'")
+    test = a_test("from shop.told import told", "self.assertEqual(told(2), 'all items')")
+    before = SHOP | {"shop/told.py": old, "tests/test_told.py": test}
+    report = review(repo, {"shop/told.py": new + COUNT}, before)
+    assert report["suggestions"] == []
+    assert "both pass the tests" in " ".join(report["notices"])

@@ -9,7 +9,7 @@ from functools import partial
 
 from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
-from vibebot.mutants.single_edits import RESTORING, Mutation, mutations
+from vibebot.mutants.single_edits import PLAUSIBLE, RESTORING, Mutation, mutations
 from vibebot.reducer.statement_map import heading
 from vibebot.reducer.tokens import old_tokens
 from vibebot.repair.problem import Problem
@@ -44,6 +44,11 @@ class _Candidate:
         return self.mutation.applied(self.source)
 
     @property
+    def only_reorders(self) -> bool:
+        edit = self.mutation.edit
+        return sorted(edit.text) == sorted(self.source.text[edit.start : edit.end])
+
+    @property
     def files(self) -> dict[str, bytes]:
         return {self.path: self.source.encode(self.text)}
 
@@ -59,6 +64,8 @@ def repair_by_search(gate: Gate, problem: Problem, seconds: float) -> Searched:
         texts = base.least(partial(_mends, gate, problem), (time.monotonic() + deadline) / 2)
         undone, feature = base.files(texts), base.feature_in(texts)
         passing = [_as_patch(problem, undone)] if undone and not feature else []
+    if passing and (doubt := _other_culprit(gate, problem, passing[0], candidates, deadline)):
+        return Searched(doubt, undone=undone)
     if passing and not (found := choose(gate, problem, passing)).reason:
         return found
     edits, more = _try(gate, problem, [each for each in candidates if not each.reverts], deadline)
@@ -72,6 +79,29 @@ def repair_by_search(gate: Gate, problem: Problem, seconds: float) -> Searched:
     if feature:
         reason += f"; undoing {feature} does, so either that or the test has to change"
     return Searched(reason, undone=undone)
+
+
+def _other_culprit(
+    gate: Gate, problem: Problem, undoing: Passing, candidates: list[_Candidate], deadline: float
+) -> str:
+    """Taking back a part of the diff may only hide a slip elsewhere in it, and lose that part."""
+    taken = problem.edit(undoing.patch.files)
+    others = [
+        each
+        for each in candidates
+        if not each.reverts and each.mutation.cost < PLAUSIBLE
+        if each.mutation.line in problem.change.added_lines(each.path)
+        if each.only_reorders
+        or each.path not in taken.changed
+        or each.mutation.line not in taken.line_map(each.path).removed
+    ]
+    for other in _try(gate, problem, others, (time.monotonic() + deadline) / 2)[0]:
+        if gate.check(*problem.pending, other.patch).proof:
+            return (
+                f"`{undoing.shown}` at {undoing.place} and `{other.shown}` at {other.place} "
+                "both pass the tests; add a test that tells them apart"
+            )
+    return ""
 
 
 def _try(
