@@ -174,7 +174,11 @@ def _by_table(case: Case) -> Finding | None:
         found = replace(found, subjects=sum(map(case.subjects, values), found.subjects))
     alteration = _alteration(scan, found)
     if not alteration and expected.depends_on_environment(site):
-        return None
+        is_unsure = found.certainty == "doubtful" or bool(case.found.module)
+        if is_unsure or not is_typed or expected.depends_on_environment(site, surely=True):
+            return None
+        if found.severity == "error":  # The test may be about the project's own data.
+            found = replace(found, certainty="inferred", question=None)
     if is_typed and not alteration and not scan.is_touched(case.path, found.line):
         # Some edit has changed what ty infers here, which need not have changed what happens.
         nearby = _altered_nearby(scan, case.path, found.line)

@@ -22,6 +22,7 @@ _ENVIRONMENT = re.compile(
     r"version|platform|os\.name|implementation|pypy|jython|windows|\b_?(is_?)?py_?[23]", re.I
 )
 PYTHON_VERSION = re.compile(r"version_info|python_version|hexversion|\b_?(?:IS_)?PY(?:THON)?_?\w*3")
+_ASKS_THE_HOST = re.compile(r"\b(sys|os)\.|platform\.(sys|py)|version_+(info)?\b|[A-Z_]{3}|\bis_")
 _LEAVES = re.compile(r"skip|exit", re.IGNORECASE)
 _ASKS = re.compile(r"\b(?:hasattr|getattr|find_spec|importorskip|globals|locals|vars|dir)\(")
 
@@ -92,12 +93,16 @@ def _asked_for(module: Module) -> set[str]:
     return {str(node.value).rpartition(".")[2] for node in asked if isinstance(node, ast.Constant)}
 
 
-def depends_on_environment(site: Site) -> bool:
-    """Whether this runs only on some versions or platforms."""
+def depends_on_environment(site: Site, *, surely: bool = False) -> bool:
+    """Whether this may run only on some versions or platforms, to judge by words like `version`.
+
+    With `surely`, the test must also ask Python, a library or a constant, and not just data.
+    """
     tests = (p.test for p in site.parents if isinstance(p, ast.If | ast.IfExp))
     marks = (d for p in site.parents for d in getattr(p, "decorator_list", ()))
     skips = (mark for mark in marks if last_name(mark).lower().startswith("skip"))
-    return any(_ENVIRONMENT.search(ast.unparse(test)) for test in (*tests, *skips))
+    texts = filter(_ENVIRONMENT.search, map(ast.unparse, (*tests, *skips)))
+    return any(not surely or _ASKS_THE_HOST.search(text) for text in texts)
 
 
 def follows_feature_test(module: Module, site: Site) -> bool:
