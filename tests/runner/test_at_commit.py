@@ -143,3 +143,26 @@ def test_the_likeliest_tests_are_those_that_name_the_edit_or_its_caller():
 def test_which_edits_change_behaviour(new, differs):
     diff = change({"m.py": "def f(a: int):\n    'Words.'\n    return 1\n"}, {"m.py": new})
     assert changes_behaviour(diff, "m.py") is differs
+
+
+def test_a_kept_database_is_not_used_once_a_constraint_is_added(repo):
+    model = "from django.db import models\nclass Item(models.Model):\n"
+    model += "    price = models.IntegerField()\n    class Meta:\n        constraints = [{}]\n"
+    tests = "from django.db import IntegrityError\nfrom django.test import TestCase\n"
+    tests += (
+        "from extra.models import Item\nclass T(TestCase):\n    def test_price(self):\n        {}\n"
+    )
+    settings = SITE["config/settings.py"].replace('["books"]', '["books", "extra"]')
+    files = {
+        "extra/__init__.py": "",
+        "config/settings.py": settings,
+        "extra/models.py": model.format(""),
+    }
+    repo.commit(SITE | AMPLE | files)
+    env = {"VIBEBOT_PYTHON": sys.executable}
+    repo.stage({"extra/tests.py": tests.format("Item.objects.create(price=1)")})
+    assert repo.review("--no-model", env=env)["tests"]["status"] == "passed"
+    check = "models.CheckConstraint(condition=models.Q(price__gte=0), name='positive')"
+    refused = "self.assertRaises(IntegrityError, Item.objects.create, price=-1)"
+    repo.stage({"extra/models.py": model.format(check), "extra/tests.py": tests.format(refused)})
+    assert repo.review("--quick", env=env)["tests"]["broken"] == []

@@ -301,3 +301,23 @@ def test_each_cause_is_one_finding_with_all_of_its_tests(repo):
     assert second["rerun"] == "python -m pytest 'test_m.py::test_n[1]'"
     assert second["detail"].startswith("test_m.py:7 in test_n\n")
     assert "\n  At index 0 diff: -1 != 3\n" in second["detail"]
+
+
+def test_a_regression_that_needs_an_earlier_test_and_reads_the_clock_is_not_flaky(repo):
+    shop = "import time\nORDERS = []\ndef total():\n    return sum(ORDERS), time.time()\n"
+    tests = "import shop\ndef test_add():\n    shop.ORDERS.append(5)\n"
+    tests += "def test_total():\n    assert shop.total()[0] == 5\n"
+    repo.commit(VERDICT_ONLY | {"shop.py": shop, "test_shop.py": tests})
+    report = repo.stage({"shop.py": shop.replace("sum(", "2 * sum(")}).review("--no-model")
+    assert report["tests"]["broken"] == ["test_shop.py::test_total"]
+
+
+def test_a_hang_that_needs_an_earlier_test_is_the_changes(repo):
+    store = "import _thread\nLOCK = _thread.allocate_lock()\ndef get(key):\n    LOCK.acquire()\n"
+    store += "    LOCK.release()\n    return len(key)\n"
+    leaky = store.replace("    LOCK.rel", "    if not key:\n        return 0\n    LOCK.rel")
+    tests = "from store import get\ndef test_empty():\n    assert get('') == 0\n"
+    tests += "def test_one():\n    assert get('a') == 1\n"
+    repo.commit(VERDICT_ONLY | {"store.py": store, "test_store.py": tests})
+    report = repo.stage({"store.py": leaky}).review("--no-model", "--test-timeout", "3")
+    assert report["tests"]["broken"] == ["test_store.py::test_one"]

@@ -123,7 +123,7 @@ class _Inquiry:
         tests = [case for case in cases if not case.needs_others]
         for case in self._ask(replace(self._alone, trace=self._trace), tests, tests):
             case.needs_others = True
-            case.kind = "ours" if self._is_scout or case.result.hung else "diff"
+            case.kind = "ours" if self._is_scout else "diff"
         return cases
 
     def ask_in_order(self, cases: list[Blame]) -> None:
@@ -135,9 +135,10 @@ class _Inquiry:
             on_head = [case for case in own if case.needs_others or self._is_scout]
             on_base = [case for case in own if case.needs_others or is_failed(case.before)]
             for case in self._ask(plan, on_head, on_base):
-                case.kind = "ours" if self._is_scout else "flaky"
+                case.kind = "ours" if self._is_scout or case.result.hung else "flaky"
             # It has passed once, so it takes two failures.
             left = [c for c in own if c.needs_others and c.kind == "diff" and EXIT not in c.test]
+            left = [case for case in left if not case.result.hung]
             for case in self._ask(replace(plan, trace=EVERYTHING), left, []):
                 case.kind = "flaky"
 
@@ -157,14 +158,14 @@ class _Inquiry:
         """Where chance may be the cause. Many rounds pay only if the verdict rests on it."""
         new = [case for case in cases if not is_failed(case.before)]
         chancy = list(filter(self._uses_chance, new if self._is_scout else cases))
-        is_open = all(case in chancy for case in new)
+        is_open = all(c in chancy or excuse(self._runner, c.result, c.before) for c in new)
         most = _ROUNDS_FOR_A_SCOUT if self._is_scout else _ROUNDS_FOR_CHANCE
         for case in chancy:
             case.result = replace(case.result, used_chance=True)
         for plan in [*set(map(self._context, chancy))] * (most if is_open else not self._is_scout):
             own = [case for case in chancy if case.kind == "diff" and self._context(case) == plan]
             lucky = [case for case in own if _has_passed(case.before)]
-            self._runner.known(self._change.base, _on_base(self._change, plan)).clear()
+            self._runner.known(self._change.base, self._for_base(self._change, plan)).clear()
             for case in (*self._ask(plan, own, lucky), *(c for c in lucky if is_failed(c.before))):
                 case.kind = "flaky"
 
@@ -226,7 +227,13 @@ class _Inquiry:
     ) -> Callable[[], list[Result | None]]:
         """Begin to ask the base of `change`, following renamed files."""
         old_ids = (old_id(change, test) for test in tests)
-        return recall(self._runner, change.base, old_ids, _on_base(change, plan), workers)
+        return recall(self._runner, change.base, old_ids, self._for_base(change, plan), workers)
+
+    def _for_base(self, change: Change, plan: Plan) -> Plan:
+        """With all the time that a test may take: only the head has stalled, and gets less."""
+        timeout = plan.timeout if self._is_scout else self._run.plan.timeout
+        targets = tuple(old_id(change, each) for each in plan.targets)
+        return replace(plan, targets=targets, timeout=timeout)
 
     def _on_any_file(self, failure: Result) -> Result | None:
         """A new file may fail to load only because every test file does, here as on the base."""
@@ -244,7 +251,8 @@ class _Inquiry:
             return False
         if before and is_failed(before):
             return "::" in case.test or before.summary != result.summary
-        return self._is_scout and "::" in case.test and file_of(case.test) in self._change.changed
+        is_new = file_of(case.test) in self._change.changed or not _has_passed(before)
+        return self._is_scout and "::" in case.test and is_new
 
     def _in_order(self, result: Result) -> Plan:
         """What brings back the tests before it: its file's, its xdist worker's, or the run's."""
@@ -259,7 +267,9 @@ class _Inquiry:
         return replace(plan, targets=own, in_order=True, whole=False) if is_shared_out else plan
 
     def _context(self, case: Blame) -> Plan:
-        return case.order if case.order and case.needs_others else self._alone
+        """Asked alone, a test that passed on the base in order may fail there, and look flaky."""
+        is_needed = case.needs_others or (_has_passed(case.before) and not self._is_scout)
+        return case.order if case.order and is_needed else self._alone
 
     def _uses_chance(self, case: Blame) -> bool:
         """Two failures in a row say little of a test that ran such code.
@@ -287,10 +297,6 @@ def _asking(context: Plan, tests: Collection[str]) -> Plan:
         return replace(context, targets=tuple(tests), in_order=True, watch=True)
     until = () if any(test.endswith(EXIT) for test in tests) else tuple(tests)
     return replace(context, until=until, watch=True)
-
-
-def _on_base(change: Change, context: Plan) -> Plan:
-    return replace(context, targets=tuple(old_id(change, each) for each in context.targets))
 
 
 def _has_passed(result: Result | None) -> bool:

@@ -96,6 +96,8 @@ def _schema() -> Iterator[object]:
         for meta in (model._meta for model in app.get_models()):
             columns = [(f.column, type(f).__name__, f.null, f.unique) for f in meta.local_fields]
             yield meta.db_table, columns, meta.unique_together, [p[0] for p in meta.permissions]
+            yield meta.constraints, meta.indexes
+            yield [getattr(f, "db_default", None) for f in meta.local_fields]
         with suppress(ImportError, ValueError, OSError):
             spec = find_spec(loader.migrations_module(app.label)[0] or "")
             for folder in (spec and spec.submodule_search_locations) or ():
