@@ -53,7 +53,7 @@ class Callee(NamedTuple):
         return self.path, f"{self.owner.name}.{name}" if self.owner else name
 
 
-class Call(NamedTuple):
+class JudgedCall(NamedTuple):
     """`old` and `cause` are there if the diff changed the callee. That may be only `likely`."""
 
     path: str
@@ -136,7 +136,7 @@ def _method(scan: Scan, path: str, call: ast.Call, cls: Class, method: Function)
 
 
 @remembered
-def unjudged_calls(scan: Scan) -> list[Call]:
+def unjudged_calls(scan: Scan) -> list[JudgedCall]:
     """Those that can be wrong without a word from ty.
 
     These are the calls, in any file, of a function that became or stopped being async or whose
@@ -155,17 +155,17 @@ def unjudged_calls(scan: Scan) -> list[Call]:
     for path, site, node in calls_named(scan, words):
         callee = callee_of(scan, path, node)
         if callee and callee.function in changed:
-            calls.append(Call(path, site, node, callee, *changed[callee.function][2:]))
+            calls.append(JudgedCall(path, site, node, callee, *changed[callee.function][2:]))
         elif not callee and not scan.definitions(path, node.func):
             for new, (home, _, old, cause) in changed.items():
                 if guess := _by_resemblance(scan, path, node, home, new):
-                    calls.append(Call(path, site, node, guess[0], old, cause, guess[1]))
+                    calls.append(JudgedCall(path, site, node, guess[0], old, cause, guess[1]))
     texts = [head.text(path) for path in reached(head, scan.edited)]
     decorated, coroutines = ({n for t in texts for n in p.findall(t)} for p in (_DECORATED, _ASYNC))
     for path, site, node in islice(written_calls(scan, decorated | coroutines), _MOST_WRITTEN):
         is_judged = isinstance(site.parents[0], ast.Await) and last_name(node) not in decorated
         if not is_judged and (callee := callee_of(scan, path, node)):
-            calls.append(Call(path, site, node, callee))
+            calls.append(JudgedCall(path, site, node, callee))
     return calls
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import filterfalse
 
-from vibebot.scan.checker.diagnostic import Place
+from vibebot.scan.checker.diagnostic import Home
 from vibebot.scan.checker.ty import Checker
 from vibebot.scan.finding import Subject
 from vibebot.scan.index.affected import affected
@@ -62,12 +62,12 @@ class Scan:
             lines.update(map(old.line, change.line_map(path).removed))
         return set(map(str.strip, lines))
 
-    def definitions(self, path: str, name: ast.AST) -> list[Place]:
+    def definitions(self, path: str, name: ast.AST) -> list[Home]:
         """Where ty finds a name or an attribute of the head to be defined."""
         at = self._position(path, name)
         return self.checker.definitions(self.head, path, at) if at else []
 
-    def classes(self, path: str, name: ast.AST) -> list[Place]:
+    def classes(self, path: str, name: ast.AST) -> list[Home]:
         """Where the classes of its value are defined."""
         at = self._position(path, name)
         return self.checker.classes(self.head, path, at) if at else []
@@ -76,7 +76,7 @@ class Scan:
         at = self._position(path, name)
         return self.checker.type_text(self.head, path, at) if at else ""
 
-    def defined_at(self, place: Place) -> Site | None:
+    def defined_at(self, place: Home) -> Site | None:
         """The function or class of the project whose name stands there."""
         sites = read_module(self.head, place.path).on_line(place.line) if place.path else ()
         definitions = (site for site in sites if isinstance(site.node, Definition))

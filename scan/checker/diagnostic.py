@@ -17,7 +17,7 @@ _TYPE = re.compile(
 )
 
 
-class Place(NamedTuple):
+class Home(NamedTuple):
     """`path` is empty outside the project. `standard` names a module of the standard library."""
 
     path: str
@@ -36,7 +36,7 @@ class Diagnostic(NamedTuple):
     end: tuple[int, int]
     message: str
     notes: str = ""
-    related: tuple[tuple[str, Place], ...] = ()
+    related: tuple[tuple[str, Home], ...] = ()
 
     @property
     def start(self) -> tuple[int, int]:
@@ -125,7 +125,7 @@ class Diagnostic(NamedTuple):
         return found[1] or found[2] if found else ""
 
     @property
-    def callee(self) -> Place | None:
+    def callee(self) -> Home | None:
         """Where the function at fault, or the overridden one, is defined."""
         return next(
             (at for text, at in self.related if re.search("(signature|ed) here", text)), None

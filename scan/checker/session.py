@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from ty import find_ty_bin
 
 from vibebot.scan.checker import BARE_ENVIRONMENT
-from vibebot.scan.checker.diagnostic import Place
+from vibebot.scan.checker.diagnostic import Home
 from vibebot.scan.checker.export import RENAMED, Export, exported_name
 from vibebot.scan.checker.lsp import LanguageServer
 from vibebot.scan.source.codebase import Codebase
@@ -47,7 +47,7 @@ analysis.return-type-inference = "always"
 """
 
 
-class Setup(NamedTuple):
+class TySetup(NamedTuple):
     """What a server is told once: the import path, the Python version and the libraries."""
 
     roots: tuple[str, ...]
@@ -55,8 +55,8 @@ class Setup(NamedTuple):
     environment: Environment | None
 
 
-class Session:
-    def __init__(self, setup: Setup, workdir: Path, hidden: set[str]) -> None:
+class TySession:
+    def __init__(self, setup: TySetup, workdir: Path, hidden: set[str]) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="ty-", dir=workdir)).resolve()
         self._export = Export(self._folder / "tree", hidden)
         self._shown: tuple[Codebase | None, set[str]] = None, set()
@@ -96,18 +96,18 @@ class Session:
         ]
         return self._server.ask(f"textDocument/{method}", each)
 
-    def place(self, location: dict[str, Any]) -> Place:
+    def place(self, location: dict[str, Any]) -> Home:
         uri, start = unquote(location["uri"]), location["range"]["start"]
         path = self._export.paths.get(uri.partition(f"/{self._folder.name}/tree/")[2], "")
         stub = re.search(r"/vendored/typeshed/\w+/stdlib/(.*?)(/__init__)?\.pyi$", uri)
         module = stub[1].replace("/", ".") if stub and not path else ""
-        return Place(path, start["line"] + 1, start["character"] + 1, module)
+        return Home(path, start["line"] + 1, start["character"] + 1, module)
 
     def close(self) -> None:
         self._server.close()
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _configure(self, setup: Setup) -> None:
+    def _configure(self, setup: TySetup) -> None:
         """ty is shown the installed libraries, and not their `.pth` files.
 
         Those lead to editable installs, and so to the checkout in place of the reviewed tree.

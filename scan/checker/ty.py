@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from vibebot.scan.checker.diagnostic import Diagnostic, Place
+from vibebot.scan.checker.diagnostic import Diagnostic, Home
 from vibebot.scan.checker.lsp import CheckerError, ServerDied
-from vibebot.scan.checker.session import Session, Setup
+from vibebot.scan.checker.session import TySession, TySetup
 from vibebot.scan.index.import_graph import reached
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.memo import remembered
@@ -25,7 +25,7 @@ class Checker:
 
     def __init__(self, workdir: Path) -> None:
         self._workdir = workdir
-        self._sessions: dict[Setup, Session] = {}
+        self._sessions: dict[TySetup, TySession] = {}
         self._fatal_texts: set[str] = set()
 
     def close(self) -> None:
@@ -60,11 +60,11 @@ class Checker:
                     self.close()
         return [d for setup, group in groups.items() for p in group for d in known[p, setup.minor]]
 
-    def definitions(self, codebase: Codebase, path: str, at: tuple[int, int]) -> list[Place]:
+    def definitions(self, codebase: Codebase, path: str, at: tuple[int, int]) -> list[Home]:
         """Where the name at a line and column is defined. Empty if ty cannot tell."""
         return self._places("definition", codebase, path, at)
 
-    def classes(self, codebase: Codebase, path: str, at: tuple[int, int]) -> list[Place]:
+    def classes(self, codebase: Codebase, path: str, at: tuple[int, int]) -> list[Home]:
         """Where the class of its value is defined; several, for a union."""
         return self._places("typeDefinition", codebase, path, at)
 
@@ -75,7 +75,7 @@ class Checker:
 
     def _places(
         self, method: str, codebase: Codebase, path: str, at: tuple[int, int]
-    ) -> list[Place]:
+    ) -> list[Home]:
         locations = self._ask(method, codebase, path, at) or ()
         return [self._session(_setup(codebase, path)).place(each) for each in locations]
 
@@ -92,7 +92,7 @@ class Checker:
             self._fatal_texts.add(codebase.text(path))
             return None
 
-    def _diagnose(self, setup: Setup, paths: list[str]) -> Iterator[Diagnostic]:
+    def _diagnose(self, setup: TySetup, paths: list[str]) -> Iterator[Diagnostic]:
         session = self._session(setup)
         reports = session.ask("diagnostic", [(path, {}) for path in paths])
         for path, report in zip(paths, reports, strict=True):
@@ -113,7 +113,7 @@ class Checker:
                     tuple((each["message"], session.place(each["location"])) for each in related),
                 )
 
-    def _culprit(self, setup: Setup, codebase: Codebase, paths: list[str]) -> str:
+    def _culprit(self, setup: TySetup, codebase: Codebase, paths: list[str]) -> str:
         """The text that ty cannot bear. What a file imports is tried before the file itself."""
         self.close()
         for path in reversed(reached(codebase, paths)):
@@ -128,11 +128,11 @@ class Checker:
                 return codebase.text(path)
         raise CheckerError("ty crashed")
 
-    def _session(self, setup: Setup) -> Session:
+    def _session(self, setup: TySetup) -> TySession:
         session = self._sessions.pop(setup, None)
         if session is None and len(self._sessions) == _MOST_SERVERS:
             self._sessions.pop(next(iter(self._sessions))).close()
-        self._sessions[setup] = session or Session(setup, self._workdir, self._fatal_texts)
+        self._sessions[setup] = session or TySession(setup, self._workdir, self._fatal_texts)
         return self._sessions[setup]
 
 
@@ -150,9 +150,9 @@ def newest_minor(codebase: Codebase, path: str) -> int:
 
 def _grouped(
     codebase: Codebase, paths: Collection[str], minor: int | None
-) -> dict[Setup, list[str]]:
+) -> dict[TySetup, list[str]]:
     codebase.load(paths)
-    groups: dict[Setup, list[str]] = {}
+    groups: dict[TySetup, list[str]] = {}
     for path in filter(codebase.source, sorted(paths)):
         setup = _setup(codebase, path)
         groups.setdefault(setup._replace(minor=minor or setup.minor), []).append(path)
@@ -166,9 +166,9 @@ def _diagnostics_of(_: Codebase) -> dict[tuple[str, int], list[Diagnostic]]:
 
 
 @remembered
-def _setup(codebase: Codebase, path: str) -> Setup:
+def _setup(codebase: Codebase, path: str) -> TySetup:
     roots = _search_path(codebase, path)
-    return Setup(roots, oldest_minor(codebase, path), codebase.environment_of(path))
+    return TySetup(roots, oldest_minor(codebase, path), codebase.environment_of(path))
 
 
 def _search_path(codebase: Codebase, path: str) -> tuple[str, ...]:

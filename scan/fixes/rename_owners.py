@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from vibebot.scan.checker.diagnostic import Place
+from vibebot.scan.checker.diagnostic import Home
 from vibebot.scan.checker.ty import Checker
 from vibebot.scan.fixes.fix import File, files_with
 from vibebot.scan.index.module import read_module
@@ -185,7 +185,7 @@ class _View:
         modules = (Symbol(place.path) for place in places if place.line == place.column == 1)
         return frozenset(modules) or owners
 
-    def _spells_it(self, place: Place) -> bool:
+    def _spells_it(self, place: Home) -> bool:
         line = read_module(self.shown, place.path).source.line(place.line)
         return self._word in re.findall(r"\w+", line)
 
@@ -203,7 +203,7 @@ class _View:
         return line, offset - source.offset(line, 0)
 
 
-def _owner(codebase: Codebase, place: Place) -> Symbol:
+def _owner(codebase: Codebase, place: Home) -> Symbol:
     """The function that has the parameter at `place`, or else the class or module around it."""
     if not place.path:
         return OUTSIDE

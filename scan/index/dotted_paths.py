@@ -27,7 +27,7 @@ _NEVER_IMPORTED = re.compile(
 )
 
 
-class Use(Enum):
+class PathUse(Enum):
     """How sure it is that a string gets imported. A `CONSTANT` is one outside any settings."""
 
     CERTAIN = auto()
@@ -39,21 +39,21 @@ def is_settings_file(path: str) -> bool:
     return _SETTINGS_FILE.search(path) is not None
 
 
-def use_of(path: str, site: Site) -> Use | None:
+def use_of(path: str, site: Site) -> PathUse | None:
     """None if nothing suggests that the string at `site` is imported."""
     labels = _labels(site)
     if labels == ["name"] and "AppConfig" in map(last_name, getattr(site.scope, "bases", ())):
-        return Use.CERTAIN
+        return PathUse.CERTAIN
     if not labels or any(map(_NEVER_IMPORTED.search, labels)) or "/migrations/" in f"/{path}":
         return None
     is_setting = is_settings_file(path) and labels[-1].isupper()
     if _ALWAYS_IMPORTED.fullmatch(labels[0]):
         is_used = is_setting or labels[0] in ("import_string", "()")
-        return Use.CERTAIN if is_used and not is_test_code(path) else Use.LIKELY
+        return PathUse.CERTAIN if is_used and not is_test_code(path) else PathUse.LIKELY
     if is_setting or any(map(_USUALLY_IMPORTED.fullmatch, labels)):
-        return Use.LIKELY
+        return PathUse.LIKELY
     is_constant = labels[-1].isupper() and all(type(s) is ast.ClassDef for s in site.scopes())
-    return Use.CONSTANT if is_constant and not is_test_code(path) else None
+    return PathUse.CONSTANT if is_constant and not is_test_code(path) else None
 
 
 def _labels(site: Site) -> list[str]:

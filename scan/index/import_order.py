@@ -13,7 +13,7 @@ from vibebot.scan.source.memo import remembered
 _DEEPEST = 100
 
 
-class Step(NamedTuple):
+class ImportStep(NamedTuple):
     """Import `module`, take `name` from it, bind `target`: any may be "".
 
     With no module, `name` is a dotted name to read. A step that is not `certain` may be skipped,
@@ -27,7 +27,7 @@ class Step(NamedTuple):
     target: str = ""
 
 
-class Failure(NamedTuple):
+class ImportFault(NamedTuple):
     """`chain` has each (file, line) under way, outermost first; `owner` is yet to bind `name`."""
 
     chain: tuple[tuple[str, int], ...]
@@ -36,11 +36,11 @@ class Failure(NamedTuple):
 
 
 class _Stop(Exception):
-    def __init__(self, failure: Failure | None) -> None:
+    def __init__(self, failure: ImportFault | None) -> None:
         self.failure = failure
 
 
-def failure_on_import(codebase: Codebase, path: str) -> Failure | None:
+def failure_on_import(codebase: Codebase, path: str) -> ImportFault | None:
     """What certainly goes wrong if `path` is the first module that a program imports."""
     outcome = _import(codebase, path)
     return outcome.failure if isinstance(outcome, _Stop) else None
@@ -68,23 +68,23 @@ def _package(codebase: Codebase, path: str) -> str:
 
 
 @remembered
-def steps(module: Module) -> list[Step]:
+def steps(module: Module) -> list[ImportStep]:
     eager = (node for node in module.tree.body if not module.is_deferred(node))
     return list(_steps(eager, certain=True))
 
 
-def _steps(body: Iterable[ast.stmt], *, certain: bool) -> Iterator[Step]:
+def _steps(body: Iterable[ast.stmt], *, certain: bool) -> Iterator[ImportStep]:
     for node in body:
         match node:
             case ast.Import(aliases):
                 for alias in aliases:
                     top = alias.name.partition(".")[0]
-                    yield Step(node.lineno, certain, alias.name, target=alias.asname or "")
-                    yield Step(node.lineno, certain, top, target="" if alias.asname else top)
+                    yield ImportStep(node.lineno, certain, alias.name, target=alias.asname or "")
+                    yield ImportStep(node.lineno, certain, top, target="" if alias.asname else top)
             case ast.ImportFrom(_, aliases):
                 for alias in aliases:
                     target = alias.asname or alias.name
-                    yield Step(node.lineno, certain, origin(node), alias.name, target)
+                    yield ImportStep(node.lineno, certain, origin(node), alias.name, target)
             case ast.If(test) if is_type_checking(node) or "__main__" in ast.unparse(test):
                 yield from _steps(node.orelse, certain=certain)
             case ast.If() | ast.Try() | ast.With() | ast.For() | ast.While():
@@ -93,8 +93,10 @@ def _steps(body: Iterable[ast.stmt], *, certain: bool) -> Iterator[Step]:
                 yield from _steps((*node.body, *handlers, *rest), certain=False)
             case _:
                 for read in _reads(node):
-                    yield Step(node.lineno, certain, name=read)
-                yield from (Step(node.lineno, certain, target=name) for name in bindings([node]))
+                    yield ImportStep(node.lineno, certain, name=read)
+                yield from (
+                    ImportStep(node.lineno, certain, target=name) for name in bindings([node])
+                )
 
 
 def _reads(node: ast.stmt) -> Iterator[str]:
@@ -115,7 +117,7 @@ class _Interpreter:
         self._codebase = codebase
         # For each module begun, the names bound so far, each with its file if it is a module.
         self.names: dict[str, dict[str, str | None]] = {}
-        self._stack: dict[str, Step] = {}
+        self._stack: dict[str, ImportStep] = {}
 
     def load(self, path: str) -> None:
         if package := _package(self._codebase, path):
@@ -132,7 +134,7 @@ class _Interpreter:
         name = path.removesuffix("/__init__.py").removesuffix(".py").rpartition("/")[2]
         self.names.get(package, {})[name] = path
 
-    def _take(self, path: str, step: Step) -> None:
+    def _take(self, path: str, step: ImportStep) -> None:
         names, value = self.names[path], None
         if step.module:
             if value := self._codebase.resolve(step.module, path):
@@ -149,7 +151,7 @@ class _Interpreter:
         if step.target:
             names[step.target] = value
 
-    def _import_from(self, path: str, step: Step, source: str | None) -> str | None:
+    def _import_from(self, path: str, step: ImportStep, source: str | None) -> str | None:
         inner = self._codebase.resolve(join(step.module, step.name), path)
         if inner and not (source and step.name in self.names[source]):
             self.load(inner)
@@ -166,5 +168,5 @@ class _Interpreter:
         if (is_late or inner in self._stack) and not (module.dynamic or is_global):
             chain = tuple((file, step.line) for file, step in self._stack.items())
             is_certain = all(step.certain for step in self._stack.values())
-            raise _Stop(Failure(chain, owner, name) if is_certain else None)
+            raise _Stop(ImportFault(chain, owner, name) if is_certain else None)
         return None

@@ -20,7 +20,7 @@ class Likeness(IntEnum):
     SAME = 2
 
 
-class Clues(NamedTuple):
+class Signs(NamedTuple):
     """What the diff says about a removed name and an added one, apart from their bodies."""
 
     old: str
@@ -59,7 +59,7 @@ def related(old: str, new: str) -> bool:
     return alike or a[-1:] == b[-1:] or set(a) <= set(b) or set(b) <= set(a)
 
 
-def likeness(old: ast.stmt, new: ast.stmt, clues: Clues) -> Likeness:
+def likeness(old: ast.stmt, new: ast.stmt, clues: Signs) -> Likeness:
     if _kind(old) != _kind(new):
         return Likeness.UNRELATED
     before, after = _body(old, clues), _body(new, clues)
@@ -88,11 +88,11 @@ def binds_alike(old: ast.stmt, new: ast.stmt, old_name: str, new_name: str) -> b
     was, now = (re.sub(rf"\b{old_name}\b", new_name, ast.unparse(node)) for node in (old, new))
     if was == now or not isinstance(new, ast.Assign):
         return was == now
-    clues = Clues(old_name, new_name, nearby=True, in_place=False, followed=False, member=False)
+    clues = Signs(old_name, new_name, nearby=True, in_place=False, followed=False, member=False)
     return related(old_name, new_name) and _kept(_body(old, clues), _body(new, clues)) >= 0.75
 
 
-def _no_coincidence(old: ast.stmt, new: ast.stmt, body: list[str], clues: Clues) -> bool:
+def _no_coincidence(old: ast.stmt, new: ast.stmt, body: list[str], clues: Signs) -> bool:
     """Equal bodies prove a rename only if they say something: many things are 0, or just pass."""
     if clues.followed or clues.old == clues.new:
         return True
@@ -158,7 +158,7 @@ def _interface(node: Definition) -> list[str]:
     return list(parameters(node))
 
 
-def _body(node: ast.stmt, clues: Clues) -> list[str]:
+def _body(node: ast.stmt, clues: Signs) -> list[str]:
     """The tokens that carry meaning, without the definition's own name or its parameters'."""
     parts: list[ast.AST]
     if isinstance(node, Definition):

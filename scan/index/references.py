@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from vibebot.scan.fixes.fix import File, files_with
-from vibebot.scan.index.dotted_paths import Use, use_of
+from vibebot.scan.index.dotted_paths import PathUse, use_of
 from vibebot.scan.index.nodes import last_name
 from vibebot.scan.index.site import Site
 from vibebot.scan.source.codebase import Codebase
@@ -62,7 +62,7 @@ def _is_loaded(path: str, string: Site) -> bool:
         case ast.Call(function, [first, *_]) if first is string.node:
             if last_name(function) in _LOADERS:
                 return True
-    return use_of(path, string) in (Use.CERTAIN, Use.LIKELY)
+    return use_of(path, string) in (PathUse.CERTAIN, PathUse.LIKELY)
 
 
 def _read(file: File, quoted: re.Match[str], loaded: bool) -> Iterator[Reference]:

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from vibebot.scan.index.likeness import (
-    Clues,
     Likeness,
+    Signs,
     likeness,
     related,
     replaced,
@@ -156,14 +156,14 @@ class DiffMap:
     def _gains(self) -> dict[str, set[str]]:
         return {p: {new.word for new in self._added(Symbol(p), Symbol(p))} for p in self._changed}
 
-    def _clues(self, old: Symbol, new: Symbol) -> Clues:
+    def _clues(self, old: Symbol, new: Symbol) -> Signs:
         member = bool(old.owner.name)
         nearby = member or self.origin(new.path) == old.path
         was = read_module(self.base, old.path).members(old.owner.name)
         now = read_module(self.head, new.path).members(new.owner.name)
         in_place = nearby and (old.word, new.word) in replaced(was, now)
         followed = any((old.word, new.word, False) in self.swaps(path) for path in self._changed)
-        return Clues(old.word, new.word, nearby, in_place, followed, member)
+        return Signs(old.word, new.word, nearby, in_place, followed, member)
 
     def _rank(self, old: Symbol, new: Symbol) -> tuple[float, ...]:
         before, after = old.node(self.base), new.node(self.head)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from vibebot.scan.callers import Call, Callee, unjudged_calls
+from vibebot.scan.callers import Callee, JudgedCall, unjudged_calls
 from vibebot.scan.case import Case
 from vibebot.scan.checker.diagnostic import members
 from vibebot.scan.context import Scan
@@ -102,7 +102,7 @@ def _misuse(module: Module, path: str, call: ast.Call) -> Finding | None:
     return MISSING_AWAIT.at(path, *module.last_name_start(at), message, last_name(at))
 
 
-def _handed_on(scan: Scan, module: Module, call: Call) -> Finding | None:
+def _handed_on(scan: Scan, module: Module, call: JudgedCall) -> Finding | None:
     """A call that passes on what used to be a result, and is now a coroutine."""
     uses, name, scope = uses_of(module, call.node), last_name(call.node), call.site.scope
     found = call.finding(scan, MISSING_AWAIT, _NOT_AWAITED.format(name, _NO_RESULT))

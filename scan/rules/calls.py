@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from vibebot.scan.callers import Call, callee_of, exact_class, unjudged_calls
+from vibebot.scan.callers import JudgedCall, callee_of, exact_class, unjudged_calls
 from vibebot.scan.case import Case
 from vibebot.scan.context import Scan
 from vibebot.scan.finding import Finding
@@ -138,7 +138,7 @@ def unseen_misfits(scan: Scan) -> Iterator[Finding]:
             yield call.finding(scan, rule, f"`{last_name(call.node)}` {fault}.")
 
 
-def _rule_for(scan: Scan, call: Call) -> Rule | None:
+def _rule_for(scan: Scan, call: JudgedCall) -> Rule | None:
     path, function, bound, owner, rivals = call.callee
     fits = (isinstance(r, Function) and not call_problem(r, call.node, bound) for r in rivals)
     is_old = call.old and call_problem(call.old, call.node, call.was_bound)

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Sequence
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.import_graph import import_graph, reverse, walk
-from vibebot.scan.index.import_order import Failure, failure_on_import, steps
+from vibebot.scan.index.import_order import ImportFault, failure_on_import, steps
 from vibebot.scan.index.load_time_imports import loaded_files
 from vibebot.scan.index.module import Module, read_module
 from vibebot.scan.rule import Rule
@@ -67,7 +67,7 @@ def _ways_in(change: Change, path: str) -> list[str]:
     return nearest[:_MOST_TRIED] + changed[:_MOST_TRIED]
 
 
-def _new_failure(change: Change, knot: frozenset[str], tried: list[str]) -> Failure | None:
+def _new_failure(change: Change, knot: frozenset[str], tried: list[str]) -> ImportFault | None:
     """A cycle may work from one side only. That counts if the failing side is a way in."""
     failures = {path: found for path in tried if (found := failure_on_import(change.head, path))}
     new = {path: found for path, found in failures.items() if not _failed_before(change, path)}
@@ -102,7 +102,7 @@ def _imports_late(change: Change, path: str, line: int) -> bool:
     return any(text.startswith(("def ", "class ")) for text in above)
 
 
-def _finding(change: Change, failure: Failure) -> Finding:
+def _finding(change: Change, failure: ImportFault) -> Finding:
     files = [path for path, _ in failure.chain]
     start = files.index(failure.owner) if failure.owner in files else 0
     links = failure.chain[::-1]

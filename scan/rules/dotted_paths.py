@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from vibebot.scan.filters import expected
 from vibebot.scan.finding import MAY_BE_MEANT, Finding
-from vibebot.scan.index.dotted_paths import Use, is_settings_file, use_of
+from vibebot.scan.index.dotted_paths import PathUse, is_settings_file, use_of
 from vibebot.scan.index.module import Module
 from vibebot.scan.rule import Rule, fixer
 from vibebot.scan.rules.imports import missing_module
@@ -30,13 +30,13 @@ def stale_paths(codebase: Codebase, path: str, module: Module) -> Iterator[Findi
         found = missing_target(codebase, at, dotted) if "." in dotted else None
         if found is None and not codebase.resolve(dotted.partition(".")[0], path):
             # A bare word is a module only where nothing else will do.
-            found = missing_module(codebase, at, dotted) if use is Use.CERTAIN else None
+            found = missing_module(codebase, at, dotted) if use is PathUse.CERTAIN else None
         if found is None or expected.is_expected(site, expected.IMPORT_ERRORS):
             continue
-        if use is Use.CERTAIN and not expected.depends_on_environment(site):
+        if use is PathUse.CERTAIN and not expected.depends_on_environment(site):
             yield found
-        elif use is not Use.CONSTANT or text.rpartition(".")[2][:1].isupper() or ":" in text:
-            found = replace(found, details=(MAY_BE_MEANT,) * (use is Use.CONSTANT))
+        elif use is not PathUse.CONSTANT or text.rpartition(".")[2][:1].isupper() or ":" in text:
+            found = replace(found, details=(MAY_BE_MEANT,) * (use is PathUse.CONSTANT))
             yield from [] if _is_alias(codebase, text) else [found.rated("doubtful")]
 
 

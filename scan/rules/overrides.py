@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from vibebot.scan.callers import (
-    Call,
     CallSite,
+    JudgedCall,
     callee_of,
     calls_named,
     class_of,
@@ -37,12 +37,12 @@ def bad_overrides(scan: Scan) -> Iterator[Finding]:
     for path, site, node in (*calls_named(scan, causes.keys()), *_with_options(scan)):
         callee = callee_of(scan, path, node)
         if callee and callee.rivals and not call_problem(callee.function, node, callee.bound):
-            call = Call(path, site, node, callee, cause=causes.get(callee.function.name))
+            call = JudgedCall(path, site, node, callee, cause=causes.get(callee.function.name))
             yield from filter(None, (_finding(scan, call, *each) for each in _misfits(scan, call)))
 
 
 def _finding(
-    scan: Scan, call: Call, heir: Class, override: Function, problem: str
+    scan: Scan, call: JudgedCall, heir: Class, override: Function, problem: str
 ) -> Finding | None:
     name, line, is_old = override.name, call.node.lineno, scan.is_old(heir.path, override.lineno)
     was = lineage(scan.base, named(scan.base, [scan.change.old_path(heir.path) or ""], heir.name))
@@ -86,7 +86,7 @@ def _is_uneven(family: list[Class], name: str) -> bool:
     return len({(type(method), arity(method)) for method in members_named(family, name)}) > 1
 
 
-def _misfits(scan: Scan, call: Call) -> Iterator[tuple[Class, Function, str]]:
+def _misfits(scan: Scan, call: JudgedCall) -> Iterator[tuple[Class, Function, str]]:
     head, declared = scan.head, call.callee.function
     owner = class_of(scan, call.path, getattr(call.node.func, "value", call.node))
     uses = {use for _, use in uses_of(read_module(head, call.path), call.node)}
@@ -109,7 +109,7 @@ def _async_mismatch(declared: Function, override: Function, uses: set[Use]) -> s
     return "is not async, but is awaited" if is_wrong else ""
 
 
-def _gets_there(scan: Scan, heir: Class, base: Class, call: Call) -> bool:
+def _gets_there(scan: Scan, heir: Class, base: Class, call: JudgedCall) -> bool:
     """Not if the subclass replaces the calling method, or sets what decides whether it calls."""
     caller, family = call.site.scope, lineage(scan.head, [heir])
     if is_remade(family) or _INSPECTS.search(ast.unparse(caller)):

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
-from vibebot.scan.callers import Call, is_old_call, unjudged_calls
+from vibebot.scan.callers import JudgedCall, is_old_call, unjudged_calls
 from vibebot.scan.context import Scan
 from vibebot.scan.finding import Finding
 from vibebot.scan.index.likeness import related
@@ -23,7 +23,7 @@ def shifted_arguments(scan: Scan) -> Iterator[Finding]:
                 yield from [found] * kept(scan.head, path, new).arguments
 
 
-def _first_shift(scan: Scan, call: Call, old: Function) -> Finding | None:
+def _first_shift(scan: Scan, call: JudgedCall, old: Function) -> Finding | None:
     name, new, bound = last_name(call.node), call.callee.function, call.callee.bound
     before, after = parameters(old), parameters(new)
     old_slots, new_slots = slot_names(old)[call.was_bound :], slot_names(new)[bound:]
@@ -52,7 +52,7 @@ def _by_position(function: Function) -> list[object]:
     return [len(places), *(places.get(name, name) for name in names)]
 
 
-def _keywords(call: Call, old: Function) -> tuple[str, ...]:
+def _keywords(call: JudgedCall, old: Function) -> tuple[str, ...]:
     """The old names of the last arguments, if passing them by those names would mend the call."""
     _, new, bound, _, _ = call.callee
     before, after = slot_names(old)[call.was_bound :], slot_names(new)[bound:]

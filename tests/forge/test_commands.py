@@ -13,7 +13,7 @@ from vibebot.errors import CannotRun
 from vibebot.forge.api import Api
 from vibebot.forge.branch import push_suggestions
 from vibebot.forge.commands import Command, carry_out, command_in
-from vibebot.forge.event import Event
+from vibebot.forge.event import Webhook
 from vibebot.forge.github import GitHubPull
 from vibebot.forge.history import without_ignored
 from vibebot.forge.marker import write_marker
@@ -157,5 +157,5 @@ def test_what_counts_as_a_command(body, fields, words):
         "issue": {"number": 7, "pull_request": {}},
         "comment": {"id": 1, "body": body, "user": {"login": "someone"}},
     }
-    command = command_in(schema.load(Event, data | fields, "event"))
+    command = command_in(schema.load(Webhook, data | fields, "event"))
     assert command == (words and Command("someone", words))

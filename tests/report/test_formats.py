@@ -12,7 +12,7 @@ from jsonschema import Draft4Validator
 from tests.helpers import ROOT
 from tests.report.reports import commit, finding, report, stack, suggestion
 from vibebot.errors import CannotRun
-from vibebot.forge.blocks import Block
+from vibebot.forge.blocks import OneClick
 from vibebot.forge.diff import Anchor
 from vibebot.forge.plan import comment_on
 from vibebot.report import markdown, types
@@ -70,7 +70,7 @@ class Page(HTMLParser):
 
 def comments(text):
     odd = everywhere(text)
-    block = Block(Anchor(text, 3, 3), "x\n", frozenset(["s1"]))
+    block = OneClick(Anchor(text, 3, 3), "x\n", frozenset(["s1"]))
     page, (entry, *_) = markdown.Page(odd), entries_of(odd)
     return [
         render(odd, "markdown"),

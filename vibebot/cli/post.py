@@ -9,7 +9,7 @@ import click
 from vibebot.errors import CannotRun
 from vibebot.forge import branch
 from vibebot.forge.api import Forbidden, Json
-from vibebot.forge.event import BOT, Event, connect, open_pull, read_event
+from vibebot.forge.event import BOT, Webhook, connect, open_pull, read_event
 from vibebot.forge.history import follow
 from vibebot.forge.publish import Outdated, check_current, publish
 from vibebot.forge.pull import PullRequest
@@ -54,7 +54,7 @@ def post(
     report = parse(file.read(MAX_REPORT_SIZE + 1))
     entries: list[Entry] = []
     try:
-        event = Event() if pr else read_event()
+        event = Webhook() if pr else read_event()
         if event.merge_group is not None:
             _annotate(report)
             say("Not posted: a merge queue's run has no pull request of its own.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from vibebot.model.trace import Call, read_calls
+from vibebot.model.trace import Exchange, read_calls
 from vibebot.report.columns import columns
 
 _HEADINGS = ("model", "purpose", "results", "calls", "prompt tokens", "reply tokens", "seconds")
@@ -20,19 +20,19 @@ def stats(file: Path) -> None:
     if not calls:
         click.echo("No call to a model was recorded.")
         return
-    groups: defaultdict[tuple[str, str], list[Call]] = defaultdict(list)
+    groups: defaultdict[tuple[str, str], list[Exchange]] = defaultdict(list)
     for call in calls:
         groups[call.model, call.purpose].append(call)
     rows = [(*key, _results(group), *_sums(group)) for key, group in sorted(groups.items())]
     click.echo(columns([_HEADINGS, *rows, ("total", "", "", *_sums(calls))], labels=3), nl=False)
 
 
-def _results(calls: Sequence[Call]) -> str:
+def _results(calls: Sequence[Exchange]) -> str:
     results = Counter(call.verdict.partition(":")[0][:20] or call.outcome for call in calls)
     return ", ".join(f"{count} {result}" for result, count in results.most_common())
 
 
-def _sums(calls: Sequence[Call]) -> tuple[str, ...]:
+def _sums(calls: Sequence[Exchange]) -> tuple[str, ...]:
     return (
         f"{len(calls):,}",
         f"{sum(call.prompt_tokens for call in calls):,}",

@@ -8,7 +8,7 @@ import click
 
 from vibebot.cli.options import Output, failure_options
 from vibebot.cli.post import author_option, pr_option, report_argument, say
-from vibebot.forge.event import Event, connect, open_pull, read_event
+from vibebot.forge.event import Webhook, connect, open_pull, read_event
 from vibebot.forge.history import without_ignored
 from vibebot.report.formats import MAX_REPORT_SIZE, parse
 from vibebot.report.plain import count
@@ -31,7 +31,7 @@ def verdict(
     """
     report = parse(file.read(MAX_REPORT_SIZE + 1))
     with closing(connect()) as api:
-        pull = open_pull(api, Event() if pr else read_event(), author, pr)
+        pull = open_pull(api, Webhook() if pr else read_event(), author, pr)
         if any(label.name == SKIP_LABEL for label in pull.details.labels or ()):
             say(f"Pull request {pull.number} has the label {SKIP_LABEL}.")
             return

@@ -7,7 +7,7 @@ import time
 from functools import partial
 
 from vibebot.errors import CannotRun
-from vibebot.eval.playground import Case, Playground, Score
+from vibebot.eval.playground import Exercise, Playground, Score
 from vibebot.eval.repairs import MODULE, VISIBLE, Bug, all_bugs
 from vibebot.model.client import Message, ModelError, estimate_tokens
 from vibebot.model.code import END_OF_CODE, code_blocks, fenced
@@ -23,9 +23,9 @@ A test fails. Fix the bug, and reply with the whole corrected {what} in one code
 _PROSE_TOKENS = 300
 
 
-def cases() -> list[Case]:
+def cases() -> list[Exercise]:
     return [
-        Case(bug.name, bug.base, bug.edits, partial(_attempt, bug), needs_model=True)
+        Exercise(bug.name, bug.base, bug.edits, partial(_attempt, bug), needs_model=True)
         for bug in all_bugs()
     ]
 

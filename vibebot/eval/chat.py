@@ -8,7 +8,7 @@ from typing import get_args
 from vibebot.assistant.chat.context import Context, Strategy
 from vibebot.assistant.chat.conversation import Conversation
 from vibebot.assistant.tasks.do import do
-from vibebot.eval.playground import Case, Playground, Score, bundled, table
+from vibebot.eval.playground import Exercise, Playground, Score, bundled, table
 from vibebot.workdir import private_workdir
 
 
@@ -26,10 +26,10 @@ class _Script:
     hidden: str = ""
 
 
-def cases() -> list[Case]:
+def cases() -> list[Exercise]:
     files = table("chat.toml")["files"]
     return [
-        Case(f"{script.name}-{way}", files, {}, partial(_attempt, script, way), True)
+        Exercise(f"{script.name}-{way}", files, {}, partial(_attempt, script, way), True)
         for script in bundled(_Script, "chat.toml")
         for way in get_args(Strategy)
     ]

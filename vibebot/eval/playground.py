@@ -56,7 +56,7 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Case:
+class Exercise:
     """`attempt` gets a fresh repository with `base` committed, and `edits` on disk over it."""
 
     name: str

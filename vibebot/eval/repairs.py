@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
-from vibebot.eval.playground import Case, Playground, Score, bundled
+from vibebot.eval.playground import Exercise, Playground, Score, bundled
 from vibebot.review import review
 
 MODULE = "app/core.py"
@@ -72,13 +72,15 @@ def all_bugs() -> list[Bug]:
     return [bug for name in ("slips.toml", "bugs.toml") for bug in bundled(Bug, name)]
 
 
-def bugs() -> list[Case]:
-    return [Case(bug.name, bug.base, bug.edits, partial(_mend, bug)) for bug in all_bugs()]
+def bugs() -> list[Exercise]:
+    return [Exercise(bug.name, bug.base, bug.edits, partial(_mend, bug)) for bug in all_bugs()]
 
 
-def splits() -> list[Case]:
+def splits() -> list[Exercise]:
     found = bundled(Split, "splits.toml")
-    return [Case(split.name, split.base, split.edits, partial(_split, split)) for split in found]
+    return [
+        Exercise(split.name, split.base, split.edits, partial(_split, split)) for split in found
+    ]
 
 
 def _mend(bug: Bug, space: Playground) -> list[Score]:

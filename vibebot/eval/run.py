@@ -7,7 +7,7 @@ from statistics import mean
 
 from vibebot.errors import CannotRun
 from vibebot.eval import baseline, chat, repairs, tasks
-from vibebot.eval.playground import Case, Playground, Score
+from vibebot.eval.playground import Exercise, Playground, Score
 from vibebot.git.target import WORKTREE
 from vibebot.model.client import ModelError
 from vibebot.report.columns import columns
@@ -15,7 +15,7 @@ from vibebot.schema import did_you_mean
 from vibebot.workdir import private_workdir
 from vibebot.workspace import SKILLS_FOLDER, Options, open_workspace
 
-SUITES: dict[str, Callable[[], Sequence[Case]]] = {
+SUITES: dict[str, Callable[[], Sequence[Exercise]]] = {
     "baseline": baseline.cases,
     "bugs": repairs.bugs,
     "splits": repairs.splits,
@@ -38,7 +38,7 @@ class Attempt:
     outcome: Score
 
 
-def pick_cases(suites: Collection[str], names: Collection[str], with_model: bool) -> list[Case]:
+def pick_cases(suites: Collection[str], names: Collection[str], with_model: bool) -> list[Exercise]:
     """No suites, or no names, stands for all of them."""
     cases = [
         case for name, suite in SUITES.items() if name in (suites or SUITES) for case in suite()
@@ -54,7 +54,7 @@ def pick_cases(suites: Collection[str], names: Collection[str], with_model: bool
 
 
 def evaluate(
-    cases: Sequence[Case], options: Options, runs: int, skills: Mapping[str, str]
+    cases: Sequence[Exercise], options: Options, runs: int, skills: Mapping[str, str]
 ) -> Iterator[Attempt]:
     """`options` say which model to ask. `skills` replace the bundled files of the same names."""
     overrides = {SKILLS_FOLDER + name: text for name, text in skills.items()}

@@ -10,7 +10,7 @@ from functools import partial
 from vibebot.assistant.tasks.do import do, perform
 from vibebot.assistant.tasks.route import Task
 from vibebot.errors import CannotRun
-from vibebot.eval.playground import Case, Playground, Score, bundled, table
+from vibebot.eval.playground import Exercise, Playground, Score, bundled, table
 from vibebot.report.types import Report
 from vibebot.sample import write_files
 
@@ -55,10 +55,12 @@ class TaskCase:
     refusal: str = ""
 
 
-def cases() -> list[Case]:
+def cases() -> list[Exercise]:
     files = table("tasks.toml")["files"]
     return [
-        Case(case.name, _edited(files, case.fault), {}, partial(_attempt, case), bool(case.group))
+        Exercise(
+            case.name, _edited(files, case.fault), {}, partial(_attempt, case), bool(case.group)
+        )
         for case in bundled(TaskCase, "tasks.toml")
     ]
 

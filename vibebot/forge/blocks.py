@@ -15,7 +15,7 @@ MAX_BLOCK_SIZE = 10_000
 
 
 @dataclass(frozen=True)
-class Block:
+class OneClick:
     """`text` replaces the anchored lines. `owners` are the ids of the suggestions behind it."""
 
     anchor: Anchor
@@ -24,15 +24,15 @@ class Block:
 
 
 def choose_blocks(
-    suggestions: Sequence[Suggestion], diff: Diff, limit: int, allowed: Callable[[Block], bool]
-) -> list[Block]:
+    suggestions: Sequence[Suggestion], diff: Diff, limit: int, allowed: Callable[[OneClick], bool]
+) -> list[OneClick]:
     """At most `limit` blocks, each of which holds the whole of its suggestions."""
     patches = {one.id: parse_patch(one) for one in suggestions}
     partners = _partners(suggestions, patches)
     chosen = [id for id, patch in patches.items() if patch.complete][:limit]
     while True:
         unfit = {id for id in chosen if not partners[id].issubset(chosen)}
-        blocks: list[Block] = []
+        blocks: list[OneClick] = []
         for edit in [] if unfit else _spanned(on_head(patches[id] for id in chosen), diff):
             block = _block(edit, diff, taken=blocks[-1].anchor if blocks else None)
             if block and allowed(block) and not any(each.owners & edit.owners for each in blocks):
@@ -70,7 +70,7 @@ def _spanned(edits: Sequence[Replacement], diff: Diff) -> list[Replacement]:
     return joined
 
 
-def _block(edit: Replacement, diff: Diff, taken: Anchor | None) -> Block | None:
+def _block(edit: Replacement, diff: Diff, taken: Anchor | None) -> OneClick | None:
     if edit.old:
         anchor = Anchor(edit.path, edit.line, edit.stop - 1)
         return _exact(anchor, edit.old, edit.new, edit) if diff.text(anchor) == edit.old else None
@@ -86,12 +86,12 @@ def _block(edit: Replacement, diff: Diff, taken: Anchor | None) -> Block | None:
 
 def _exact(
     anchor: Anchor, old: Sequence[str], new: Sequence[str], edit: Replacement
-) -> Block | None:
+) -> OneClick | None:
     """GitHub does not say what becomes of a CR, a BOM, a missing last LF or a blank block."""
     text = "".join(new)
     plain = all(
         line.endswith("\n") and line[:-1].replace("\t", " ").isprintable() for line in (*old, *new)
     )
     if plain and not text.isspace() and size(text) <= MAX_BLOCK_SIZE:
-        return Block(anchor, text, edit.owners)
+        return OneClick(anchor, text, edit.owners)
     return None

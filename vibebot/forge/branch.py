@@ -9,7 +9,7 @@ from vibebot.errors import CannotRun
 from vibebot.forge.pull import PullRequest
 from vibebot.git import suggestions
 from vibebot.git.merge import Conflict, merge_trees
-from vibebot.git.remote import ORIGIN, Connection, open_scratch
+from vibebot.git.remote import ORIGIN, Link, open_scratch
 from vibebot.git.repository import GitError, Repository, open_repository
 from vibebot.git.suggestions import Stack, Stored, branch_for
 from vibebot.git.target import Comparison, resolve
@@ -27,7 +27,7 @@ def push_suggestions(report: Report, pull: PullRequest) -> Report:
         for last in suggestions.last_suggestions(clone)[-1:]:
             if last.commit == report.suggestions[-1].commit:
                 # The forge has all but the patches, and a hook here may be the pull request's.
-                Connection(clone, ORIGIN).push(last.commit, branch_for(pull.number), "--force")
+                Link(clone, ORIGIN).push(last.commit, branch_for(pull.number), "--force")
                 return report
     return _push_patches(report, pull)
 
@@ -63,7 +63,7 @@ def take_suggestions(pull: PullRequest, tip: str, wanted: Collection[int]) -> tu
     return tip, taken
 
 
-def delete_suggestions(forge: Connection, number: int) -> None:
+def delete_suggestions(forge: Link, number: int) -> None:
     if forge.tip(branch_for(number)):
         forge.push("", branch_for(number))
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from vibebot.errors import CannotRun
 from vibebot.forge.branch import take_suggestions
-from vibebot.forge.event import Event
+from vibebot.forge.event import Webhook
 from vibebot.forge.marker import Ignored, Marker
 from vibebot.forge.pull import PullRequest
 from vibebot.report.plain import count
@@ -21,7 +21,7 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Response:
     """`text` is for the commenter. `to_review` is the commit to review next, if any.
 
     The reply's `marker` is the record of an `ignore`, so deleting the reply takes that back.
@@ -32,7 +32,7 @@ class Answer:
     marker: Marker | None = None
 
 
-def command_in(event: Event) -> Command | None:
+def command_in(event: Webhook) -> Command | None:
     """Only a new comment's first line counts: anyone who may write can edit another's comment."""
     comment = event.comment
     if not (comment and comment.user and event.action == "created" and event.number):
@@ -43,57 +43,57 @@ def command_in(event: Event) -> Command | None:
     return None
 
 
-def carry_out(command: Command, pull: PullRequest) -> Answer:
+def carry_out(command: Command, pull: PullRequest) -> Response:
     if not pull.may_write(command.login):
-        return Answer("Not done: only someone who may write to this repository can ask for that.")
+        return Response("Not done: only someone who may write to this repository can ask for that.")
     if pull.details.state != "open":
-        return Answer("Not done: this pull request is closed.")
+        return Response("Not done: this pull request is closed.")
     match command.words:
         case "ignore", number, *reason if reason:
             return _ignore(pull, number, command.login, " ".join(reason)[:_MAX_REASON])
         case ["review"] | ["apply", *_] if pull.remote() is None:
-            return Answer("Not done: a comment neither changes a fork nor runs its code.")
+            return Response("Not done: a comment neither changes a fork nor runs its code.")
         case ["review"]:
             said = f"Reviewing `{pull.head[:7]}`. The summary will be edited in place."
-            return Answer(said, pull.head)
+            return Response(said, pull.head)
         case "apply", *numbers:
             return _apply(pull, set(numbers))
-    return Answer(f"Not done: the commands are {_USAGE}.")
+    return Response(f"Not done: the commands are {_USAGE}.")
 
 
-def _ignore(pull: PullRequest, number: str, login: str, reason: str) -> Answer:
+def _ignore(pull: PullRequest, number: str, login: str, reason: str) -> Response:
     for known in pull.memory()[0].open:
         if known.number and str(known.number) == number:
             said = f"Ignoring {known} in this pull request. Delete this comment to take that back."
             marker = Marker(ignored=Ignored(known.id, login, reason))
             if pull.remote() is None:
-                return Answer(f"{said} Run the fork's review again to see it.", None, marker)
-            return Answer(said, pull.head, marker)
-    return Answer(f"Not done: the summary has no open finding {number}.")
+                return Response(f"{said} Run the fork's review again to see it.", None, marker)
+            return Response(said, pull.head, marker)
+    return Response(f"Not done: the summary has no open finding {number}.")
 
 
-def _apply(pull: PullRequest, asked: set[str]) -> Answer:
+def _apply(pull: PullRequest, asked: set[str]) -> Response:
     """With no number `asked` for, takes every fix but those of ignored findings."""
     summary, ignored = pull.memory()
     fixes = summary.fixes
     if fixes is None:
-        return Answer(f"Not done: the last review pushed no fixes. {_REVIEW_AGAIN}")
+        return Response(f"Not done: the last review pushed no fixes. {_REVIEW_AGAIN}")
     if fixes.tip == pull.head:
-        return Answer("Not done: this branch already has those fixes.")
+        return Response("Not done: this branch already has those fixes.")
     if fixes.head != pull.head:
         moved = f"the branch has moved since `{fixes.head[:7]}` was reviewed"
-        return Answer(f"Not done: {moved}. {_REVIEW_AGAIN}")
+        return Response(f"Not done: {moved}. {_REVIEW_AGAIN}")
     numbers = list(map(str, fixes.numbers))
     if unknown := asked.difference(numbers):
-        return Answer(f"Not done: the last review has no fix {min(unknown)}. {_REVIEW_AGAIN}")
+        return Response(f"Not done: the last review has no fix {min(unknown)}. {_REVIEW_AGAIN}")
     waived = {str(k.number) for k in summary.open if k.id in (one.id for one in ignored)}
     wanted = [n for n, number in enumerate(numbers) if number in (asked or set(numbers) - waived)]
     if numbers and not wanted:
-        return Answer("Not done: each fix is for an ignored finding. Ask for it by its number.")
+        return Response("Not done: each fix is for an ignored finding. Ask for it by its number.")
     try:
         tip, taken = take_suggestions(pull, fixes.tip, wanted)
     except CannotRun as error:
-        return Answer(f"Not done: {error}.")
+        return Response(f"Not done: {error}.")
     needed = "".join(f" That needed fix {numbers[n]}." for n in taken if wanted and n not in wanted)
     now_at = f"The branch is now at `{tip[:7]}`."
-    return Answer(f"Applied {count(len(taken), 'suggestion')}.{needed} {now_at}", tip)
+    return Response(f"Applied {count(len(taken), 'suggestion')}.{needed} {now_at}", tip)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from vibebot.report.edits import Hunk
+from vibebot.report.edits import PatchHunk
 from vibebot.report.types import Finding
 
 
@@ -29,7 +29,7 @@ class _Line:
 
 
 class Diff:
-    def __init__(self, hunks: Iterable[Hunk]) -> None:
+    def __init__(self, hunks: Iterable[PatchHunk]) -> None:
         self._right = defaultdict[str, dict[int, _Line]](dict)
         self._left: dict[tuple[str, int], Anchor] = {}
         run = 0

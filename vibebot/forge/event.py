@@ -42,7 +42,7 @@ class _Run:
 
 
 @dataclass(frozen=True)
-class Event:
+class Webhook:
     action: str | None = None
     pull_request: _Issue | None = None
     issue: _Issue | None = None
@@ -60,13 +60,13 @@ class Event:
         return self.pull_request.number if self.pull_request else None
 
 
-def read_event() -> Event:
+def read_event() -> Webhook:
     path = os.environ.get("GITHUB_EVENT_PATH")
     try:
         data = json.loads(Path(path).read_bytes()) if path else {}
     except (OSError, ValueError) as error:
         raise CannotRun(f"cannot read GITHUB_EVENT_PATH ({error}); check it") from None
-    return schema.load(Event, data, "event", ignore_unknown=True)
+    return schema.load(Webhook, data, "event", ignore_unknown=True)
 
 
 def connect(dry_run: DryRun | None = None) -> Api:
@@ -83,7 +83,7 @@ def repository_name(default: str = "") -> str:
     return name
 
 
-def open_pull(api: Api, event: Event, author: str, number: int | None = None) -> PullRequest:
+def open_pull(api: Api, event: Webhook, author: str, number: int | None = None) -> PullRequest:
     """The number is never the report's, with which a fork could comment on any pull request."""
     repository = repository_name()
     number = number or event.number or _number_of_run(api, repository, event.workflow_run)

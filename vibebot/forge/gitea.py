@@ -7,7 +7,7 @@ from vibebot.errors import CannotRun
 from vibebot.forge.api import MAX_PAGES, Forbidden
 from vibebot.forge.marker import read_marker
 from vibebot.forge.pull import Comment, Listed, Posted, PullRequest, User
-from vibebot.report.edits import Hunk, hunks
+from vibebot.report.edits import PatchHunk, hunks
 from vibebot.report.markdown import Links
 
 
@@ -24,7 +24,7 @@ class GiteaPull(PullRequest):
     def links(self, commit: str) -> Links:
         return Links(f"{self._website}/src/commit/{commit}")
 
-    def diff(self) -> list[Hunk]:
+    def diff(self) -> list[PatchHunk]:
         return list(hunks(self._api.get_text(f"{self._pull}.diff")))
 
     def comments(self) -> list[Posted]:

@@ -9,7 +9,7 @@ from vibebot.errors import CannotRun
 from vibebot.forge.api import Api, Forbidden, Rejected
 from vibebot.forge.diff import Anchor
 from vibebot.forge.pull import Comment, Details, Listed, Posted, PullRequest, User
-from vibebot.report.edits import Hunk, hunks
+from vibebot.report.edits import PatchHunk, hunks
 from vibebot.report.markdown import Links
 
 _THREADS = """query($owner: String!, $name: String!, $number: Int!, $after: String) {
@@ -57,7 +57,7 @@ class GitHubPull(PullRequest):
     def links(self, commit: str) -> Links:
         return Links(f"{self._website}/blob/{commit}")
 
-    def diff(self) -> list[Hunk]:
+    def diff(self) -> list[PatchHunk]:
         try:
             files = self._api.get_all(_File, f"{self._pull}/files")
         except Rejected:  # too large for GitHub to show, so only the summary can be posted

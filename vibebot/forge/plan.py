@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from vibebot.forge.blocks import Block, choose_blocks
+from vibebot.forge.blocks import OneClick, choose_blocks
 from vibebot.forge.diff import Anchor, Diff
 from vibebot.forge.history import History
 from vibebot.forge.marker import Marker, write_marker
@@ -37,7 +37,7 @@ def plan(
     serious = (e for e in history.entries if e.severity != "note" and not e.ignored)
     wanted = [e for e in serious if e.fixes or diff.guilty_line(e.findings)][:MAX_COMMENTS]
 
-    def carrier(block: Block) -> int | None:
+    def carrier(block: OneClick) -> int | None:
         """The entry whose comment can hold the block."""
         for entry in (e for e in wanted if e.fixes and e.fixes <= block.owners):
             posted = comments.get(entry.number)
@@ -58,7 +58,7 @@ def plan(
     return new, edits
 
 
-def comment_on(entry: Entry, page: Page, block: Block | None) -> str:
+def comment_on(entry: Entry, page: Page, block: OneClick | None) -> str:
     marker = Marker(raised=entry.ids[:1], is_closed=bool(entry.ignored))
     ids = set() if entry.ignored else block.owners if block else entry.fixes
     fixes = [one for one in page.report.suggestions if one.id in ids][:3]

@@ -10,7 +10,7 @@ from vibebot.forge.api import Api, NotFound
 from vibebot.forge.diff import Anchor
 from vibebot.forge.marker import Ignored, Marker, read_marker
 from vibebot.git.remote import Remote
-from vibebot.report.edits import Hunk
+from vibebot.report.edits import PatchHunk
 from vibebot.report.markdown import Links
 
 
@@ -114,7 +114,7 @@ class PullRequest(ABC):
         """Links to the files of `commit`."""
 
     @abstractmethod
-    def diff(self) -> list[Hunk]:
+    def diff(self) -> list[PatchHunk]:
         """The lines that can take a comment."""
 
     @abstractmethod

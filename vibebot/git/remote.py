@@ -33,7 +33,7 @@ class Remote:
 ORIGIN = Remote("origin")
 
 
-class Connection:
+class Link:
     """A repository and a remote. Fetched objects stay private, and no ref is changed here."""
 
     def __init__(self, repository: Repository, remote: Remote) -> None:
@@ -60,11 +60,11 @@ class Connection:
 
 
 @contextmanager
-def open_scratch(remote: Remote, like: str) -> Iterator[Connection]:
+def open_scratch(remote: Remote, like: str) -> Iterator[Link]:
     """From an empty repository. `like` is a commit of the remote's, whose length tells its hash."""
     with private_workdir() as workdir:
         folder = workdir / "scratch.git"
         algorithm = "sha256" if len(like) == 64 else "sha1"
         git(workdir, "init", "--quiet", "--bare", f"--object-format={algorithm}", str(folder))
         with closing(Repository(folder, workdir, git_dir=folder)) as repository:
-            yield Connection(repository, remote)
+            yield Link(repository, remote)

@@ -12,7 +12,7 @@ from vibebot.masking import Secrets
 from vibebot.model.messages import Message, ModelError, Reply, Request
 from vibebot.model.settings import Endpoint, ModelSettings
 from vibebot.model.skills import Skills
-from vibebot.model.trace import Call, Trace
+from vibebot.model.trace import Exchange, Trace
 
 if TYPE_CHECKING:
     from vibebot.model.server import Server
@@ -114,7 +114,7 @@ class Model:
             )
         timeout = min(timeout, self._endpoint.timeout)
         request = Request(messages, max_tokens, temperature, schema, stop, timeout, opening)
-        call = Call(purpose, server.model, tuple(messages), temperature)
+        call = Exchange(purpose, server.model, tuple(messages), temperature)
         started, reply = time.monotonic(), Reply()
         try:
             reply = server.chat(request)
@@ -165,7 +165,7 @@ class Model:
             self._broken = error
         return error
 
-    def _account(self, call: Call, reply: Reply, seconds: float) -> None:
+    def _account(self, call: Exchange, reply: Reply, seconds: float) -> None:
         self.calls += 1
         self.tokens += reply.prompt_tokens + reply.reply_tokens
         self.seconds += seconds

@@ -15,7 +15,7 @@ VERSION = 1
 
 
 @dataclass(frozen=True)
-class Call:
+class Exchange:
     """`outcome` is "ok" or the server's fault; `verdict` is what vibebot made of the reply."""
 
     purpose: str
@@ -37,10 +37,10 @@ class Trace:
     def __init__(self, path: Path, redact: Callable[[str], str]) -> None:
         self._path = path
         self._redact = redact
-        self._held: Call | None = None
+        self._held: Exchange | None = None
         self._append("")
 
-    def add(self, call: Call) -> None:
+    def add(self, call: Exchange) -> None:
         self.close()
         self._held = call
 
@@ -68,7 +68,7 @@ class Trace:
             raise CannotRun(f"cannot record to {self._path}: {error.strerror}") from None
 
 
-def read_calls(path: Path) -> Iterator[Call]:
+def read_calls(path: Path) -> Iterator[Exchange]:
     try:
         with path.open("rb") as file:
             for number, line in enumerate(file, 1):
@@ -78,11 +78,11 @@ def read_calls(path: Path) -> Iterator[Call]:
         raise CannotRun(f"cannot read {path}: {error.strerror}") from None
 
 
-def _parse(line: bytes, where: str) -> Call:
+def _parse(line: bytes, where: str) -> Exchange:
     try:
         record = json.loads(line)
     except (ValueError, RecursionError):
         record = None
     if not isinstance(record, dict) or record.get("version") != VERSION:
         raise CannotRun(f"{where}: not a version {VERSION} record; give a file from --record")
-    return schema.load(Call, record, where, ignore_unknown=True)
+    return schema.load(Exchange, record, where, ignore_unknown=True)

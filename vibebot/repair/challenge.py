@@ -10,7 +10,7 @@ from vibebot.gate.patch import Patch
 from vibebot.repair.dead_code import newly_dead
 from vibebot.repair.problem import Problem
 from vibebot.repair.undoing import undoing_note
-from vibebot.runner.comparison import SECONDS, Comparison, compare
+from vibebot.runner.comparison import SECONDS, Compared, compare
 from vibebot.runner.runner import Runner
 from vibebot.runner.worker.wire import Behaviour, Call
 from vibebot.scan.index.listings import listings
@@ -162,11 +162,11 @@ class Challenge:
 
 def _compare(
     runner: Runner, problem: Problem, patches: Sequence[Patch], seconds: float
-) -> Comparison:
+) -> Compared:
     change, head = problem.change, problem.change.head
     paths = {path for patch in patches for path in patch.files}
     if not problem.failures or not all(map(head.is_python, paths)):
-        return Comparison()
+        return Compared()
     unpatched = head.snapshot.read(paths)
     old = {path: change.base.source(change.old_path(path) or "") for path in paths}
     base = {path: source.data if source else b"" for path, source in old.items()}

@@ -13,7 +13,7 @@ _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@"
 _MORE_THAN_EDITS = re.compile(r"^(?![ +\\@-]|diff --git |index |$)|^(---|\+\+\+) /dev/null", re.M)
 
 
-class Hunk(NamedTuple):
+class PatchHunk(NamedTuple):
     """`old` and `new` number its first line. Each of the `lines` has its sign and its end."""
 
     old_path: str
@@ -56,7 +56,7 @@ class Parsed:
         return {edit.path for edit in self.edits}
 
 
-def hunks(patch: str, old_path: str = "", path: str = "") -> Iterator[Hunk]:
+def hunks(patch: str, old_path: str = "", path: str = "") -> Iterator[PatchHunk]:
     """The paths are for a patch with no header. A deleted file keeps its old one."""
     lines = iter(_lines(patch))
     for line in lines:
@@ -67,7 +67,7 @@ def hunks(patch: str, old_path: str = "", path: str = "") -> Iterator[Hunk]:
         elif (start := _HUNK.match(line)) and path:
             old, old_size, new, new_size = (int(number or 1) for number in start.groups())
             body = list(_hunk_body(lines, old_size, new_size))
-            yield Hunk(old_path, path, old, new + (new_size == 0), body)
+            yield PatchHunk(old_path, path, old, new + (new_size == 0), body)
 
 
 def parse_patch(suggestion: Suggestion) -> Parsed:
@@ -144,7 +144,7 @@ def _hunk_body(lines: Iterator[str], old_size: int, new_size: int) -> Iterator[s
         yield line
 
 
-def _runs(hunk: Hunk, owner: str) -> Iterator[Replacement]:
+def _runs(hunk: PatchHunk, owner: str) -> Iterator[Replacement]:
     line = hunk.new
     for changed, group in groupby(hunk.lines, key=lambda text: text.startswith(("+", "-"))):
         texts = list(group)

@@ -17,7 +17,7 @@ SECONDS = 3.0
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Compared:
     """`examples` counts the distinct calls that the tests made, up to twenty.
 
     `calls` leaves out an input on which the first version does not repeat itself, or reaches for
@@ -36,7 +36,7 @@ def compare(
     functions: Collection[Symbol],
     others: Sequence[Mapping[str, bytes]],
     seconds: float = SECONDS,
-) -> Comparison:
+) -> Compared:
     """Version 0 is `codebase`, on which the tests run. Each of `others` is Python files on top.
 
     `seconds` is the CPU time to spend on comparing. A custom test command compares nothing.
@@ -53,4 +53,4 @@ def compare(
     statuses = {result.status for result in run.results.values()}
     passed = statuses - {"skipped"} == {"passed"} and not (run.problem or run.cut_short)
     calls = tuple(call for call in run.calls if len(call.behaviours) == len(others) + 1)
-    return Comparison(passed, sum(not call.varied for call in run.calls), calls)
+    return Compared(passed, sum(not call.varied for call in run.calls), calls)

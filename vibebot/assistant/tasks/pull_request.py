@@ -17,7 +17,7 @@ from vibebot.forge.hosted import Hosted
 from vibebot.forge.marker import is_commit_id
 from vibebot.forge.origin import open_origin
 from vibebot.forge.pull import Details
-from vibebot.git.remote import Connection
+from vibebot.git.remote import Link
 from vibebot.git.repository import Repository, open_repository
 from vibebot.git.target import Comparison
 from vibebot.report.markdown import Page
@@ -67,7 +67,7 @@ class _Work:
 
     def __init__(self, clone: Repository, forge: Hosted, options: Options) -> None:
         self._clone, self._forge, self._options = clone, forge, options
-        self._remote = Connection(clone, forge.remote)
+        self._remote = Link(clone, forge.remote)
         self.report = Report(SCHEMA, (), (), Tests("skipped", 0), (), 0)
 
     def opening(self, base: str) -> _Plan:

@@ -33,14 +33,14 @@ def load_changed_code(workspace: Workspace, checked: Checked) -> Checked:
     wanted = list(plans(change, settings, workspace.in_scope, workspace.options.does.load_seconds))
     if not wanted:
         return checked
-    from vibebot.checks.loading.verdict import Verdict
+    from vibebot.checks.loading.verdict import Difference
 
     runner = sealed_runner(workspace)
     if not runner.workers.isolation.stops_drivers:
         why = "it was not imported, as no sandbox here can keep it from every server"
         return replace(checked, skipped=(*checked.skipped, Skipped(wanted[0].home, why)))
     workspace.progress("Importing the changed code")
-    verdicts = [Verdict(runner, plan, checked.findings) for plan in wanted]
+    verdicts = [Difference(runner, plan, checked.findings) for plan in wanted]
     found = [
         each
         for verdict in verdicts

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from vibebot.checks.loading import sealed_runner
 from vibebot.checks.loading.plan import is_loadable, plans
-from vibebot.checks.loading.verdict import Verdict
+from vibebot.checks.loading.verdict import Difference
 from vibebot.runner.runner import NoAnswer
 from vibebot.scan.source.change import Change
 from vibebot.workspace import Workspace
@@ -18,7 +18,7 @@ def shown_by_imports(workspace: Workspace, split: Change, paths: Collection[str]
     may_run = all(is_loadable(split.head, path) for path in paths)
     if not (plan and may_run and runner.workers.isolation.stops_drivers):
         return ""
-    verdict, old = Verdict(runner, plan, ()), set(filter(split.old_path, paths))
+    verdict, old = Difference(runner, plan, ()), set(filter(split.old_path, paths))
     try:
         if verdict.loaded_first(split.head, paths) != set(paths):
             return ""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from vibebot.checks.loading.import_time import Edited, only_defines, used_on_import
 from vibebot.runner.pytest_config import PytestConfigs
 from vibebot.runner.worker.frameworks import NAMES, framework
-from vibebot.runner.worker.loads import Job, Target
+from vibebot.runner.worker.loads import LoadJob, LoadTarget
 from vibebot.scan.filters.silence import is_sample
 from vibebot.scan.index.import_graph import reached
 from vibebot.scan.settings import ScanSettings
@@ -19,17 +19,17 @@ _NEVER = re.compile(r"(.*/)?(setup|noxfile|manage|__main__)\.py|.*(migrations?|a
 
 
 @dataclass(frozen=True)
-class Plan:
+class LoadPlan:
     """The job for one project. `home` is a changed file of it, which picks its Python."""
 
     change: Change
     home: str
-    job: Job
+    job: LoadJob
 
-    def for_base(self, change: Change) -> Job:
+    def for_base(self, change: Change) -> LoadJob:
         """The same job, by the names that its files have in the base of `change`."""
 
-        def former(targets: Iterable[Target], *more: str) -> tuple[Target, ...]:
+        def former(targets: Iterable[LoadTarget], *more: str) -> tuple[LoadTarget, ...]:
             paths = [*(change.old_path(each.path) or "" for each in targets), *more]
             return tuple(target(change.base, p) for p in paths if p in change.base.snapshot.files)
 
@@ -41,7 +41,7 @@ class Plan:
 
 def plans(
     change: Change, settings: ScanSettings, in_scope: Callable[[str], bool], seconds: float
-) -> Iterator[Plan]:
+) -> Iterator[LoadPlan]:
     """Tests are left to their runner, which loads them with their plugins and fixtures."""
 
     def is_wanted(path: str) -> bool:
@@ -57,7 +57,7 @@ def plans(
         job = _job(change, own, is_wanted, root)
         if job.targets or (site and job.frameworks) or "alembic" in job.frameworks:
             home = min(job.added or own, key=lambda path: not path.endswith(".py"))
-            yield Plan(change, home, replace(job, seconds=seconds))
+            yield LoadPlan(change, home, replace(job, seconds=seconds))
 
 
 def is_loadable(codebase: Codebase, path: str) -> bool:
@@ -74,22 +74,22 @@ def is_loadable(codebase: Codebase, path: str) -> bool:
     )
 
 
-def target(codebase: Codebase, path: str) -> Target:
+def target(codebase: Codebase, path: str) -> LoadTarget:
     """By its full name if the project spells that, or else as a script beside it would."""
     name, (near, root) = codebase.module_name(path), codebase.own_roots(path)
     outer = near.removeprefix(root).strip("/").replace("/", ".")
     is_bare = near == path.rpartition("/")[0]
     is_relative = is_bare and any(found.module[:1] == "." for found in codebase.imports(path))
     if near == root or is_relative or codebase.mentioning([f"from {outer}", f"import {outer}"]):
-        return Target(path, name, root)
+        return LoadTarget(path, name, root)
     inside = path.removeprefix(near).lstrip("/").removesuffix(".py").removesuffix("/__init__")
-    return Target(path, inside.replace("/", "."), near)
+    return LoadTarget(path, inside.replace("/", "."), near)
 
 
-def _job(change: Change, own: list[str], is_wanted: Callable[[str], bool], root: str) -> Job:
+def _job(change: Change, own: list[str], is_wanted: Callable[[str], bool], root: str) -> LoadJob:
     head = change.head
 
-    def targets(paths: Iterable[str]) -> tuple[Target, ...]:
+    def targets(paths: Iterable[str]) -> tuple[LoadTarget, ...]:
         inside = (p for p in paths if head.project_of(p).root == root and is_wanted(p))
         return tuple(target(head, path) for path in inside if is_loadable(head, path))
 
@@ -103,7 +103,7 @@ def _job(change: Change, own: list[str], is_wanted: Callable[[str], bool], root:
     rewired = (*(edit.path for edit in edits if edit.is_rewired), *affected)
     is_wide = rewired or any(path not in head.snapshot.files for path in changed)
     words = [word for name in asked for word in getattr(framework(name), "COMPANIONS", ())]
-    return Job(
+    return LoadJob(
         loaded,
         tuple(asked),
         targets(head.mentioning(words) if is_wide else ()),

@@ -9,10 +9,10 @@ from typing import Literal
 
 from vibebot import schema
 from vibebot.checks.loading.import_time import prepares
-from vibebot.checks.loading.plan import Plan, is_loadable, target
+from vibebot.checks.loading.plan import LoadPlan, is_loadable, target
 from vibebot.errors import CannotRun
 from vibebot.runner.runner import NoAnswer, Runner
-from vibebot.runner.worker.loads import Job, Place, Problem, Raised, Reply
+from vibebot.runner.worker.loads import LoadJob, LoadReply, Place, Problem, Raised
 from vibebot.scan.filters.dynamic_names import is_ignored
 from vibebot.scan.filters.expected import is_expected
 from vibebot.scan.finding import Cause, Finding, Severity, Skipped
@@ -31,10 +31,10 @@ _BUILT = (".c", ".cc", ".cpp", ".h", ".pyx", ".rs", ".proto")
 _WORD = re.compile(r"[^\W_]{2,}")
 
 
-class Verdict:
+class Difference:
     """`scanned` are the findings so far. `skipped` is filled as `findings` goes."""
 
-    def __init__(self, runner: Runner, plan: Plan, scanned: Sequence[Finding]) -> None:
+    def __init__(self, runner: Runner, plan: LoadPlan, scanned: Sequence[Finding]) -> None:
         self._runner, self._plan, self._change = runner, plan, plan.change
         self._errors = [found for found in scanned if found.severity == "error"]
         self._decided: tuple[str, ...] = ()
@@ -122,17 +122,17 @@ class Verdict:
         yield self._finding(problem.rule, place, problem.name, message, certain)
 
     @cached_property
-    def _bases(self) -> list[tuple[Change, Reply]]:
+    def _bases(self) -> list[tuple[Change, LoadReply]]:
         """A merge has several, and a first commit none."""
         changes = (c for c in (self._change, *self._change.other_parents) if c.base.snapshot.files)
         return [(each, self._ask(each.base, self._plan.for_base(each))) for each in changes]
 
-    def _ask(self, codebase: Codebase, job: Job) -> Reply:
+    def _ask(self, codebase: Codebase, job: LoadJob) -> LoadReply:
         request = asdict(replace(job, top=self._runner.workers.copy, decided=self._decided))
         limit = job.seconds + 5  # The worker keeps its own time, unless C code holds it up.
         said = self._runner.call(codebase, ".loading", request, path=self._plan.home, timeout=limit)
         try:  # The project's code ran in that process, so the reply may be anything.
-            return schema.load(Reply, said, "the reply")
+            return schema.load(LoadReply, said, "the reply")
         except CannotRun as error:
             raise NoAnswer(str(error)) from None
 

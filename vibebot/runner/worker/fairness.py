@@ -11,7 +11,7 @@ from types import FrameType
 from typing import Any, Literal, Optional
 
 from .frameworks import NAMES
-from .loads import Job, Place
+from .loads import LoadJob, Place
 
 _OUTSIDE = (
     "socket.connect",
@@ -105,7 +105,7 @@ def frames_of(error: BaseException, top: str) -> Iterator[tuple[Place, str]]:
 
 
 def blame(
-    error: BaseException, job: Job, wants: Wants, text: Callable[[str], str]
+    error: BaseException, job: LoadJob, wants: Wants, text: Callable[[str], str]
 ) -> Literal["definition", "code", "likely", "unfair"]:
     """See `Raised`. `text` reads a file of the project."""
     frames, said = list(frames_of(error, job.top)), str(error)

@@ -8,15 +8,15 @@ from dataclasses import asdict
 from typing import Any
 
 from .frameworks import framework
-from .loads import Job, Target
+from .loads import LoadJob, LoadTarget
 from .session import Session
 
 
 def run(fields: dict[str, Any]) -> dict[str, Any]:
     for name in ("targets", "companions"):
-        fields[name] = [Target(**target) for target in fields[name]]
+        fields[name] = [LoadTarget(**target) for target in fields[name]]
     frameworks = {name: framework(name) for name in fields["frameworks"]}
-    session = Session(Job(**fields))
+    session = Session(LoadJob(**fields))
     sys.argv[1:] = []
     gc.disable()  # Imports make many objects and little garbage, and this process ends soon.
     if all(session.attempt("", f.start) for f in frameworks.values() if hasattr(f, "start")):

@@ -6,7 +6,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Target:
+class LoadTarget:
     """A file, the name to import it by, and the folder that the name starts from."""
 
     path: str
@@ -15,7 +15,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Job:
+class LoadJob:
     """Import `targets` from the copy at `top`, in order, then ask the `frameworks`.
 
     `added` has the new lines of every file that the diff changed or deleted. `dropped` are
@@ -23,9 +23,9 @@ class Job:
     For `decided`, see `Session.decide`.
     """
 
-    targets: tuple[Target, ...]
+    targets: tuple[LoadTarget, ...]
     frameworks: tuple[str, ...] = ()
-    companions: tuple[Target, ...] = ()
+    companions: tuple[LoadTarget, ...] = ()
     added: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     rewired: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
@@ -78,7 +78,7 @@ class Problem:
 
 
 @dataclass
-class Reply:
+class LoadReply:
     """`problems` has an entry for each framework that finished, and `unasked` says why not."""
 
     loaded: tuple[str, ...] = ()

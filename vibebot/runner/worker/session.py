@@ -16,14 +16,14 @@ from typing import Any, Optional
 
 from .clock import Clock
 from .fairness import Wants, blame, frames_of
-from .loads import Job, Place, Raised, Reply, Target
+from .loads import LoadJob, LoadReply, LoadTarget, Place, Raised
 
 
 class Session:
     """Paths are from the top of the repository. `modules` are the job's targets that loaded."""
 
-    def __init__(self, job: Job) -> None:
-        self.job, self.reply = job, Reply()
+    def __init__(self, job: LoadJob) -> None:
+        self.job, self.reply = job, LoadReply()
         self.modules: dict[str, ModuleType] = {}
         self.text, self.tree = cache(self._read), cache(self._parse)
         self.wants, self.clock = Wants(job.top), Clock(job.seconds)
@@ -43,7 +43,7 @@ class Session:
         self.reply.loaded += (target,)
         return True
 
-    def load(self, target: Target) -> None:
+    def load(self, target: LoadTarget) -> None:
         """A file that is already there, under whatever name, is not run a second time."""
         known = self.all_modules().get(target.path)
         name = known.__name__ if known else target.name

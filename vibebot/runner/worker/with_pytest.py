@@ -45,9 +45,9 @@ def run(plan: Plan, recorder: Recorder) -> int:
     sys.argv, options, plugin = ["pytest"], [*plan.options, *stop], Plugin(plan, recorder)
     if not (plan.parallel and find_spec("xdist")):
         return int(pytest.main(options, plugins=[plugin]))
-    from .with_xdist import Relay
+    from .with_xdist import Forwarder
 
-    relay = Relay(plan, recorder)
+    relay = Forwarder(plan, recorder)
     try:
         return int(pytest.main([*options, *relay.options], plugins=[plugin, relay]))
     finally:

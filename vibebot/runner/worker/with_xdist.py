@@ -25,7 +25,7 @@ def pytest_addoption(pluginmanager):
 """
 
 
-class Relay:
+class Forwarder:
     """Passes the workers' events on. `options` make pytest load the plugin."""
 
     options = ("-p", _NAME)

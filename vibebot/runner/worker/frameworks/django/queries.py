@@ -42,7 +42,7 @@ def scopes(tree: Any, module: ModuleType, owner: Any = None) -> Iterator["Scope"
             yield Scope(statement, module, owner)
 
 
-class Row:
+class Instance:
     """Stands for an instance of a model."""
 
     def __init__(self, model: Any) -> None:
@@ -70,14 +70,14 @@ class Scope:
                 self._bindings.setdefault(name, []).append(node)
 
     def value(self, node: Optional[ast.AST]) -> Any:
-        """The real object, a queryset or `Row` in its place, or None if that is not known."""
+        """The real object, a queryset or `Instance` in its place, or None if that is not known."""
         with suppress(Exception):
             if isinstance(node, ast.Name):
                 return self._variable(node.id)
             if isinstance(node, ast.arg):
                 kind = self._owner if node.arg in ("self", "cls") else self.value(node.annotation)
                 if self._is_model(kind) and not kind.__subclasses__():
-                    return kind if node.arg == "cls" else Row(kind)
+                    return kind if node.arg == "cls" else Instance(kind)
             if isinstance(node, ast.alias):
                 [source] = (n for n in self.nodes if node in getattr(n, "names", ()))
                 return vars(sys.modules[ast.unparse(source).split()[1]]).get(node.name)
@@ -87,7 +87,7 @@ class Scope:
                 rows, method = self._query(node)
                 if method in _KEEPS_MODEL and not method.startswith("values"):
                     return rows
-                return Row(rows.model) if method in _GIVES_ROW else None
+                return Instance(rows.model) if method in _GIVES_ROW else None
         return None
 
     def failures(self, node: ast.AST) -> Iterator[tuple[Any, str, Exception]]:
@@ -172,7 +172,7 @@ class Scope:
             return getattr(held, name)
         if self._is_model(held) and hasattr(getattr(held, name), "through"):
             return SimpleNamespace(through=getattr(held, name).through)
-        if not isinstance(held, Row):
+        if not isinstance(held, Instance):
             return None
         link = getattr_static(held.model, name)
         if hasattr(link, "related_manager_cls"):
@@ -180,7 +180,7 @@ class Scope:
             return (
                 link.field.related_model if is_forward else link.rel.related_model
             )._default_manager
-        return Row(link.field.related_model) if link.field.name == name else None
+        return Instance(link.field.related_model) if link.field.name == name else None
 
     def _is_related(self, node: ast.AST) -> bool:
         """Such a manager is stood in for by its model's, which lacks `add`, `set` and the like."""
