@@ -83,7 +83,7 @@ def test_asks_for_variables_then_files_then_ports_and_only_once(project, needy):
     }
     assert (allowed(project), hooks(project)) == (wanted, ["commit", "push"])
     assert "Wrote" not in init(project, "--yes")
-    assert "tests/test_orders.py::test_total" in traces.load(project.path).footprints
+    assert "tests/test_orders.py::Orders::test_total" in traces.load(project.path).footprints
     assert blocks_a_typo(project)
 
 

@@ -84,12 +84,16 @@ def repair_by_search(gate: Gate, problem: Problem, seconds: float) -> Searched:
 def _other_culprit(
     gate: Gate, problem: Problem, undoing: Passing, candidates: list[_Candidate], deadline: float
 ) -> str:
-    """Taking back a part of the diff may only hide a slip elsewhere in it, and lose that part."""
+    """Taking back a part of the diff may only hide a slip elsewhere in it, and lose that part.
+
+    Another number is no rival, as any slip in a bound can be offset by moving the bound.
+    """
     taken = problem.edit(undoing.patch.files)
     others = [
         each
         for each in candidates
         if not each.reverts and each.mutation.cost < PLAUSIBLE
+        if not each.mutation.edit.text.lstrip("-").isdigit()
         if each.mutation.line in problem.change.added_lines(each.path)
         if each.only_reorders
         or each.path not in taken.changed
