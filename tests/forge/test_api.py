@@ -31,6 +31,7 @@ def test_a_lost_message_posts_exactly_once(github, post, typo, sent, status, tak
         pytest.param(Fault(REVIEW, 429, times=2), [60, 120], id="no header"),
         pytest.param(Fault(REVIEW, 403, "a secondary rate limit"), [60], id="only a message"),
         pytest.param(Fault(REVIEW, 422, errors=TOO_QUICKLY, times=2), [2, 4], id="spam throttle"),
+        pytest.param(Fault(REVIEW, 405, "Please try again later", times=3), [1, 1, 2], id="busy"),
     ],
 )
 def test_a_rate_limit_is_waited_out(github, post, typo, sleeps, fault, expected):

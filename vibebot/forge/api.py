@@ -226,6 +226,9 @@ def _site(url: str) -> tuple[str, str, int | None]:
 def _pause(response: httpx.Response, waited: float) -> float | None:
     """The seconds to wait if this is a rate limit, by the rules in GitHub's documentation."""
     status = response.status_code
+    # Gitea says this of a merge while it still works out whether the branches conflict.
+    if status == 405 and "try again later" in response.text and waited < 30:
+        return max(waited, 1)
     if status not in (403, 422, 429):
         return None
     after = response.headers.get("retry-after", "")
