@@ -64,3 +64,12 @@ def test_patch_that_abandons_an_object(ending, dead):
 def test_an_old_line_may_lose_its_use():
     diff = change({"m.py": PRICE}, {"m.py": PRICE.replace("+= fee", "*= fee")})
     assert newly_dead(diff, as_bytes({"m.py": PRICE.replace("+= fee", "+= 3")})) == ""
+
+
+def test_an_old_assignment_that_overwrites_the_new_branches_cancels_them():
+    old = "def f(a):\n    wide = check(a)\n    return wide\n"
+    new = old.replace(
+        "    wide = check(a)\n", "    if a:\n        wide = 1\n    else:\n        wide = 2\n"
+    )
+    patched = new.replace("    return", "    wide = check(a)\n    return")
+    assert "`wide`" in newly_dead(change({"m.py": old}, {"m.py": new}), {"m.py": patched.encode()})

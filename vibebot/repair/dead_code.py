@@ -98,6 +98,14 @@ def _changes_nothing(outer: ast.AST, operand: ast.AST, value: object) -> bool:
     return isinstance(outer.op, either_side) or (is_right and isinstance(outer.op, right_side))
 
 
+def _following(module: Module, statement: ast.stmt) -> Iterator[ast.stmt]:
+    """The rest of its block and, from inside an `if`, the rest of the block around that."""
+    block = block_of(module, statement)
+    yield from block[block.index(statement) + 1 :]
+    if isinstance(outer := module.parent(statement), ast.If):
+        yield from _following(module, outer)
+
+
 def _is_dead_store(module: Module, store: ast.Name, reads: list[ast.Name]) -> bool:
     """Nothing reads the name later, or the next statement to mention it replaces the value."""
     statement = module.parent(store)
@@ -107,8 +115,7 @@ def _is_dead_store(module: Module, store: ast.Name, reads: list[ast.Name]) -> bo
     for read in reads:
         if module.site(read).scope is not module.site(store).scope:  # It may be called at any time.
             return False
-    block = block_of(module, statement)
-    for later in block[block.index(statement) + 1 :]:
+    for later in _following(module, statement):
         if any(isinstance(node, EXITS) or node in reads for node in ast.walk(later)):
             break
         replaced = isinstance(later, ast.Assign) and ast.unparse(later.targets[0]) == store.id
