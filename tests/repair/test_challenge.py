@@ -1,7 +1,6 @@
 """Real reviews of patches that pass the tests, and yet may be no fix."""
 
 import re
-import venv
 
 import pytest
 
@@ -11,15 +10,8 @@ PATIENT = "[tool.vibebot.repair]\nsearch-seconds = 600\n"
 NO_SEARCH = "[tool.vibebot.repair]\nsearch-seconds = 0\n"
 
 
-@pytest.fixture(scope="module")
-def bare_python(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("bare")
-    venv.create(folder, symlinks=True)
-    return str(folder / "bin" / "python")
-
-
 @pytest.fixture
-def review(repo, bare_python):
+def review(repo, python_alone):
     """The tests are old if there is `old` code, and otherwise come with the `new`."""
 
     def run(new, *checks, old="", draft="", settings=PATIENT, beside=None):
@@ -34,7 +26,7 @@ def review(repo, bare_python):
         repo.stage({"m.py": new} | tests)
         with serving(says(draft)) as server:
             model = ("--model", "m", "--model-url", server.url) if draft else ("--no-model",)
-            return repo.review(*model, env={"VIBEBOT_PYTHON": bare_python})
+            return repo.review(*model, env={"VIBEBOT_PYTHON": python_alone})
 
     return run
 

@@ -19,6 +19,7 @@ CLAUSE, NEGATION, BOUNDARY, ARGUMENT, CALL, OPERATOR, RESULT = range(7)
 _BOUNDARIES = {("<", "<="), ("<=", "<"), (">", ">="), (">=", ">")}
 _OPERATORS = {("+", "-"), ("-", "+"), ("*", "/"), ("/", "*"), ("+=", "-="), ("-=", "+=")}
 _RESULTS = {("True", "False"), ("False", "True")}
+_TELLING = _BOUNDARIES | _OPERATORS | _RESULTS
 _SAYING = re.compile(r"(.*[._])?(log|logger|logging|warnings|warn|print|debug)([._].*)?", re.I)
 _CACHING = re.compile(r"cache|memo(?!ry)", re.I)
 # What only frees or hastens something shows in no result.
@@ -50,6 +51,8 @@ def telling_mutants(module: Module, statement: ast.stmt, lines: set[int]) -> Ite
         yield from _removals(module, node)
     for edit in (each.edit for each in mutations(source, lines)):
         was, now = source.text[edit.start : edit.end], edit.text
+        if (was, now) not in _TELLING:
+            continue
         around = [n for n in nodes if module.span(n)[0] <= edit.start < module.span(n)[1]]
         said = f"with `{_short(now)}` in place of `{_short(was)}`"
         if (was, now) in _BOUNDARIES:
