@@ -112,10 +112,13 @@ class Finding:
 
 @dataclass(frozen=True)
 class Skipped:
-    """Something that could not be checked."""
+    """Something that could not be checked. `path` is "." if that concerns the whole change."""
 
     path: str
     reason: str
+
+    def __str__(self) -> str:
+        return self.reason if self.path == "." else f"{self.path}: {self.reason}"
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from vibebot.checks import Checked
 from vibebot.checks.tests import failed_tests, runs_into
 from vibebot.landing import on_the_branch, with_commits_met
 from vibebot.report import types
-from vibebot.scan.finding import Failure, Finding, Skipped
+from vibebot.scan.finding import SEVERITIES, Failure, Finding, Skipped
 from vibebot.scan.layout import next_move
 from vibebot.scan.source.notebook import Notebook
 from vibebot.stacking import suggest
@@ -29,7 +29,7 @@ class Interrupted(KeyboardInterrupt):
     ) -> None:
         workspace.repository.close()  # Its readers got the signal too, and will start anew.
         report = build_report(workspace, checked, accepted)
-        stopped = types.Skipped(".", "the review was interrupted; run it again to finish")
+        stopped = Skipped(".", "the review was interrupted; run it again to finish")
         self.report = replace(report, skipped=(stopped, *report.skipped))
 
 
@@ -49,7 +49,7 @@ def build_report(
     )
     findings = [found for found in checked.findings if _is_reported(workspace, found)]
     findings = with_commits_met(workspace, findings)
-    ordered = sorted(findings, key=lambda finding: types.SEVERITIES.index(finding.severity))
+    ordered = sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
     left_out = (Skipped(path, why) for path, why in workspace.target.left_out.items())
     skipped = (*checked.skipped, *checked.unread, *left_out, *workspace.unread)
     differing = {delta.path for delta in workspace.target.bases[0].deltas(workspace.target.head)}
@@ -59,11 +59,7 @@ def build_report(
         findings=(),
         suggestions=suggestions,
         tests=_tests(workspace, checked),
-        skipped=tuple(
-            types.Skipped(s.path, s.reason)
-            for s in skipped
-            if s.path == "." or workspace.in_scope(s.path)
-        ),
+        skipped=tuple(s for s in skipped if s.path == "." or workspace.in_scope(s.path)),
         model_calls=workspace.model.calls if workspace.model else 0,
         base=workspace.target.base_commit,
         head=workspace.target.head_commit,
@@ -84,7 +80,7 @@ def report_findings(
     findings: Sequence[Finding],
     fixed_by: Mapping[str, str] = {},
     failures: Sequence[Failure] = (),
-) -> tuple[types.Finding, ...]:
+) -> tuple[types.ReportedFinding, ...]:
     shown = (
         _finding(workspace, f, fixed_by, failures) for f in findings if _is_reported(workspace, f)
     )
@@ -98,12 +94,12 @@ def _is_reported(workspace: Workspace, finding: Finding) -> bool:
 
 def _finding(
     workspace: Workspace, finding: Finding, fixed_by: Mapping[str, str], failures: Sequence[Failure]
-) -> types.Finding:
+) -> types.ReportedFinding:
     """An error of the scan's is given the `failures` that run into it."""
     is_error = finding.severity == "error"
     broken = failed_tests(finding) or [f for f in failures if is_error and runs_into(f, finding)]
     source = workspace.change.head.source(finding.path)
-    shown = types.Finding(
+    shown = types.ReportedFinding(
         id=finding.id,
         rule=finding.rule,
         severity=finding.severity,
@@ -113,7 +109,7 @@ def _finding(
         message=finding.message,
         suggestion=fixed_by.get(finding.id),
         excerpt=source.line(finding.line)[:MAX_EXCERPT] if source else "",
-        cause=types.Cause(**asdict(finding.cause)) if finding.cause else None,
+        cause=finding.cause,
         tests=tuple(failure.test for failure in broken),
         detail=broken[0].output if finding.evidence else "",
         rerun=broken[0].rerun if broken else "",
@@ -121,7 +117,7 @@ def _finding(
     return _in_cell(shown, source) if isinstance(source, Notebook) else shown
 
 
-def _in_cell(found: types.Finding, notebook: Notebook) -> types.Finding:
+def _in_cell(found: types.ReportedFinding, notebook: Notebook) -> types.ReportedFinding:
     """The scan counts the lines of a notebook's code. A report gives those of the saved file."""
 
     def place(line: int) -> str:

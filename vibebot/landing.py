@@ -11,7 +11,9 @@ from vibebot.scan.source.line_map import LineMap
 from vibebot.workspace import Workspace
 
 
-def on_the_branch(workspace: Workspace, findings: Sequence[types.Finding]) -> list[types.Finding]:
+def on_the_branch(
+    workspace: Workspace, findings: Sequence[types.ReportedFinding]
+) -> list[types.ReportedFinding]:
     """One in a line that only the base has goes to the line of the branch that caused it."""
     target = workspace.target
     if not (target.merged_with and findings):
@@ -22,7 +24,7 @@ def on_the_branch(workspace: Workspace, findings: Sequence[types.Finding]) -> li
     from_merge, from_fork = _Places(own, target.head), _Places(own, fork)
     before = _Places(fork, target.bases[0])
 
-    def moved(found: types.Finding) -> types.Finding:
+    def moved(found: types.ReportedFinding) -> types.ReportedFinding:
         path, line = from_merge.nearest(found.path, found.line)
         if cause := found.cause:
             at = (before if cause.removed else from_merge).nearest(cause.path, cause.line)

@@ -41,7 +41,7 @@ def suggest(
         message = workspace.secrets.mask(suggestion_message(patch.title, proof.summary, patch.note))
         commit = stack.commit(step, message, proof.level, tested) if saving else None
         tree = steps[proof.stack - 1].tree
-        shown = types.Proof(proof.level, proof.tests_run, proof.summary, tree, tested)
+        shown = types.ReportedProof(proof.level, proof.tests_run, proof.summary, tree, tested)
         suggestions.append(
             types.Suggestion(
                 step.id, patch.title, patch.source, commit, step.patch, shown, patch.note

@@ -24,7 +24,7 @@ from vibebot.git.target import (
 from vibebot.git.tree import Tree
 from vibebot.masking import Secrets
 from vibebot.mode import MODES, Mode, ModeName
-from vibebot.report.types import Finding
+from vibebot.report.types import ReportedFinding
 from vibebot.scan.checker.ty import Checker
 from vibebot.scan.finding import Failure, Skipped
 from vibebot.scan.source.change import Change
@@ -72,7 +72,7 @@ class Options:
     endpoint: str | None = None
     record: Path | None = None
     progress: Callable[[str], None] = lambda message: None
-    found: Callable[[Sequence[Finding]], None] | None = None
+    found: Callable[[Sequence[ReportedFinding]], None] | None = None
     tested: Callable[[int, int], None] = lambda done, planned: None
     start: str | None = None
     history: Callable[["Model"], str] = lambda model: ""

@@ -11,7 +11,7 @@ import pytest
 from tests.gate.samples import WRONG
 from tests.helpers import SHOP, TYPO
 from vibebot.cli.progress import Progress
-from vibebot.report.types import Finding
+from vibebot.report.types import ReportedFinding
 
 SLOW_TEST = """\
 import time, unittest
@@ -69,7 +69,9 @@ def test_a_signal_keeps_a_failure_that_is_not_yet_confirmed(repo, number):
 def test_early_findings_stay_text_and_are_erased_row_for_row(capsys, monkeypatch):
     monkeypatch.setenv("LINES", "10")
     progress = Progress(rewrite=True)
-    progress.found([Finding("id", "rule", "error", "a.py", n, 1, "\x1b[2J\n") for n in range(30)])
+    progress.found(
+        [ReportedFinding("id", "rule", "error", "a.py", n, 1, "\x1b[2J\n") for n in range(30)]
+    )
     drawn = capsys.readouterr().err
     progress.clear()
     assert "\x1b[2J" not in drawn

@@ -11,7 +11,7 @@ from vibebot.errors import CannotRun
 from vibebot.forge.marker import Marker, write_marker
 from vibebot.forge.publish import Outdated
 from vibebot.report import types
-from vibebot.report.types import Cause, Skipped
+from vibebot.scan.finding import Cause, Skipped
 
 LIB = "def keep():\n    pass\n\n\ndef total():\n    pass\n"
 APP = "from lib import total\n"

@@ -3,18 +3,20 @@
 from dataclasses import replace
 
 from vibebot.report import types
-from vibebot.report.types import Finding, Proof, Report, Suggestion
+from vibebot.report.types import Report, ReportedFinding, ReportedProof, Suggestion
 
 HEAD = "1" * 40
 
 
 def finding(id="f1", path="shop/orders.py", line=3, **fields):
     message = "`subtotl` is not defined" + ("" if id == "f1" else f" ({id})")
-    return replace(Finding(id, "undefined-name", "error", path, line, 12, message), **fields)
+    return replace(
+        ReportedFinding(id, "undefined-name", "error", path, line, 12, message), **fields
+    )
 
 
 def suggestion(patch="", id="s1", includes=None, **fields):
-    proof = Proof("fail-to-pass", 2, includes=includes or (id,))
+    proof = ReportedProof("fail-to-pass", 2, includes=includes or (id,))
     return replace(Suggestion(id, "Correct the name", "rule", None, patch, proof), **fields)
 
 

@@ -18,7 +18,7 @@ from vibebot.forge.plan import comment_on
 from vibebot.report import markdown, types
 from vibebot.report.entries import entries_of
 from vibebot.report.formats import MAX_REPORT_SIZE, parse, render
-from vibebot.report.types import Cause, Skipped
+from vibebot.scan.finding import Cause, Skipped
 
 SARIF = Draft4Validator(json.loads((ROOT / "tests/report/data/sarif-2.1.0.json").read_text()))
 PIECES = [

@@ -10,8 +10,9 @@ from click import unstyle
 from tests.helpers import ORDERS, SHOP, TYPO
 from vibebot.report import types
 from vibebot.report.text import render_text
+from vibebot.scan.finding import Cause
 
-FINDING = types.Finding("1", "broken-import", "error", "a.py", 1, 1, "`x` is gone")
+FINDING = types.ReportedFinding("1", "broken-import", "error", "a.py", 1, 1, "`x` is gone")
 REPORT = types.Report(1, (), (), types.Tests("passed", 2), (), 0, files_changed=1)
 
 
@@ -32,7 +33,7 @@ def test_failed_tests_with_no_finding_in_scope_are_not_called_no_problems():
 
 
 def test_one_cause_with_forty_effects_is_one_group():
-    cause = types.Cause("b.py", 3, "renamed here")
+    cause = Cause("b.py", 3, "renamed here")
     shown = text(findings=tuple(replace(FINDING, id=str(n), cause=cause) for n in range(40)))
     assert (shown.count("is gone"), shown.count("caused by b.py:3")) == (5, 1)
     assert "35 more" in shown and "40 errors" in shown
@@ -50,7 +51,7 @@ def test_caret_is_under_the_column_despite_tabs():
 )
 def test_text_stays_text(hostile):
     finding = replace(FINDING, path=hostile, message=hostile, excerpt=f"x{hostile}")
-    proof = types.Proof("scan", 0, hostile)
+    proof = types.ReportedProof("scan", 0, hostile)
     suggestion = types.Suggestion("2", hostile, "model", None, hostile, proof, hostile)
     fields = {"findings": (finding,), "suggestions": (suggestion,), "notices": (hostile,)}
     shown = render_text(replace(REPORT, answer=hostile, **fields)).encode().decode()

@@ -12,7 +12,8 @@ import click
 from vibebot.cli.progress import Progress, colour
 from vibebot.conclude import Interrupted
 from vibebot.mode import ModeName
-from vibebot.report.types import SEVERITIES, Report
+from vibebot.report.types import Report
+from vibebot.scan.finding import SEVERITIES
 from vibebot.workspace import Options
 
 Callback = Callable[..., None]

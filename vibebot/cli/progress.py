@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 
 from vibebot.report.plain import one_line
-from vibebot.report.types import Finding
+from vibebot.report.types import ReportedFinding
 
 _CLEAR_BELOW, _UP = "\r\x1b[J", "\x1b[A"
 # With wrapping off, a row of wide characters still takes one line, and so can be erased.
@@ -43,7 +43,7 @@ class Progress:
         self._timer.daemon = True
         self._timer.start()
 
-    def found(self, findings: Sequence[Finding]) -> None:
+    def found(self, findings: Sequence[ReportedFinding]) -> None:
         """All that is certain by now."""
         lines = [one_line(f"{f.path}:{f.line}: {f.severity}: {f.message}") for f in findings]
         new, self._found = [line for line in lines if line not in self._found], lines

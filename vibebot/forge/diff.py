@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from vibebot.report.edits import PatchHunk
-from vibebot.report.types import Finding
+from vibebot.report.types import ReportedFinding
 
 
 @dataclass(frozen=True, order=True)
@@ -55,7 +55,7 @@ class Diff:
             return None
         return tuple(shown[number].text for number in numbers)
 
-    def guilty_line(self, findings: Sequence[Finding]) -> Anchor | None:
+    def guilty_line(self, findings: Sequence[ReportedFinding]) -> Anchor | None:
         """A lone finding's line if the diff wrote it; else the cause; else a line that is shown."""
         shown = (found for found in findings if found.line in self._right[found.path])
         own = next((Anchor(found.path, found.line, found.line) for found in shown), None)

@@ -2,7 +2,7 @@
 
 from vibebot.report.entries import worst_first
 from vibebot.report.plain import printable
-from vibebot.report.types import Finding, Report
+from vibebot.report.types import Report, ReportedFinding
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 _MAX_MESSAGE = 4_000
@@ -18,7 +18,7 @@ def annotations(report: Report) -> str:
     return "".join(lines)
 
 
-def explained(finding: Finding, report: Report) -> str:
+def explained(finding: ReportedFinding, report: Report) -> str:
     """The message, with a line each for the cause and the fix."""
     message = finding.message
     if cause := finding.cause:
@@ -27,7 +27,7 @@ def explained(finding: Finding, report: Report) -> str:
     return message + "".join(f"\nSuggested fix: {one.title}" for one in fixes)
 
 
-def _annotation(finding: Finding, report: Report) -> str:
+def _annotation(finding: ReportedFinding, report: Report) -> str:
     return _command(
         _LEVELS[finding.severity],
         explained(finding, report),

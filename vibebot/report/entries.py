@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vibebot.report.types import SEVERITIES, Finding, Report, Severity
+from vibebot.report.types import Report, ReportedFinding
+from vibebot.scan.finding import SEVERITIES, Severity
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class Entry:
     """
 
     number: int
-    findings: tuple[Finding, ...]
+    findings: tuple[ReportedFinding, ...]
     ids: tuple[str, ...] = ()
     ignored: str = ""
 
@@ -27,13 +28,13 @@ class Entry:
         return {found.suggestion for found in self.findings if found.suggestion}
 
 
-def worst_first(findings: Sequence[Finding]) -> list[Finding]:
+def worst_first(findings: Sequence[ReportedFinding]) -> list[ReportedFinding]:
     return sorted(findings, key=lambda found: SEVERITIES.index(found.severity))
 
 
 def entries_of(report: Report) -> list[Entry]:
     """Findings go together if they share a cause or a fix, or say the same of one file."""
-    groups: dict[int, list[Finding]] = {}
+    groups: dict[int, list[ReportedFinding]] = {}
     numbers: dict[object, int] = {}
     for found in worst_first(report.findings):
         keys = [found.cause or (found.path, found.message), *filter(None, [found.suggestion])]

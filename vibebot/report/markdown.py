@@ -8,15 +8,8 @@ from urllib.parse import quote
 from vibebot.report.entries import Entry, entries_of
 from vibebot.report.markup import bullets, code, fence, fitted, folded, joined, prose, size
 from vibebot.report.plain import count, printable
-from vibebot.report.types import (
-    SEVERITIES,
-    UNCHECKED_RULE,
-    Finding,
-    Report,
-    Severity,
-    Suggestion,
-    Tests,
-)
+from vibebot.report.types import UNCHECKED_RULE, Report, ReportedFinding, Suggestion, Tests
+from vibebot.scan.finding import SEVERITIES, Severity
 
 _LEVELS = {
     "fail-to-pass": "Mends a failing test",
@@ -145,7 +138,7 @@ class Page:
         named = f"{len(others)} other fixes" if others[5:] else f"fix {', '.join(map(str, others))}"
         return f"It was tested together with {named}." if others else ""
 
-    def _place(self, finding: Finding) -> str:
+    def _place(self, finding: ReportedFinding) -> str:
         return f"{self._links.to(finding.path, finding.line)}: {prose(finding.message)}"
 
 
@@ -158,7 +151,7 @@ def _headline(report: Report, severities: list[Severity], ignored: int) -> str:
     return f"{found}, but not everything was checked" if report.is_inconclusive else found
 
 
-def _failure(finding: Finding) -> str:
+def _failure(finding: ReportedFinding) -> str:
     """What the test runner said, and how to hear it again."""
     detail = fence(printable(finding.detail[-_DETAIL_BUDGET:]), "text") if finding.detail else ""
     rerun = fence(printable(finding.rerun[:_DETAIL_BUDGET]), "sh") if finding.rerun else ""

@@ -5,7 +5,8 @@ from itertools import groupby
 
 from vibebot.report.edits import Replacement, on_head, parse_patch
 from vibebot.report.markdown import uri
-from vibebot.report.types import Cause, Finding, Report
+from vibebot.report.types import Report, ReportedFinding
+from vibebot.scan.finding import Cause
 
 Json = dict[str, object]
 
@@ -47,7 +48,7 @@ def _rule(name: str) -> Json:
     }
 
 
-def _result(finding: Finding, fixes: dict[str, Json]) -> Json:
+def _result(finding: ReportedFinding, fixes: dict[str, Json]) -> Json:
     result: Json = {
         "ruleId": finding.rule,
         "level": finding.severity,

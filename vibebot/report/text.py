@@ -7,7 +7,8 @@ from click import style
 
 from vibebot.report.entries import entries_of
 from vibebot.report.plain import count, one_line, printable
-from vibebot.report.types import Finding, Report, Skipped, Suggestion, Tests
+from vibebot.report.types import Report, ReportedFinding, Suggestion, Tests
+from vibebot.scan.finding import Skipped
 
 SHOWN_EFFECTS = 5
 SHOWN_SKIPS = 10
@@ -31,7 +32,7 @@ def render_text(report: Report, *, verbose: bool = False, apply: str = "vibebot 
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
-def _group(findings: Sequence[Finding], verbose: bool) -> Iterator[str]:
+def _group(findings: Sequence[ReportedFinding], verbose: bool) -> Iterator[str]:
     shown = findings if verbose else findings[:SHOWN_EFFECTS]
     for finding in shown:
         yield from _finding(finding)
@@ -43,7 +44,7 @@ def _group(findings: Sequence[Finding], verbose: bool) -> Iterator[str]:
         yield one_line(f"  caused by {place}: {cause.message}")
 
 
-def _finding(finding: Finding) -> Iterator[str]:
+def _finding(finding: ReportedFinding) -> Iterator[str]:
     place = style(one_line(f"{finding.path}:{finding.line}:{finding.column}:"), bold=True)
     severity = style(f"{finding.severity}:", fg=_SEVERITY_COLOURS[finding.severity], bold=True)
     yield f"{place} {severity} {one_line(finding.message)} {style(f'[{finding.rule}]', dim=True)}"
@@ -55,7 +56,7 @@ def _finding(finding: Finding) -> Iterator[str]:
         yield f"{'':>6} | {' ' * (len(before) - start)}{style('^', bold=True)}"
 
 
-def _failure(finding: Finding, verbose: bool) -> Iterator[str]:
+def _failure(finding: ReportedFinding, verbose: bool) -> Iterator[str]:
     lines = finding.detail.splitlines()
     if not verbose and len(lines) > SHOWN_DETAIL_LINES:
         half = SHOWN_DETAIL_LINES // 2

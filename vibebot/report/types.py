@@ -1,34 +1,23 @@
-"""The report. Field names are those of the JSON format, and so are public."""
+"""The report. Its field names, and those of `Cause` and `Skipped`, are the public JSON format."""
 
 from dataclasses import dataclass, field
 from typing import Literal
 
 from vibebot.report.plain import count
+from vibebot.scan.finding import Cause, Severity, Skipped
 
 SCHEMA = 1
 
-Severity = Literal["error", "warning", "note"]
 # Its notes come and go with the time that there was, so a pull request does not follow them.
 UNCHECKED_RULE = "unchecked-lines"
-SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 
 @dataclass(frozen=True)
-class Cause:
-    """The line of the diff behind a finding; in the old file if `removed`."""
+class ReportedFinding:
+    """The public part of a `Finding`. `suggestion` is the id of its fix, `excerpt` its line's text.
 
-    path: str
-    line: int
-    message: str
-    removed: bool = False
-
-
-@dataclass(frozen=True)
-class Finding:
-    """`suggestion` is the id of the one that fixes it, `excerpt` the source line.
-
-    `tests` are those that it breaks. For the first, `detail` has the project's frames and the
-    runner's explanation, and `rerun` the command that shows it again.
+    `tests` are the tests that it breaks. For the first of them, `detail` has the traceback and
+    the runner's explanation, and `rerun` the command that runs it again.
     """
 
     id: str
@@ -47,7 +36,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Proof:
+class ReportedProof:
     """`tree` is the git tree that was tested; `includes` names the suggestions in it."""
 
     level: Literal["fail-to-pass", "tests-pass", "scan"]
@@ -66,7 +55,7 @@ class Suggestion:
     source: Literal["rule", "search", "model"]
     commit: str | None
     patch: str
-    proof: Proof
+    proof: ReportedProof
     note: str = ""
 
 
@@ -103,17 +92,6 @@ class Tests:
 
 
 @dataclass(frozen=True)
-class Skipped:
-    """`path` is "." for what concerns the whole change."""
-
-    path: str
-    reason: str
-
-    def __str__(self) -> str:
-        return self.reason if self.path == "." else f"{self.path}: {self.reason}"
-
-
-@dataclass(frozen=True)
 class Report:
     """`base` and `head` are commits, where the two sides are. `branch` holds pushed suggestions.
 
@@ -125,7 +103,7 @@ class Report:
     """
 
     schema: int
-    findings: tuple[Finding, ...]
+    findings: tuple[ReportedFinding, ...]
     suggestions: tuple[Suggestion, ...]
     tests: Tests
     skipped: tuple[Skipped, ...]
