@@ -35,7 +35,7 @@ def apply_suggestions(cwd: Path, wanted: str | None = None) -> list[str]:
 def _refuse_new_errors(
     repository: Repository, cwd: Path, first: Stored, written: Mapping[str, bytes]
 ) -> None:
-    """A patch can still fit files that no longer need it, as when a rename was taken back."""
+    """Raise if the files changed since the review, and writing `written` would add an error."""
     disk = resolve(repository, UNCHANGED_DISK).head.id
     if disk == (first.reviewed or repository.resolve(f"{first.commit}^^{{tree}}")):
         return

@@ -1,4 +1,4 @@
-"""A branch is reviewed as merged with its base. This brings the findings back to its own lines."""
+"""Map the findings of a branch that was reviewed as merged with its base to its own lines."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from vibebot.workspace import Workspace
 def on_the_branch(
     workspace: Workspace, findings: Sequence[types.ReportedFinding]
 ) -> list[types.ReportedFinding]:
-    """One in a line that only the base has goes to the line of the branch that caused it."""
+    """Renumber the findings. One on a line that only the base has moves to its cause's line."""
     target = workspace.target
     if not (target.merged_with and findings):
         return list(findings)
@@ -42,7 +42,7 @@ def on_the_branch(
 
 
 def with_commits_met(workspace: Workspace, findings: Sequence[Finding]) -> list[Finding]:
-    """Each error names the base's newest commit that added or removed a mention of its name."""
+    """Add to each error's message the base's newest commit that added or removed its name."""
     target = workspace.target
 
     @cache

@@ -67,7 +67,7 @@ def _split_all(gate: "Gate", declined: dict[str, str]) -> None:
 
 
 def _extended(gate: "Gate", planned: list["Splits"], declined: dict[str, str]) -> list["Splits"]:
-    """With a split for each finding that is left, each made on top of those before it."""
+    """`planned`, plus a split for each finding that remains, each on top of the one before."""
     from vibebot.repair.split import Splits
 
     workspace, change = gate.workspace, planned[-1].after if planned else gate.change
@@ -84,7 +84,7 @@ def _extended(gate: "Gate", planned: list["Splits"], declined: dict[str, str]) -
 def _first_to_break(
     gate: "Gate", planned: list["Splits"], failures: Sequence[Failure]
 ) -> int | None:
-    """The index of the split with which the first of these tests stops passing."""
+    """The index of the first split that breaks the first of `failures`, or None if none does."""
     for index, splits in enumerate(planned if failures else ()):
         if gate.workspace.open_runner().trial(splits.after.head, {}, [failures[0].test]).failures:
             return index

@@ -69,7 +69,7 @@ class Secrets:
         vars(self).pop("_values", None)
 
     def watch(self, given: Callable[[], Iterable[str]]) -> None:
-        """`given` lists the strings that the tests get. It is called once there is text to mask."""
+        """Also mask the strings that `given` returns. It is not called until there is text."""
         self._given = given
         vars(self).pop("_private", None)
 
@@ -96,7 +96,7 @@ class Secrets:
         return result
 
     def is_in(self, added: str, known: str) -> bool:
-        """Whether the text that a patch has `added` has a secret or a mask that `known` lacks."""
+        """Whether `added`, a patch's new text, holds a secret or a mask that is not in `known`."""
         found = [added[start:stop] for start, stop in self._spans(added, ())]
         return any(each not in known for each in (*found, *re.findall(re.escape(MASK), added)))
 

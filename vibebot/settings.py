@@ -48,7 +48,7 @@ class ProjectSettings(ScanSettings):
 
     @property
     def unknown_rules(self) -> list[str]:
-        """A sentence on each. It may be a rule of another version, so it is no error."""
+        """A notice for each unknown rule. It is no error, as another release may have it."""
         tables = (self, *self.nested.values())
         names = {name for each in tables for name in (*(each.select or ()), *each.ignore)}
         return [
@@ -68,7 +68,7 @@ class UserSettings:
 def project_settings(
     sides: Sequence[Codebase], changed: Collection[str] = ()
 ) -> tuple[ProjectSettings, list[Skipped]]:
-    """With the nested tables. Tests and repair follow the nearest one to all of `changed`."""
+    """Read every `[tool.vibebot]`. `tests` and `repair` come from the nearest above `changed`."""
     skipped: list[Skipped] = []
     settings = _table(sides, "", skipped) or ProjectSettings()
     roots = {root for side in sides for root in side.projects if root}
@@ -83,7 +83,7 @@ def project_settings(
 
 
 def _table(sides: Sequence[Codebase], root: str, skipped: list[Skipped]) -> ProjectSettings | None:
-    """From the first side whose pyproject.toml parses. Breaking it is a finding, and no stop."""
+    """The table in `root`, from the first of `sides` on which its pyproject.toml parses."""
     path = posixpath.join(root, "pyproject.toml")
     for codebase in sides:
         source = codebase.source(path)

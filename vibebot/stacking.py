@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def suggest(
     workspace: Workspace, accepted: Sequence["Proven"], findings: Iterable[Finding]
 ) -> tuple[types.Suggestion, ...]:
-    """Fewer than were `accepted` if one edits what only the base of a merge has."""
+    """A suggestion for each patch, up to the first that edits code which only the base has."""
     saving = not workspace.options.dry_run and workspace.options.does.runs_code
     needed = _needed(workspace, accepted, findings) if saving and accepted else set()
     stack = Stack(workspace.repository, workspace.target, needed)

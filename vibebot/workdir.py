@@ -13,7 +13,7 @@ _PREFIX = "vibebot-run-"
 
 @contextmanager
 def private_workdir(parent: str | None = None) -> Iterator[Path]:
-    """A folder is locked while in use, so an unlocked one was left by a killed run."""
+    """Yield a new, locked folder. First delete the unlocked ones, which killed runs left."""
     for leftover in Path(parent or tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         with suppress(OSError), _claim(leftover) as claimed:
             if claimed and (sys.platform == "win32" or leftover.lstat().st_uid == os.getuid()):
@@ -68,7 +68,7 @@ else:
 
 
 def remove(path: str | Path) -> None:
-    """Whatever it is, without following a link, and even if a test made it read-only."""
+    """Delete a file or folder, even a read-only one, without following links."""
     with suppress(FileNotFoundError):
         if not stat.S_ISDIR(os.lstat(path).st_mode):
             if sys.platform == "win32":  # which deletes no read-only file, such as git's objects

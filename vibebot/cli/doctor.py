@@ -32,7 +32,7 @@ _SHOWN = 10
 
 
 class _Limited(Exception):
-    """Reviews run, but with less than they could."""
+    """Raised by a check to warn that reviews will work, but will see less."""
 
 
 @click.command()
@@ -83,7 +83,7 @@ def show(name: str, check: Callable[[], str]) -> bool:
 
 
 def run_suite(options: Options) -> tuple[Checkup, list[str]]:
-    """What it lacks in the sandbox, and the lines of settings that would allow that."""
+    """Run the whole suite in the sandbox. Returns the result, and the settings that it lacks."""
     progress = Progress()
     progress("running the tests in the sandbox")
     try:
@@ -98,7 +98,7 @@ def run_suite(options: Options) -> tuple[Checkup, list[str]]:
 
 
 def show_suite(checkup: Checkup) -> bool:
-    """Each obstacle, and each error, is told once."""
+    """Print the suite's row, then each distinct obstacle and error. False if it lacks something."""
     passed = show("tests", lambda: _tests(checkup))
     by_error: dict[str, list[str]] = {}
     for result in checkup.failed:
@@ -161,7 +161,7 @@ def _python(options: Options, user: UserSettings) -> str:
 
 
 def _environment(found: Interpreter, runner: str | None) -> str:
-    """`runner` is the test command, unless that is pytest or unittest."""
+    """Describe an interpreter. `runner` is its test command, or None for pytest or unittest."""
     remedy = "activate the project's environment, or set VIBEBOT_PYTHON"
     command = [str(found.path), "-I", "-c", _ASK_PYTHON]
     answer = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)

@@ -52,7 +52,7 @@ def hook(files: tuple[str, ...], pre_push: bool, options: Options, output: Outpu
 
 
 def _asks_for_whole_files(options: Options, files: tuple[str, ...]) -> bool:
-    """`--all-files` and `--files` show only in that the names are not those that are staged."""
+    """Whether pre-commit got `--all-files` or `--files`: then it passes files that are unstaged."""
     if not files or "GIT_INDEX_FILE" in os.environ:  # git sets it for a commit
         return False
     with open_repository(options.cwd) as repository:

@@ -79,7 +79,7 @@ def init(
 
 
 def _settle_tests(options: Options, top: Path, yes: bool) -> bool:
-    """Whether the suite gives a verdict in the end, or the user does without one."""
+    """Run the suite and ask for what it lacks. False if a gap is left that the user refused."""
     asked: set[tuple[str, str | int]] = set()
     while True:
         checkup = doctor.run_suite(options)[0]
@@ -97,7 +97,7 @@ def _settle_tests(options: Options, top: Path, yes: bool) -> bool:
 
 
 def _allow_more(checkup: Checkup, top: Path, yes: bool, asked: set[tuple[str, str | int]]) -> bool:
-    """Whether anything was allowed, so that the suite is worth running again."""
+    """Ask about each obstacle that is not in `asked`. True if any was allowed."""
     allowed = False
     for setting, question in _QUESTIONS.items():
         if setting == SERVERS[0] and allowed:
@@ -113,7 +113,7 @@ def _allow_more(checkup: Checkup, top: Path, yes: bool, asked: set[tuple[str, st
 
 
 def _risk(obstacle: Obstacle, top: Path) -> str:
-    """Empty if it is safe to allow."""
+    """A warning to add to the question, or "" if the obstacle is safe to allow."""
     if obstacle.setting in SERVERS:
         return " Any code that you review here can then change its data."
     name = str(obstacle.value)
@@ -131,7 +131,7 @@ def _start_of(file: Path) -> str:
 
 
 def _allow(top: Path, setting: str, value: str | int) -> None:
-    """Into the repository's table, by the spellings that the user's config has for its keys."""
+    """Add `value` to this repository's table in the user's config, keeping its keys' spelling."""
     file, stored = user_file(), user_settings().sandbox
     name = next(
         (path for path in stored.repositories if Path(path).expanduser().resolve() == top), ""

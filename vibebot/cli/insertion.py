@@ -21,7 +21,7 @@ from vibebot.git.repository import open_repository
 
 
 def append_to_list(file: Path, keys: Sequence[str], item: object) -> None:
-    """The list is at `keys`, and is made if need be. Raises CannotRun, having written nothing."""
+    """Add `item` to the list at `keys`, which is made if need be. On failure, nothing changes."""
     saved = file.read_bytes().decode() if file.exists() else ""
     text = saved.removeprefix("\ufeff")
     is_yaml = file.suffix in (".yaml", ".yml")
@@ -41,7 +41,7 @@ def append_to_list(file: Path, keys: Sequence[str], item: object) -> None:
 
 
 def inline(value: object) -> str:
-    """As TOML, on one line."""
+    """`value` as TOML on one line."""
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{key} = {inline(each)}" for key, each in value.items()) + " }"
     if isinstance(value, list):
@@ -50,7 +50,7 @@ def inline(value: object) -> str:
 
 
 def _in_toml(text: str, keys: Sequence[str], item: object) -> Iterator[tuple[int, str]]:
-    """Into the list, or as a new key of its table, or in a new table."""
+    """Each (offset, text) to try inserting: into the list, as a new key, or as a new table."""
     value, end = inline(item), "\n" * bool(text and text[-1] != "\n")
     names = [key if re.fullmatch(r"[\w-]+", key, re.ASCII) else inline(key) for key in keys]
     for at in _places(r"\]", text):
@@ -68,7 +68,7 @@ def _in_toml(text: str, keys: Sequence[str], item: object) -> Iterator[tuple[int
 
 
 def _in_yaml(text: str, item: Any) -> Iterator[tuple[int, str]]:
-    """After the list's last entry, with the indent of its first. An empty `[]` gives way to it."""
+    """Each (offset, text) to try inserting, indented like the first entry of `repos`."""
     block = yaml.safe_dump([item], sort_keys=False, default_flow_style=None, width=200).rstrip()
     first = re.search(r"^repos:.*\n(?:\s*#.*\n|\s*\n)*( *)-", text, re.MULTILINE)
     for at in _line_ends(text):
@@ -78,7 +78,7 @@ def _in_yaml(text: str, item: Any) -> Iterator[tuple[int, str]]:
 
 
 def _line_ends(text: str) -> list[int]:
-    """Of the lines that hold more than a comment, the last first."""
+    """The end offset of each line that is neither blank nor a comment, from last to first."""
     return [line.end() for line in re.finditer(r"(?m)^[ \t]*[^\s#][^\r\n]*", text)][::-1]
 
 

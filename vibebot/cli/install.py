@@ -38,7 +38,7 @@ def install(hooks: tuple[str, ...], no_model: bool) -> None:
 
 
 def install_plainly(hooks: Sequence[str], no_model: bool) -> list[str]:
-    """Returns why any were not installed."""
+    """Write each of `hooks` as a plain git hook. Returns the reason for each that was refused."""
     with open_repository(Path.cwd()) as repository:
         root, folder = repository.checkout(), repository.path_of("hooks")
         common = Path(repository.text("rev-parse", "--path-format=absolute", "--git-common-dir"))
@@ -51,7 +51,7 @@ def install_plainly(hooks: Sequence[str], no_model: bool) -> list[str]:
 
 
 def install_through_manager(hooks: Sequence[str], no_model: bool) -> Sequence[str]:
-    """Through pre-commit or prek, if the project uses one that is here. Returns the hooks left."""
+    """Install by pre-commit or prek if the project uses one. Returns the hooks still to install."""
     with open_repository(Path.cwd()) as repository:
         root, folder = repository.checkout(), repository.path_of("hooks")
         file, config = next(configurations(root), (None, {}))
@@ -76,7 +76,7 @@ def install_through_manager(hooks: Sequence[str], no_model: bool) -> Sequence[st
 
 
 def _manager(config: Path, hook: Path) -> str | None:
-    """The one whose hook is in place, or else any that reads `config`."""
+    """The path of pre-commit or prek, if installed. The one that wrote `hook` is preferred."""
     names = ["pre-commit", "prek"] if config.suffix == ".yaml" else ["prek"]
     if hook.is_file() and b"prek" in hook.read_bytes():
         names.reverse()
@@ -86,7 +86,7 @@ def _manager(config: Path, hook: Path) -> str | None:
 
 
 def _entry(stage: str, no_model: bool) -> dict[str, object]:
-    """The file is shared with the team, so it names no path unless it must."""
+    """Our hook for pre-commit's config. The team shares it, so a path is a last resort."""
     command = "vibebot" if shutil.which("vibebot") else _COMMAND
     is_commit = stage == HOOKS[0]
     return {
@@ -102,7 +102,7 @@ def _entry(stage: str, no_model: bool) -> dict[str, object]:
 
 
 def _install(hook: Path, no_model: bool) -> str:
-    """Return why not, if someone else's hook is in the way."""
+    """Write one plain hook. Returns "", or a refusal if someone else's hook is in the way."""
     preamble, arguments = _template(hook)
     in_the_way = hook.is_symlink() or (hook.exists() and not _is_ours(hook))
     if no_model and "--quick" not in arguments:  # A quick review has no model anyway.
@@ -117,7 +117,7 @@ def _install(hook: Path, no_model: bool) -> str:
 
 
 def _template(hook: Path) -> tuple[str, str]:
-    """What comes before the call of vibebot, and its arguments."""
+    """The bundled script for `hook`, as the text before its call of vibebot and the arguments."""
     text = (files("vibebot.hooks") / hook.name).read_text(encoding="utf-8")
     preamble, _, arguments = text.partition(_CALL)
     return preamble, arguments

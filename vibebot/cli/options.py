@@ -131,7 +131,7 @@ class Output:
             click.echo(_render(report, self.format), nl=False)
 
     def status(self, report: Report) -> int:
-        """1 for a finding, or else 2 where tests that reach the change could not run."""
+        """The exit status: 1 for a failing finding, 2 if the tests gave no verdict, or else 0."""
         failing = (
             () if self.fail_on == "never" else SEVERITIES[: SEVERITIES.index(self.fail_on) + 1]
         )
@@ -173,7 +173,7 @@ def report_options(command: Callback, offered: Option = _OPTIONS) -> Callback:
 
 
 def conversation_options(command: Callback) -> Callback:
-    """Those of the shared options that suit a command which runs many tasks."""
+    """Like `report_options`, but add only the options that choose and record the model."""
     return report_options(command, together(_NO_MODEL, model_options, record_option))
 
 

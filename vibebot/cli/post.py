@@ -84,7 +84,7 @@ def say(message: str) -> None:
 
 
 def _push(report: Report, pull: PullRequest) -> Report:
-    """The comments are worth posting even if the push fails."""
+    """Push the suggestions. A failure is only printed, as the comments are still worth posting."""
     try:
         return branch.push_suggestions(report, pull)
     except CannotRun as error:

@@ -67,13 +67,13 @@ def _is_ours(hook: Table, stage: str) -> bool:
 
 
 def _leaves_out(patterns: Table, path: str, changed: bool) -> bool:
-    """`files` picks the changes to review, but what those break is reported anywhere."""
+    """Whether `exclude` or `files` rules `path` out. `files` applies only to changed paths."""
     is_picked = not changed or _matches(patterns.get("files", ""), path)
     return _matches(patterns.get("exclude", "^$"), path) or not is_picked
 
 
 def _matches(pattern: object, path: str) -> bool:
-    """A regular expression, or prek's `{glob: ...}`, in which `*` also matches a slash."""
+    """Match a regular expression, or prek's `{glob: ...}`, in which `*` also matches a slash."""
     if isinstance(pattern, dict):
         globs = (plain for glob in strings(pattern) for plain in _spelt_out(glob))
         return any(fnmatchcase(path, glob) for glob in globs)

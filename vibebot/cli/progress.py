@@ -18,7 +18,7 @@ _ROWS_FOR_ONE = 3
 
 
 def colour() -> bool | None:
-    """None leaves it to click, which colours only a terminal."""
+    """False if colour is turned off, or else None, with which click colours only a terminal."""
     return False if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" else None
 
 
@@ -44,7 +44,7 @@ class Progress:
         self._timer.start()
 
     def found(self, findings: Sequence[ReportedFinding]) -> None:
-        """All that is certain by now."""
+        """Show the findings so far. Each call passes all of them, not only the new ones."""
         lines = [one_line(f"{f.path}:{f.line}: {f.severity}: {f.message}") for f in findings]
         new, self._found = [line for line in lines if line not in self._found], lines
         if new and self._rewrite:

@@ -60,7 +60,7 @@ def review(
 
 
 def _pushed(report: Report, options: Options, pull_request: int) -> Report:
-    """A push that fails costs the branch and not the review."""
+    """Push the suggestions, and return the report with their branch or a notice of the failure."""
     commit = report.suggestions[-1].commit if report.suggestions else None
     if commit is None:
         return report

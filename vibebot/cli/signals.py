@@ -13,7 +13,7 @@ def stop_as_on_ctrl_c() -> None:
 
 
 def exit_status() -> int:
-    """Of a command that was stopped."""
+    """The exit status of a stopped command: 128 plus the number of the signal."""
     return 128 + min(received, default=signal.SIGINT)
 
 

@@ -36,7 +36,7 @@ def cases() -> list[Exercise]:
 
 
 def _attempt(script: _Script, strategy: Strategy, space: Playground) -> list[Score]:
-    """The seconds are the model's alone."""
+    """Hold one conversation and score it. Only the model's time is counted."""
     before = space.model_seconds()
     with private_workdir() as folder:
         context = Context(folder, strategy, script.room)

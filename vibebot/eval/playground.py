@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 class Playground:
-    """`options` point a command at it: its files on disk against its one commit."""
+    """A throwaway repository. With `options`, a command compares its files with its one commit."""
 
     def __init__(self, options: Options, base: Mapping[str, str], edits: Mapping[str, str]) -> None:
         self.options, self.root = options, options.cwd
@@ -30,7 +30,7 @@ class Playground:
                 repository.run("apply", "--whitespace=nowarn", stdin=suggestion.patch.encode())
 
     def passes(self, tests: Mapping[str, str]) -> bool:
-        """Whether these test files pass on what is on disk. A model wrote it, so in the sandbox."""
+        """Write these test files, and return whether they pass in the sandbox."""
         write_files(self.root, tests)
         with open_disk(replace(self.options, mode="no-model")) as workspace:
             return workspace.open_runner().trial(workspace.change.head, {}, list(tests)).passed

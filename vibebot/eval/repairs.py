@@ -84,7 +84,7 @@ def splits() -> list[Exercise]:
 
 
 def _mend(bug: Bug, space: Playground) -> list[Score]:
-    """One review, seen three ways. The model's row counts only the bugs that reached it."""
+    """Review once, and score the search, the model (if it was asked) and the two together."""
     before = space.model_seconds()
     whole = _review("bugs: whole ladder", bug, space)
     waited = space.model_seconds() - before

@@ -39,7 +39,7 @@ class Attempt:
 
 
 def pick_cases(suites: Collection[str], names: Collection[str], with_model: bool) -> list[Exercise]:
-    """No suites, or no names, stands for all of them."""
+    """The cases in `suites` that have one of `names`. Either may be empty, which means all."""
     cases = [
         case for name, suite in SUITES.items() if name in (suites or SUITES) for case in suite()
     ]
@@ -76,7 +76,7 @@ def evaluate(
 
 
 def _model_name(options: Options) -> str:
-    """Asked before every attempt, so that a server that has gone is not scored as a weak model."""
+    """Ask the server for the model's name. If it is down, raise rather than score a failure."""
     with open_workspace(options) as workspace:
         try:
             model = workspace.open_model()

@@ -25,7 +25,7 @@ _THROTTLED = re.compile(r"too quickly|spam|abuse|rate limit", re.IGNORECASE)
 
 
 class Forbidden(CannotRun):
-    """The token may not do this; that of a fork's pull request may only read."""
+    """The token lacks a permission. On a fork's pull request it can only read."""
 
 
 class NotFound(CannotRun):
@@ -78,7 +78,7 @@ class Api:
 
     @property
     def host(self) -> str:
-        """That of the website and of git: github.com for api.github.com."""
+        """The host of the website and of git, such as github.com for api.github.com."""
         return _site(self._url)[1]
 
     def remote(self, url: str) -> Remote:
@@ -116,7 +116,7 @@ class Api:
     def write(
         self, method: str, path: str, body: Json, landed: Callable[[], bool] = lambda: False
     ) -> None:
-        """After a lost reply, `landed` must deny that it took effect before it is sent again."""
+        """Send a change. If the reply is lost, send it again unless `landed` finds it was made."""
         if self._dry_run:
             self._dry_run(method, self._url + path, body)
             return
@@ -156,7 +156,7 @@ class Api:
         return response
 
     def _follow(self, method: str, url: str, body: Json | None) -> httpx.Response:
-        """A renamed repository redirects. httpx would follow, but turn a POST into a GET."""
+        """Send a request and follow redirects. httpx's own way would turn a POST into a GET."""
         for _ in range(MAX_REDIRECTS):
             try:
                 response = self._http.request(method, url, json=body)

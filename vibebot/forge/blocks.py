@@ -45,7 +45,7 @@ def choose_blocks(
 
 
 def _partners(suggestions: Sequence[Suggestion], patches: dict[str, Parsed]) -> dict[str, set[str]]:
-    """For each suggestion, those without which its files would not be the tested ones."""
+    """For each suggestion's id, the suggestions that were tested with it in the same files."""
     editors: dict[str, set[str]] = {}
     for id, patch in patches.items():
         for path in patch.paths:
@@ -87,7 +87,7 @@ def _block(edit: Replacement, diff: Diff, taken: Anchor | None) -> OneClick | No
 def _exact(
     anchor: Anchor, old: Sequence[str], new: Sequence[str], edit: Replacement
 ) -> OneClick | None:
-    """GitHub does not say what becomes of a CR, a BOM, a missing last LF or a blank block."""
+    """The block, or None for text that GitHub may alter: a CR, a BOM, no last LF, only blanks."""
     text = "".join(new)
     plain = all(
         line.endswith("\n") and line[:-1].replace("\t", " ").isprintable() for line in (*old, *new)

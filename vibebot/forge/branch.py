@@ -69,7 +69,7 @@ def delete_suggestions(forge: Link, number: int) -> None:
 
 
 def _laid_on(git: Repository, commit: str, fixes: Sequence[Stored]) -> str:
-    """These commits claim no proof, which was of all the fixes together."""
+    """Commit `fixes` on top of `commit`, with no proof: that held only for all fixes together."""
     for fix in fixes:
         tree = merge_trees(git, f"{fix.commit}^", commit, fix.commit)
         commit = suggestions.commit_tree(git, tree, commit, f"{fix.title}\n")

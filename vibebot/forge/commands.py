@@ -33,7 +33,7 @@ class Response:
 
 
 def command_in(event: Webhook) -> Command | None:
-    """Only a new comment's first line counts: anyone who may write can edit another's comment."""
+    """The command on a new comment's first line. Not an edit's: any writer can edit a comment."""
     comment = event.comment
     if not (comment and comment.user and event.action == "created" and event.number):
         return None

@@ -56,7 +56,7 @@ class Diff:
         return tuple(shown[number].text for number in numbers)
 
     def guilty_line(self, findings: Sequence[ReportedFinding]) -> Anchor | None:
-        """A lone finding's line if the diff wrote it; else the cause; else a line that is shown."""
+        """Where to comment: a lone finding's added line, else the cause, else any line shown."""
         shown = (found for found in findings if found.line in self._right[found.path])
         own = next((Anchor(found.path, found.line, found.line) for found in shown), None)
         cause = findings[0].cause

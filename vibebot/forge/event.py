@@ -84,7 +84,7 @@ def repository_name(default: str = "") -> str:
 
 
 def open_pull(api: Api, event: Webhook, author: str, number: int | None = None) -> PullRequest:
-    """The number is never the report's, with which a fork could comment on any pull request."""
+    """Open `number`, or the event's pull request. A report never names it: a fork could lie."""
     repository = repository_name()
     number = number or event.number or _number_of_run(api, repository, event.workflow_run)
     return pull_request(api, repository, number, author)

@@ -59,7 +59,7 @@ class GiteaPull(PullRequest):
             ) from None
 
     def _discard_draft(self) -> None:
-        """A new review takes in the account's draft, such as one left by a post that broke off."""
+        """Delete our own pending review, which a new one would publish. Raise on a person's."""
         for review in self._our_reviews():
             if review.state == "PENDING" and review.user == self._token_owner:
                 if not all(read_marker(comment.body) for comment in self._comments_in(review)):
@@ -70,7 +70,7 @@ class GiteaPull(PullRequest):
                 self._api.write("DELETE", f"{self._pull}/reviews/{review.id}", {})
 
     def _our_reviews(self) -> Iterator[_Review]:
-        """This list has pages, but no `Link` header."""
+        """The reviews by our account. Gitea pages this list without a `Link` header."""
         for page in range(1, MAX_PAGES):
             reviews = self._api.get_all(_Review, f"{self._pull}/reviews", page=page, limit=50)
             if not reviews:

@@ -12,7 +12,7 @@ from vibebot.report.types import UNCHECKED_RULE, Report
 
 @dataclass(frozen=True)
 class History:
-    """`open` is how `entries` are remembered. What is gone is `fixed`, or `unsure` if unchecked."""
+    """`open` has the markers of `entries`. Earlier ones are `fixed`, or `unsure` if unchecked."""
 
     entries: list[Entry]
     open: list[Known]
@@ -21,7 +21,7 @@ class History:
 
 
 def follow(report: Report, before: Marker, ignored: Sequence[Ignored]) -> History:
-    """An entry keeps its number for good, so that a command cannot hit another one."""
+    """Match the entries with the last review's. Each keeps its number, which commands go by."""
     entries, limits = entries_of(report), _limits(report)
     matches = _match(entries, before)
     unused = count(max((known.number for known in before.open + before.fixed), default=0) + 1)
@@ -47,7 +47,7 @@ def without_ignored(report: Report, before: Marker, ignored: Sequence[Ignored]) 
 
 
 def _match(entries: Sequence[Entry], before: Marker) -> dict[int, list[Known]]:
-    """By each entry's index, what it was. The closest pairs are made first."""
+    """Map each entry's index to its markers from earlier reviews, pairing the closest first."""
     pairs = []
     for n, entry in enumerate(entries):
         ids = {found.id for found in entry.findings}
@@ -72,7 +72,7 @@ def _match(entries: Sequence[Entry], before: Marker) -> dict[int, list[Known]]:
 
 
 def _marks(entry: Entry) -> tuple[str, ...]:
-    """A move changes the id, an edit the code, and a new release the words. Seldom all at once."""
+    """Three ways to know an entry again: its id, and digests of its code and of its message."""
     first = entry.findings[0]
     words = first.cause.message if first.cause else first.message
     texts = filter(None, (first.excerpt.strip(), words))
@@ -80,7 +80,7 @@ def _marks(entry: Entry) -> tuple[str, ...]:
 
 
 def _limits(report: Report) -> tuple[str, ...]:
-    """What kept the review as a whole from seeing more."""
+    """A digest of each thing that narrowed the whole review, such as its mode or its scope."""
     limits = [each.reason for each in report.skipped if each.path == "."]
     limits += ["some tests"] * bool(report.tests.status == "skipped" or report.tests.planned)
     limits += ["no code run"] * (report.tests.reason == "--scan-only")
@@ -89,7 +89,7 @@ def _limits(report: Report) -> tuple[str, ...]:
 
 
 def _was_rechecked(known: Known, report: Report) -> bool:
-    """Whether this review would have found it. A test that meets another error shows only that."""
+    """Whether this review would have found `known` again. Another error can hide a failed test."""
     unread = {each.path for each in report.skipped}
     unread.update(f.path for f in report.findings if f.rule in ("syntax-error", "conflict-marker"))
     if known.path in unread or not set(known.limits).issuperset(_limits(report)):

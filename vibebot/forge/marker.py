@@ -74,7 +74,7 @@ def is_commit_id(text: str) -> bool:
 
 
 def write_marker(marker: Marker) -> str:
-    """A marker that would crowd out the comment forgets what was fixed, then its last findings."""
+    """The marker as an HTML comment. If too long, it drops fixed entries first, then open ones."""
     fields = {name: value for name, value in asdict(marker).items() if value}
     while True:
         text = json.dumps(fields, separators=(",", ":"))
@@ -87,7 +87,7 @@ def write_marker(marker: Marker) -> str:
 
 
 def read_marker(body: str) -> Marker | None:
-    """Only the very start counts, because anything further on may be quoted code."""
+    """The marker at the very start of a comment, if any. One further on may be quoted code."""
     if not (found := _MARKER.match(body)):
         return None
     try:

@@ -19,7 +19,7 @@ _ADDRESS = re.compile(
 
 @contextmanager
 def open_origin(clone: Repository, dry_run: DryRun | None = None) -> Iterator[Hosted]:
-    """Only GITHUB_API_URL says where the token may go. `origin` can name the repository there."""
+    """The clone's repository on the forge. `origin` may name it, but never picks the host."""
     address = clone.run("remote", "get-url", "origin", ok=(0, 2)).decode(errors="replace").strip()
     origin = _ADDRESS.fullmatch(address)
     name = os.environ.get("GITHUB_REPOSITORY")

@@ -27,7 +27,7 @@ def plan(
     max_blocks: int,
     rejected: Collection[Anchor] = (),
 ) -> tuple[list[Comment], dict[Posted, str]]:
-    """The new comments, and each earlier one's text. No entry is raised a second time."""
+    """The comments to add, and the new text of each earlier one. An entry gets only one."""
     unclaimed, comments = list(earlier), dict[int, Posted]()
     for entry in history.entries:
         if posted := next((p for p in unclaimed if set(p.marker.raised) & set(entry.ids)), None):
@@ -71,7 +71,7 @@ def comment_on(entry: Entry, page: Page, block: OneClick | None) -> str:
 
 
 def _gone(posted: Posted, page: Page, history: History) -> str:
-    """For a comment that is no entry's own. It offers no fix, as none was tested on this commit."""
+    """The new text of a comment whose finding is fixed, unchecked or now in another comment."""
     ids, commit = posted.marker.raised, code(str(page.report.head)[:7])
     if any(known.id in ids for known in history.unsure):
         paragraphs = posted.body.split("\n\n")[1:]

@@ -38,7 +38,7 @@ def check_current(report: Report, pull: PullRequest) -> None:
 
 
 def publish(report: Report, pull: PullRequest) -> str:
-    """Returns what was done, in words."""
+    """Post and edit the comments and the summary. Returns what was done, in words."""
     check_current(report, pull)
     reviewed = str(report.head)
     hunks = pull.diff()
@@ -68,7 +68,7 @@ def publish(report: Report, pull: PullRequest) -> str:
 
 
 def _add_review(pull: PullRequest, comments: list[Comment]) -> list[Anchor]:
-    """Returns the anchors that GitHub rejected."""
+    """Post the comments as one review, or else singly. Returns the anchors that were rejected."""
     with suppress(Rejected):
         if comments:
             left = f"vibebot left {count(len(comments), 'comment')} on this change."
@@ -86,7 +86,7 @@ def _add_review(pull: PullRequest, comments: list[Comment]) -> list[Anchor]:
 
 
 def _update_summary(page: Page, history: History, pull: PullRequest) -> str:
-    """Silence is only for a pull request that was checked, and is clean."""
+    """Post or edit the summary. A clean, fully checked pull request gets no new one."""
     posted = pull.summary()
     if posted is None and not (history.entries or page.report.is_inconclusive):
         return "no summary"

@@ -167,7 +167,7 @@ class PullRequest(ABC):
         )
 
     def reply(self, body: str) -> None:
-        """Add to the conversation. A lost reply is not worth the risk of a second one."""
+        """Add a comment to the conversation. It is never retried, so it cannot appear twice."""
         self._api.write("POST", self._conversation, {"body": body}, lambda: True)
 
     def edit(self, posted: Posted, body: str) -> None:

@@ -44,7 +44,7 @@ def apply(
     suggestions: Sequence[Stored],
     check: Callable[[Mapping[str, bytes]], None] = lambda written: None,
 ) -> Applied:
-    """`check` sees the files' new contents first, and may raise."""
+    """Merge the suggestions into the files and index. `check` may refuse the new contents."""
     edits = [edit for s in suggestions for edit in _edits(repository, f"{s.commit}^", s.commit)]
     paths = {edit.path for edit in edits}
     index = Tree(repository, index_tree(repository))
@@ -115,7 +115,7 @@ def _reviewed_paths(repository: Repository, first: Stored) -> Contents:
 def _to_stage(
     repository: Repository, index: Tree, edits: Sequence[_FileChange], reviewed: set[str]
 ) -> dict[str, bytes]:
-    """Nothing, unless what the edits mend is staged."""
+    """The new contents for the index. Empty unless the change that the edits mend is staged."""
     paths = {edit.path for edit in edits}
     try:
         merged = _merged(repository, edits, dict.fromkeys(paths) | index.read(paths))
@@ -157,7 +157,7 @@ def _stage(repository: Repository, index: Tree, contents: Mapping[str, bytes]) -
 
 
 class _Disk:
-    """Files in the form that git stores, which `core.autocrlf` or a filter makes differ."""
+    """Reads the user's files as git would store them, after `core.autocrlf` and any filter."""
 
     def __init__(self, repository: Repository) -> None:
         self.root = repository.checkout()
@@ -178,7 +178,7 @@ class _Disk:
         return stored
 
     def to_save(self, path: str, data: bytes) -> bytes:
-        """Back from the stored form to the one that the file has on disk."""
+        """Convert `data` from git's stored form to the form that the file has on disk."""
         if path not in self._converted:
             return data
         blob = self._repository.store(data)

@@ -51,7 +51,7 @@ def replace_files(git_dir: Path, files: Mapping[Path, bytes], first: Callable[[]
 
 
 def _draft_name(file: Path) -> str:
-    """Of a fixed length, since the file's own name may be as long as names can be."""
+    """A name of fixed length, since the file's own may already be as long as names can be."""
     return _PREFIX + hashlib.sha256(os.fsencode(file.name)).hexdigest()[:16]
 
 

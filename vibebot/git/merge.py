@@ -8,7 +8,7 @@ from vibebot.git.tree import Tree, object_id
 
 
 class Conflict(Exception):
-    """Both sides changed the file that it names."""
+    """A file cannot be merged. The message is its path."""
 
 
 def merge_trees(repository: Repository, start: str, ours: str, theirs: str) -> str:

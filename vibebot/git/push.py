@@ -1,4 +1,4 @@
-"""What a push holds: the commits that its branch gains, but for the default branch's."""
+"""What a push is reviewed for: the commits that its branch gains, less the default branch's."""
 
 import os
 
@@ -10,7 +10,7 @@ _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 
 
 def pushed(repository: Repository, local: str, remote_ref: str, remote: str) -> Comparison | None:
-    """The push of the commit `local` to `remote_ref`, now at `remote`. None if nothing is new."""
+    """What to review when `local` goes to `remote_ref`, now at `remote`. None if nothing is new."""
     commit = repository.resolve(f"{local}^{{commit}}")
     if commit is None:  # a deletion, or a tag of something else
         return None

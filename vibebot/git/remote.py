@@ -18,7 +18,7 @@ class Remote:
 
     @property
     def environment(self) -> dict[str, str]:
-        """Gives git the header, which on a command line every user of the machine could read."""
+        """Variables that give git the header. On a command line, other users could read it."""
         # An empty header drops any that the clone has stored, since two would be refused.
         headers = [("extraheader", ""), ("extraheader", self.authorization)]
         settings = [*headers, ("followRedirects", "false")] if self.authorization else []
@@ -61,7 +61,7 @@ class Link:
 
 @contextmanager
 def open_scratch(remote: Remote, like: str) -> Iterator[Link]:
-    """From an empty repository. `like` is a commit of the remote's, whose length tells its hash."""
+    """Link a new, empty repository to `remote`. The commit id `like` tells SHA-1 from SHA-256."""
     with private_workdir() as workdir:
         folder = workdir / "scratch.git"
         algorithm = "sha256" if len(like) == 64 else "sha1"

@@ -64,7 +64,7 @@ def _start(cwd: Path, args: Iterable[str], env: Mapping[str, str]) -> Popen[byte
 
 
 def _wait(process: Popen[bytes], stdin: bytes = b"") -> tuple[bytes, bytes]:
-    """git removes its lock files when it is terminated, which a kill would not let it do."""
+    """git's stdout and stderr. If interrupted, terminate git, so that it removes its locks."""
     with process:
         try:
             return process.communicate(stdin)
@@ -82,7 +82,7 @@ def _finish(process: Popen[bytes], name: str, stdin: bytes, ok: tuple[int, ...] 
 
 
 def _inherited_paths() -> dict[str, str]:
-    """Made absolute, since they may be relative to the current folder and git runs in others."""
+    """The caller's `GIT_DIR` and the like, made absolute because we run git in other folders."""
     names = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
     return {name: os.path.realpath(path) for name in names if (path := os.environ.get(name))}
 

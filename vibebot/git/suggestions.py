@@ -66,7 +66,7 @@ class Stack:
         self._tip = target.head_commit
 
     def add(self, files: Mapping[str, bytes]) -> Step:
-        """What was tested on a merge is moved to the branch. Raises Conflict if it cannot be."""
+        """Add a patch's files. Edits to a merge are moved to the branch, or raise Conflict."""
         git = self._repository
         modes = {path: self._target.head.files.get(path, "100644")[:6] for path in files}
         entries = {path: f"{modes[path]} {git.store(files[path])}" for path in files}
@@ -107,7 +107,7 @@ class Stack:
         return self._tip
 
     def save(self, *, is_new: bool = True) -> None:
-        """Make this the last review of this working tree. A new one displaces the oldest."""
+        """Store this as the last review. If `is_new`, also add it to the ten that are kept."""
         git, tip = self._repository, str(self._tip)
         known = self._target.head_commit or self._head
         git.keep(tip, *([f"^{known}"] if known else []))
@@ -123,7 +123,7 @@ class Stack:
         return self._repository.resolve("HEAD^{commit}")
 
     def _stored(self, tree: str) -> str:
-        """HEAD's tree, with the files that the commits are to hold as `tree` has them."""
+        """The tree to commit: HEAD's, with only the needed and the patched files from `tree`."""
         git, start = self._repository, self._head or self._repository.empty_tree
         touched = (delta.path for delta in self._target.head.deltas(Tree(git, self._tree)))
         paths = {*self._needed, *touched}
@@ -172,7 +172,7 @@ def branch_for(pull_request: int) -> str:
 
 
 def _move_last(repository: Repository, commit: str | None) -> None:
-    """git holds a ref's lock for an instant, so an old one was left when it was killed."""
+    """Point the last review's ref at `commit`, or delete it. Clears a killed git's stale lock."""
     ref = _last_ref(repository)
     with suppress(OSError):
         lock = repository.path_of(f"{ref}.lock")
@@ -182,7 +182,7 @@ def _move_last(repository: Repository, commit: str | None) -> None:
 
 
 def _last_ref(repository: Repository) -> str:
-    """Linked working trees share their refs, so each gets its own."""
+    """The name of the last review's ref. Linked working trees share refs, so each has its own."""
     linked = (repository.git_dir / "commondir").exists()
     name = hashlib.sha256(os.fsencode(repository.git_dir.name)).hexdigest()[:12]
     return f"refs/vibebot/last/{name if linked else 'main'}"
@@ -193,7 +193,7 @@ def _kept_refs(repository: Repository) -> list[str]:
 
 
 def read_stack(repository: Repository, ref: str) -> list[Stored]:
-    """The tip's tested tree holds the whole stack, so its trailer says how deep that is."""
+    """The suggestions up to `ref`, the lowest first. The tip's `Tested` trailer counts them."""
     tip = read_suggestion(repository, ref)
     below = range(len(tip.tested_with) - 1, 0, -1)
     return [*(read_suggestion(repository, f"{ref}~{depth}") for depth in below), tip]

@@ -69,7 +69,7 @@ class Target:
 
 
 def resolve(repository: Repository, comparison: Comparison, disk: str | None = None) -> Target:
-    """The tree `disk`, if given, is read in place of the files on disk."""
+    """The trees to compare. The tree `disk`, if given, stands in for the files on disk."""
     left_out: dict[str, str] = {}
     head_commit = None
     if isinstance(comparison.head, str):
@@ -119,7 +119,7 @@ def staged_paths(repository: Repository) -> set[str]:
 
 
 def tracked_words(repository: Repository, target: Target, words: Collection[str]) -> set[str]:
-    """Those of `words` that the reviewed commit has, or else the index, in a file of any kind."""
+    """The `words` that occur in the reviewed commit's files or, without one, in the index."""
     options = ("-o", "-h", "-F", "-I", "--no-color", "--no-line-number", "--no-column", "-f", "-")
     needles = "\n".join(words).encode(errors="replace")
     where = target.head.id if target.head_commit else "--cached"

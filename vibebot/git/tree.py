@@ -30,7 +30,7 @@ class Tree:
     """Reads a blob only when asked for it, so a partial clone needs no others."""
 
     def __init__(self, repository: Repository, tree_id: str, near: "Tree | None" = None) -> None:
-        """The listing is derived from that of `near`, which is quicker than a second one."""
+        """Pass a similar tree as `near`: its listing and a diff are quicker than a new listing."""
         self.repository = repository
         self.id = tree_id
         self._near = near
@@ -80,7 +80,7 @@ class Tree:
         return {path: blobs[blob] for path, blob in ids.items() if blob in blobs}
 
     def search(self, words: Collection[str]) -> set[str]:
-        """Files on disk need no inflating, so a large tree is searched there where it can be."""
+        """The Python files with any of `words`. A large tree is searched on disk, for speed."""
         needles = [os.fsencode(word) for word in words if word]
         if not needles:
             return set()
@@ -131,7 +131,7 @@ class Tree:
         return {path for path, data in present.items() if any(n in data for n in needles)}
 
     def _unlike_the_disk(self) -> set[str] | None:
-        """The files that the checkout has otherwise, or hides. None if it is of no use."""
+        """The paths that differ on disk, or are absent. None if searching there saves nothing."""
         git = self.repository
         if git.root is None or len(self.files) < LARGE_TREE:
             return None
@@ -156,7 +156,7 @@ class Tree:
 
 
 def _refuse_escapes(listing: str) -> None:
-    """git makes no such path, but a crafted tree can hold one that leads out of a scratch copy."""
+    """Raise if a path has a part such as `..` or `.git`, which only a crafted tree can hold."""
     if match := _ESCAPE.search(listing):
         raise CannotRun(f"the tree has a path with the part {match[1]!r}; run `git fsck`")
 

@@ -57,7 +57,7 @@ class Parsed:
 
 
 def hunks(patch: str, old_path: str = "", path: str = "") -> Iterator[PatchHunk]:
-    """The paths are for a patch with no header. A deleted file keeps its old one."""
+    """Each hunk of a unified diff. Give the paths if it has no `---` and `+++` lines."""
     lines = iter(_lines(patch))
     for line in lines:
         if line.startswith("--- "):
@@ -76,7 +76,7 @@ def parse_patch(suggestion: Suggestion) -> Parsed:
 
 
 def on_head(patches: Iterable[Parsed]) -> list[Replacement]:
-    """The sum of the stacked `patches`. Edits that overlap or touch become one."""
+    """Combine stacked `patches` into edits of the reviewed commit. Edits that touch become one."""
     files: dict[str, list[Replacement]] = {}
     for patch in patches:
         for edit in patch.edits:
@@ -137,7 +137,7 @@ def _header_path(header: str) -> str:
 
 
 def _hunk_body(lines: Iterator[str], old_size: int, new_size: int) -> Iterator[str]:
-    """Go by the sizes, because a removed `-- x` looks just like a file's header."""
+    """A hunk's lines, counted by its sizes: a removed `-- x` looks just like a file's header."""
     while (old_size > 0 or new_size > 0) and (line := next(lines, None)) is not None:
         old_size -= line[:1] != "+"
         new_size -= line[:1] != "-"

@@ -152,7 +152,7 @@ def _headline(report: Report, severities: list[Severity], ignored: int) -> str:
 
 
 def _failure(finding: ReportedFinding) -> str:
-    """What the test runner said, and how to hear it again."""
+    """A folded section with the broken tests, the runner's output and the command to rerun."""
     detail = fence(printable(finding.detail[-_DETAIL_BUDGET:]), "text") if finding.detail else ""
     rerun = fence(printable(finding.rerun[:_DETAIL_BUDGET]), "sh") if finding.rerun else ""
     names = bullets([f"`{test}`" for test in finding.tests], prose, _DETAIL_BUDGET)

@@ -20,7 +20,7 @@ _JOINER = "\N{WORD JOINER}"
 
 
 def prose(text: str) -> str:
-    """One line, in which only `code` keeps its meaning."""
+    """`text` as one line of Markdown, with all markup escaped except `code` spans."""
     parts = _CODE.split(_line(text))
     parts[::2] = [_SYNTAX.sub(r"\\\g<0>", part) for part in parts[::2]]
     parts[1::2] = [f"`{part}`" for part in parts[1::2]]
@@ -67,7 +67,7 @@ def fitted(items: Sequence[T], show: Callable[[T], str], budget: int) -> Iterato
 
 
 def size(text: str) -> int:
-    """In bytes: never fewer than GitHub's characters, however it counts them."""
+    """The length in bytes, which is never less than GitHub's count of characters."""
     return len(text.encode(errors="replace"))
 
 

@@ -66,7 +66,7 @@ def _result(finding: ReportedFinding, fixes: dict[str, Json]) -> Json:
 
 
 def _because(cause: Cause | None) -> str:
-    """GitHub shows a related location only where the message links to it."""
+    """A sentence that links to the cause. GitHub shows only a related location with a link."""
     if cause is None:
         return ""
     change = "the change" if cause.removed else f"[the change]({_CAUSE_ID})"
@@ -88,7 +88,7 @@ def _location(path: str, line: int, column: int) -> Json:
 
 
 def _fixes(report: Report) -> dict[str, Json]:
-    """A fix is all that was tested with its suggestion in the files that the suggestion edits."""
+    """Each suggestion's fix, by id. It includes the edits tested with it in the same files."""
     patches = {suggestion.id: parse_patch(suggestion) for suggestion in report.suggestions}
     fixes: dict[str, Json] = {}
     for suggestion in report.suggestions:

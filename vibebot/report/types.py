@@ -84,7 +84,7 @@ class Tests:
 
     @property
     def share(self) -> str:
-        """Empty where no line of a function changed."""
+        """How many changed lines the tests executed, in words. Empty if no function changed."""
         if not self.changed_lines:
             return ""
         lines = f"{self.executed_lines} of {count(self.changed_lines, 'changed line')}"
@@ -122,7 +122,7 @@ class Report:
 
     @property
     def landing(self) -> str:
-        """Empty unless the base had moved on."""
+        """A sentence on how a base that had moved on was handled. Empty if it had not moved."""
         if self.conflict:
             return f"Reviewed without the base's newer commits, which conflict in {self.conflict}."
         moved = (

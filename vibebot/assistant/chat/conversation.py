@@ -76,7 +76,7 @@ class Conversation:
                 self._pending.restack()
 
     def own_commands(self) -> dict[str, Path]:
-        """The project's. A link could lead to any file, so none is followed."""
+        """The project's command files, by `/name`. Links could lead anywhere, and are left out."""
         files = sorted(self._folder.glob("*.md"))
         return {
             f"/{file.stem}": file for file in files if file.is_file() and file.resolve() == file

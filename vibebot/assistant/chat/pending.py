@@ -17,7 +17,7 @@ Batches = list[Sequence[Suggestion]]
 
 
 class Pending:
-    """They are stored as the last review, so `vibebot apply` takes them after the conversation."""
+    """Keeps the waiting suggestions stored as the last review, so `vibebot apply` takes them."""
 
     def __init__(self, cwd: Path) -> None:
         self._cwd = cwd
@@ -32,7 +32,7 @@ class Pending:
         self._waiting += [suggestions] if suggestions else []
 
     def restack(self) -> str | None:
-        """Lay them over the files as those are now. Returns the tree that results."""
+        """Reapply the suggestions to the current files. Returns that tree, if any still wait."""
         if not self._waiting:
             return None
         with open_repository(self._cwd) as repository:

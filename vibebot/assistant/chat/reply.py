@@ -33,7 +33,7 @@ def read_turns(messages: object) -> list[tuple[str, str]]:
 
 
 def _text(content: object) -> str:
-    """Of a list of parts, only the text counts."""
+    """The text of a message, which is a string or a list of parts."""
     match content:
         case str(text) | {"text": str(text)}:
             return text
@@ -59,7 +59,7 @@ def _task(message: str) -> str:
 
 
 def _markdown(report: Report) -> str:
-    """A comment's form, but with the answer whole and the way the task ended in plain sight."""
+    """The report as on a pull request, but with its answer uncut and its notices unfolded."""
     checked = report.findings or report.suggestions or report.skipped or report.files_changed
     has_more = checked or not (report.answer or report.notices)
     return joined(

@@ -68,7 +68,7 @@ class ChatServer:
                     result.set_result(reply)
 
     def _admit(self, request: Request) -> None:
-        """A web page can reach loopback too, but cannot choose its Host or its Origin."""
+        """Refuse a wrong key, and a foreign Host or Origin, which gives a web page away."""
         host = request.headers.get("host", "")
         if not all(map(_LOCAL.fullmatch, (host, request.headers.get("origin", host)))):
             raise HTTPException(403, "only programs on this machine are served")

@@ -8,12 +8,12 @@ MAX_ADVICE = 2
 
 
 def keywords(skill: Skill) -> list[str]:
-    """From a comment that ends like `Keywords: http, url.`"""
+    """A skill's keywords, from an opening comment that ends like `Keywords: http, url.`"""
     return re.findall(r"[^\s,.]+", skill.summary.lower().partition("keywords:")[2])
 
 
 def advice(skills: Skills, task: str) -> str:
-    """The project's own skills come first, then those with the most keywords in the task."""
+    """The text of the skills whose keywords the task has. The project's own are preferred."""
     words = set(re.findall(r"[^\W_]+", task.lower()))
     words |= {word.removesuffix("s") for word in words}
     hits = {skill: len(words.intersection(keywords(skill))) for skill in skills.list()}

@@ -55,7 +55,7 @@ class Destination:
             self._choose_class(classes)
 
     def named(self, case: DraftedTest, others: Sequence[DraftedTest]) -> DraftedTest:
-        """With a name that hides no other test."""
+        """`case`, with a number added to its name if the file or `others` have that name."""
         taken = {*(each.word for each in self._defined), *(other.name for other in others)}
         names = (f"{case.name}_{n}" if n > 1 else case.name for n in range(1, len(taken) + 2))
         return replace(case, name=next(name for name in names if name not in taken))
@@ -66,7 +66,7 @@ class Destination:
     def with_cases(
         self, cases: Sequence[DraftedTest], imports: Sequence[ast.stmt]
     ) -> dict[str, bytes]:
-        """`imports` are the draft's. For the unit's module, whose name it guessed, ours win."""
+        """The test file with `cases` added. Our import of the unit replaces the draft's guess."""
         texts = [case.text(as_method=bool(self._class)) for case in cases]
         heading = f"class {self._class or 'Tests'}({self._base}):\n" if self._class else ""
         block = self._formatted(
@@ -113,7 +113,7 @@ def _is_case(node: ast.ClassDef) -> bool:
 
 
 def pytest_style(codebase: Codebase, path: str) -> bool:
-    """As most of the tests in the same folder are written."""
+    """Whether a test at `path` should be in pytest's style, going by its neighbours."""
     folder = posixpath.dirname(path)
     near = [p for p in codebase.modules if is_test_file(p) and posixpath.dirname(p) == folder][:20]
     codebase.load(near)

@@ -39,7 +39,7 @@ class DraftedTest:
 
     @property
     def code(self) -> str:
-        """Equal for two tests that differ only in name."""
+        """The test's body, by which two tests that differ only in name are found equal."""
         return "\n".join(ast.unparse(node) for step in self.steps for node in step)
 
 
@@ -59,7 +59,7 @@ def cases(draft: ast.Module, unit: str) -> Iterator[DraftedTest]:
 
 
 def _apart(body: list[ast.stmt], unit: str) -> list[list[ast.stmt]]:
-    """A run of one-line checks becomes a test for each, so that a wrong one costs no other."""
+    """Split a run of asserts into one test body each, so that a wrong one costs no other."""
     acts = [n for n, node in enumerate(body) if _calls(node, unit)]
     if acts and all(isinstance(node, ast.Assert | ast.With) for node in body[acts[0] :]):
         ends = [*acts[1:], len(body)]
@@ -107,7 +107,7 @@ def _expectation(body: list[ast.stmt]) -> str:
 
 
 def _for_unittest(node: ast.stmt) -> str:
-    """The model is asked for the simpler form, whichever the project uses."""
+    """A statement of pytest's style, which the model always writes, in unittest's."""
     if not isinstance(node, ast.Assert):
         text = re.sub(
             r"pytest\.raises\((\w+), match=", r"self.assertRaisesRegex(\1, ", ast.unparse(node)

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 def after_history(model: Model, history: str, prompt: str, reply_tokens: int) -> Message:
-    """The history comes first, so that a server can reuse its work. Its oldest lines give way."""
+    """`prompt` after as much recent history as fits. In that order, a server can cache it."""
     lines = history.splitlines()
     while lines:
         text = model.skills.render("history", history="\n".join(lines), prompt=prompt)
@@ -45,7 +45,7 @@ class Drafter:
         return self.model.skills.render(skill, guidance=guidance, **values)
 
     def first_usable(self, attempt: Callable[[], T], giving_up: str, tries: int = 0) -> T:
-        """Raises NotDone with `giving_up`, in which `{}` stands for the last draft's fault."""
+        """Retry `attempt`. In the end, raise NotDone with the last fault put into `giving_up`."""
         reason = "drafts = 0"
         for _ in range(tries or self._workspace.settings.repair.drafts):
             try:
@@ -69,7 +69,7 @@ class Drafter:
         stop: Sequence[str] = (),
         schema: Mapping[str, object] | None = None,
     ) -> str:
-        """Empty if it was cut off. Raises NotDone if there is no point in asking again."""
+        """The model's reply, or "" if it was cut off. Raises NotDone if a retry cannot help."""
         budget = self._workspace.settings.repair.model_seconds
         left = budget + self._uncounted - self.model.seconds
         if left <= 0:

@@ -15,13 +15,13 @@ _EXITS = ("return", "raise", "yield")
 
 
 def words_of(text: str) -> set[str]:
-    """Lower-case and singular, with names taken apart at underscores and capitals."""
+    """The words of `text`, lower-case and singular. Names split at underscores and capitals."""
     parts = re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*", text)
     return {part.lower().removesuffix("s") for part in parts if len(part) > 2}
 
 
 def relevant(source: Source, lines: Sequence[int], about: str, limit: int) -> Sequence[int]:
-    """All of `lines` if few; else the first, and those with most to do with `about`."""
+    """At most `limit` of `lines`: the first, and those that share most words with `about`."""
     if len(lines) <= limit:
         return lines
     wanted = words_of(about)

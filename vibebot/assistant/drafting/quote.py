@@ -43,7 +43,7 @@ def misquote(said: str, definitions: Sequence[Listing], question: str) -> str:
 
 
 def _code_lines(found: Listing) -> list[int]:
-    """A docstring or a comment only claims what the code does."""
+    """The numbers of a definition's lines, without its docstring, comments and blank lines."""
     prose = range(0)
     match getattr(found.node, "body", []):
         case [ast.Expr(ast.Constant(str())) as docstring, *_]:

@@ -106,7 +106,7 @@ class Tools:
 
 
 def _merged(source: Source, new: Listing) -> str:
-    """A method may come without its class, and a plain test joins a file of unittest's as one."""
+    """The file with `new` replacing its namesake, or added. A bare method goes into a class."""
     if "TestCase" in source.text and re.match(r"def test\w*\(\)", new.text):
         assert isinstance(new.node, Function)
         method = DraftedTest(new.name, (), (tuple(new.node.body),)).text(as_method=True)

@@ -12,7 +12,7 @@ _TO_NEXT = re.compile(r"[\s:,]*")
 
 
 def load(text: str) -> Any:
-    """Raises ValueError, also for a repeated key."""
+    """Parse the text. Raises ValueError if it is malformed or repeats a key."""
     plain = _blanked(_TRAILING_COMMA, _blanked(_COMMENT, text))
     return json.loads(plain, object_pairs_hook=_unique)
 
@@ -57,7 +57,7 @@ def _next_value(plain: str, at: int) -> tuple[Any, int, int]:
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
-    """With spaces for each match that is no string, so that positions stay as they are."""
+    """`text` with each match outside a string turned to spaces, so that offsets stay."""
     return pattern.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
 
 

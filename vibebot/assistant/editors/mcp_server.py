@@ -90,7 +90,7 @@ class _Commands:
             raise ToolError(last_line.removeprefix("vibebot: ") or "the command was killed")
 
     def stop(self, number: int, _: object) -> None:
-        """At once: an orderly exit would wait for the SDK's thread, which is reading stdin."""
+        """Exit at once. An orderly exit would wait for the SDK's thread, which reads stdin."""
         self._terminate()
         os._exit(128 + number)
 

@@ -39,7 +39,7 @@ Settings = dict[str, Any]
 
 
 def settings_for(editor: str, root: Path) -> dict[str, Settings]:
-    """Each file, from `root`, with what it holds if it holds nothing else."""
+    """The settings that `editor` needs, by the path of their file from `root`."""
     if editor == "vscode":
         return {
             ".vscode/tasks.json": {"version": "2.0.0", "tasks": [_TASK]},
@@ -105,7 +105,7 @@ def _into_json(text: str, settings: Settings) -> str:
 
 
 def _into_yaml(text: str, settings: Settings) -> str:
-    """The file is vibebot's alone, so there is nothing to merge with."""
+    """The new text of Continue's file. It is vibebot's alone, so other content is refused."""
     match yaml.safe_load(text):
         case {"mcpServers": list(servers)} if _has_ours(servers, "name"):
             return text

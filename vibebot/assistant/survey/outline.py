@@ -31,7 +31,7 @@ def surveyed(workspace: Workspace) -> list[str]:
 
 
 def outline(codebase: Codebase, paths: Sequence[str], limit: int = MAX_LINES) -> list[str]:
-    """Tests count as users, and are outlined only if `paths` holds nothing else."""
+    """The lines of the map. Tests count as users, but are listed only if `paths` has no source."""
     paths = [path for path in paths if not is_test_code(path)] or paths
     usage = _Usage(codebase)
     # By pattern, so that only the files which are shown need be parsed.

@@ -94,7 +94,7 @@ def _wanted(text: str) -> _Wanted:
 
 
 def _likely_modules(job: Job, wanted: _Wanted) -> list[str]:
-    """Those whose names the function shares, the best first; or the one that stands out."""
+    """The modules that share words with the function, the best first. A clear winner is alone."""
     codebase, paths = job.codebase, [path for path in job.modules if not is_test_code(path)]
     codebase.load(paths)
     own = dict.fromkeys(words_of(wanted.name + wanted.parameters), _OWN_NAME)
@@ -137,7 +137,7 @@ def _draft_function(job: Job, drafter: Drafter, wanted: _Wanted, path: str) -> L
 
 
 def _submit(job: Job, unit: Listing, draft: Draft) -> TaskResult:
-    """One test that fails sinks the pair: to drop it would be to drop the evidence."""
+    """Submit the function with its tests. Raises Unusable if any drafted test fails."""
     code, path = {unit.path: unit.source.data}, path_for_tests(job, unit)
     destination = Destination(job.workspace.change.patched(code).head, path, unit)
     kept, faults = draft.sift(job, destination, code)

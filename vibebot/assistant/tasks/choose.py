@@ -16,7 +16,7 @@ _CHOICE_TOKENS = 60
 
 
 def choose(typed: str, options: Options) -> Task:
-    """Asks once. Raises UnknownWording if the model is down, or chooses nothing usable."""
+    """Ask the model which task is meant. Raises UnknownWording if it gives no usable answer."""
     with open_disk(options) as workspace:
         drafter = Drafter(workspace)
         try:

@@ -26,7 +26,7 @@ _MODULES = {"tests": "write_tests", "add": "add_function"} | dict.fromkeys(_SCAN
 def do(
     typed: str, options: Options, ask: Ask = nobody_to_ask, confirm: Confirm | None = None
 ) -> Report:
-    """Without `confirm`, nothing is ever written to a forge."""
+    """Do the task that was `typed`. Without `confirm`, nothing is ever written to a forge."""
     try:
         task = route(typed)
     except UnknownWording:

@@ -48,7 +48,7 @@ def run(job: Job) -> TaskResult:
 
 
 class _Loop:
-    """A question can neither edit nor ask back: given `ask`, a small model reads nothing."""
+    """The model's actions on one task. A question gets no `ask`: a small model would not read."""
 
     def __init__(self, job: Job) -> None:
         self._job, task, workspace = job, job.task, job.workspace
@@ -87,7 +87,7 @@ class _Loop:
         raise NotDone(f"the model did not finish in {MAX_STEPS} steps")
 
     def _start(self) -> str:
-        """What the task names is shown at once, which saves the model those steps."""
+        """The code for the first prompt: what the task names, or else the project's map."""
         tools, named = self._tools, self._job.definitions()[:_MAX_QUOTED]
         files = [path for path in self._job.files() if path.endswith(".py")][:_MAX_QUOTED]
         shown = [tools.show(named)] if named else [tools.read(path, "") for path in files]
@@ -129,7 +129,7 @@ class _Loop:
         return act[step.action](step.path, step.text)
 
     def _next_step(self) -> str:
-        """A small model loses its place unless it is told."""
+        """What the model should do after a patch. A small one loses its place unless it is told."""
         code = [path for path in self._tools.files if not is_test_code(path)]
         if not code:
             return "Next, patch the code."
@@ -160,7 +160,7 @@ class _Loop:
         return TaskResult("done", "a test that failed without the edit passes with it")
 
     def _words_patched(self) -> set[str]:
-        """Those of the functions and constants that are new or changed."""
+        """Every word in the functions and constants that the patch adds or changes."""
         before, after = self._job.codebase, self._job.gate.change.head
         found = (each for path in self._tools.files for each in listings(after, path))
         changed = (each for each in found if each.text not in before.text(each.path))

@@ -25,7 +25,7 @@ class Job(Locator):
 
     @cached_property
     def gate(self) -> "Gate":
-        """It is slow to import, and a question or a review needs none."""
+        """The gate, made on first use: it is slow to import, and a question needs none."""
         from vibebot.gate.gate import Gate
 
         gate = Gate(self.workspace, self.checked)

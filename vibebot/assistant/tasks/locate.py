@@ -35,7 +35,7 @@ def nobody_to_ask(question: str, choices: Sequence[str]) -> str:
 
 
 class Locator:
-    """The `quoted` text of an issue adds to `names`, and so can only point within `modules`."""
+    """Finds the code that `text` names. An issue's `quoted` text can add names, but no paths."""
 
     def __init__(
         self, workspace: Workspace, text: str, ask: Ask = nobody_to_ask, quoted: str = ""
@@ -74,7 +74,7 @@ class Locator:
         return self.defining(code) or self.defining(plain)
 
     def defining(self, names: Sequence[str]) -> list[Listing]:
-        """The product's definitions hide the tests', and top-level ones hide the members."""
+        """The definitions of `names`, preferring source to tests, and top-level to members."""
         found = find_listings(self.codebase, names, self.modules)
         found = [each for each in found if not is_test_code(each.path)] or found
         top_level = {each.word for each in found if not each.owner and each.word in names}
@@ -124,7 +124,7 @@ class Locator:
         return CannotRun(f"{place} defines no {name!r}; {_near(name, known, '`vibebot map`')}")
 
     def _path(self, typed: str) -> str:
-        """Relative to the current folder, or the end of a path. Prose has slashes too: and/or."""
+        """The path that `typed` gives or ends, from the root. Empty for prose such as "and/or"."""
         typed = typed.rstrip(".")
         known = self.codebase.snapshot.files
         with suppress(CannotRun):
@@ -150,7 +150,7 @@ class Locator:
         )
 
     def _likely_files(self) -> list[str]:
-        """Those with uncommitted edits first, then the largest."""
+        """The source files to offer: those with uncommitted edits first, then the largest."""
         workspace = self.workspace
         sources = [path for path in self.modules if not is_test_code(path)]
         last = workspace.repository.resolve("HEAD^{commit}") or workspace.repository.empty_tree

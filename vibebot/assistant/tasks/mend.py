@@ -35,7 +35,7 @@ def run(job: Job) -> TaskResult:
 
 
 def _narrow(job: Job) -> None:
-    """To the files that the task is about. The cause of a named test's failure may be anywhere."""
+    """Set the scope to the files that the task names. Naming only a test leaves it open."""
     workspace, paths = job.workspace, job.paths
     if not (paths or job.task.is_about_the_diff):
         paths = [path for path in job.files() if not is_test_code(path)]
@@ -70,7 +70,7 @@ def _result(job: Job, meant: set[str]) -> TaskResult:
 
 
 def _is_meant(found: Finding, task: Task, named: Sequence[Listing]) -> bool:
-    """An issue has to tell of a failure, and to mention the name or the test at fault."""
+    """Whether the task is about this finding. An issue must name it, and speak of a failure."""
     if task.kind == "issue":
         mentioned = set(re.findall(r"\w+", task.quoted)) & set(re.findall(r"\w+", found.name)[-1:])
         return bool(mentioned and re.search(r"(?i)error|fail|crash", task.quoted))

@@ -64,7 +64,7 @@ def run(job: Job) -> TaskResult:
 
 
 def _packaging(codebase: Codebase, init: str, dotted: str) -> list[str]:
-    """With no list, most builds take only the package that is named after the project."""
+    """A notice if the build may leave the package out. With no list, most ship only one."""
     project = codebase.project_of(init)
     if listed := package_list(project):
         return [] if listed.ships(codebase, init) else [f"To ship it, add it to {listed.setting}."]
@@ -110,7 +110,7 @@ def _check_name(codebase: Codebase, folder: str, dotted: str) -> None:
 
 
 def _check_ignored(top: Path, codebase: Codebase, folder: str, dotted: str) -> None:
-    """Git may ignore a module of this name, here or in another import root, or it may be built."""
+    """Raise if an ignored or built module on disk has this name, in any import root."""
     for stem in (folder, *codebase.stems(dotted)):
         place = top / stem
         modules = (each for each in place.parent.glob(f"{place.name}.*") if each.suffix in _MODULES)

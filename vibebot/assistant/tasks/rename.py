@@ -30,7 +30,7 @@ def run(job: Job) -> TaskResult:
 
 
 def _named(job: Job) -> Symbol:
-    """A parameter is meant if the task names its function, or if nothing else has the name."""
+    """The symbol to rename: a parameter if the task names its function, or nothing else fits."""
     codebase, task = job.codebase, job.task
     owner, _, word = task.old.rpartition(".")
     functions = [each for each in job.defining([owner or task.place]) if _takes(each, word)]

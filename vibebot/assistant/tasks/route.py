@@ -163,7 +163,7 @@ class Task:
 
 
 def route(typed: str, guess: Task | None = None) -> Task:
-    """`guess` stands in if no pattern fits."""
+    """The task that `typed` asks for. The model's `guess` stands in if no pattern fits."""
     if len(typed) > MAX_TASK_LENGTH:
         raise CannotRun(f"the task is longer than {MAX_TASK_LENGTH} characters; shorten it")
     text = " ".join(typed.encode(errors="replace").decode().replace("\u2019", "'").split())
@@ -177,7 +177,7 @@ def route(typed: str, guess: Task | None = None) -> Task:
 
 
 def _masked(text: str) -> str:
-    """With FILE for each path, so that src/fix.py asks for no fix, and with the verb first."""
+    """`text` with the verb first, and FILE for each path, so that src/fix.py asks for no fix."""
     return re.sub(r"^[Ii]n FILE[,:]? (.*?)[.!?]*$", r"\1 in FILE", PATH.sub("FILE", text))
 
 

@@ -94,7 +94,7 @@ def path_for_tests(job: Job, unit: Listing) -> str:
 
 
 def _unit(job: Job) -> Listing:
-    """The function that is named; or of a class or a file, one that no test mentions."""
+    """The function to test: the named one, or an untested one of the named class or file."""
     codebase, named = job.codebase, job.definitions()
     if functions := [each for each in named if each.is_function]:
         return job.one_definition("Which function should be tested?", functions)

@@ -26,7 +26,7 @@ MAX_ATTEMPTS = 3
 
 
 def suggest_split(gate: "Gate", finding: Finding, model: "Model | None") -> str:
-    """For a finding that a split can mend. Returns why it declined, or "" if one is accepted."""
+    """Submit a split for `finding`. Returns "" if the gate accepts one, or else the reason."""
     return Splits(gate, gate.change, finding, model).submit()
 
 
@@ -50,7 +50,7 @@ class Splits:
         return f"No split for {self.finding.path}: {self.reasons[0]}"
 
     def submit(self) -> str:
-        """Tries each. Returns the first reason against them, or "" if one is accepted."""
+        """Submit the splits, best first. Returns "" if one is accepted, or the first refusal."""
         while self.best:
             if (verdict := self._gate.submit(self.best)).proof:
                 self._tell_model("accepted")
@@ -93,7 +93,7 @@ class Splits:
         return [(module, group, None) for group in groups]
 
     def _noted(self, patch: Patch, cut: Cut | None) -> Patch:
-        """With what it mends and what remains. Raises Declined if it leaves or makes a cycle."""
+        """`patch` with what it fixes and a note of what remains. Raises Declined on a cycle."""
         finding, after = self.finding, self._change.patched(patch.files).head
         graph, [old, new, *_] = import_graph(after), patch.files
         if graph.on_cycle(new):

@@ -86,7 +86,7 @@ class BlockGraph:
         return found
 
     def _keep_order(self, local: dict[str, ast.stmt]) -> None:
-        """Moved code runs first, so it takes along each earlier side effect that it could feel."""
+        """Make a block need each earlier side effect that may affect it: moved code runs first."""
         watched = self._watched_classes()
         previous: set[Block] = set()
         touched: set[str] = set()
@@ -108,7 +108,7 @@ class BlockGraph:
         return data if alters and block.kind != "statement" else data | loads
 
     def _watched_classes(self) -> list[Block]:
-        """Those whose base, here or one import away, may keep a register of its subclasses."""
+        """The classes whose base, here or one import away, may keep a register of subclasses."""
         watchers: set[str] = set()
         for path in (self.path, *self.codebase.dependencies(self.path)):
             module = read_module(self.codebase, path)
@@ -155,7 +155,7 @@ class BlockGraph:
                 yield f"{block.name} uses {name}, which is created at run time"
 
     def _bound_once(self, block: Block) -> bool:
-        """Overloads count as one definition. A use above it means a builtin of the same name."""
+        """Whether its name has one definition, overloads aside, and is not used above that."""
         *earlier, last = self._owners[block.name]
         overloads = all(
             "overload" in map(last_name, getattr(other.node, "decorator_list", []))

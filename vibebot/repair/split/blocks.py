@@ -104,7 +104,7 @@ def _extents(source: Source, tree: ast.Module) -> Iterator[tuple[ast.stmt, range
 
 
 def _last_line(source: Source, node: ast.stmt) -> int:
-    """Indented comments after a body still belong to it."""
+    """The last line of a statement, counting the indented comments after its body."""
     last = node.end_lineno or node.lineno
     for number in range(last + 1, len(source.lines) + 1):
         if re.match(r"[ \t]+#", source.line(number)):
@@ -150,7 +150,7 @@ def _always_defines(node: ast.stmt) -> str:
 
 
 def _only_imports(node: ast.stmt) -> bool:
-    """Imports, with at most a flag or a None to stand in for a missing one."""
+    """Whether `node` only imports, and perhaps sets a flag or a None for a missing module."""
     inner = [each for each in ast.walk(node) if isinstance(each, ast.stmt)]
     return any(isinstance(each, ImportNode) for each in inner) and all(
         isinstance(each, ImportNode | ast.If | ast.Try | ast.Pass)

@@ -32,7 +32,7 @@ def at_load(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def has_effects(statement: ast.stmt, local: Mapping[str, ast.stmt]) -> bool:
-    """Any call counts unless it is known to be harmless. `local` holds the module's definitions."""
+    """Whether loading it alters an object or makes an unknown call. `local` has the definitions."""
     for node in at_load(statement):
         called = [(decorator, 1) for decorator in getattr(node, "decorator_list", [])]
         called += [(node, 0)] if isinstance(node, ast.Call) else []
@@ -51,7 +51,7 @@ def handed_over(statement: ast.stmt, local: Mapping[str, ast.stmt]) -> Iterator[
 
 
 def _stores_elsewhere(node: ast.AST) -> bool:
-    """A store to `self`, or to a wrapper's `__name__`, only dresses up a new object."""
+    """Whether `node` alters an existing object. `self` and a wrapper's `__name__` are new ones."""
     if not isinstance(node, ast.Attribute | ast.Subscript) or isinstance(node.ctx, ast.Load):
         return isinstance(node, ast.Global | ast.AugAssign)
     if isinstance(node.value, ast.Name) and node.value.id == "self":
@@ -60,7 +60,7 @@ def _stores_elsewhere(node: ast.AST) -> bool:
 
 
 def _harmless(callee: ast.AST, calls: int, local: Mapping[str, ast.stmt]) -> bool:
-    """`calls` counts the calls in a row: a decorator with arguments makes two."""
+    """Whether calling it has no effect. `calls` is how many in a row: `@f(x)` makes two."""
     if isinstance(callee, ast.Call):
         return _harmless(callee.func, calls + 1, local)
     if not isinstance(callee, ast.Name) or callee.id not in local:

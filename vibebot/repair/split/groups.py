@@ -48,7 +48,7 @@ class _Seed(NamedTuple):
 
 
 def find_groups(module: BlockGraph, max_lines: int) -> list[Group]:
-    """The best first, and no two that are mostly the same."""
+    """The groups that could move, the best first. No two of them are mostly the same."""
     grower = _Grower(module, max_lines)
     scored = [found for seed in _seeds(module) if (found := grower.grow(seed))]
     groups: list[Group] = []
@@ -105,13 +105,13 @@ class _Grower:
         return {block for block in owners - blocks if block.kind == "definition"}
 
     def _last_hints(self, blocks: set[Block]) -> set[Block]:
-        """A few lines more, if they spare the new module any mention of the old one."""
+        """The small definitions to take along, if the new module then needs nothing of the old."""
         extra = self._module.moved_with(self._hinted(blocks)) - blocks
         worth_it = 20 * size(extra) < size(blocks) and not self._hinted(blocks | extra)
         return extra if worth_it and extra <= self._takes.keys() else set()
 
     def _companions(self, blocks: set[Block]) -> set[Block]:
-        """What only the group names, if just in annotations, and instances of its classes."""
+        """More blocks for the group: small ones that only it uses, and its classes' instances."""
         names = {block.name for block in blocks}
         ready = [block for block, takes in self._takes.items() if takes - blocks == {block}]
         small = (b for b in ready if self._users[b] and 5 * len(b.lines) < size(blocks))

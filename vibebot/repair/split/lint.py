@@ -42,7 +42,7 @@ def follow_ruff(
 
 
 def _settings(codebase: Codebase, paths: set[str]) -> dict[str, bytes]:
-    """With the files that they extend, and without the pin that would turn our own ruff away."""
+    """Read ruff's config files and those they extend, dropping any `required-version`."""
     configs: dict[str, bytes] = {}
     while found := codebase.snapshot.read(paths - configs.keys()):
         for path, data in found.items():

@@ -30,7 +30,7 @@ class Names(NamedTuple):
 
 
 def read_names(module: Module) -> dict[ast.stmt, Names]:
-    """For each top-level statement."""
+    """The names that each top-level statement binds and uses."""
     lazy = any(is_future(node) and "annotations" in ast.unparse(node) for node in module.tree.body)
     return {node: _names(module, node, lazy) for node in module.tree.body}
 
@@ -59,7 +59,7 @@ def _names(module: Module, statement: ast.stmt, lazy_annotations: bool) -> Names
 
 
 def _may_be_global(module: Module, name: str, node: ast.AST) -> bool:
-    """A class body reads the module's `x` whenever its own `x = ...` has not run."""
+    """Whether `name` may be the module's here. A class body reads that until it binds its own."""
     home = module.home(name, node)
     if isinstance(home, ast.ClassDef):
         return not any(isinstance(each, Definition) for each in module.bindings(name, home))

@@ -23,7 +23,7 @@ class Outside:
 
 
 def read_outside(codebase: Codebase, path: str) -> Outside:
-    """Goes by how the module is spelled, so it errs towards finding too much."""
+    """Find what other files use or patch in `path`. It goes by spelling, so may find too much."""
     parts = codebase.module_name(path).split(".")
     outside = Outside()
     files = codebase.snapshot.search(parts[-1:]) | codebase.importers([path])
@@ -53,13 +53,13 @@ def read_outside(codebase: Codebase, path: str) -> Outside:
 
 
 def _starred(codebase: Codebase, file: str, text: str) -> set[str]:
-    """A star importer passes the names on, so its own importers may use them too."""
+    """Every word in a file that has `import *`, and in its importers, which get those names too."""
     sources = filter(None, map(codebase.source, codebase.importers([file])))
     return set(re.findall(r"\w+", "\n".join([text, *(source.text for source in sources)])))
 
 
 def _patched(tree: ast.Module, module: str) -> Iterator[str]:
-    """`module` is a pattern for the ways in which this file spells it."""
+    """The module's names that this file patches. `module` is a pattern for how it is spelled."""
     is_module = re.compile(rf"{module}\W*$").search
     for node in ast.walk(tree):
         match node:

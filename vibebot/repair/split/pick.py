@@ -17,7 +17,7 @@ class Pick(NamedTuple):
 
 
 def ask_model(model: Model, path: str, groups: Sequence[Group]) -> Pick | None:
-    """None if the model is down or its reply is no pick: a split does not depend on it."""
+    """The model's choice of group and name. None if it gives none; the split goes on without."""
     numbered = dict(enumerate(groups, start=1))
     listing = "\n".join(f"{n}. {group.summary(_NAMES_SHOWN)}" for n, group in numbered.items())
     schema = json_form(
