@@ -1,9 +1,15 @@
+import gc
+import io
 import os
+import signal
+import subprocess
+import sys
 import venv
 
 import pytest
 
 from tests.helpers import Repo
+from vibebot import cli
 
 # A test that takes one of these runs the real command or a project's tests, a second or more each.
 SLOW_FIXTURES = {"repo", "workspace_of"}
@@ -35,6 +41,25 @@ def isolated_environment(monkeypatch, tmp_path_factory):
 @pytest.fixture
 def repo(tmp_path):
     return Repo.init(tmp_path / "repo")
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    """Like `helpers.vibebot`, but in this process, which spares a start-up for each call."""
+
+    def run(*args, cwd=tmp_path, env=None, typed=""):
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) as ended:
+            patch.chdir(cwd)
+            patch.setattr(sys, "argv", ["vibebot", *map(str, args)])
+            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed.encode())))
+            patch.setattr(signal, "signal", lambda number, handler: None)
+            patch.setattr(gc, "set_threshold", lambda count: None)
+            for name, value in (env or {}).items():
+                patch.setenv(name, str(value))
+            cli.main()
+        return subprocess.CompletedProcess(args, ended.value.code or 0, *capsys.readouterr())
+
+    return run
 
 
 @pytest.fixture(scope="session")

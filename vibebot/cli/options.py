@@ -12,6 +12,8 @@ import click
 from vibebot.cli.progress import Progress, colour
 from vibebot.conclude import Interrupted
 from vibebot.mode import ModeName
+from vibebot.report.formats import render
+from vibebot.report.text import render_text
 from vibebot.report.types import Report
 from vibebot.scan.finding import SEVERITIES
 from vibebot.workspace import Options
@@ -122,13 +124,11 @@ class Output:
     def show(self, report: Report) -> None:
         self.progress.clear()
         if self.output:
-            self.output.write_text(_render(report, "json"), encoding="utf-8")
+            self.output.write_text(render(report, "json"), encoding="utf-8")
         if self.format == "text":
-            from vibebot.report.text import render_text
-
             echo(render_text(report, verbose=self.verbose).removesuffix("\n"))
         else:
-            click.echo(_render(report, self.format), nl=False)
+            click.echo(render(report, self.format), nl=False)
 
     def status(self, report: Report) -> int:
         """The exit status: 1 for a failing finding, 2 if the tests gave no verdict, or else 0."""
@@ -183,9 +183,3 @@ def echo(text: str, err: bool = False) -> None:
 
 def _take(kind: Any, values: dict[str, Any]) -> dict[str, Any]:
     return {each.name: values.pop(each.name) for each in fields(kind) if each.name in values}
-
-
-def _render(report: Report, format: str) -> str:
-    from vibebot.report.formats import render
-
-    return render(report, format)

@@ -67,8 +67,8 @@ def post(
                 report = _push(report, pull)
             done = publish(report, pull)
         say(f"{'Would leave' if dry_run else 'Left'} pull request {pull.number} with {done}.")
-    except Outdated:
-        say("Not posted: the report is not of the pull request's newest commit.")
+    except Outdated as error:  # The newer commit gets a review of its own.
+        say(f"Not posted: {error}.")
     except CannotRun as error:
         _annotate(report)
         if not isinstance(error, Forbidden):

@@ -23,8 +23,9 @@ _MERGED = (
 )
 
 
-class Outdated(Exception):
-    """The pull request has a newer head than the report, and that gets a review of its own."""
+class Outdated(CannotRun):
+    def __init__(self) -> None:
+        super().__init__("the report is not of the pull request's newest commit")
 
 
 def check_current(report: Report, pull: PullRequest) -> None:
