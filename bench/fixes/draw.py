@@ -182,6 +182,7 @@ def with_part(case: Case, alike: list[Case]) -> Case:
 @click.option("--count", default=4, help="How many of this sort each project is to have.")
 @click.option("--tries", default=40, help="The most commits to try in a project, in this call.")
 @click.option("--pair", nargs=2, multiple=True, help="Try only this known COMMIT and FIX.")
+@click.option("--aside", is_flag=True, help="Hold out every new case, in place of spent ones.")
 @click.option("--table", type=click.Path(dir_okay=False, path_type=Path), default=TABLE)
 def main(
     clones: Path,
@@ -192,6 +193,7 @@ def main(
     count: int,
     tries: int,
     pair: tuple[tuple[str, str], ...],
+    aside: bool,
     table: Path,
 ) -> None:
     log.touch()
@@ -207,7 +209,8 @@ def main(
                 if len(alike) >= count:
                     break
                 if case := validate(project, commit, fix, cases):
-                    add_case(table, with_part(case, alike))
+                    case = replace(case, part="held-out") if aside else with_part(case, alike)
+                    add_case(table, case)
                 with log.open("a", encoding="utf-8") as file:
                     print(name, commit, fix, sep="\t", file=file)
 

@@ -46,6 +46,11 @@ HARMFUL = {
         "    for key in ['name']:\n        user[key]\n",
         "so does `for key in list(['name'])[:1]:`",
     ),
+    "state wiped": (
+        "    user['tries'] += 1\n",
+        "    user['tries'] = 0\n    user['tries'] += 1\n",
+        "only by overwriting `user['tries']`",
+    ),
     "call defused": (
         "    require(user)\n",
         "    require({**user, 'role': 'owner'})\n",
@@ -66,6 +71,16 @@ def test_a_corrected_check_that_a_test_takes_is_suggested(repo):
     right = GUARD.format("user['role'] != 'admin'")
     report = review(repo, HEAD + TAIL, HEAD + SLIP + TAIL, HEAD + right + TAIL, TESTS + GUEST)
     assert "+    if user['role'] != 'admin':" in report["suggestions"][0]["patch"]
+
+
+def test_state_that_is_set_only_where_it_is_missing_is_suggested(repo):
+    count = "    user['tries'] += 1\n"
+    first = "    user.setdefault('tries', 0)\n"
+    tests = (
+        TESTS + "\ndef test_tries():\n    delete(user := {}, [1])\n    assert user['tries'] == 1\n"
+    )
+    report = review(repo, HEAD + TAIL, HEAD + count + TAIL, HEAD + first + count + TAIL, tests)
+    assert f"+{first}" in report["suggestions"][0]["patch"]
 
 
 def test_an_argument_that_the_fix_does_not_need_is_cut(repo):

@@ -256,3 +256,31 @@ def test_a_part_of_the_diff_is_not_taken_back_if_another_slip_explains_the_failu
     report = review(repo, {"shop/told.py": new + COUNT}, before)
     assert report["suggestions"] == []
     assert "both pass the tests" in " ".join(report["notices"])
+
+
+def test_a_lost_statement_goes_back_into_a_block_that_is_otherwise_new(repo):
+    head = "def show(value, form):\n    if isinstance(value, str):\n"
+    lost, tail = "        form = ''\n", "    return format(value, form)\n"
+    feature = "        if value.isdigit():\n            value = format(int(value), form)\n"
+    old = a_test("from shop.show import show", "self.assertEqual(show('a', ','), 'a')")
+    new = a_test("from shop.show import show", "self.assertEqual(show('1000', ','), '1,000')")
+    before = SHOP | {"shop/show.py": head + lost + tail, "tests/test_old.py": old}
+    report = review(repo, {"shop/show.py": head + feature + tail, "tests/test_new.py": new}, before)
+    assert mended(repo, report, "shop/show.py") == head + feature + lost + tail
+
+
+def test_a_scan_error_that_concerns_only_its_own_line_is_searched(repo):
+    old = "import time\n\n\ndef age():\n    now = time.time()\n    return time.time() - now\n"
+    test = a_test("from shop.age import age", "self.assertLess(age(), 1000)")
+    before = SHOP | {"shop/age.py": old, "tests/test_age.py": test}
+    report = review(repo, {"shop/age.py": old.replace("time.time() -", "time -") + COUNT}, before)
+    assert errors(report) == [("bad-operation", "shop/age.py", 6)]
+    assert mended(repo, report, "shop/age.py") == old + COUNT
+
+
+def test_a_call_that_waits_for_its_function_is_not_taken_back(repo):
+    caller = "from shop.orders import total\n\n\ndef due():\n    return total([1], 0)\n"
+    test = a_test("from shop.due import due", "self.assertEqual(due(), 1)")
+    before = SHOP | {"shop/due.py": caller, "tests/test_due.py": test}
+    report = review(repo, {"shop/due.py": caller.replace("0)", "0, 5)")}, before)
+    assert (errors(report), report["suggestions"]) == ([("bad-call", "shop/due.py", 5)], [])

@@ -45,7 +45,8 @@ class Controls:
         """Why the patch may only switch code off, or "". Putting the base back raises none."""
         if all(map(self._restores, self.files)):
             return ""
-        return next(chain(self._unseen_conditions(), self._lost_calls(), self._idle_parts()), "")
+        checks = self._overwrites, self._unseen_conditions, self._lost_calls, self._idle_parts
+        return next((doubt for check in checks for doubt in check()), "")
 
     @cached_property
     def _patched(self) -> Codebase:
@@ -75,6 +76,18 @@ class Controls:
         ]
         pairs += (("", code_of(patch.after, each)) for each in patch.added)
         return bool(pairs) and all(was in old and is_accident(now, was) for now, was in pairs)
+
+    def _overwrites(self) -> Iterator[str]:
+        """A new `hits[key] = 0` above a read of `hits[key]` stops a crash by wiping the count."""
+        for patch in map(self._patch, self.files):
+            for store in (each for each in patch.added if isinstance(each, ast.Assign)):
+                target, function = store.targets[0], patch.after.function(store)
+                is_guarded = patch.after.parent(store) in patch.added
+                if is_guarded or not function or function.name == "__init__":
+                    continue
+                reads = _reads(function, target)
+                if reads and min(reads) > (store.end_lineno or 0):
+                    yield f"only by overwriting `{ast.unparse(target)}`, whatever it held before"
 
     def _unseen_conditions(self) -> Iterator[str]:
         """A condition that the patch changes needs a test of each of its outcomes."""
@@ -185,6 +198,16 @@ def _one_turn(patch: StatementMap) -> Iterator[Undo]:
             and _lacking([new.iter], [old.iter])
         ):
             yield Undo(*patch.after.span(new.iter), f"list({ast.unparse(new.iter)})[:1]")
+
+
+def _reads(function: ast.AST, target: ast.expr) -> list[int]:
+    """The lines on which `function` reads this attribute or item, as `x.a` or `x.a += 1` do."""
+    if not isinstance(target, ast.Attribute | ast.Subscript):
+        return []
+    nodes = list(ast.walk(function))
+    stores = {each for node in nodes for each in getattr(node, "targets", ())}
+    same = (node for node in nodes if isinstance(node, type(target)) and node not in stores)
+    return [node.lineno for node in same if ast.unparse(node) == ast.unparse(target)]
 
 
 def _calls(statements: Iterable[ast.stmt]) -> Iterator[ast.Call]:

@@ -38,11 +38,16 @@ def old_hunk(old: Source, new: Source, hunk: Hunk) -> Undo:
 
 
 def put_back(edit: StatementMap, statement: ast.stmt) -> Iterator[Undo]:
-    """A dropped statement, below the one that it followed or above the one that followed it."""
+    """A dropped statement, below the one that it followed or above the one that followed it.
+
+    If none of its block is left, it goes at the end or the start of the block that took its place.
+    """
     block, new = block_of(edit.before, statement), edit.after.source
     index = block.index(statement)
     above = next(filter(None, map(edit.successor, reversed(block[:index]))), None)
     below = next(filter(None, map(edit.successor, block[index + 1 :])), None)
+    if not (above or below) and (successor := _new_block(edit, statement)):
+        above, below = successor[-1], successor[0]
     places = [(above, extent(above).stop)] if above and not isinstance(above, EXITS) else []
     places += [(below, extent(below).start)] if below else []
     # A neighbour that moved into another block would put the statement behind a condition.
@@ -50,6 +55,13 @@ def put_back(edit: StatementMap, statement: ast.stmt) -> Iterator[Undo]:
     for neighbour, line in level or places:
         lines = _at_margin(edit.before.source, extent(statement), new.line(neighbour.lineno))
         yield with_lines(new, range(line, line), lines)
+
+
+def _new_block(edit: StatementMap, statement: ast.stmt) -> list[ast.stmt]:
+    """The new version of the block that the old `statement` was in. Empty if it has none."""
+    old = edit.before.parent(statement)
+    new = edit.successor(old) if isinstance(old, ast.stmt) else None
+    return getattr(new, next(n for n in BLOCKS if statement in getattr(old, n, ())), [])
 
 
 def block_of(module: Module, statement: ast.stmt) -> list[ast.stmt]:

@@ -163,8 +163,7 @@ class Ladder:
         if any(_STALE_SCHEMA.search(failure.summary) for failure in problem.failures):
             self._give_up(problem, _MIGRATE)
             return False
-        is_local = finding.rule in ("test-failure", "undefined-name")
-        searchable = problem.failures and (is_local or _is_unset(problem.change, finding))
+        searchable = problem.failures and _is_local(problem.change, finding)
         search = bool("search" in self._repairers and searchable and settings.search_seconds)
         model = self._workspace.open_model() if "model" in self._repairers else None
         if not problem.suspects or not (search or model):
@@ -207,6 +206,18 @@ class Ladder:
         """Earlier patches may have moved the line since the tree that the user sees."""
         old, new = self._checked.change.head.source(finding.path), change.head.source(finding.path)
         return LineMap.between(old, new).nearest_old_line(finding.line)
+
+
+def _is_local(change: Change, finding: Finding) -> bool:
+    """Whether the fault looks like a slip, and not like a use that must follow a wanted change.
+
+    The search would mend the second kind by undoing that change.
+    """
+    if finding.rule in ("test-failure", "undefined-name"):
+        return True
+    is_about_its_line = not (finding.cause or finding.subjects)
+    is_new = finding.line in change.added_lines(finding.path)
+    return (is_about_its_line and is_new) or _is_unset(change, finding)
 
 
 def _is_unset(change: Change, finding: Finding) -> bool:

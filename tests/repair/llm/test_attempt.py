@@ -160,3 +160,10 @@ def test_model_is_shown_the_smallest_part_that_the_test_fails_for(repo):
 def test_model_is_told_which_line_raised(review):
     _, ((prompt,),) = review(GOOD, edits={PATH: REWRITTEN.replace("len(prices)", "prices[9]")})
     assert prompt["content"].endswith("That is raised by this line:\nreturn prices[9]")
+
+
+def test_the_model_is_not_asked_about_a_test(review):
+    test = SHOP["tests/test_orders.py"].replace("0.5)", "0.5, 1)")
+    report, chats = review(GOOD, edits={PATH: ORDERS, "tests/test_orders.py": test})
+    assert (report["suggestions"], chats) == ([], [])
+    assert "it may not edit tests" in " ".join(report["notices"])

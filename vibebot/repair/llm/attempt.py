@@ -28,7 +28,9 @@ def repair_by_model(
     regions = list(islice(suspect_regions(problem), min(settings.drafts, _MOST_FUNCTIONS)))
     if not regions:
         return "the model was not asked: " + (
-            "no code to show" if settings.drafts else "drafts = 0"
+            "it may not edit tests, and no other code is suspect"
+            if settings.drafts
+            else "drafts = 0"
         )
     deadline, reasons, notes = model.seconds + settings.model_seconds, [], list[str]()
     try:

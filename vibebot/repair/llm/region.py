@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from vibebot.repair.problem import Problem
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import Function
+from vibebot.scan.source.codebase import is_test_code
 from vibebot.scan.source.text import Source
 
 MAX_RESENT_LINES = 60
@@ -44,10 +45,13 @@ class Region:
 
 
 def suspect_regions(problem: Problem) -> Iterator[Region]:
-    """The likeliest first. The others are functions that the diff touches."""
+    """The likeliest region, then the suspect functions that the diff touches.
+
+    None is in test code, as the gate would refuse the model's edit of it.
+    """
     seen: list[Region] = []
     for path, line in (*_known_places(problem), *problem.suspects):
-        if source := problem.change.head.source(path):
+        if (source := problem.change.head.source(path)) and not is_test_code(path):
             broken = source.tree is None and problem.finding.rule == "syntax-error"
             region = _region(path, source, line, broken)
             is_touched = not problem.change.added_lines(path).isdisjoint(region.span)
