@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from vibebot.gate.patch import Patch
 from vibebot.repair.dead_code import newly_dead
-from vibebot.repair.problem import Problem
+from vibebot.repair.defect import Defect
 from vibebot.repair.undoing import undoing_note
 from vibebot.runner.comparison import SECONDS, Compared, compare
 from vibebot.runner.runner import Runner
@@ -34,10 +34,10 @@ class Challenge:
     """
 
     def __init__(
-        self, runner: Runner, problem: Problem, patches: Sequence[Patch], seconds: float = SECONDS
+        self, runner: Runner, defect: Defect, patches: Sequence[Patch], seconds: float = SECONDS
     ) -> None:
-        self._problem, self._patches = problem, list(patches)
-        found = _compare(runner, problem, patches, seconds)
+        self._defect, self._patches = defect, list(patches)
+        found = _compare(runner, defect, patches, seconds)
         self.passed, self.examples, self._calls = found.passed, found.examples, found.calls
 
     @property
@@ -47,7 +47,7 @@ class Challenge:
 
     def flaw(self, patch: Patch, puts_back_old_text: bool = False) -> str:
         """Why `patch` is no fix although the tests pass, or ""."""
-        if dead := newly_dead(self._problem.change, patch.files):
+        if dead := newly_dead(self._defect.change, patch.files):
             return f"it cancels new code: {dead}"
         is_guess = patch.source == "search" and not puts_back_old_text
         if is_guess and (name := self._newly_altered(patch)):
@@ -83,7 +83,7 @@ class Challenge:
     def examples_changed(self, patch: Patch) -> int:
         """How many of the tests' calls end otherwise with it; at least the tests that it mends."""
         changed = self._differing(self._patches.index(patch), _UNPATCHED)
-        return max(sum(not call.varied for call, _, _ in changed), len(self._problem.failures))
+        return max(sum(not call.varied for call, _, _ in changed), len(self._defect.failures))
 
     def restores(self, patch: Patch) -> bool:
         """Whether it behaves as the base did on every input, however it is spelt."""
@@ -93,9 +93,9 @@ class Challenge:
     def other_way(self, patch: Patch, puts_back_old_text: bool = False) -> str:
         """If `patch` undoes the author's work, say so, and what to do if the change was meant."""
         restores = self.restores(patch)
-        if self._problem.finding.rule != "test-failure" or not (restores or puts_back_old_text):
+        if self._defect.finding.rule != "test-failure" or not (restores or puts_back_old_text):
             return ""
-        failing = {failure.test for failure in self._problem.failures}
+        failing = {failure.test for failure in self._defect.failures}
         changed = self._differing(_UNPATCHED, self._patches.index(patch))
         values = (
             "`{}` now {}, where the test expects that it {}".format(
@@ -105,7 +105,7 @@ class Challenge:
             if not call.varied and call.test in failing and not _fails(now)
         )
         return undoing_note(
-            self._problem, patch, _UNDOING[restores, puts_back_old_text], next(values, "")
+            self._defect, patch, _UNDOING[restores, puts_back_old_text], next(values, "")
         )
 
     def annotated(self, patch: Patch, puts_back_old_text: bool = False) -> Patch:
@@ -160,36 +160,34 @@ class Challenge:
         return sum(_fails(call.behaviours[version]) for call in self._calls if call.varied)
 
 
-def _compare(
-    runner: Runner, problem: Problem, patches: Sequence[Patch], seconds: float
-) -> Compared:
-    change, head = problem.change, problem.change.head
+def _compare(runner: Runner, defect: Defect, patches: Sequence[Patch], seconds: float) -> Compared:
+    change, head = defect.change, defect.change.head
     paths = {path for patch in patches for path in patch.files}
-    if not problem.failures or not all(map(head.is_python, paths)):
+    if not defect.failures or not all(map(head.is_python, paths)):
         return Compared()
     unpatched = head.snapshot.read(paths)
     old = {path: change.base.source(change.old_path(path) or "") for path in paths}
     base = {path: source.data if source else b"" for path, source in old.items()}
     others = [*(unpatched | dict(patch.files) for patch in patches[1:]), unpatched, base]
-    edited = [place for patch in patches for place in _edited(problem, patch.files)]
+    edited = [place for patch in patches for place in _edited(defect, patch.files)]
     functions = {
         Symbol(path, each.name)
         for path, line in edited
         for each in listings(head, path)
         if each.is_function and line in each.lines
     }
-    tests = [failure.test for failure in problem.failures]
+    tests = [failure.test for failure in defect.failures]
     for place in edited[:_MOST_TESTS]:
-        tests += runner.tests_reaching(head, place, problem.failures[0].path)
+        tests += runner.tests_reaching(head, place, defect.failures[0].path)
     tree = change.patched(patches[0].files).head
     return compare(
         runner, tree, list(dict.fromkeys(tests))[:_MOST_TESTS], functions, others, seconds
     )
 
 
-def _edited(problem: Problem, files: Mapping[str, bytes]) -> Iterator[tuple[str, int]]:
+def _edited(defect: Defect, files: Mapping[str, bytes]) -> Iterator[tuple[str, int]]:
     """The unpatched lines that `files` replace, or add something next to."""
-    edit = problem.edit(files)
+    edit = defect.edit(files)
     for path in files:
         for hunk in edit.hunks(path):
             yield from ((path, n) for n in hunk.old or (hunk.old.start - 1, hunk.old.start))

@@ -11,7 +11,7 @@ from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
 from vibebot.mode import Repairer
 from vibebot.repair import is_slip
-from vibebot.repair.problem import Problem
+from vibebot.repair.defect import Defect
 from vibebot.scan.finding import Failure, Finding, Severity
 from vibebot.scan.registry import RULES
 from vibebot.scan.source.change import Change
@@ -112,7 +112,7 @@ class Ladder:
                 continue
             tried.add(cause)
             place = (finding.path, finding.line)
-            self._attempt(Problem(finding, failures, (place,), self._gate.change))
+            self._attempt(Defect(finding, failures, (place,), self._gate.change))
 
     def _mend_failures(self, failures: Sequence[Failure], pending: tuple[Patch, ...]) -> None:
         files = {path: data for patch in pending for path, data in patch.files.items()}
@@ -124,7 +124,7 @@ class Ladder:
             # A test with a cause of its own may run this code too, and gets its turn later.
             others = {failure.test for failure in failures} - {test.test for test in tests}
             self._gate.excused = frozenset(others)
-            mended = self._attempt(Problem(finding, tests, suspects, change, pending))
+            mended = self._attempt(Defect(finding, tests, suspects, change, pending))
             finding = self._on_the_mended_line(finding, change) if mended else finding
             self._findings[finding.id] = replace(finding, line=self._reviewed_line(finding, change))
             if not mended:
@@ -157,16 +157,16 @@ class Ladder:
         has_fix = any(finding.id in proven.patch.fixes for proven in self._gate.accepted)
         return not has_fix and failing.isdisjoint(each.test for each in failed_tests(finding))
 
-    def _attempt(self, problem: Problem) -> bool:
+    def _attempt(self, defect: Defect) -> bool:
         """Whether the search, or else the model, got a patch through the gate."""
-        finding, settings = problem.finding, self._workspace.settings.repair
-        if any(_STALE_SCHEMA.search(failure.summary) for failure in problem.failures):
-            self._give_up(problem, _MIGRATE)
+        finding, settings = defect.finding, self._workspace.settings.repair
+        if any(_STALE_SCHEMA.search(failure.summary) for failure in defect.failures):
+            self._give_up(defect, _MIGRATE)
             return False
-        searchable = problem.failures and _is_local(problem.change, finding)
+        searchable = defect.failures and _is_local(defect.change, finding)
         search = bool("search" in self._repairers and searchable and settings.search_seconds)
         model = self._workspace.open_model() if "model" in self._repairers else None
-        if not problem.suspects or not (search or model):
+        if not defect.suspects or not (search or model):
             return False
         self._attempts += 1
         if self._attempts > settings.max_bugs:
@@ -176,21 +176,21 @@ class Ladder:
         if search:
             from vibebot.repair.search import repair_by_search
 
-            reason, rivals, undone = repair_by_search(self._gate, problem, settings.search_seconds)
-            problem = replace(problem, rivals=rivals, undone=undone)
+            reason, rivals, undone = repair_by_search(self._gate, defect, settings.search_seconds)
+            defect = replace(defect, rivals=rivals, undone=undone)
             reasons.append(reason)
         if model and all(reasons):
             from vibebot.repair.llm import repair_by_model
 
             guidance = self._workspace.guidance()
-            reasons.append(repair_by_model(self._gate, problem, model, guidance, settings))
+            reasons.append(repair_by_model(self._gate, defect, model, guidance, settings))
         if all(reasons):
-            self._give_up(problem, "; ".join(reasons))
+            self._give_up(defect, "; ".join(reasons))
         return not all(reasons)
 
-    def _give_up(self, problem: Problem, reason: str) -> None:
-        line = self._reviewed_line(problem.finding, problem.change)
-        self._notices.append(f"No fix for {problem.finding.path}:{line}: {reason}")
+    def _give_up(self, defect: Defect, reason: str) -> None:
+        line = self._reviewed_line(defect.finding, defect.change)
+        self._notices.append(f"No fix for {defect.finding.path}:{line}: {reason}")
 
     def _on_the_mended_line(self, finding: Finding, change: Change) -> Finding:
         """A fix that works is the best evidence of where the fault was."""

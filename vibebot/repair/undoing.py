@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from vibebot.gate.patch import Patch
-from vibebot.repair.problem import Problem
+from vibebot.repair.defect import Defect
 from vibebot.scan.source.codebase import is_test_code
 from vibebot.scan.source.line_map import LineMap
 
@@ -15,13 +15,13 @@ _WORD = re.compile(r"[^\W\d][\w-]{2,}")
 _MOST_PLACES = 3
 
 
-def undoing_note(problem: Problem, patch: Patch, first: str, new_value: str) -> str:
+def undoing_note(defect: Defect, patch: Patch, first: str, new_value: str) -> str:
     """`first`, then the other way forward. `new_value` says what the test's call gives now."""
-    if stale := list(islice(_stale_templates(problem, patch), _MOST_PLACES)):
+    if stale := list(islice(_stale_templates(defect, patch), _MOST_PLACES)):
         return f"{first} If you meant the change, update the template instead: {', '.join(stale)}."
-    failure = problem.failures[0]
+    failure = defect.failures[0]
     lines = [line for path, line in failure.frames if path == failure.path] or [failure.line]
-    if failure.path in problem.change.changed and lines[-1] in problem.change.added_lines(
+    if failure.path in defect.change.changed and lines[-1] in defect.change.added_lines(
         failure.path
     ):
         return f"{first} The test that asks for it is part of your change too."
@@ -32,9 +32,9 @@ def undoing_note(problem: Problem, patch: Patch, first: str, new_value: str) -> 
     return f"{first} If you meant the change, update the test at {place} instead: {value}."
 
 
-def _stale_templates(problem: Problem, patch: Patch) -> Iterator[str]:
+def _stale_templates(defect: Defect, patch: Patch) -> Iterator[str]:
     """Where a template still has a word that the diff took out and the patch puts back."""
-    head, patched = problem.change.head, problem.change.patched(patch.files).head
+    head, patched = defect.change.head, defect.change.patched(patch.files).head
     words: set[str] = set()
     for path in patch.files:
         if (before := head.source(path)) and (after := patched.source(path)):

@@ -1,9 +1,9 @@
 from tests.helpers import change
 from vibebot.model.client import Model
 from vibebot.model.settings import ModelSettings
+from vibebot.repair.defect import Defect
 from vibebot.repair.llm.prompt import build_prompt
 from vibebot.repair.llm.region import Region, suspect_regions
-from vibebot.repair.problem import Problem
 from vibebot.scan.finding import Finding
 
 CODE = '''\
@@ -28,8 +28,8 @@ def stars(review): ...
 
 def test_signatures_are_those_that_the_code_uses():
     finding = Finding("bad-call", "error", "a.py", 13, 1, "Wrong.")
-    problem = Problem(finding, (), (("a.py", 13),), change({}, {"a.py": CODE}))
-    prompt = build_prompt(problem, next(suspect_regions(problem)), Model(ModelSettings()), "")
+    defect = Defect(finding, (), (("a.py", 13),), change({}, {"a.py": CODE}))
+    prompt = build_prompt(defect, next(suspect_regions(defect)), Model(ModelSettings()), "")
     assert prompt.message.content.split("```")[1].splitlines() == [
         "python",
         "LIMIT = 5",
@@ -42,9 +42,9 @@ def test_long_docstring_is_cut_and_kept_out_of_the_code_to_resend():
     docstring = "The sum.\n\n" + "    >>> total([1])\n    1\n\n" * 60
     code = f'def total(xs):\n    """{docstring}    """\n    return len(xs)\n'
     finding = Finding("bad-call", "error", "a.py", 185, 1, "Wrong.")
-    problem = Problem(finding, (), (("a.py", 185),), change({}, {"a.py": code}))
-    region = Region("a.py", problem.change.head.source("a.py"), range(1, 186), "total")
-    prompt = build_prompt(problem, region, Model(ModelSettings()), "")
+    defect = Defect(finding, (), (("a.py", 185),), change({}, {"a.py": code}))
+    region = Region("a.py", defect.change.head.source("a.py"), range(1, 186), "total")
+    prompt = build_prompt(defect, region, Model(ModelSettings()), "")
     prose, shown, _ = prompt.message.content.split("```")
     assert "The sum." in prose
     assert 0 < prose.count(">>>") < 30

@@ -6,10 +6,10 @@ from textwrap import dedent
 import pytest
 
 from tests.helpers import change
+from vibebot.repair.defect import Defect
 from vibebot.repair.llm.find_replace import with_edits
 from vibebot.repair.llm.function import with_function
 from vibebot.repair.llm.region import Unusable, suspect_regions
-from vibebot.repair.problem import Problem
 from vibebot.scan.finding import Finding
 
 CART = '''\
@@ -43,7 +43,7 @@ def total(prices, fee=0):
 def drafted(text, line, reply, rule="test-failure"):
     diff = change({}, {"cart.py": text.encode()})
     finding = Finding(rule, "error", "cart.py", line, 1, "")
-    region = next(suspect_regions(Problem(finding, (), (("cart.py", line),), diff)))
+    region = next(suspect_regions(Defect(finding, (), (("cart.py", line),), diff)))
     return with_function(diff.head, region, reply) if region.name else with_edits(region, reply)
 
 

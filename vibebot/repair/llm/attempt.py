@@ -10,22 +10,22 @@ from vibebot.errors import CannotRun
 from vibebot.gate.gate import Gate
 from vibebot.model.client import Model, ModelError
 from vibebot.model.code import END_OF_CODE, START_OF_CODE, with_fences
+from vibebot.repair.defect import Defect
 from vibebot.repair.llm.find_replace import with_edits
 from vibebot.repair.llm.function import with_function
 from vibebot.repair.llm.prompt import Prompt, build_prompt
 from vibebot.repair.llm.region import Region, Unusable, suspect_regions
 from vibebot.repair.llm.submit import Unsettled, submit_draft
-from vibebot.repair.problem import Problem
 from vibebot.settings import RepairSettings
 
 _MOST_FUNCTIONS = 2
 
 
 def repair_by_model(
-    gate: Gate, problem: Problem, model: Model, guidance: str, settings: RepairSettings
+    gate: Gate, defect: Defect, model: Model, guidance: str, settings: RepairSettings
 ) -> str:
     """Return "" if the gate took a draft, and otherwise why it took none."""
-    regions = list(islice(suspect_regions(problem), min(settings.drafts, _MOST_FUNCTIONS)))
+    regions = list(islice(suspect_regions(defect), min(settings.drafts, _MOST_FUNCTIONS)))
     if not regions:
         return "the model was not asked: " + (
             "it may not edit tests, and no other code is suspect"
@@ -38,10 +38,10 @@ def repair_by_model(
             if (left := deadline - model.seconds) <= 0:
                 reasons.append(f"the model used up model-seconds = {settings.model_seconds:g}")
                 break
-            prompt = build_prompt(problem, region, model, guidance)
+            prompt = build_prompt(defect, region, model, guidance)
             notes += prompt.notes
             gate.progress(f"Asking the model about {region.name or region.path}")
-            if not (refusal := _draft(gate, problem, model, region, prompt, left)):
+            if not (refusal := _draft(gate, defect, model, region, prompt, left)):
                 return ""
             reasons.append(f"the model's draft was refused: {refusal[:200]}")
     except (Unsettled, ModelError, CannotRun) as stop:
@@ -50,7 +50,7 @@ def repair_by_model(
 
 
 def _draft(
-    gate: Gate, problem: Problem, model: Model, region: Region, prompt: Prompt, seconds: float
+    gate: Gate, defect: Defect, model: Model, region: Region, prompt: Prompt, seconds: float
 ) -> str:
     """Why the model's draft of `region` was refused, or "" if the gate took it."""
     reply = model.chat(
@@ -62,10 +62,10 @@ def _draft(
         timeout=seconds,
         opening=START_OF_CODE if region.name else "",
     )
-    reply, head = with_fences(reply), problem.change.head
+    reply, head = with_fences(reply), defect.change.head
     try:
         text = with_function(head, region, reply) if region.name else with_edits(region, reply)
-        verdict = submit_draft(gate, problem, region, text, prompt.notes)
+        verdict = submit_draft(gate, defect, region, text, prompt.notes)
     except Unsettled as hint:
         model.verdict(f"refused: {hint}")
         raise

@@ -12,9 +12,9 @@ from platformdirs import user_cache_path
 from vibebot.masking import Secrets
 from vibebot.model.client import Message, Model, estimate_tokens
 from vibebot.model.code import fenced
+from vibebot.repair.defect import Defect
 from vibebot.repair.llm.region import Region, function_at
 from vibebot.repair.llm.snippets import reindented
-from vibebot.repair.problem import Problem
 from vibebot.scan.finding import Failure
 from vibebot.scan.index.listings import listings
 from vibebot.scan.index.nodes import extent
@@ -49,7 +49,7 @@ class Prompt:
     notes: tuple[str, ...]
 
 
-def build_prompt(problem: Problem, region: Region, model: Model, guidance: str) -> Prompt:
+def build_prompt(defect: Defect, region: Region, model: Model, guidance: str) -> Prompt:
     notes: list[str] = []
     if len(guidance) > MAX_GUIDANCE:
         guidance = guidance[:MAX_GUIDANCE].rpartition("\n")[0] + "\n[...]"
@@ -57,10 +57,10 @@ def build_prompt(problem: Problem, region: Region, model: Model, guidance: str) 
     purpose, code = _without_docstring(region) if region.name else ("", "\n".join(region.lines))
     parts = {
         "function": (purpose and f"Its documentation says:\n{purpose}\n\n") + fenced(code),
-        "failure": _trouble(problem, notes, model.secrets),
-        "old": _block(_old_lines(problem, region), _MAX_OLD_LINES),
-        "new": _block(_new_lines(problem), _MAX_NEW_LINES),
-        "signatures": _block(_signatures(problem.change.head, region), _MAX_SIGNATURES),
+        "failure": _trouble(defect, notes, model.secrets),
+        "old": _block(_old_lines(defect, region), _MAX_OLD_LINES),
+        "new": _block(_new_lines(defect), _MAX_NEW_LINES),
+        "signatures": _block(_signatures(defect.change.head, region), _MAX_SIGNATURES),
         "guidance": guidance.strip(),
     }
     skill = "bugfix" if region.name else "bugfix-excerpt"
@@ -113,10 +113,10 @@ def _message(failure: Failure) -> str:
     return _ADDRESS.sub("", said)
 
 
-def _trouble(problem: Problem, notes: list[str], secrets: Secrets) -> str:
-    finding, head = problem.finding, problem.change.head
+def _trouble(defect: Defect, notes: list[str], secrets: Secrets) -> str:
+    finding, head = defect.finding, defect.change.head
     if finding.rule == "test-failure":
-        return _failure(head, problem.failures[0], notes, secrets)
+        return _failure(head, defect.failures[0], notes, secrets)
     source = head.source(finding.path)
     line = source.line(finding.line).strip() if source else ""
     cause = finding.cause.message if finding.cause else ""
@@ -143,22 +143,22 @@ def _saved(output: str) -> str:
     return f", all of which is in {file}"
 
 
-def _new_lines(problem: Problem) -> Iterator[str]:
+def _new_lines(defect: Defect) -> Iterator[str]:
     """The part that the test fails for. A long one points at nothing, and is slow to read twice."""
-    edit = problem.edit(problem.undone)
-    lines = [line for path in problem.undone for line in edit.removed_text(path)]
+    edit = defect.edit(defect.undone)
+    lines = [line for path in defect.undone for line in edit.removed_text(path)]
     return iter(lines if len(lines) <= _MAX_NEW_LINES else ())
 
 
-def _old_lines(problem: Problem, region: Region) -> Iterator[str]:
+def _old_lines(defect: Defect, region: Region) -> Iterator[str]:
     """What the base had for the part that the test fails for, or else for the whole region."""
-    if problem.undone:
-        edit = problem.edit(problem.undone)
-        for path in problem.undone:
+    if defect.undone:
+        edit = defect.edit(defect.undone)
+        for path in defect.undone:
             lines = edit.head.text(path).split("\n")
             yield from (lines[number - 1] for number in sorted(edit.added_lines(path)))
         return
-    change, span = problem.change, region.span
+    change, span = defect.change, region.span
     if old := change.base.source(change.old_path(region.path) or ""):
         for hunk in change.hunks(region.path):
             if hunk.new.start <= span.stop and hunk.new.stop > span.start:

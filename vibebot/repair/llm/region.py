@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from vibebot.repair.problem import Problem
+from vibebot.repair.defect import Defect
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.codebase import is_test_code
@@ -44,29 +44,29 @@ class Region:
             raise Unusable(f"it has characters that {self.source.encoding} cannot hold") from None
 
 
-def suspect_regions(problem: Problem) -> Iterator[Region]:
+def suspect_regions(defect: Defect) -> Iterator[Region]:
     """The likeliest region, then the suspect functions that the diff touches.
 
     None is in test code, as the gate would refuse the model's edit of it.
     """
     seen: list[Region] = []
-    for path, line in (*_known_places(problem), *problem.suspects):
-        if (source := problem.change.head.source(path)) and not is_test_code(path):
-            broken = source.tree is None and problem.finding.rule == "syntax-error"
+    for path, line in (*_known_places(defect), *defect.suspects):
+        if (source := defect.change.head.source(path)) and not is_test_code(path):
+            broken = source.tree is None and defect.finding.rule == "syntax-error"
             region = _region(path, source, line, broken)
-            is_touched = not problem.change.added_lines(path).isdisjoint(region.span)
+            is_touched = not defect.change.added_lines(path).isdisjoint(region.span)
             if not seen or (region not in seen and region.name and is_touched):
                 seen.append(region)
                 yield region
 
 
-def _known_places(problem: Problem) -> Iterator[tuple[str, int]]:
+def _known_places(defect: Defect) -> Iterator[tuple[str, int]]:
     """Where a test crashes in new code, then the smallest part of the diff that it fails for."""
-    for path, line in problem.failures[0].frames[-1:] if problem.failures else ():
-        if (path, line) in problem.suspects and line in problem.change.added_lines(path):
+    for path, line in defect.failures[0].frames[-1:] if defect.failures else ():
+        if (path, line) in defect.suspects and line in defect.change.added_lines(path):
             yield path, line
-    edit = problem.edit(problem.undone)
-    for path in problem.undone:
+    edit = defect.edit(defect.undone)
+    for path in defect.undone:
         for hunk in edit.hunks(path):
             yield path, hunk.old.start if hunk.old else max(hunk.old.start - 1, 1)
 

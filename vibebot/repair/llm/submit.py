@@ -15,10 +15,10 @@ from vibebot.reducer import Undo, reduce
 from vibebot.reducer.parts import all_parts
 from vibebot.reducer.statement_map import StatementMap, code_of
 from vibebot.repair.challenge import Challenge
+from vibebot.repair.defect import Defect
 from vibebot.repair.llm.reductions import parts, simplifications
 from vibebot.repair.llm.region import Region, Unusable
 from vibebot.repair.llm.snippets import shape
-from vibebot.repair.problem import Problem
 from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import Function
 from vibebot.scan.source.change import Change
@@ -36,31 +36,31 @@ class Unsettled(Exception):
 
 
 def submit_draft(
-    gate: Gate, problem: Problem, region: Region, text: str, notes: Sequence[str]
+    gate: Gate, defect: Defect, region: Region, text: str, notes: Sequence[str]
 ) -> Verdict:
     """`text` is the region's whole file, as the draft would have it."""
 
     def patch(text: str) -> Patch:
         title = f"Fix `{region.name}`" if region.name else f"Fix {region.path}"
         note = "\n".join(f"{note[0].upper()}{note[1:]}." for note in notes)
-        files = _files(problem, region, text.split("\n"))
-        return Patch(title, "model", "bugfix", files, (problem.finding.id,), note=note)
+        files = _files(defect, region, text.split("\n"))
+        return Patch(title, "model", "bugfix", files, (defect.finding.id,), note=note)
 
-    verdict = gate.check(*problem.pending, patch(text))
+    verdict = gate.check(*defect.pending, patch(text))
     if not verdict.proof:
-        if not (part := _passing_part(gate, problem, region.source, text, patch)):
+        if not (part := _passing_part(gate, defect, region.source, text, patch)):
             return verdict
         text = part
-    if problem.rivals:
-        return _settle(gate, problem, patch(text))
+    if defect.rivals:
+        return _settle(gate, defect, patch(text))
     gate.progress("Reducing the model's draft")
-    texts = [text, *_ever_smaller(gate, problem, region.source, text, patch)]
+    texts = [text, *_ever_smaller(gate, defect, region.source, text, patch)]
     # The nearest tests led the way, so the others may refuse the last steps.
     for smallest in dict.fromkeys([*texts[::-1][:_MAX_CHECKS], text]):
-        challenge = Challenge(gate.workspace.open_runner(), problem, [fix := patch(smallest)])
+        challenge = Challenge(gate.workspace.open_runner(), defect, [fix := patch(smallest)])
         if flaw := challenge.flaw(fix):
             verdict = Verdict(None, f"the tests pass, but {flaw}")
-        elif (verdict := gate.submit(*problem.pending, challenge.annotated(fix))).proof:
+        elif (verdict := gate.submit(*defect.pending, challenge.annotated(fix))).proof:
             break
         elif verdict.is_hint:
             raise Unsettled(f"{_shown(region.source, smallest)} passes, but {verdict.reason}")
@@ -74,10 +74,10 @@ def _shown(old: Source, text: str) -> str:
 
 
 def _passing_part(
-    gate: Gate, problem: Problem, old: Source, text: str, patch: Callable[[str], Patch]
+    gate: Gate, defect: Defect, old: Source, text: str, patch: Callable[[str], Patch]
 ) -> str:
     """A refused draft may hold the fix, beside a needless change that spoils it."""
-    for part in islice(parts(old, Source.of(text)), _MAX_PARTS if problem.failures else 0):
+    for part in islice(parts(old, Source.of(text)), _MAX_PARTS if defect.failures else 0):
         if _unbound(part) - _unbound(old.text):
             continue
         try:
@@ -85,20 +85,20 @@ def _passing_part(
         except Unusable:
             continue
         if (
-            not objection(smaller, problem.change, gate.scope, gate.findings, problem.failures)
+            not objection(smaller, defect.change, gate.scope, gate.findings, defect.failures)
             and gate.workspace.open_runner().mends(
-                problem.change.head, smaller.files, problem.failures[0]
+                defect.change.head, smaller.files, defect.failures[0]
             )
-            and gate.check(*problem.pending, smaller).proof
+            and gate.check(*defect.pending, smaller).proof
         ):
             return part
     return ""
 
 
-def _settle(gate: Gate, problem: Problem, draft: Patch) -> Verdict:
+def _settle(gate: Gate, defect: Defect, draft: Patch) -> Verdict:
     """Submit the search's edit that behaves as the model's own fix does."""
-    challenge = Challenge(gate.workspace.open_runner(), problem, [draft, *problem.rivals])
-    agreeing = [rival for rival in problem.rivals if not challenge.difference(rival, draft)]
+    challenge = Challenge(gate.workspace.open_runner(), defect, [draft, *defect.rivals])
+    agreeing = [rival for rival in defect.rivals if not challenge.difference(rival, draft)]
     if (
         not agreeing
         or not challenge.has_inputs
@@ -107,13 +107,13 @@ def _settle(gate: Gate, problem: Problem, draft: Patch) -> Verdict:
         raise Unsettled("the model's own fix agrees with neither")
     note = "Another edit passes the tests too, but the model's own fix behaves as this one does."
     patch = challenge.annotated(agreeing[0])
-    return gate.submit(*problem.pending, replace(patch, note=f"{patch.note}\n{note}".strip()))
+    return gate.submit(*defect.pending, replace(patch, note=f"{patch.note}\n{note}".strip()))
 
 
 def _ever_smaller(
-    gate: Gate, problem: Problem, old: Source, text: str, patch: Callable[[str], Patch]
+    gate: Gate, defect: Defect, old: Source, text: str, patch: Callable[[str], Patch]
 ) -> Iterator[str]:
-    """Take each reduction that still mends the problem, until none does."""
+    """Take each reduction that still mends the defect, until none does."""
     simplified: set[str] = set()
     current = text
 
@@ -131,21 +131,21 @@ def _ever_smaller(
     def holds(smaller: str) -> bool:
         try:
             exactly = smaller in simplified
-            return _still_mends(gate, problem, patch(smaller), patch(current), exactly)
+            return _still_mends(gate, defect, patch(smaller), patch(current), exactly)
         except Unusable:
             return False
 
-    for smaller in reduce(text, undos, holds, _MAX_TRIES if problem.failures else _MAX_CHECKS):
+    for smaller in reduce(text, undos, holds, _MAX_TRIES if defect.failures else _MAX_CHECKS):
         yield (current := smaller)
 
 
-def _still_mends(gate: Gate, problem: Problem, smaller: Patch, draft: Patch, exactly: bool) -> bool:
-    if not problem.failures:
-        return not exactly and bool(gate.check(*problem.pending, smaller).proof)
+def _still_mends(gate: Gate, defect: Defect, smaller: Patch, draft: Patch, exactly: bool) -> bool:
+    if not defect.failures:
+        return not exactly and bool(gate.check(*defect.pending, smaller).proof)
     runner = gate.workspace.open_runner()
-    if not runner.mends(problem.change.head, smaller.files, problem.failures[0]):
+    if not runner.mends(defect.change.head, smaller.files, defect.failures[0]):
         return False
-    challenge = Challenge(runner, problem, [smaller, draft], _SECONDS_FOR_A_TRY)
+    challenge = Challenge(runner, defect, [smaller, draft], _SECONDS_FOR_A_TRY)
     return challenge.passed and challenge.stands_for(smaller, draft, exactly)
 
 
@@ -157,11 +157,11 @@ def _unbound(text: str) -> set[str]:
     return free - set(dir(builtins)) if module.parses else {""}
 
 
-def _files(problem: Problem, region: Region, lines: list[str]) -> dict[str, bytes]:
+def _files(defect: Defect, region: Region, lines: list[str]) -> dict[str, bytes]:
     if shape(lines) == shape(region.source.lines):
         raise Unusable("the code is unchanged")
     files = region.saved("\n".join(lines))
-    if problem.finding.rule == "test-failure" and _undoes(problem.change, region, files):
+    if defect.finding.rule == "test-failure" and _undoes(defect.change, region, files):
         raise Unusable("it only undoes the author's change")
     return files
 

@@ -12,7 +12,7 @@ from vibebot.gate.patch import Patch
 from vibebot.mutants.single_edits import PLAUSIBLE, RESTORING, Mutation, mutations
 from vibebot.reducer.statement_map import heading
 from vibebot.reducer.tokens import old_tokens
-from vibebot.repair.problem import Problem
+from vibebot.repair.defect import Defect
 from vibebot.repair.search.choice import Passing, Searched, choose
 from vibebot.repair.search.from_base import Base
 from vibebot.repair.search.plain import plainest
@@ -53,24 +53,24 @@ class _Candidate:
         return {self.path: self.source.encode(self.text)}
 
 
-def repair_by_search(gate: Gate, problem: Problem, seconds: float) -> Searched:
-    base = Base(problem.change, [path for path, _ in problem.suspects])
-    candidates = _candidates(problem, base)
+def repair_by_search(gate: Gate, defect: Defect, seconds: float) -> Searched:
+    base = Base(defect.change, [path for path, _ in defect.suspects])
+    candidates = _candidates(defect, base)
     deadline = time.monotonic() + seconds
-    passing, tried = _try(gate, problem, [each for each in candidates if each.reverts], deadline)
+    passing, tried = _try(gate, defect, [each for each in candidates if each.reverts], deadline)
     feature, undone = "", passing[0].patch.files if passing else {}
     if not passing:
         gate.progress("Taking back parts of the diff")
-        texts = base.least(partial(_mends, gate, problem), (time.monotonic() + deadline) / 2)
+        texts = base.least(partial(_mends, gate, defect), (time.monotonic() + deadline) / 2)
         undone, feature = base.files(texts), base.feature_in(texts)
-        passing = [_as_patch(problem, undone)] if undone and not feature else []
-    if passing and (doubt := _other_culprit(gate, problem, passing[0], candidates, deadline)):
+        passing = [_as_patch(defect, undone)] if undone and not feature else []
+    if passing and (doubt := _other_culprit(gate, defect, passing[0], candidates, deadline)):
         return Searched(doubt, undone=undone)
-    if passing and not (found := choose(gate, problem, passing)).reason:
+    if passing and not (found := choose(gate, defect, passing)).reason:
         return found
-    edits, more = _try(gate, problem, [each for each in candidates if not each.reverts], deadline)
+    edits, more = _try(gate, defect, [each for each in candidates if not each.reverts], deadline)
     if edits or passing:
-        return (choose(gate, problem, edits) if edits else found)._replace(undone=undone)
+        return (choose(gate, defect, edits) if edits else found)._replace(undone=undone)
     reason = f"none of {tried + more} single edits passes the tests"
     if tried + more < len(candidates):
         reason = (
@@ -82,25 +82,25 @@ def repair_by_search(gate: Gate, problem: Problem, seconds: float) -> Searched:
 
 
 def _other_culprit(
-    gate: Gate, problem: Problem, undoing: Passing, candidates: list[_Candidate], deadline: float
+    gate: Gate, defect: Defect, undoing: Passing, candidates: list[_Candidate], deadline: float
 ) -> str:
     """Taking back a part of the diff may only hide a slip elsewhere in it, and lose that part.
 
     Another number is no rival, as any slip in a bound can be offset by moving the bound.
     """
-    taken = problem.edit(undoing.patch.files)
+    taken = defect.edit(undoing.patch.files)
     others = [
         each
         for each in candidates
         if not each.reverts and each.mutation.cost < PLAUSIBLE
         if not each.mutation.edit.text.lstrip("-").isdigit()
-        if each.mutation.line in problem.change.added_lines(each.path)
+        if each.mutation.line in defect.change.added_lines(each.path)
         if each.only_reorders
         or each.path not in taken.changed
         or each.mutation.line not in taken.line_map(each.path).removed
     ]
-    for other in _try(gate, problem, others, (time.monotonic() + deadline) / 2)[0]:
-        if gate.check(*problem.pending, other.patch).proof:
+    for other in _try(gate, defect, others, (time.monotonic() + deadline) / 2)[0]:
+        if gate.check(*defect.pending, other.patch).proof:
             return (
                 f"`{undoing.shown}` at {undoing.place} and `{other.shown}` at {other.place} "
                 "both pass the tests; add a test that tells them apart"
@@ -109,7 +109,7 @@ def _other_culprit(
 
 
 def _try(
-    gate: Gate, problem: Problem, candidates: list[_Candidate], deadline: float
+    gate: Gate, defect: Defect, candidates: list[_Candidate], deadline: float
 ) -> tuple[list[Passing], int]:
     """Those that pass, and how many were tried."""
     passing: dict[tuple[str, str], Passing] = {}
@@ -121,22 +121,22 @@ def _try(
             continue
         tried += 1
         gate.progress(f"Trying single edits ({tried} of {len(candidates)})")
-        if _passes(gate, problem, candidate) and (plain := _plainly(gate, problem, candidate)):
+        if _passes(gate, defect, candidate) and (plain := _plainly(gate, defect, candidate)):
             passing.setdefault((plain.place, plain.shown), plain)
             first = first or candidate.place
             for_other_lines = min(for_other_lines, time.monotonic() + _RIVAL_SECONDS)
     return list(passing.values()), tried
 
 
-def _mends(gate: Gate, problem: Problem, files: dict[str, bytes]) -> bool:
-    first, *others = problem.failures
+def _mends(gate: Gate, defect: Defect, files: dict[str, bytes]) -> bool:
+    first, *others = defect.failures
     tests = [failure.test for failure in others[:_MOST_NEIGHBOURS]]
-    return gate.workspace.open_runner().mends(problem.change.head, files, first, tests)
+    return gate.workspace.open_runner().mends(defect.change.head, files, first, tests)
 
 
-def _passes(gate: Gate, problem: Problem, candidate: _Candidate) -> bool:
-    first, *others = problem.failures
-    runner, head = gate.workspace.open_runner(), problem.change.head
+def _passes(gate: Gate, defect: Defect, candidate: _Candidate) -> bool:
+    first, *others = defect.failures
+    runner, head = gate.workspace.open_runner(), defect.change.head
     if not runner.mends(head, candidate.files, first):
         return False
     neighbours = runner.tests_reaching(head, candidate.place, first.path)
@@ -144,10 +144,10 @@ def _passes(gate: Gate, problem: Problem, candidate: _Candidate) -> bool:
     return not tests or runner.mends(head, candidate.files, first, tests)
 
 
-def _candidates(problem: Problem, base: Base) -> list[_Candidate]:
+def _candidates(defect: Defect, base: Base) -> list[_Candidate]:
     """The cheapest first, with one candidate for each resulting text."""
-    paths = dict.fromkeys(path for path, _ in problem.suspects)
-    found = (candidate for path in paths for candidate in _candidates_in(problem, path, base))
+    paths = dict.fromkeys(path for path, _ in defect.suspects)
+    found = (candidate for path in paths for candidate in _candidates_in(defect, path, base))
     distinct: dict[tuple[str, int], _Candidate] = {}
     for candidate in sorted(found, key=lambda candidate: candidate.cost):
         if (text := candidate.text) != candidate.source.text:
@@ -155,12 +155,12 @@ def _candidates(problem: Problem, base: Base) -> list[_Candidate]:
     return list(distinct.values())
 
 
-def _candidates_in(problem: Problem, path: str, base: Base) -> Iterator[_Candidate]:
-    change = problem.change
+def _candidates_in(defect: Defect, path: str, base: Base) -> Iterator[_Candidate]:
+    change = defect.change
     source, old = change.head.source(path), change.base.source(change.old_path(path) or "")
     if source is None:
         return
-    ranks = {line: rank for rank, (file, line) in enumerate(problem.suspects) if file == path}
+    ranks = {line: rank for rank, (file, line) in enumerate(defect.suspects) if file == path}
     removed = set(map(str.strip, change.removed_text(path)))
     undos = list(old_tokens(old, source, ranks)) if old else []
     for undo in base.slips(path):
@@ -196,28 +196,28 @@ def _edited_line(source: Source, mutation: Mutation) -> str:
     return (source.text[start : edit.start] + edit.text + rest).strip()
 
 
-def _plainly(gate: Gate, problem: Problem, candidate: _Candidate) -> Passing | None:
+def _plainly(gate: Gate, defect: Defect, candidate: _Candidate) -> Passing | None:
     """The edit as a patch, in its plainest form. None if it is absurd."""
     if candidate.reverts:
-        return _as_patch(problem, candidate.files)
+        return _as_patch(defect, candidate.files)
     source, (path, line), mutation = candidate.source, candidate.place, candidate.mutation
     if (text := plainest(source, candidate.text, line)) is None:
         return None
-    found = _as_patch(problem, {path: source.encode(text)})
-    if line not in problem.change.added_lines(path):
+    found = _as_patch(defect, {path: source.encode(text)})
+    if line not in defect.change.added_lines(path):
         note = "This line is not part of your change, so check that the test is right."
         found = found._replace(patch=replace(found.patch, note=note))
     return found._replace(cost=mutation.cost, swaps_name=mutation.swaps_name)
 
 
-def _as_patch(problem: Problem, files: Mapping[str, bytes]) -> Passing:
+def _as_patch(defect: Defect, files: Mapping[str, bytes]) -> Passing:
     """At the cost of an edit that restores the base."""
-    path, edit = next(iter(files)), problem.edit(files)
+    path, edit = next(iter(files)), defect.edit(files)
     hunks, lines = edit.hunks(path), edit.head.text(path).split("\n")
     added = [n for hunk in hunks for n in hunk.new] or [hunks[0].new.start]
     shown = " ".join(word for number in added for word in lines[number - 1].split())
     place = f"{path}:{hunks[0].old.start}"
     verb = "Write" if any(hunk.old for hunk in hunks) else "Put back"
     title = f"{verb} `{shown}`" if len(shown) <= 60 and len(files) == 1 else f"Correct {place}"
-    patch = Patch(title, "search", "bugfix", files, (problem.finding.id,))
+    patch = Patch(title, "search", "bugfix", files, (defect.finding.id,))
     return Passing(patch, place, shown, RESTORING, False)

@@ -8,7 +8,7 @@ from vibebot.gate.gate import Gate
 from vibebot.gate.patch import Patch
 from vibebot.mutants.single_edits import REMOTE, RESTORING
 from vibebot.repair.challenge import Challenge
-from vibebot.repair.problem import Problem
+from vibebot.repair.defect import Defect
 
 # An edit that is less likely than the best by this much is listed, but casts no doubt on it.
 _MARGIN = 1.5
@@ -29,17 +29,17 @@ class Passing(NamedTuple):
 
 
 class Searched(NamedTuple):
-    """`reason` is empty if the gate took an edit. `rivals` and `undone` are as in a `Problem`."""
+    """`reason` is empty if the gate took an edit. `rivals` and `undone` are as in a `Defect`."""
 
     reason: str = ""
     rivals: tuple[Patch, ...] = ()
     undone: Mapping[str, bytes] = {}
 
 
-def choose(gate: Gate, problem: Problem, passing: Sequence[Passing]) -> Searched:
+def choose(gate: Gate, defect: Defect, passing: Sequence[Passing]) -> Searched:
     """`passing` has the likeliest first."""
     gate.progress("Challenging the edits that pass")
-    challenge = Challenge(gate.workspace.open_runner(), problem, [each.patch for each in passing])
+    challenge = Challenge(gate.workspace.open_runner(), defect, [each.patch for each in passing])
     sound = [each for each in passing if not challenge.flaw(each.patch, each.reverts)]
     if not sound:
         best = passing[0]
@@ -47,7 +47,7 @@ def choose(gate: Gate, problem: Problem, passing: Sequence[Passing]) -> Searched
         return Searched(f"{why} {challenge.other_way(best.patch, best.reverts)}".rstrip(". "))
 
     def refusal(edit: Passing) -> str:
-        return gate.check(*problem.pending, edit.patch).reason
+        return gate.check(*defect.pending, edit.patch).reason
 
     while True:
         close = [each for each in sound if each.cost < sound[0].cost + _MARGIN]
@@ -63,7 +63,7 @@ def choose(gate: Gate, problem: Problem, passing: Sequence[Passing]) -> Searched
         if not (rivals or doubt):
             patch = challenge.annotated(best.patch, best.reverts)
             patch = _listing(patch, others if challenge.has_inputs else sound)
-            verdict = gate.submit(*problem.pending, patch)
+            verdict = gate.submit(*defect.pending, patch)
             if not (reason := verdict.reason):
                 return Searched()
             if verdict.is_hint:

@@ -9,7 +9,7 @@ from vibebot.scan.source.change import Change
 
 
 @dataclass(frozen=True)
-class Problem:
+class Defect:
     """One thing to mend: a scan error, or the guilty line behind failing tests.
 
     Lines are those of `change`, which is the gate's with the `pending` patches on top. Those
