@@ -13,7 +13,7 @@ from vibebot.scan.finding import Cause, Certainty, Finding, Subject
 from vibebot.scan.index.classes import descendants, members_named
 from vibebot.scan.index.import_graph import reached
 from vibebot.scan.index.module import Module, read_module
-from vibebot.scan.index.nodes import Function, decorators, last_name, scope_names
+from vibebot.scan.index.nodes import Function, decorators, last_name
 from vibebot.scan.index.receivers import resemblance
 from vibebot.scan.index.resolver import define, lineage
 from vibebot.scan.index.signatures import initializer, is_widened
@@ -114,7 +114,8 @@ def callee_of(scan: Scan, path: str, call: ast.Call) -> Callee | None:
     # Beside a decorated function, ty names the wrapper that stands in for it.
     match [(p, s) for p, s in found if not isinstance(s.scope, Function)] or found:
         case [(home, site)] if isinstance(function := site.node, Function):
-            is_sole = len(scope_names(site.scope).get(function.name, ())) == 1
+            module = read_module(head, home)
+            is_sole = len(module.defined(module.qualified(function))) == 1
             if is_sole and (len(places) == 1 or function.decorator_list):
                 if isinstance(site.scope, ast.ClassDef):
                     return _method(scan, path, call, Class(home, site.scope), function)

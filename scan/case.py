@@ -145,7 +145,9 @@ class Case:
         if name is not made and (cls := as_class(self.head, meaning)):
             family = lineage(self.head, [cls])
             is_swapped = any(kin.members.keys() & {"__new__", "__class__"} for kin in family)
-            return not (is_remade(family) or is_swapped)
+            added_later = rf"setattr\({cls.name}\b|\b{cls.name}\.__\w+__ = "
+            is_patched = re.search(added_later, self.head.text(cls.path))
+            return not (is_remade(family) or is_swapped or is_patched)
         if callee := self.maker(made):
             function = callee.function
             is_told = function.returns is None and all(map(literal_kind, returned(function)))

@@ -18,6 +18,7 @@ from vibebot.scan.finding import MAY_BE_MEANT, Finding
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Comprehension, extent
 from vibebot.scan.index.site import Site
+from vibebot.scan.index.standard_library import PYTHON_2_BUILTINS
 from vibebot.scan.index.symbol_changes import SymbolChange
 from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.memo import remembered
@@ -163,7 +164,7 @@ def _by_table(case: Case) -> Finding | None:
         return None
     is_meant = code in IMPORTS or expected.is_meant_to_work(case.module, site, row.rule.raises)
     word = case.found.name.rpartition(".")[2]
-    if not is_meant or (word and expected.is_asked_for(case.module, word)):
+    if not is_meant or (word and expected.follows_question(case.module, site, word)):
         return None
     is_typed = code not in (*IMPORTS, *UNBOUND, *MAYBE_UNBOUND, *FORMAT_CODES)
     at = case.at(row.rule, case.node if code in ATTRIBUTE else None)
@@ -173,7 +174,9 @@ def _by_table(case: Case) -> Finding | None:
         values = (*case.operands, *filter(None, [case.call]))
         found = replace(found, subjects=sum(map(case.subjects, values), found.subjects))
     alteration = _alteration(scan, found)
-    if not alteration and expected.depends_on_environment(site):
+    # Only Python 2 gives a reason to leave a name undefined under a test of some `version`.
+    is_typo = code in UNBOUND and word not in PYTHON_2_BUILTINS
+    if not alteration and expected.depends_on_environment(site, surely=is_typo):
         is_unsure = found.certainty == "doubtful" or bool(case.found.module)
         if is_unsure or not is_typed or expected.depends_on_environment(site, surely=True):
             return None

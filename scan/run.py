@@ -37,10 +37,10 @@ def scan(change: Change, settings: ScanSettings, checker: Checker | Path) -> Sca
     Scans that share a `checker` reuse what ty has read. A private folder serves for a single one.
     """
     with closing(Checker(checker)) if isinstance(checker, Path) else nullcontext(checker) as ty:
-        result = _against_base(Scan(without_reformatted(change), settings, ty))
+        result = _against_base(without_reformatted(change), settings, ty)
         findings = list(result.findings)
         for other in change.other_parents if findings else ():
-            also_new = set(map(_identity, _against_base(Scan(other, settings, ty)).findings))
+            also_new = set(map(_identity, _against_base(other, settings, ty).findings))
             findings = [found for found in findings if _identity(found) in also_new]
     findings = _distinct([f for f in findings if not _is_silenced(change.head, f, settings)])
     order = {_place(found): n for n, found in enumerate(sorted(findings, key=_urgency))}
@@ -68,10 +68,14 @@ def detect_in_change(
             yield from detect(change, paths, settings)
 
 
-def _against_base(scan: Scan) -> ScanResult:
+def _against_base(change: Change, settings: ScanSettings, checker: Checker) -> ScanResult:
     findings: list[Finding] = []
     failed: dict[str, str] = {}  # "." stands for the change as a whole
-    failure = ""
+    failure, scan = "", None
+    with contained(failed, "."):
+        scan = Scan(change, settings, checker)
+    if scan is None:
+        return ScanResult((), (Skipped(".", failed["."]),))
     try:
         with contained(failed, "."):
             findings += _with_checker(scan, failed)

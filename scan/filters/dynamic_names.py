@@ -109,7 +109,8 @@ def _owner_of_store(site: Site, name: str) -> str:
     match site.node:
         case ast.Attribute(owner, attribute, ast.Store()) if attribute == name:
             is_read = isinstance(site.parents[0], ast.AugAssign)
-            return "" if is_read or dotted(owner) == "self" else last_name(owner) or "?"
+            is_own = dotted(owner) == "self" and Site(owner, site.parents).own_class()
+            return "" if is_read or is_own else last_name(owner) or "?"
         case ast.Call(function, [owner, *_, key, _] | [(key as owner), _]):
             is_setter = dotted(function).endswith(_SETTERS) and "monkeypatch" not in dotted(
                 function

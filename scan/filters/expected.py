@@ -8,7 +8,7 @@ from functools import partial
 from itertools import takewhile
 
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import TYPING_FLAGS, Function, decorators, last_name
+from vibebot.scan.index.nodes import TYPING_FLAGS, Function, decorators, dotted, last_name
 from vibebot.scan.index.site import Site
 from vibebot.scan.source.memo import remembered
 
@@ -19,11 +19,13 @@ _EXPECTS = re.compile(
 )
 _EXPECTED_TO_FAIL = ("xfail", "expectedFailure", "skip")
 _ENVIRONMENT = re.compile(
-    r"version|platform|os\.name|implementation|pypy|jython|windows|\b_?(is_?)?py_?[23]", re.I
+    r"(?<!con)version|platform|os\.name|implementation|pypy|jython|windows|\b_?(is_?)?py_?[23]",
+    re.I,
 )
 PYTHON_VERSION = re.compile(r"version_info|python_version|hexversion|\b_?(?:IS_)?PY(?:THON)?_?\w*3")
 _ASKS_THE_HOST = re.compile(r"\b(sys|os)\.|platform\.(sys|py)|version_+(info)?\b|[A-Z_]{3}|\bis_")
 _LEAVES = re.compile(r"skip|exit", re.IGNORECASE)
+_NAMESPACES = ("", "builtins", "__builtins__", "__builtin__", "__main__", "modules")
 _ASKS = re.compile(r"\b(?:hasattr|getattr|find_spec|importorskip|globals|locals|vars|dir)\(")
 
 
@@ -51,11 +53,12 @@ def is_expected(site: Site, errors: tuple[str, ...]) -> bool:
 
 def is_meant_to_work(module: Module, site: Site, errors: tuple[str, ...]) -> bool:
     """Whether this runs, with no mock in its place and nobody waiting for one of `errors`."""
+    is_argument = errors == ("TypeError",) and not isinstance(site.node, ast.Call)
     return not (
         is_for_type_checkers(module, site)
         or _is_switched_off(site)
         or is_expected(site, errors)
-        or (isinstance(site.node, ast.Call) and _is_patched(module, site))
+        or _is_patched(module, site.outer(site.parents[0]) if is_argument else site)
     )
 
 
@@ -70,9 +73,13 @@ def _is_switched_off(site: Site) -> bool:
 
 def _is_patched(module: Module, call: Site) -> bool:
     """Whether the test around a call puts a mock in the callee's place."""
-    if "patch" not in module.text and "setattr" not in module.text:
+    if not isinstance(call.node, ast.Call):
         return False
-    target = rf"""(patch[.\w]*|setattr)\([^)]*[.'"]({last_name(call.node)}|__init__)['"]"""
+    name, stored = last_name(call.node), f"{dotted(call.node)} = "
+    if not any(word in module.text for word in ("patch", "setattr", stored)):
+        return False
+    target = rf"""(patch[.\w]*|setattr)\([^)]*[.'"]({name}|__init__)['"]"""
+    target += rf"|\b{re.escape(stored)}" * ("." in stored)
     return any(re.search(target, module.code(scope)) for scope in call.scopes()[:1])
 
 
@@ -81,16 +88,33 @@ def is_asked_for(module: Module, name: str) -> bool:
     return name in _asked_for(module)
 
 
+def follows_question(module: Module, site: Site, name: str) -> bool:
+    """Whether such a test may protect this use: `hasattr(plugin, "load")` is not about `json`."""
+    owners = _asked_for(module).get(name, set())
+    match site.node:
+        case ast.Name():
+            return not owners.isdisjoint(_NAMESPACES)
+        case ast.Attribute(owner) if owners and owners.isdisjoint(["", last_name(owner)]):
+            choices = (p for p in site.parents if isinstance(p, ast.If | ast.IfExp))
+            return any(choices) or any(earlier_tests(site))
+    return bool(owners)
+
+
 @remembered
-def _asked_for(module: Module) -> set[str]:
-    asked: list[ast.expr] = []
+def _asked_for(module: Module) -> dict[str, set[str]]:
+    """For each name that is tested for, the last names of the objects asked; "" for no object."""
+    asked: dict[str, set[str]] = {}
     for site in module.matching(_ASKS):
         match site.node:
-            case ast.Call(_, [*arguments]) if _is_question(site.node, len(arguments)):
-                asked += arguments
-            case ast.Compare(left, [ast.In() | ast.NotIn()]):
-                asked.append(left)
-    return {str(node.value).rpartition(".")[2] for node in asked if isinstance(node, ast.Constant)}
+            case ast.Call(_, [owner, *_] as given) if _is_question(site.node, len(given)):
+                pass
+            case ast.Compare(owner, [ast.In() | ast.NotIn()]):
+                given = [owner]
+            case _:
+                continue
+        for name in (str(node.value) for node in given if isinstance(node, ast.Constant)):
+            asked.setdefault(name.rpartition(".")[2], set()).add(last_name(owner))
+    return asked
 
 
 def depends_on_environment(site: Site, *, surely: bool = False) -> bool:

@@ -32,6 +32,8 @@ def undefined_name(diff: DiffMap, found: Finding) -> list[Fix]:
     # What the diff removed was spelt rightly, so a near name is no answer to it.
     match _old_bindings(diff, file, node, name):
         case [ast.alias() as alias, *_]:
+            if _was_one_choice(before, alias):
+                return []
             return _dropped_import(file, node, translate(file, before, alias))
         case [binding, *_]:
             renames = _renamed_local(diff, file, node, name, before.module.statement(binding))
@@ -131,6 +133,12 @@ def _respell(file: File, node: ast.AST, old: str, new: str, typo: bool = False) 
     uses = (n for n in module.mentions[old] if module.scopes(n) == module.scopes(node))
     edits = file.respell(uses, old, new)
     return correction(old, new, edits) if typo else Fix(rename_title(old, new), new, edits)
+
+
+def _was_one_choice(before: File, alias: ast.alias) -> bool:
+    """Whether an import stood in a `try`, or in an `if` with an `else`, and so may fail alone."""
+    around = before.module.parent(before.module.statement(alias))
+    return isinstance(around, ast.Try | ast.ExceptHandler) or bool(getattr(around, "orelse", None))
 
 
 def _dropped_import(file: File, node: ast.AST, old: Imported) -> list[Fix]:

@@ -115,7 +115,10 @@ def _in_code(file: File, word: str) -> Iterator[tuple[int, ast.expr | ast.keywor
                 spelt = pattern.finditer(module.text, *module.span(node))
                 yield from ((found.start(), node, []) for found in spelt)
             case ast.keyword() if node.arg == word:
-                yield module.span(node)[0], node, []
+                yield _keyword(file, node, site.parents[0])
+            case ast.MatchClass(cls, _, names, values) if word in names:
+                end = module.span(values[names.index(word)])[0]
+                yield module.text.rindex(word, 0, end), cls, []
             case ast.Call(
                 args=[
                     ast.Name() | ast.Attribute() | ast.Call() | ast.Subscript() as receiver,
@@ -129,6 +132,22 @@ def _in_code(file: File, word: str) -> Iterator[tuple[int, ast.expr | ast.keywor
                     marks = {comma: ".", start: " ", end - 1: " "}
                     edits = [Edit(file.path, at, at + 1, text) for at, text in marks.items()]
                     yield start + 1, receiver, edits
+
+
+def _keyword(
+    file: File, node: ast.keyword, call: ast.AST
+) -> tuple[int, ast.expr | ast.keyword, list[Edit]]:
+    """`replace(a, word=1)` names a field of `a`, so ty is shown `replace(a, a.word==1)`."""
+    start = file.module.span(node)[0]
+    match call:
+        case ast.Call(ast.Attribute(record, "_replace")):
+            pass
+        case ast.Call(function, [record]) if last_name(function) in ("replace", "evolve"):
+            pass
+        case _:
+            return start, node, []
+    equals = file.module.text.index("=", start)
+    return start, record, [file.insert(start, f"{ast.unparse(record)}."), file.insert(equals, "=")]
 
 
 def _plainly(file: File, receiver: ast.AST) -> Iterator[Symbol]:

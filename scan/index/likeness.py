@@ -8,10 +8,19 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from vibebot.scan.index.nodes import Definition, Function, decorators
-from vibebot.scan.index.signatures import parameters
+from vibebot.scan.index.signatures import parameters, slot_names
 
 _TOKEN = re.compile(r"""'[^'\n]*'|"[^"\n]*"|\w+|[^\w\s]""")
 _FILLER = frozenset([*"()[]{},.:", "return", "self", "pass", "raise", "NotImplementedError"])
+# A name that gains or loses one of these words says the opposite, or counts in another unit.
+_NEGATIONS = {"no", "not", "non", "skip", "ignore", "without", "disable", "exclude", "hide"}
+_UNITS = re.compile(
+    r"[mnu]s|(milli|micro|nano)\w*|sec(ond)?s|minutes|hours|days|cents|[kmg]b|percent"
+)
+_OPPOSITES = """
+    min:max first:last start:end start:stop lower:upper left:right before:after asc:desc next:prev
+    enable:disable enabled:disabled include:exclude allow:deny show:hide visible:hidden open:closed
+"""
 
 
 class Likeness(IntEnum):
@@ -52,22 +61,57 @@ def substitutions(old: Iterable[str], new: Iterable[str]) -> Iterator[tuple[str,
 
 def related(old: str, new: str) -> bool:
     """Whether two names speak of the same thing: `calc_total` and `order_total`, for one."""
-    a, b = (
-        re.findall(r"[a-z\d]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", n).lower()) for n in (old, new)
-    )
+    a, b = _words(old), _words(new)
     alike = SequenceMatcher(None, "".join(a), "".join(b)).ratio() > 0.85
     return alike or a[-1:] == b[-1:] or set(a) <= set(b) or set(b) <= set(a)
 
 
+def _are_opposites(old: str, new: str) -> bool:
+    """As `verify` and `skip_verify` are, or `is_valid` and `is_invalid`, or `min_x` and `max_x`."""
+    differing = {*_words(old)} ^ {*_words(new)}
+    pairs = [pair.split(":") for pair in _OPPOSITES.split()]
+    pairs += [[word, prefix + word] for word in differing for prefix in ("un", "in", "dis", "no")]
+    return any(map(differing.issuperset, pairs)) or len(differing & _NEGATIONS) == 1
+
+
+def _may_mean_otherwise(old: str, new: str) -> bool:
+    """Whether the names are opposites, or differ in a unit as `timeout` and `timeout_ms` do."""
+    return _are_opposites(old, new) or any(map(_UNITS.fullmatch, {*_words(old)} ^ {*_words(new)}))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[a-z\d]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
+
+
+def _moves_parameters(old: ast.stmt, new: ast.stmt) -> bool:
+    """Whether an argument that is passed by position would now reach another parameter."""
+    before, after = (
+        [name for name in slot_names(node) if name not in ("self", "cls")]
+        if isinstance(node, Function)
+        else []
+        for node in (old, new)
+    )
+    return any(name in after and after.index(name) != n for n, name in enumerate(before))
+
+
 def likeness(old: ast.stmt, new: ast.stmt, clues: Signs) -> Likeness:
-    if _kind(old) != _kind(new):
+    """How surely `new` is `old` under another name, so that the old uses can simply follow."""
+    if _kind(old) != _kind(new) or _moves_parameters(old, new):
         return Likeness.UNRELATED
+    # Two fields are equal in all but their names, so there the names have the last word.
+    is_other = _may_mean_otherwise(clues.old, clues.new)
+    if is_other and not isinstance(old, Definition):
+        is_vouched = clues.followed or (isinstance(old, ast.Assign) and not clues.member)
+        if not is_vouched or _are_opposites(clues.old, clues.new):
+            return Likeness.UNRELATED
     before, after = _body(old, clues), _body(new, clues)
     # Such a value is another one in every file.
     if "__name__" in before and not isinstance(old, Definition) and not clues.nearby:
         return Likeness.UNRELATED
     if before == after:
         return Likeness.SAME if _no_coincidence(old, new, before, clues) else Likeness.UNRELATED
+    if is_other:
+        return Likeness.UNRELATED
     if not isinstance(old, Definition) or not isinstance(new, Definition):
         return Likeness(clues.old == clues.new or (clues.followed and clues.in_place))
     described = ast.get_docstring(old) and ast.get_docstring(old) == ast.get_docstring(new)
@@ -114,6 +158,9 @@ def renamed_parameter(old: Function, new: Function, name: str) -> list[str]:
     before, after = parameters(old), parameters(new)
     added = [word for word in after if word not in before and name in before and name not in after]
     was, now = ([ln for s in f.body for ln in ast.unparse(s).split("\n")] for f in (old, new))
+    for word in [word for word in added if _may_mean_otherwise(name, word)]:
+        if [re.sub(rf"\b{name}\b", word, line) for line in was] != now:
+            added.remove(word)
     swaps = {swap[:2] for swap in substitutions(was, now)}
     if used_alike := [word for word in added if (name, word) in swaps]:
         return used_alike

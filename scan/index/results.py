@@ -72,7 +72,10 @@ def is_stub(function: Function) -> bool:
     match body:
         case [] | [ast.Expr(ast.Constant())]:
             return True
-        case [ast.Pass()] if own_name(function) in ("self", "cls"):
+        case [ast.Pass() | ast.Return(None | ast.Constant(None))] if own_name(function) in (
+            "self",
+            "cls",
+        ):
             return True
     return is_abstract(function) or (isinstance(body[-1], ast.Raise) and not returned(function))
 

@@ -59,6 +59,11 @@ MAY_BE_REMOVED = re.compile(
 )
 
 
+_PYTHON_2_BUILTINS = """
+    StandardError basestring buffer cmp execfile file intern long raw_input reduce reload unichr
+    unicode xrange
+"""
+PYTHON_2_BUILTINS = frozenset(_PYTHON_2_BUILTINS.split())
 _VALUE_TYPES = """
     str bytes bytearray int float bool list tuple dict set frozenset range deque defaultdict
     OrderedDict Counter date datetime time timedelta Decimal Fraction UUID Path PurePath Match

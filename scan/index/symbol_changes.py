@@ -143,6 +143,10 @@ def _compare(old: _Entry, new: _Entry) -> Changed:
     changed = Changed.SHAPE if _shape(old) != _shape(new) else Changed(0)
     if changed and _takes_more(was, now):
         changed = Changed.OPTIONS
+    if isinstance(was, ast.ClassDef) and isinstance(now, ast.ClassDef):
+        # No use spells `__len__` or `__enter__`, so their loss is a change to the class itself.
+        lost = class_members(was).keys() - class_members(now).keys()
+        changed |= Changed.SHAPE if any(name.endswith("__") for name in lost) else changed
     if _annotations(old) != _annotations(new):
         changed |= Changed.TYPES
     is_edited = old.module.code(was) != new.module.code(now)

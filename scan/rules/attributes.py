@@ -30,8 +30,8 @@ from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.memo import remembered
 
 _ABSTRACT = re.compile(r"Mix[iI]n|Base|Abstract|Protocol")
-# Special and mangled names come from Python itself.
-_IMPLICIT = re.compile(r"__\w+__|_[A-Z]\w*__\w+")
+# Special and mangled names come from Python itself, and the others from a mock that stands in.
+_IMPLICIT = re.compile(r"__\w+__|_[A-Z]\w*__\w+|assert_\w*(call|await)\w*|reset_mock|mock_calls")
 _FILLS = re.compile(r"setattr_*\(|__dict__|\b(vars|locals)\(")
 _REMAKES = re.compile(rf"{_FILLS.pattern}|metaclass|__init_subclass__|__getattr|^\s*class .*\(")
 _MADE_BY_DJANGO = re.compile(r"get_\w+_display|get_(next|previous)_by_\w+")
@@ -90,8 +90,11 @@ def of_class(case: Case, at: Finding) -> Finding | None:
 def _never_there(case: Case, found: Finding, own: list[Class], has_heirs: bool) -> Finding | None:
     """A name that the class did not have before the diff either."""
     head, name, receiver = case.head, found.name, dotted(case.operands[0])
-    if not case.is_called and _may_be_filled(case, own):
-        return found.rated("likely") if near_names(name, own[0].members) else None
+    is_near = bool(near_names(name, own[0].members))
+    if not case.is_called and (_is_set_by_name(head, own) or _may_be_filled(case, own)):
+        return found.rated("likely") if is_near else None
+    if not is_near and _is_set_by_name(head, own):
+        return found.rated("inferred")
     is_model = outside_bases(head, own) == {"pydantic.BaseModel"}
     if (is_remade(own) or has_foreign_base(head, own)) and not is_model:
         # A library's base class or a decorator may supply the name, and only running can tell.
@@ -178,7 +181,7 @@ def is_filled(codebase: Codebase, family: list[Class]) -> bool:
 
 
 def _may_supply(family: list[Class], name: str) -> bool:
-    suppliers = {name, "__getattr__", "__getattribute__"}
+    suppliers = {name, "__getattr__", "__getattribute__", "__class__"}
     return any(suppliers & kin.members.keys() or name in (slots(kin.node) or ()) for kin in family)
 
 
@@ -208,9 +211,9 @@ def _is_remade_anew(case: Case, family: list[Class]) -> bool:
 
 
 def _may_be_filled(case: Case, own: list[Class]) -> bool:
-    """By its own methods, by a function that names its class, or by a library that is given it."""
-    head, name, receiver = case.head, own[0].name, ast.unparse(case.operands[0])
-    if is_filled(head, own) or not any(kin.members or kin.node.bases for kin in own):
+    """Whether the class is an empty holder, or the object is handed to a library to fill."""
+    head, receiver = case.head, ast.unparse(case.operands[0])
+    if not any(kin.members or kin.node.bases for kin in own):
         return True
     scope = case.around[0].node if case.around and receiver.startswith("self") else case.site.scope
     for call in _calls_given(scope).get(receiver, ()):
@@ -218,9 +221,16 @@ def _may_be_filled(case: Case, own: list[Class]) -> bool:
         is_own = isinstance(meaning, Symbol) or dotted(call).startswith("self.")
         if is_setter or not (is_own or str(meaning).startswith("builtins.")):
             return True
+    return False
+
+
+def _is_set_by_name(head: Codebase, own: list[Class]) -> bool:
+    """Whether the class, or code that names it, sets attributes as `setattr` does."""
+    name = own[0].name
     homes = (read_module(head, p) for p in head.mentioning([name]) if "setattr(" in head.text(p))
     fills = ((m, s) for m in homes for s in m.matching(_FILLS) if type(s.node) is ast.Call)
-    return any(site.scopes() and name in module.code(site.scope) for module, site in fills)
+    around = (m.code(site.scope if site.scopes() else site.statement) for m, site in fills)
+    return is_filled(head, own) or any(name in code for code in around)
 
 
 @remembered
@@ -265,7 +275,7 @@ MISSING_ATTRIBUTE = Rule(
 )
 READ_ONLY = Rule(
     "read-only-attribute",
-    raises=("AttributeError", "FrozenInstanceError", "TypeError"),
+    raises=("AttributeError", "FrozenInstanceError", "TypeError", "ValidationError"),
     fix=fixer("slots.mend_slots"),
     rank=4,
 )

@@ -16,6 +16,7 @@ from vibebot.scan.index.nodes import dotted, last_name
 from vibebot.scan.index.results import is_coroutine_function, is_stub, returned, yielded
 from vibebot.scan.index.signatures import kept
 from vibebot.scan.index.site import Site
+from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.index.uses import Use, assigned, uses_of
 from vibebot.scan.rule import Rule, fixer
 
@@ -40,7 +41,10 @@ def not_awaited(case: Case, _: Finding) -> Finding | None:
         found = replace(case.at(MISSING_AWAIT, call), message=message, certainty="likely")
     # A decorator may run the coroutine, whatever its annotations say.
     is_unsure = (callee := case.maker(value)) and not _gives_coroutine(case.scan, callee)
-    return found.rated("inferred") if found and is_unsure else found
+    # So may a wrapper that takes the function's name, as in `load = blocking(load)`.
+    bound = [b for subject in case.subjects(value) for b in Symbol(*subject).bindings(case.head)]
+    is_wrapped = {ast.AsyncFunctionDef, ast.Name} <= {*map(type, bound)}
+    return found.rated("inferred") if found and (is_unsure or is_wrapped) else found
 
 
 def is_waited_for(case: Case) -> bool:
@@ -83,8 +87,11 @@ def _is_coroutine(text: str) -> bool:
 
 
 def _gives_coroutine(scan: Scan, callee: Callee) -> bool:
-    is_async = all(map(is_coroutine_function, (callee.function, *callee.rivals)))
-    return is_async and kept(scan.head, callee.path, callee.function).result
+    function = callee.function
+    if is_stub(function) and re.match("Async(Iter|Gen)", last_name(function.returns or function)):
+        return False  # Its implementations yield.
+    is_async = all(map(is_coroutine_function, (function, *callee.rivals)))
+    return is_async and kept(scan.head, callee.path, function).result
 
 
 def _misuse(module: Module, path: str, call: ast.Call) -> Finding | None:

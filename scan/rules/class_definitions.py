@@ -20,7 +20,7 @@ from vibebot.scan.index.nodes import (
 )
 from vibebot.scan.index.resolver import define, lineage
 from vibebot.scan.index.results import literal_kind
-from vibebot.scan.index.symbols import Class
+from vibebot.scan.index.symbols import Class, Symbol, as_class
 from vibebot.scan.rule import Rule, fixer
 from vibebot.scan.source.codebase import Codebase
 
@@ -50,6 +50,11 @@ def is_refused(case: Case) -> bool:
     match case.found.code:
         case "invalid-dataclass-field-order" | "invalid-frozen-dataclass-subclass":
             records = [kin for kin in family if dataclass_options(kin.node) is not None]
+            # A helper of the project may return a `field()` that has no default.
+            values = (getattr(line, "value", None) for kin in records for line in kin.node.body)
+            made = (define(case.head, case.path, v) for v in values if isinstance(v, ast.Call))
+            if any(isinstance(m, Symbol) and not as_class(case.head, m) for m in made):
+                return False
             return cls in records and all(_is_dataclass(case.head, kin) for kin in records)
         case "invalid-named-tuple":
             return case.found.says("without default value")

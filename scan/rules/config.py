@@ -114,6 +114,8 @@ def _yaml(_: str, text: str) -> _Fault | None:
         for _event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
             pass
     except yaml.MarkedYAMLError as error:
+        if "Unicode character escape" in (error.problem or ""):
+            return None  # Only libyaml refuses the surrogate pairs that JSON writes.
         unfinished = error.problem_mark and error.problem_mark.line > text.rstrip().count("\n")
         lacks_end = unfinished or "simple key" in (error.context or "")
         mark = (error.context_mark if lacks_end else None) or error.problem_mark

@@ -34,13 +34,10 @@ def shadowing_modules(change: Change, paths: Sequence[str], _: ScanSettings) -> 
 
 
 def _needs(codebase: Codebase, shadow: str, name: str) -> Iterator[str]:
-    folder = codebase.own_roots(shadow)[0]
     for path in codebase.mentioning([name]):
         source, imports = codebase.source(path), codebase.imports(path)
         if source is None or codebase.resolve(name, path) != shadow:
             continue
-        if folder not in codebase.roots and _is_imported_as_package(codebase, folder):
-            return
         used = [found.name for found in imports if found.module == name]
         inner = (found.module for found in imports if found.module.startswith(f"{name}."))
         if None in used:
@@ -48,17 +45,6 @@ def _needs(codebase: Codebase, shadow: str, name: str) -> Iterator[str]:
         for member in (*used, *(module.split(".")[1] for module in inner)):
             if member and member not in ("*", "py") and not may_provide(codebase, shadow, member):
                 yield f"{path} needs its `{member}`"
-
-
-def _is_imported_as_package(codebase: Codebase, folder: str) -> bool:
-    """A folder with no `__init__.py` is either on the path, for its scripts, or a namespace."""
-    inside = [path for path in codebase.modules if path.startswith(f"{folder}/")]
-    is_relative = any(i.module[0] == "." for path in inside for i in codebase.imports(path))
-    return is_relative or any(
-        codebase.module_name(f"{folder}/__init__.py") in found.module
-        for path in codebase.importers(inside)
-        for found in codebase.imports(path)
-    )
 
 
 STDLIB_SHADOWED = Rule(

@@ -281,7 +281,9 @@ class Codebase:
         if name == module:
             home = self.project_of(importer).root + "/"  # Another project may have a namesake.
             near = (root for root in self.roots if root.startswith(home))
-            starts = dict.fromkeys([*self.own_roots(importer), *near, *self.roots])
+            own, root = self.own_roots(importer)
+            own = root if self._is_off_path(own, name.partition(".")[0]) else own
+            starts = dict.fromkeys([own, root, *near, *self.roots])
         else:
             starts = {"/".join(importer.split("/")[: len(name) - len(module)]): None}
         tail = name.replace(".", "/")
@@ -289,6 +291,27 @@ class Codebase:
             if f"{module}.".startswith(f"{package}."):
                 yield folder + tail[len(package) :]
         yield from (self._follow_links(f"{start}/{tail}".strip("/")) for start in starts)
+
+    def _is_off_path(self, folder: str, top: str) -> bool:
+        """Whether `import top` still gets a library, although `folder` has a module of that name.
+
+        A folder with no `__init__.py` is on the path only for its scripts. It is not if the project
+        imports it as a package, and a test runner has loaded most libraries before it gets there.
+        """
+        twin = self._first_file(top, [f"{folder}/{top}"])
+        if twin is None or folder in self.roots:
+            return False
+        wraps_it = any(found.module == top for found in self.imports(twin) if twin[-5:] != "__.py")
+        if not (wraps_it or top in sys.stdlib_module_names):
+            return False
+        package = re.escape(self.module_name(twin).partition(".")[0])
+        use = re.compile(rf"""(?:from|import) {package}\b|["']{package}\.\w+[.:]""")
+        inside = (path for path in self.modules if posixpath.dirname(path) == folder)
+        return (
+            is_test_code(f"{folder}/")
+            or any(found.module[0] == "." for path in inside for found in self.imports(path))
+            or any(use.search(self.text(path)) for path in self.mentioning([folder.split("/")[-1]]))
+        )
 
     def _may_mean_sibling(self, module: str, path: str) -> bool:
         """Only a script would: a package's module names its siblings relatively or in full."""

@@ -67,9 +67,9 @@ CASES = {
 
 
 @pytest.mark.parametrize("title", CASES)
-def test_case(title, tmp_path):
+def test_case(title, checker):
     change, expected = parse(CASES[title])
-    result = scan(change, ScanSettings(), tmp_path)
+    result = scan(change, ScanSettings(), checker)
     errors = [found for found in result.findings if found.severity == "error"]
     warnings = {mark for mark in expected if mark[2].startswith("warning ")}
     assert sorted(map(mark_of, errors)) == sorted(m for m in expected if m not in warnings)
@@ -86,8 +86,8 @@ def test_case(title, tmp_path):
 
 
 @pytest.mark.parametrize("title", [title for title in CASES if " => " in title])
-def test_fix(title, tmp_path):
+def test_fix(title, checker):
     change, _ = parse(CASES[title])
-    patches, _ = propose_for(change, tmp_path)
+    patches, _ = propose_for(change, checker)
     fixed = b"\n".join(data for patch in patches for data in patch.files.values()).decode()
     assert title.partition(" => ")[2] in fixed

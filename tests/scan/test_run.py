@@ -14,6 +14,8 @@ from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.codebase import MAX_FILE_BYTES
 from vibebot.scan.source.reformatting import without_reformatted
 
+DEEP_BASE = f"class x([object][0{' + 0' * 600}]): ..."
+
 
 @pytest.fixture
 def run(tmp_path):
@@ -125,8 +127,8 @@ def test_a_file_that_never_parsed_is_listed(run):
 
 @pytest.mark.parametrize(
     "text",
-    ["x = " + "(" * 5000 + ")" * 5000, "x = 1" + " + 1" * 20_000, "x = a" + ".b" * 2500],
-    ids=["brackets", "sum", "attributes"],
+    ["x = " + "(" * 5000 + ")" * 5000, "x = 1" + " + 1" * 20_000, "x = a" + ".b" * 2500, DEEP_BASE],
+    ids=["brackets", "sum", "attributes", "base class"],
 )
 def test_deep_nesting_is_reported_or_listed(run, text):
     result = run({"a.py": "x = 1"}, {"a.py": text})

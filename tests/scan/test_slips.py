@@ -5,7 +5,6 @@ the rule is that line once it is fixed; without it, no fix may be offered.
 """
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -25,30 +24,30 @@ CASES = {
 LABEL = "def label(order):\n{}    if order.user:\n        name = order.user\n    return name{}\n"
 
 
-def slips(diff):
-    with TemporaryDirectory() as folder:
-        findings = scan(diff, ScanSettings(), Path(folder)).findings
+def slips(diff, checker):
+    findings = scan(diff, ScanSettings(), checker).findings
     return [f for f in findings if RULES[f.rule].severity != "error" and not RULES[f.rule].advice]
 
 
-def outcome(diff, found):
+def outcome(diff, found, checker):
     fixer = RULES[found.rule].fix
     for fix in fixer(DiffMap(diff), found) if fixer else ():
         fixed = diff.patched(edited_files(diff.head, fix.edits))
-        assert len(slips(fixed)) == len(slips(diff)) - 1
+        assert len(slips(fixed, checker)) == len(slips(diff, checker)) - 1
         return f"{found.rule} => {fixed.head.source(found.path).line(found.line).strip()}"
     return found.rule
 
 
 @pytest.mark.parametrize("title", CASES)
-def test_case(title):
+def test_case(title, checker):
     diff, expected = parse(CASES[title])
-    assert sorted((f.path, f.line, outcome(diff, f)) for f in slips(diff)) == sorted(expected)
+    found = [(f.path, f.line, outcome(diff, f, checker)) for f in slips(diff, checker)]
+    assert sorted(found) == sorted(expected)
 
 
-def test_a_slip_is_a_warning_that_shows_the_line_which_the_diff_removed(tmp_path):
+def test_a_slip_is_a_warning_that_shows_the_line_which_the_diff_removed(checker):
     diff = change({"a.py": LABEL.format("    name = ''\n", "")}, {"a.py": LABEL.format("", "")})
-    [found] = scan(diff, ScanSettings(), tmp_path).findings
+    [found] = scan(diff, ScanSettings(), checker).findings
     assert (found.rule, found.severity, found.line) == ("possibly-unbound", "warning", 4)
     assert "line 3 assigns it" in found.message
     assert (found.cause.line, found.cause.removed) == (2, True)
@@ -56,27 +55,27 @@ def test_a_slip_is_a_warning_that_shows_the_line_which_the_diff_removed(tmp_path
 
 
 @pytest.mark.parametrize("comment", ["# noqa: possibly-unbound", "# type: ignore"])
-def test_a_comment_silences_a_slip(comment, tmp_path):
+def test_a_comment_silences_a_slip(comment, checker):
     diff = change({}, {"a.py": LABEL.format("", f"  {comment}")})
-    assert not scan(diff, ScanSettings(), tmp_path).findings
+    assert not scan(diff, ScanSettings(), checker).findings
 
 
-def test_a_fix_keeps_the_form_of_the_file():
+def test_a_fix_keeps_the_form_of_the_file(checker):
     saved = "\ufeffdef f(é):\r\n\tprint('é', {}'{{é}}')\r\n"
     diff = change({}, {"a.py": saved.format("").encode()})
-    [found] = slips(diff)
+    [found] = slips(diff, checker)
     [fix] = RULES[found.rule].fix(DiffMap(diff), found)
     assert edited_files(diff.head, fix.edits) == {"a.py": saved.format("f").encode()}
 
 
-def test_code_that_is_nested_very_deeply_is_no_crash():
+def test_code_that_is_nested_very_deeply_is_no_crash(checker):
     total = " + ".join(["a"] * 900)
     body = f"def f(a):\n    if a:\n        b = 1\n    if {total}:\n        b\n"
-    assert {found.rule for found in slips(change({}, {"a.py": body}))} <= {"possibly-unbound"}
+    assert {f.rule for f in slips(change({}, {"a.py": body}), checker)} <= {"possibly-unbound"}
 
 
-def warnings_of(before, after, workdir):
-    found = scan(change(before, after), ScanSettings(), workdir).findings
+def warnings_of(before, after, checker):
+    found = scan(change(before, after), ScanSettings(), checker).findings
     assert all(each.severity != "error" for each in found)
     return [(each.rule, each.line) for each in found if each.severity == "warning"]
 
@@ -96,23 +95,23 @@ class Job:
 """
 
 
-def test_a_condition_that_is_never_false_is_a_warning_if_it_is_new(tmp_path):
-    found = warnings_of({}, {"a.py": CONDITIONS}, tmp_path)
+def test_a_condition_that_is_never_false_is_a_warning_if_it_is_new(checker):
+    found = warnings_of({}, {"a.py": CONDITIONS}, checker)
     assert found == [("constant-condition", line) for line in (6, 7, 8)]
-    assert not warnings_of({"a.py": CONDITIONS}, {"a.py": f"{CONDITIONS}        ...\n"}, tmp_path)
+    assert not warnings_of({"a.py": CONDITIONS}, {"a.py": f"{CONDITIONS}        ...\n"}, checker)
 
 
-def test_a_near_miss_is_a_warning_where_setattr_may_supply_attributes(tmp_path):
+def test_a_near_miss_is_a_warning_where_setattr_may_supply_attributes(checker):
     code = (
         "class Link:\n    def __init__(self, key):\n        self.managed = True\n"
         "        setattr(self, key, 1)\n    def up(self):\n"
         "        print(self.port)\n        return self.manged\n"
     )
-    assert warnings_of({}, {"a.py": code}, tmp_path) == [("missing-attribute", 7)]
+    assert warnings_of({}, {"a.py": code}, checker) == [("missing-attribute", 7)]
 
 
-def test_a_class_that_became_abstract_and_that_nothing_uses_is_a_warning(tmp_path):
+def test_a_class_that_became_abstract_and_that_nothing_uses_is_a_warning(checker):
     code = "import abc\nclass Store(abc.ABC):\n    {}\nclass Cached(Store): ...\n"
     after = code.format("@abc.abstractmethod\n    def drop(self): ...")
-    found = warnings_of({"a.py": code.format("...")}, {"a.py": after}, tmp_path)
+    found = warnings_of({"a.py": code.format("...")}, {"a.py": after}, checker)
     assert found == [("abstract-class", 5)]

@@ -34,9 +34,12 @@ _CHOICES = ast.If | ast.IfExp | ast.BoolOp | ast.Try | ast.TryStar | ast.Match |
 def hides_a_global(case: Case) -> bool:
     """Binding a name anywhere in a function makes it local everywhere in that function."""
     module, local = case.module, _bindings(case)
-    outer = module.names.get(case.found.name, ())
+    outer = module.names.get(case.found.name, [])
     is_assigned = len(local) == 1 and isinstance(module.parent(local[0]), ast.Assign)
     is_plain = is_assigned or all(isinstance(binding, ast.alias) for binding in local)
+    # A variable that a script assigns further down shares its name by chance.
+    if is_assigned and not case.scan.is_old(case.path, case.found.line):
+        outer = [binding for binding in outer if binding.lineno < line_of(case.site.scope)]
     is_there = any(module.parent(module.statement(binding)) is module.tree for binding in outer)
     return bool(local) and is_plain and is_there
 
@@ -47,6 +50,10 @@ def hidden(case: Case, at: Finding) -> Finding | None:
         return None
     if line_of(local[0]) < at.line and _skipping(case, local, trusts_loops=False) is None:
         return None
+    # A loop that assigns the variable may always have run, or have done so in an earlier round.
+    is_in_loop = any(isinstance(node, Loop) for node in case.module.ancestors(local[0]))
+    if is_in_loop and type(local[0]) is ast.Name and not case.scan.is_old(case.path, at.line):
+        at = at.rated("likely")
     message = (
         f"Line {line_of(local[0])} makes `{at.name}` local, which hides the module's `{at.name}`; "
         "on other paths it has no value here."

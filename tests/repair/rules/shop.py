@@ -2,12 +2,12 @@
 
 import subprocess
 import sys
-from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from tests.helpers import Repo, as_bytes
 from vibebot.repair.rules.propose import Proposer
-from vibebot.scan.checker.ty import Checker
 from vibebot.scan.run import scan
 from vibebot.scan.settings import ScanSettings
 from vibebot.scan.source.change import Change
@@ -44,36 +44,36 @@ def shop(*parts):
     return as_bytes({INIT: "", **orders(), **{k: v for part in parts for k, v in part.items()}})
 
 
-def runs(files, folder):
-    Repo(folder).write({path: data for path, data in files.items() if data is not None})
-    return subprocess.run([sys.executable, "-ISBc", PROBE], cwd=folder, capture_output=True)
+def runs(files):
+    with TemporaryDirectory() as folder:
+        Repo(Path(folder)).write({path: data for path, data in files.items() if data is not None})
+        return subprocess.run([sys.executable, "-ISBc", PROBE], cwd=folder, capture_output=True)
 
 
-def propose(case, folder):
+def propose(case, checker):
     change = Change.between(shop(case.before), as_bytes(case.edits))
-    return propose_for(change, folder)
+    return propose_for(change, checker)
 
 
-def propose_for(change, folder):
-    with closing(Checker(folder)) as checker:
-        proposer = Proposer(lambda change: scan(change, ScanSettings(), checker).findings, checker)
-        errors = proposer.errors(change)
-        assert errors, "the case breaks nothing that the scan can see"
-        return proposer.propose(change, errors, {found.id for found in errors}), proposer.hints
+def propose_for(change, checker):
+    proposer = Proposer(lambda change: scan(change, ScanSettings(), checker).findings, checker)
+    errors = proposer.errors(change)
+    assert errors, "the case breaks nothing that the scan can see"
+    return proposer.propose(change, errors, {found.id for found in errors}), proposer.hints
 
 
-def assert_fixed(case, folder):
-    patches, hints = propose(case, folder)
+def assert_fixed(case, checker):
+    patches, hints = propose(case, checker)
     assert len(patches) == 1, hints
     broken = shop(case.before) | as_bytes(case.edits)
-    assert runs(broken, folder / "broken").returncode
-    done = runs(broken | dict(patches[0].files), folder / "fixed")
+    assert runs(broken).returncode
+    done = runs(broken | dict(patches[0].files))
     text = b"\n".join(patches[0].files.values()).decode()
     assert done.returncode == 0, done.stderr.decode() + text
     assert case.shows in text, text
 
 
-def assert_declined(case, folder):
-    patches, hints = propose(case, folder)
+def assert_declined(case, checker):
+    patches, hints = propose(case, checker)
     assert not patches, [dict(patch.files) for patch in patches]
     assert case.shows in " ".join(hints.values())

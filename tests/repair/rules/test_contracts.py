@@ -112,10 +112,10 @@ FIXED = {
 
 
 @pytest.mark.parametrize("name", DECLINED)
-def test_declined(name, tmp_path):
-    assert_declined(DECLINED[name], tmp_path)
+def test_declined(name, checker):
+    assert_declined(DECLINED[name], checker)
 
 
 @pytest.mark.parametrize("name", FIXED)
-def test_fixed(name, tmp_path):
-    assert_fixed(FIXED[name], tmp_path)
+def test_fixed(name, checker):
+    assert_fixed(FIXED[name], checker)

@@ -319,34 +319,34 @@ ENTRY_POINTS = {
 
 
 @pytest.mark.parametrize("name", DECLINED)
-def test_declined(name, tmp_path):
-    assert_declined(DECLINED[name], tmp_path)
+def test_declined(name, checker):
+    assert_declined(DECLINED[name], checker)
 
 
 @pytest.mark.parametrize("name", FIXED)
-def test_fixed(name, tmp_path):
-    assert_fixed(FIXED[name], tmp_path)
+def test_fixed(name, checker):
+    assert_fixed(FIXED[name], checker)
 
 
 @pytest.mark.parametrize("name", ENTRY_POINTS)
-def test_entry_point(name, tmp_path):
+def test_entry_point(name, checker):
     edits, target = ENTRY_POINTS[name]
     manifest = '[project]\nname = "shop"\nversion = "1"\n[project.scripts]\nshop = "{}"  # keep\n'
     before = {BILLING: TOTAL, "pyproject.toml": manifest.format("shop.billing:calc_total")}
-    [patch], _ = propose(Case(before, edits), tmp_path)
+    [patch], _ = propose(Case(before, edits), checker)
     assert patch.files == {"pyproject.toml": manifest.format(target).encode()}
 
 
-def test_one_cause_with_many_effects_is_one_patch(tmp_path):
+def test_one_cause_with_many_effects_is_one_patch(checker):
     users = {f"shop/user{n}.py": f"{IMPORT}\nN = calc_total([])\n" for n in range(30)}
-    [patch], _ = propose(Case({BILLING: TOTAL, **users}, {BILLING: RENAMED}), tmp_path)
+    [patch], _ = propose(Case({BILLING: TOTAL, **users}, {BILLING: RENAMED}), checker)
     assert (patch.files.keys(), len(patch.fixes)) == (users.keys(), 30)
     assert (patch.kind, patch.renamed) == ("rename", ("calc_total",))
 
 
-def test_a_mock_stays_with_the_module_that_still_uses_what_moved(tmp_path):
+def test_a_mock_stays_with_the_module_that_still_uses_what_moved(checker):
     check = PATCHES.format("('shop.billing.calc_total')")
     use = "N = calc_total([])\n"
     case = Case({BILLING: TOTAL + use, CHECK: check}, {BILLING: use, TOTALS: TOTAL})
-    [patch], _ = propose(case, tmp_path)
+    [patch], _ = propose(case, checker)
     assert patch.files == {BILLING: f"from shop.totals import calc_total\n\n{use}".encode()}

@@ -180,22 +180,22 @@ FIXED = {
 
 
 @pytest.mark.parametrize("name", DECLINED)
-def test_declined(name, tmp_path):
-    assert_declined(DECLINED[name], tmp_path)
+def test_declined(name, checker):
+    assert_declined(DECLINED[name], checker)
 
 
 @pytest.mark.parametrize("name", FIXED)
-def test_fixed(name, tmp_path):
-    assert_fixed(FIXED[name], tmp_path)
+def test_fixed(name, checker):
+    assert_fixed(FIXED[name], checker)
 
 
-def test_a_use_that_may_be_another_class_is_pointed_out(tmp_path):
-    [patch], _ = propose(FIXED["namesake on another class"], tmp_path)
+def test_a_use_that_may_be_another_class_is_pointed_out(checker):
+    [patch], _ = propose(FIXED["namesake on another class"], checker)
     assert "Check .total at shop/orders.py:4" in patch.note
 
 
 @pytest.mark.parametrize("receiver", ["response", "cart"])
-def test_what_a_library_may_have_returned_keeps_its_attribute(receiver, tmp_path):
+def test_what_a_library_may_have_returned_keeps_its_attribute(receiver, checker):
     client = f"def is_up(session):\n    {receiver} = session.get()\n    return {receiver}.net_total"
     renamed = case(
         CART.replace("total", "net_total"),
@@ -204,6 +204,6 @@ def test_what_a_library_may_have_returned_keeps_its_attribute(receiver, tmp_path
         "",
         client,
     )
-    [patch], _ = propose(renamed, tmp_path)
+    [patch], _ = propose(renamed, checker)
     assert f"return {receiver}.net_total" in patch.files["shop/orders.py"].decode()
     assert "Check .net_total at shop/orders.py:4" in patch.note

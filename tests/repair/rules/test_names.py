@@ -283,28 +283,28 @@ FIXED |= {
 
 
 @pytest.mark.parametrize("name", DECLINED)
-def test_declined(name, tmp_path):
-    assert_declined(DECLINED[name], tmp_path)
+def test_declined(name, checker):
+    assert_declined(DECLINED[name], checker)
 
 
 @pytest.mark.parametrize("name", FIXED)
-def test_fixed(name, tmp_path):
-    assert_fixed(FIXED[name], tmp_path)
+def test_fixed(name, checker):
+    assert_fixed(FIXED[name], checker)
 
 
-def test_third_party_name_is_imported_as_the_project_does(tmp_path):
+def test_third_party_name_is_imported_as_the_project_does(checker):
     case = writes("np.sum(prices)", "", beside={BILLING: "import numpy as np\n"})
-    [patch], _ = propose(case, tmp_path)
+    [patch], _ = propose(case, checker)
     assert patch.files[ORDERS].startswith(b"import numpy as np\n")
 
 
-def test_syntax_newer_than_the_running_python(tmp_path):
+def test_syntax_newer_than_the_running_python(checker):
     text = 'type A[T] = list[T]\ndef checkout[T](prices: A[T]):\n    return f"{pricse["é"]!r}"\n'
-    [patch], _ = propose(Case({}, {ORDERS: text}), tmp_path)
+    [patch], _ = propose(Case({}, {ORDERS: text}), checker)
     assert patch.files[ORDERS].decode() == text.replace("pricse", "prices")
 
 
-def test_separate_causes_make_stacked_patches(tmp_path):
-    patches, _ = propose(writes("math.fsum(pricse)", ""), tmp_path)
+def test_separate_causes_make_stacked_patches(checker):
+    patches, _ = propose(writes("math.fsum(pricse)", ""), checker)
     assert [patch.title for patch in patches] == ["Import math", "Correct pricse to prices"]
     assert patches[1].files[ORDERS].decode() == f"import math\n\n\n{FSUM}"

@@ -1,11 +1,8 @@
-from contextlib import closing
-
 import pytest
 
 from tests.repair.rules.shop import BILLING, INIT, ORDERS, TOTAL, orders, runs, shop
 from vibebot.errors import CannotRun
 from vibebot.repair.rules.rename import rename_symbol
-from vibebot.scan.checker.ty import Checker
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.symbols import Symbol
 from vibebot.scan.source.codebase import Codebase
@@ -157,49 +154,48 @@ def spelt(files, name):
     return {path: data.replace(b"OLD", name.encode()) for path, data in shop(files).items()}
 
 
-def rename(files, new, folder):
+def rename(files, new, checker):
     """The first thing that billing.py defines as OLD, or else the first parameter."""
     module = read_module(Codebase(Overlay(shop(files))), BILLING)
     names = [*module.definitions, *(f"{name}.OLD" for name in module.definitions)]
     name = next(name for name in names if name.endswith("OLD") and module.defined(name))
-    with closing(Checker(folder)) as checker:
-        codebase = Codebase(Overlay(spelt(files, "calc")))
-        return rename_symbol(checker, codebase, Symbol(BILLING, name.replace("OLD", "calc")), new)
+    codebase = Codebase(Overlay(spelt(files, "calc")))
+    return rename_symbol(checker, codebase, Symbol(BILLING, name.replace("OLD", "calc")), new)
 
 
 @pytest.mark.parametrize("name", RENAMED)
-def test_renamed(name, tmp_path):
-    patch = rename(RENAMED[name], "multiply", tmp_path)
+def test_renamed(name, checker):
+    patch = rename(RENAMED[name], "multiply", checker)
     after = spelt(RENAMED[name], "calc") | dict(patch.files)
     assert after == spelt(RENAMED[name], "multiply")
-    assert runs(after, tmp_path / "after").returncode == 0
+    assert runs(after).returncode == 0
 
 
 @pytest.mark.parametrize("name", REFUSED)
-def test_refused(name, tmp_path):
+def test_refused(name, checker):
     files, new, message = REFUSED[name]
     with pytest.raises(CannotRun, match=message):
-        rename(files, new, tmp_path)
+        rename(files, new, checker)
 
 
-def test_the_mentions_that_remain_are_listed(tmp_path):
+def test_the_mentions_that_remain_are_listed(checker):
     user = "class Tip:\n    def calc(self): ...\nTip().calc()\ndef f(x): x.calc()\n# calc\n"
     user += "class Mixin:\n    def due(self): self.calc()\n"
     files = {BILLING: CART, "a.py": user, "README.md": "# Shop\nCall `calc`, not calculate.\n"}
-    note = rename(files, "add", tmp_path).note
+    note = rename(files, "add", checker).note
     assert note == "calc is still mentioned at a.py:4, a.py:7, README.md:2, a.py:2, a.py:5."
 
 
-def test_a_parameter_is_looked_for_only_near_its_function(tmp_path):
+def test_a_parameter_is_looked_for_only_near_its_function(checker):
     files = {BILLING: 'def due(OLD):\n    """Adds calc."""\n', "README.md": "A calc.\n`due(calc)`"}
-    note = rename(files, "add", tmp_path).note
+    note = rename(files, "add", checker).note
     assert note == f"calc is still mentioned at README.md:2, {BILLING}:2."
 
 
-def test_what_a_library_calls_keeps_its_name(tmp_path):
+def test_what_a_library_calls_keeps_its_name(checker):
     text = b"import json\nclass A(json.JSONEncoder):\n    def default(self, o): ...\n"
     text += b"class B(A):\n    def default(self, o): ...\n"
-    with closing(Checker(tmp_path)) as checker, pytest.raises(CannotRun, match="a library's"):
+    with pytest.raises(CannotRun, match="a library's"):
         rename_symbol(checker, Codebase(Overlay({"a.py": text})), Symbol("a.py", "B.default"), "c")
 
 

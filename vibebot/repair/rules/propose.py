@@ -8,6 +8,7 @@ from typing import Literal
 from vibebot.gate.patch import Patch
 from vibebot.scan.checker.lsp import CheckerError
 from vibebot.scan.checker.ty import Checker
+from vibebot.scan.failures import contained
 from vibebot.scan.finding import Finding, Severity
 from vibebot.scan.fixes.fix import File, Fix
 from vibebot.scan.index.renames import DiffMap
@@ -85,7 +86,8 @@ class Proposer:
 
 def _answers(diff: DiffMap, found: Finding) -> list[Fix]:
     fix = None if found.remedy else RULES[found.rule].fix
-    with suppress(CheckerError):  # The scan has said that ty does not work.
+    # A fixer that fails costs only its fix. If ty does not work, the scan has said so.
+    with contained({}, found.path), suppress(CheckerError):
         return fix(diff, found) if fix else []
     return []
 

@@ -1,0 +1,1 @@
+from tests.scan.conftest import checker  # noqa: F401
