@@ -269,11 +269,11 @@ def test_a_lost_statement_goes_back_into_a_block_that_is_otherwise_new(repo):
     assert mended(repo, report, "shop/show.py") == head + feature + lost + tail
 
 
-def test_a_scan_error_that_concerns_only_its_own_line_is_searched(repo):
+def test_a_wrong_value_that_the_scan_finds_is_mended_where_it_was_made(repo):
     old = "import time\n\n\ndef age():\n    now = time.time()\n    return time.time() - now\n"
     test = a_test("from shop.age import age", "self.assertLess(age(), 1000)")
     before = SHOP | {"shop/age.py": old, "tests/test_age.py": test}
-    report = review(repo, {"shop/age.py": old.replace("time.time() -", "time -") + COUNT}, before)
+    report = review(repo, {"shop/age.py": old.replace("= time.time()", "= time") + COUNT}, before)
     assert errors(report) == [("bad-operation", "shop/age.py", 6)]
     assert mended(repo, report, "shop/age.py") == old + COUNT
 

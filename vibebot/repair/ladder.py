@@ -13,6 +13,7 @@ from vibebot.mode import Repairer
 from vibebot.repair import is_slip
 from vibebot.repair.defect import Defect
 from vibebot.scan.finding import Failure, Finding, Severity
+from vibebot.scan.index.module import read_module
 from vibebot.scan.registry import RULES
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.line_map import LineMap
@@ -111,8 +112,8 @@ class Ladder:
             if cause in tried or wanted in withheld or not is_editable:
                 continue
             tried.add(cause)
-            place = (finding.path, finding.line)
-            self._attempt(Defect(finding, failures, (place,), self._gate.change))
+            change = self._gate.change
+            self._attempt(Defect(finding, failures, _suspects(change, finding), change))
 
     def _mend_failures(self, failures: Sequence[Failure], pending: tuple[Patch, ...]) -> None:
         files = {path: data for patch in pending for path, data in patch.files.items()}
@@ -213,11 +214,18 @@ def _is_local(change: Change, finding: Finding) -> bool:
 
     The search would mend the second kind by undoing that change.
     """
-    if finding.rule in ("test-failure", "undefined-name"):
-        return True
-    is_about_its_line = not (finding.cause or finding.subjects)
-    is_new = finding.line in change.added_lines(finding.path)
-    return (is_about_its_line and is_new) or _is_unset(change, finding)
+    is_wrong_value = finding.rule in ("bad-operation", "bad-format") and not finding.cause
+    is_own = finding.rule in ("test-failure", "undefined-name") or is_wrong_value
+    return is_own or _is_unset(change, finding)
+
+
+def _suspects(change: Change, finding: Finding) -> tuple[tuple[str, int], ...]:
+    """A scan error's line, then the new lines above it in its function, which may feed it."""
+    module, added = read_module(change.head, finding.path), change.added_lines(finding.path)
+    functions = (module.function(site.node) for site in module.on_line(finding.line))
+    first = min((each.lineno for each in functions if each), default=finding.line)
+    above = (line for line in reversed(range(first, finding.line)) if line in added)
+    return tuple((finding.path, line) for line in (finding.line, *above))
 
 
 def _is_unset(change: Change, finding: Finding) -> bool:
