@@ -39,7 +39,7 @@ CallSite = tuple[str, Site, ast.Call]
 
 
 class Callee(NamedTuple):
-    """Python supplies the first argument if it is `bound`. `rivals` override it in subclasses."""
+    """A function that a call runs. `bound`: Python supplies `self`. `rivals`: its overrides."""
 
     path: str
     function: Function
@@ -54,7 +54,7 @@ class Callee(NamedTuple):
 
 
 class JudgedCall(NamedTuple):
-    """`old` and `cause` are there if the diff changed the callee. That may be only `likely`."""
+    """A call with its callee. If the diff changed that, `old` and `cause` say how and where."""
 
     path: str
     site: Site
@@ -72,7 +72,7 @@ class JudgedCall(NamedTuple):
         return self.callee.bound or "staticmethod" in decorators(self.callee.function)
 
     def finding(self, scan: Scan, rule: Rule, message: str) -> Finding:
-        """On the callee's name."""
+        """A finding of `rule` that points at the callee's name in this call."""
         line, column = read_module(scan.head, self.path).last_name_start(self.node.func)
         found = rule.at(self.path, line, column, message, last_name(self.node))
         found = replace(found, cause=self.cause, subjects=(self.callee.subject,))
@@ -98,7 +98,7 @@ def class_of(scan: Scan, path: str, value: ast.expr) -> Class | None:
 
 
 def callee_of(scan: Scan, path: str, call: ast.Call) -> Callee | None:
-    """The project's function, method or `__init__`, if there is just one that it can be."""
+    """The project's function, method or `__init__` that a call runs; None if that is unclear."""
     head, is_named = scan.head, isinstance(call.func, ast.Name | ast.Attribute)
     # Following the imports is quicker than asking ty, and enough for a class or a plain function.
     meaning = define(head, path, call.func) if is_named else ""
@@ -138,7 +138,7 @@ def _method(scan: Scan, path: str, call: ast.Call, cls: Class, method: Function)
 
 @remembered
 def unjudged_calls(scan: Scan) -> list[JudgedCall]:
-    """Those that can be wrong without a word from ty.
+    """The calls that can be wrong without a word from ty.
 
     These are the calls, in any file, of a function that became or stopped being async or whose
     parameters changed, and the new calls of a function that is async or decorated.
@@ -173,7 +173,7 @@ def unjudged_calls(scan: Scan) -> list[JudgedCall]:
 def _by_resemblance(
     scan: Scan, path: str, call: ast.Call, home: str, method: Function
 ) -> tuple[Callee, Certainty] | None:
-    """For a call on an object of no known type, which may be of the method's class."""
+    """The callee and its certainty, if an untyped receiver looks like the method's class."""
     if not isinstance(call.func, ast.Attribute) or call.func.attr != method.name:
         return None
     owner = read_module(scan.head, home).site(method).scope if method.name[:2] != "__" else None
@@ -183,7 +183,7 @@ def _by_resemblance(
 
 
 def written_calls(scan: Scan, names: Set[str]) -> Iterator[CallSite]:
-    """Those of these names, on lines that the diff wrote and did not only move or indent."""
+    """The calls of `names` on lines that the diff wrote, and did not only move or indent."""
     for path in scan.edited if names else ():
         line = read_module(scan.head, path).source.line
         lines = (n for n in scan.change.added_lines(path) if line(n).strip() not in scan.removed)
@@ -204,7 +204,7 @@ def _dumps(module: Module, name: str) -> set[str]:
 
 
 def calls_named(scan: Scan, names: Set[str]) -> list[CallSite]:
-    """In any file, those of anything with one of these names, or imported under another."""
+    """The calls of `names` in any file, also where one was imported under an alias."""
     found: list[CallSite] = []
     for path in scan.head.mentioning(names):
         text, source = scan.head.text(path), scan.head.source(path)

@@ -28,7 +28,7 @@ _MOST_STEPS = 8
 
 
 def site_of(module: Module, found: Diagnostic) -> Site | None:
-    """The smallest node that holds all that is underlined, and of equal ones the innermost."""
+    """The innermost of the smallest nodes that hold all that a diagnostic underlines."""
     spanning = (
         site
         for site in reversed(list(module.on_line(found.line)))
@@ -40,7 +40,7 @@ def site_of(module: Module, found: Diagnostic) -> Site | None:
 
 
 class Case:
-    """`around` has the innermost class whose body holds the node, if there is one."""
+    """A diagnostic with its syntax node. `around` lists the innermost class around it, if any."""
 
     def __init__(self, scan: Scan, found: Diagnostic, site: Site) -> None:
         self.scan, self.found, self.site, self.node = scan, found, site, site.node
@@ -73,13 +73,13 @@ class Case:
         return []
 
     def operand(self, is_wanted: Callable[[str], bool]) -> ast.expr:
-        """The first whose type is wanted, or else the first of all."""
+        """The first operand whose type `is_wanted`, or else the first operand."""
         pairs = zip(self.operands, self.found.types, strict=False)
         return next((value for value, text in pairs if is_wanted(text)), self.operands[0])
 
     @cached_property
     def call(self) -> ast.Call | None:
-        """The one whose arguments are at fault. ty underlines an argument, or the call."""
+        """The call whose arguments are at fault. ty underlines either an argument or the call."""
         is_whole = self.found.code in ("missing-argument", "no-matching-overload", "not-callable")
         is_whole |= self.found.says("to bound method .*expected 0, got 1")
         nodes = [self.node] if is_whole or self.is_called else [self.site.parents[0], self.node]
@@ -87,7 +87,7 @@ class Case:
 
     @cached_property
     def is_whole(self) -> bool:
-        """Whether no type that the value may have would do."""
+        """Whether every type that the value may have fails, and not just one member of a union."""
         unions = [self.found.union, *map(members, self.found.types)]
         if self.found.names_one_member:
             unions += map(self._types, self.operands)
@@ -97,12 +97,12 @@ class Case:
         return all(len({*union} - unreal) < 2 for union in unions)
 
     def origin(self, value: ast.expr) -> ast.expr:
-        """What gave a variable its value, past an `await`."""
+        """The expression that was assigned to a variable, without its `await`; else the value."""
         made = assigned(self.module, value)
         return made.value if isinstance(made, ast.Await) else made
 
     def maker(self, value: ast.expr) -> Callee | None:
-        """The project's function whose result this is."""
+        """The project's function that returned this value, if one did."""
         made = self.origin(value)
         return callee_of(self.scan, self.path, made) if isinstance(made, ast.Call) else None
 
@@ -127,7 +127,7 @@ class Case:
         return bool(found and found.changed & (Changed.SHAPE | Changed.ASYNC | Changed.RESULT))
 
     def is_evident(self, value: ast.expr, steps: int = _MOST_STEPS) -> bool:
-        """Whether its type rests on no annotation that nobody checks, nor on a library's stub."""
+        """Whether a value's type is certain: it rests on no unchecked annotation or stub."""
         match made := self.origin(value):
             case _ if literal_kind(made) or isinstance(made, ast.Compare) or not steps:
                 return bool(steps)
@@ -176,7 +176,7 @@ class Case:
         return replace(found, line=line, column=column, name=last_name(node))
 
     def _types(self, value: ast.expr) -> list[str]:
-        """Those that it may have. ty shows none for a result that has no annotation."""
+        """The types that a value may have. For an unannotated result, its `return`s are read."""
         value = value.value if isinstance(value, ast.Await) else value
         callee = self.maker(value) if isinstance(value, ast.Call) else None
         if callee and not callee.function.returns:

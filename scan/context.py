@@ -22,7 +22,7 @@ _HARMLESS = Changed.TEXT | Changed.OPTIONS
 
 
 class Scan:
-    """`altered` is what the diff did to the interfaces that other code relies on.
+    """One scan. `altered` is what the diff did to the interfaces that other code relies on.
 
     `paths` are the Python files and manifests to look at, of which ty reads the `code`.
     The diff has `edited` or added some of that.
@@ -68,7 +68,7 @@ class Scan:
         return self.checker.definitions(self.head, path, at) if at else []
 
     def classes(self, path: str, name: ast.AST) -> list[Home]:
-        """Where the classes of its value are defined."""
+        """Where ty finds the classes of a name's value to be defined."""
         at = self._position(path, name)
         return self.checker.classes(self.head, path, at) if at else []
 
@@ -83,7 +83,7 @@ class Scan:
         return next((site for site in definitions if site.line == place.line), None)
 
     def namesake(self, name: str) -> SymbolChange | None:
-        """What the diff did to some symbol with the last part of this name."""
+        """What the diff did to any symbol whose last name equals that of `name`."""
         return self.by_word.get(name.rpartition(".")[2]) if name else None
 
     def is_old(self, path: str, line: int) -> bool:
@@ -106,6 +106,6 @@ class Scan:
         return read_module(self.head, path).last_name_start(name)
 
     def _may_name_code(self, path: str) -> bool:
-        """A manifest, but no `setup.py` without entry points: ty would have to read that."""
+        """Whether this is a manifest. A `setup.py` counts only if it has entry points."""
         is_script = path.endswith(".py")
         return is_manifest(path) and (not is_script or "entry_points" in self.head.text(path))

@@ -105,7 +105,7 @@ class Finding:
         return replace(self, certainty=certainty)
 
     def unproven(self, certainty: Certainty) -> "Finding":
-        """Only this certain until a "no" to its question makes it an error."""
+        """The finding at a lower `certainty`, until a "no" to its question makes it an error."""
         question = self.question and self.question._replace(proves="crash")
         return replace(self, certainty=certainty, question=question)
 

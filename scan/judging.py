@@ -40,7 +40,7 @@ _OPTIONAL = Comprehension | ast.BoolOp | ast.IfExp | ast.Lambda | ast.Assert
 
 
 def judged(scan: Scan, failed: dict[str, str]) -> list[Finding]:
-    """`failed` gets the reason for each file on which a row fails."""
+    """The findings that ty's and ruff's new diagnostics make. `failed` collects rows' failures."""
 
     def judge(found: Diagnostic) -> Finding | None:
         with contained(failed, found.path):
@@ -66,7 +66,7 @@ def judged(scan: Scan, failed: dict[str, str]) -> list[Finding]:
 
 
 def weighed(scan: Scan, found: Finding, lines: Sequence[int] = ()) -> Finding | None:
-    """With its cause, if the evidence is enough to report it. `lines` may hold a comment on it."""
+    """The finding with its cause, or None if it is too weak or a comment on `lines` excuses it."""
     alteration, is_old = _alteration(scan, found), scan.is_old(found.path, found.line)
     if found.certainty == "doubtful":
         if _is_gone(alteration) and (is_old or found.details != (MAY_BE_MEANT,)):
@@ -86,7 +86,7 @@ def weighed(scan: Scan, found: Finding, lines: Sequence[int] = ()) -> Finding | 
 
 
 def _may_format(scan: Scan, path: str) -> bool:
-    """ruff runs only where the diff wrote a format string, or a line near one."""
+    """Whether the diff wrote a format string, or a line near one, which ruff should see."""
     source, hunks = read_module(scan.head, path).source, scan.change.line_map(path)
     lines = (source.line_at(match.end()) for match in _FORMATS.finditer(source.text))
     return any(hunks.touching(range(line - 8, line + 8), "new") for line in lines)
@@ -118,7 +118,7 @@ def _may_be_certain(scan: Scan, found: Diagnostic) -> bool:
 
 @remembered
 def _given_names(codebase: Codebase) -> set[str]:
-    """All that the project defines or assigns anywhere."""
+    """Every name that the project defines or assigns anywhere."""
     codebase.load(codebase.modules)
     text = "".join(map(codebase.text, codebase.modules))
     return words_before(text, " = ") | set(re.findall(r"def (\w+)", text))
@@ -207,7 +207,7 @@ def _is_gone(alteration: SymbolChange | None) -> bool:
 
 
 def _alteration(scan: Scan, found: Finding) -> SymbolChange | None:
-    """A member or a function may also have changed on its way to another file."""
+    """What the diff did to a finding's subject, or to a namesake that moved to another file."""
     is_sure = found.certainty == "certain" and found.rule in ("bad-call", "missing-attribute")
     namesakes = (scan.namesake(name) for _, name in found.subjects if is_sure and name[-2:] != "__")
     return scan.alteration(found.subjects) or next(filter(None, namesakes), None)

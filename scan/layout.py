@@ -14,7 +14,7 @@ _LAYOUT_RULES = [rule for rule in RULES.values() if rule.advice]
 
 
 def layout_findings(change: Change, settings: ScanSettings) -> list[Finding]:
-    """Those that the change introduced, worst first."""
+    """The layout findings that the change introduced, worst first."""
     return list(detect_in_change(change, _LAYOUT_RULES, settings))
 
 

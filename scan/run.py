@@ -32,7 +32,7 @@ _UNPARSED = ("syntax-error", "conflict-marker")
 
 
 def scan(change: Change, settings: ScanSettings, checker: Checker | Path) -> ScanResult:
-    """Errors, then warnings with those on the layout last, then notes.
+    """A change's findings: errors, then warnings with those on the layout last, then notes.
 
     Scans that share a `checker` reuse what ty has read. A private folder serves for a single one.
     """
@@ -104,7 +104,7 @@ def _with_checker(scan: Scan, failed: dict[str, str]) -> Iterator[Finding]:
 
 
 def _in_files(scan: Scan, failed: dict[str, str]) -> list[Finding]:
-    """What is new, of what the rules find in one version."""
+    """Run the rules that see one version, and keep what is new."""
 
     def detect(codebase: Codebase, paths: Collection[str]) -> Iterator[Finding]:
         code = [path for path in paths if not path.endswith((".toml", ".cfg"))]
@@ -155,7 +155,7 @@ def _why_unread(scan: Scan, path: str) -> str:
 
 
 def _distinct(findings: list[Finding]) -> list[Finding]:
-    """Two detectors may see one break. The surer finding stays, or else the first."""
+    """Drop repeats, as two detectors may see one break. The surer stays, or else the first."""
     kept: dict[object, Finding] = {}
     for found in sorted(findings, key=lambda f: (f.certainty == "doubtful", f.severity != "error")):
         kept.setdefault((_place(found), found.details), found)
@@ -184,14 +184,14 @@ def _is_silenced(codebase: Codebase, found: Finding, settings: ScanSettings) -> 
 
 
 def _urgency(found: Finding) -> tuple[object, ...]:
-    """A layout rule yields its worst finding first, and that order stays."""
+    """A sort key: by severity, then place. A layout rule's findings keep their own order."""
     rule = RULES[found.rule]
     within = (1, rule.rank) if rule.advice else (0, *_place(found))
     return SEVERITIES.index(found.severity), *within
 
 
 def _identity(found: Finding) -> tuple[object, ...]:
-    """Where a layout finding is shown depends on the parent that it is compared with."""
+    """A key for one finding against each parent of a merge. A layout finding's place varies."""
     return (found.rule, found.name) if RULES[found.rule].advice else _place(found)
 
 

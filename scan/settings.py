@@ -25,7 +25,7 @@ class ScanSettings:
         return self.nested.get(max(roots, key=len, default=""), self)
 
     def enabled(self, rule: str, path: str | None = None) -> bool:
-        """For this file or, with none, for any."""
+        """Whether a rule runs on this file or, with no `path`, on any."""
         tables = [self, *self.nested.values()] if path is None else [self.of(path)]
         return any((t.select is None or rule in t.select) and rule not in t.ignore for t in tables)
 

@@ -73,7 +73,7 @@ def is_trusted(case: Case) -> bool:
 
 
 def _is_guess(case: Case, is_checked: bool) -> bool:
-    """With no checker, nobody has promised to keep a variable's type."""
+    """Whether ty only guesses the type, or no checker holds the variable to its annotation."""
     found = case.found
     is_unpacked = isinstance(case.node, ast.keyword) and case.node.arg is None
     # A mixin may count on a fellow base, though hardly on `str` or `int`.
@@ -94,7 +94,7 @@ def _is_plain(case: Case) -> bool:
 
 
 def _is_aside(codebase: Codebase, path: str) -> bool:
-    """Tests, examples, scripts and migrations are seldom held to their types."""
+    """Whether this is a test, example, script or migration, seldom held to its types."""
     is_named = re.search(r"(^|/)(migrations|alembic|tests?_\w+|\w+_tests?)/", path)
     return bool(is_named) or is_test_code(path) or is_tooling(codebase, path)
 
@@ -114,7 +114,7 @@ def _sample(scan: Scan) -> list[str]:
 
 @remembered
 def _complaints(scan: Scan, path: str) -> list[Diagnostic]:
-    """One to a line, leaving out those that would never be reported."""
+    """What ty says of a file of the base, one to a line, less what is never reported."""
     source = read_module(scan.base, path).source
     every = scan.checker.diagnostics(scan.base, [path])
     kept = (old for old in every if old.code not in _NOT_OF_TYPES and not old.is_partly_unknown)
@@ -122,6 +122,6 @@ def _complaints(scan: Scan, path: str) -> list[Diagnostic]:
 
 
 def _gist(found: Diagnostic) -> object:
-    """Equal for two complaints about the same attribute, types or overloads."""
+    """A key that is equal for two complaints about the same attribute, types or overloads."""
     types = (member for text in (*found.types, *found.expected) for member in members(text))
     return found.name or {class_name(member) or member for member in types} or found.message

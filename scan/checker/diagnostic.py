@@ -18,7 +18,7 @@ _TYPE = re.compile(
 
 
 class Home(NamedTuple):
-    """`path` is empty outside the project. `standard` names a module of the standard library."""
+    """A definition's place. Outside the project `path` is ""; `standard` is its stdlib module."""
 
     path: str
     line: int
@@ -27,7 +27,7 @@ class Home(NamedTuple):
 
 
 class Diagnostic(NamedTuple):
-    """`related` are the other places that it points at, such as the callee, each with a remark."""
+    """One complaint. `related` has the other places that it points at, each with a remark."""
 
     code: str
     path: str
@@ -70,7 +70,7 @@ class Diagnostic(NamedTuple):
 
     @property
     def types(self) -> list[str]:
-        """Those of the values at fault. For an index or a call, only the member that fails."""
+        """The types of the values at fault. For an index or a call, only the member that fails."""
         if self.code == "unsupported-operator":
             labels = (re.search("type `(.*)`", text) for text, _ in self.related)
             return [label[1] for label in labels if label] or self.quoted[1:]
@@ -93,7 +93,7 @@ class Diagnostic(NamedTuple):
 
     @property
     def is_partly_unknown(self) -> bool:
-        """As are the types that ty gathers from assignments, with no declaration to go by."""
+        """Whether a type includes `Unknown` or `Any`, as do those that ty only guesses."""
         every = {*self.union, *(member for text in self.types for member in members(text))}
         return not every.isdisjoint(("Unknown", "Any"))
 
@@ -139,12 +139,12 @@ class Diagnostic(NamedTuple):
 
     @property
     def parameters(self) -> list[str]:
-        """Those that a call leaves out, repeats or makes up."""
+        """The parameters that a call leaves out, repeats or makes up."""
         return re.findall(r"`(\w+)`", re.split(r" (?:of|to) ", self.message)[0])
 
     @property
     def keywords(self) -> set[str] | None:
-        """Those that some overload takes. None if one takes any, or not all are listed."""
+        """The keywords that some overload takes. None if one takes any, or ty's list is cut."""
         overloads = re.findall(r"info:   (?:\[.*?\])?(\(.*)", self.notes)
         if not overloads or "**" in self.notes or re.search(r"omitted \d+ overload", self.notes):
             return None

@@ -18,7 +18,7 @@ _ANY_NAME = "def __getattr__(name): ...\n"
 
 
 class Export:
-    """`paths` has the project's path for each name on disk. A `hidden` text is never shown."""
+    """A folder for ty. `paths` maps its names to the project's. `hidden` texts are left out."""
 
     def __init__(self, folder: Path, hidden: set[str]) -> None:
         self.folder = folder
@@ -92,7 +92,7 @@ class Export:
 
 
 def exported_name(path: str) -> str:
-    """A stub must not stand in for its module, and ty takes only UTF-8 names, one to a line."""
+    """A file's name on disk for ty: UTF-8, on one line, and with "-" before a stub's."""
     folder, name = posixpath.split(path.encode(errors="replace").decode().replace("\n", "?"))
     name = f"-{name}" if name.endswith(".pyi") else name.removesuffix(".py") + ".py"
     return posixpath.join(folder, name if path.endswith((".py", ".pyi")) else f"-{name}")

@@ -17,7 +17,7 @@ class CheckerError(Exception):
 
 
 class ServerDied(CheckerError):
-    """It crashed, as ty does on deeply nested code, or it was ended for being too slow."""
+    """ty crashed, as it does on deeply nested code, or was ended for being too slow."""
 
 
 class LanguageServer:
@@ -90,7 +90,7 @@ class LanguageServer:
         return ServerDied("ty did not answer in time" if self._is_hung else "ty crashed")
 
     def _watch(self) -> None:
-        """Ending the process is the one portable way to interrupt a read from its pipe."""
+        """Kill a server that passes its deadline: nothing else portably interrupts a read."""
         while not self._closed.wait(TIMEOUT_SECONDS / 20):
             if (deadline := self._deadline) and time.monotonic() > deadline:
                 self._is_hung = True

@@ -37,14 +37,14 @@ class Checker:
         return codebase.text(path) in self._fatal_texts
 
     def show(self, codebase: Codebase, paths: Collection[str]) -> None:
-        """Ahead of questions about many files, which then cost no change to what ty knows."""
+        """Send many files in one go, so that questions about them do not make ty start over."""
         for setup, files in list(_grouped(codebase, paths, None).items())[:_MOST_SERVERS]:
             self._session(setup).show(codebase, files)
 
     def diagnostics(
         self, codebase: Codebase, paths: Collection[str], minor: int | None = None
     ) -> list[Diagnostic]:
-        """Of these files, read as Python 3.`minor` or else each as its `oldest_minor`."""
+        """What ty says of these files as Python 3.`minor`, or else each as its `oldest_minor`."""
         known, groups = _diagnostics_of(codebase), _grouped(codebase, paths, minor)
         for setup, group in groups.items():
             files = [path for path in group if (path, setup.minor) not in known]
@@ -114,7 +114,7 @@ class Checker:
                 )
 
     def _culprit(self, setup: TySetup, codebase: Codebase, paths: list[str]) -> str:
-        """The text that ty cannot bear. What a file imports is tried before the file itself."""
+        """Find the text that crashes ty. What a file imports is tried before the file itself."""
         self.close()
         for path in reversed(reached(codebase, paths)):
             try:
@@ -144,7 +144,7 @@ def oldest_minor(codebase: Codebase, path: str) -> int:
 
 
 def newest_minor(codebase: Codebase, path: str) -> int:
-    """The running one, unless the project names a later one."""
+    """The newest Python that matters: the running one, or a later one of the project's."""
     return min(max(sys.version_info.minor, newest_named(codebase, path)), NEWEST_MINOR)
 
 
@@ -161,7 +161,7 @@ def _grouped(
 
 @remembered
 def _diagnostics_of(_: Codebase) -> dict[tuple[str, int], list[Diagnostic]]:
-    """By file and version of Python."""
+    """The cache of a codebase's diagnostics, by file and version of Python."""
     return {}
 
 
@@ -172,7 +172,7 @@ def _setup(codebase: Codebase, path: str) -> TySetup:
 
 
 def _search_path(codebase: Codebase, path: str) -> tuple[str, ...]:
-    """A file's own folder comes first if that changes what it imports, at the cost of a server."""
+    """The import roots for a file. Its own folder leads only if that changes an import."""
     names = {found.module.partition(".")[0] for found in codebase.imports(path)} - {""}
     if any(codebase.sibling(name, path) for name in names):
         return (posixpath.dirname(path), *codebase.roots)

@@ -24,7 +24,7 @@ _STUBS = ("__builtins__.pyi", "typings/__builtins__.pyi")
 
 @remembered
 def declared_builtins(codebase: Codebase, folder: str) -> frozenset[str]:
-    """Those declared in this folder or in any above it."""
+    """The builtins that settings declare, in this folder or in any above it."""
     names = set(declared_builtins(codebase, posixpath.dirname(folder)) if folder else ())
     for file, settings in _SETTINGS.items():
         source = codebase.source(posixpath.join(folder, file))

@@ -145,7 +145,7 @@ def _ignore_rules(gitignore: Source) -> "GitIgnoreSpec":
 
 
 def _is_build_output(codebase: Codebase, stem: str) -> bool:
-    """Named in a build file, or private in a project that has native sources."""
+    """Whether a build file names the module, or it is private beside native sources."""
     files = codebase.snapshot.files
     package, name = ["", *stem.split("/")][-2:]
     native = [path for path in files if path.endswith(_NATIVE)]

@@ -63,7 +63,7 @@ def is_meant_to_work(module: Module, site: Site, errors: tuple[str, ...]) -> boo
 
 
 def _is_switched_off(site: Site) -> bool:
-    """Under `if False:`, or in the `else` of `if True:`."""
+    """Whether this is under `if False:`, or in the `else` of `if True:`."""
     return any(
         child in (outer.orelse if outer.test.value else outer.body)
         for outer, child in site.steps()
@@ -130,14 +130,14 @@ def depends_on_environment(site: Site, *, surely: bool = False) -> bool:
 
 
 def follows_feature_test(module: Module, site: Site) -> bool:
-    """As under `if HAS_NUMPY_2:`, which tests a library in a way that ty cannot follow."""
+    """Whether this is under a flag such as `HAS_NUMPY_2`, which ty cannot follow."""
     text = " ".join(ast.unparse(p.test) for p in site.parents if isinstance(p, ast.If | ast.IfExp))
     flags = re.findall(r"\b_*[A-Z][A-Z\d_]*\d[A-Z\d_]*\b|\b_*(?:HAS|IS|has|is)_\w+", text)
     return any(flag in module.names for flag in flags)
 
 
 def follows_version_test(site: Site) -> bool:
-    """As after `if sys.version_info < (3, 11): return`, `PY311 and`, or a `pytestmark` of that."""
+    """Whether an earlier test of Python's version can keep this from running."""
     return any(PYTHON_VERSION.search(ast.unparse(test)) for test in earlier_tests(site))
 
 
@@ -182,7 +182,7 @@ def _is_unrun_branch(choice: ast.If | ast.IfExp | ast.BoolOp, child: ast.AST) ->
 
 
 def _handles(handler: ast.ExceptHandler, errors: tuple[str, ...], is_probe: bool) -> bool:
-    """A catch-all around real work hides a break; only around a short probe does it expect one."""
+    """Whether a handler expects the errors. A catch-all does so only around a short probe."""
     caught = _names(handler.type) if handler.type else {*_ANY_ERROR}
     if caught & {*errors}:
         return True
@@ -200,7 +200,7 @@ def _expects(node: ast.expr, errors: tuple[str, ...]) -> bool:
 
 
 def _is_meant_to_fail(function: Function, site: Site, errors: tuple[str, ...]) -> bool:
-    """Marked so, or a local function in a test that expects the error of whatever it calls."""
+    """Whether a function is marked `xfail`, or lies in a test that expects the error."""
     if any(mark in _EXPECTED_TO_FAIL for mark in decorators(function)):
         return True
     outer = [scope for scope in site.scopes() if isinstance(scope, Function)][1:]

@@ -31,7 +31,7 @@ _TEMPLATE_TAG = re.compile(r"^[^#'\"\n]*(?:\{\{ [\w.|() ]+ \}\}|\{%[- ]|\$\{?\w)
 
 
 def has_noqa(codebase: Codebase, found: Finding, codes: tuple[str, ...] = ()) -> bool:
-    """A `noqa` with the rule's name or one of `codes`, for the line or the file, or a bare one."""
+    """Whether a `noqa` on the line or the file names the rule or one of `codes`, or is bare."""
     source = codebase.source(found.path)
     if source is None:
         return False

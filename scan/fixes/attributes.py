@@ -18,7 +18,7 @@ from vibebot.scan.source.edits import Edit
 
 
 def missing_attribute(diff: DiffMap, found: Finding) -> list[Fix]:
-    """A finding with no owner is about a module that a string names."""
+    """Follow a rename or mend a typo. With no `owner`, a string names a lost module."""
     file, name = File(diff.head, found.path), found.name
     if not found.owner:
         prefixes = (name.rsplit(".", cut)[0] for cut in range(name.count(".") + 1))
@@ -32,7 +32,7 @@ def missing_attribute(diff: DiffMap, found: Finding) -> list[Fix]:
 
 
 def lacking(diff: DiffMap, owner: Symbol, site: Edit) -> list[Fix]:
-    """`site` is where the code spells a name that `owner` lacks, and its text is that name."""
+    """The fixes for a name that `owner` lacks. `site` spans that name, and has it as its text."""
     name = site.text
     if not existed(diff, owner, name):
         near = near_names(name, members(diff.head, owner))

@@ -11,7 +11,7 @@ from vibebot.scan.source.edits import Edit
 
 
 def add_await(diff: DiffMap, found: Finding) -> list[Fix]:
-    """Only inside an `async def`: to make its caller async is a decision for the author."""
+    """Await the call, if it is in an `async def`. To make one is for the author to decide."""
     file, call = File(diff.head, found.path), _call_at(diff, found)
     if call is None or not _can_await(file, call):
         return []
@@ -20,7 +20,7 @@ def add_await(diff: DiffMap, found: Finding) -> list[Fix]:
 
 
 def remove_await(diff: DiffMap, found: Finding) -> list[Fix]:
-    """Only for the project's own functions: `await time.sleep(1)` wants another function."""
+    """Drop the `await`, for the project's functions only: `time.sleep` needs replacing."""
     file, call = File(diff.head, found.path), _call_at(diff, found)
     if not (call and found.owner and isinstance(waiting := file.module.parent(call), ast.Await)):
         return []
@@ -31,7 +31,7 @@ def remove_await(diff: DiffMap, found: Finding) -> list[Fix]:
 
 
 def _call_at(diff: DiffMap, found: Finding) -> ast.Call | None:
-    """The finding is on the name of the callee, or on a variable that holds the result."""
+    """The call that a finding is about: it points at the callee, or at the result's variable."""
     file = File(diff.head, found.path)
     node = file.node_at(found)
     outer = file.module.parent(node)
@@ -40,7 +40,7 @@ def _call_at(diff: DiffMap, found: Finding) -> ast.Call | None:
 
 
 def _can_await(file: File, call: ast.Call) -> bool:
-    """In a generator expression, `await` would make the generator asynchronous."""
+    """Whether `await` is legal here, and would not make a generator expression async."""
     site = file.module.site(call)
     is_lazy = any(isinstance(scope, ast.GeneratorExp) for scope in site.visible_scopes())
     return isinstance(site.scope, ast.AsyncFunctionDef) and not is_lazy

@@ -66,7 +66,7 @@ def _misspelt_module(file: File, alias: ast.alias, old: Imported) -> Iterator[Fi
 
 
 def _elsewhere(file: File, alias: ast.alias, old: Imported) -> Iterator[Fix]:
-    """The right name from the wrong module. The names beside it that fail too go along."""
+    """Import a name from the module that has it, with its neighbours that fail too."""
     codebase, statement = file.codebase, file.module.parent(alias)
     if not isinstance(statement, ast.ImportFrom):
         return
@@ -82,7 +82,7 @@ def _elsewhere(file: File, alias: ast.alias, old: Imported) -> Iterator[Fix]:
 
 
 def _drop_unused(file: File, alias: ast.alias) -> list[Fix]:
-    """An import of something that was deleted, in a file that never uses it."""
+    """Remove the import of a deleted name, if the file never uses it."""
     name = alias.asname or alias.name
     if file.module.mentions[name] != [alias] or file.path.endswith("__init__.py"):
         return []
@@ -91,7 +91,7 @@ def _drop_unused(file: File, alias: ast.alias) -> list[Fix]:
 
 
 def _bad_export(diff: DiffMap, file: File, entry: ast.Constant, name: str) -> list[Fix]:
-    """The entry for a name that was deleted outright goes with it."""
+    """Correct an entry of `__all__`, import its name, or remove it if that was deleted."""
     module, listing = Symbol(file.path), file.module.parent(entry)
     sites = file.respell([entry], name, name)
     if fixes := [fix for site in sites for fix in lacking(diff, module, site)]:

@@ -20,7 +20,7 @@ _SEPARATOR = re.compile(r"(?>(?:[\s)]|#.*)*)[,(](?:\s|#.*)*")
 
 
 def bad_call(diff: DiffMap, found: Finding) -> list[Fix]:
-    """The first subject that the head defines is the function, or else the class of fields."""
+    """Adapt a call to its callee: the first of the finding's subjects that the head defines."""
     file = File(diff.head, found.path)
     node = file.node_at(found)
     call = next((n for n in (node, *file.module.ancestors(node)) if isinstance(n, ast.Call)), None)

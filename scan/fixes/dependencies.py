@@ -14,7 +14,7 @@ _LIST = re.compile(r"""dependencies["']?\s*=\s*\[(?P<rest>[^\S\n]*(?:#.*)?\n)?(?
 
 
 def declare_dependency(diff: DiffMap, found: Finding) -> list[Fix]:
-    """Not where the diff took it out on purpose, nor where a lock file would fall behind."""
+    """Add the library to pyproject.toml, unless the diff took it out or it has a lock."""
     project, environment = diff.head.project_of(found.path), diff.head.environment_of(found.path)
     path = project.path("pyproject.toml")
     source = diff.head.source(path)
@@ -29,7 +29,7 @@ def declare_dependency(diff: DiffMap, found: Finding) -> list[Fix]:
 
 
 def _insertion(path: str, source: Source, entry: str) -> Edit | None:
-    """tomllib keeps no positions, so each likely list is tried until the right one has grown."""
+    """The edit that adds `entry`. tomllib keeps no positions, so each likely list is tried."""
     before = strings(lookup(read_toml(source), "project.dependencies"))
     for start in _LIST.finditer(source.text):
         if start["rest"]:

@@ -15,7 +15,7 @@ from vibebot.scan.source.snapshot import Overlay
 
 @dataclass(frozen=True)
 class Fix:
-    """Fixes with one `title` have one cause. `answer` names this one among rivals, in a hint."""
+    """Edits that answer a finding. One `title` means one cause. `answer` is shown in a hint."""
 
     title: str
     answer: str

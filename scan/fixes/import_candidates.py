@@ -92,7 +92,7 @@ def with_submodules(file: File, new: Imported) -> list[Imported]:
 
 
 def translate(file: File, other: File, alias: ast.alias) -> Imported:
-    """An import of `other`, as `file` would write it."""
+    """An import that the file `other` has, rewritten so that it works in `file`."""
     new = other.module.imported(alias)
     source = other.codebase.resolve(new.module, other.path) if new.module else None
     if source and source != file.codebase.resolve(new.module, file.path):
@@ -143,7 +143,7 @@ def _load(new: Imported) -> object:
 
 
 def _chain(file: File, node: ast.AST) -> tuple[list[str], bool]:
-    """The first attributes taken from a name, and whether the result is called."""
+    """The first two attributes taken from a name, and whether the result is called."""
     names, node = _attributes(file, node)
     outer = file.module.parent(node)
     called = node is getattr(outer, "func", None) or node in getattr(outer, "decorator_list", [])
@@ -151,7 +151,7 @@ def _chain(file: File, node: ast.AST) -> tuple[list[str], bool]:
 
 
 def _attributes(file: File, node: ast.AST) -> tuple[list[str], ast.AST]:
-    """For the `a` of `a.b.c`: `b` and `c`, and the whole expression."""
+    """Given the `a` of `a.b.c`, the names `b` and `c` and the whole expression."""
     names: list[str] = []
     while isinstance(outer := file.module.parent(node), ast.Attribute):
         names, node = [*names, outer.attr], outer
@@ -175,7 +175,7 @@ def _habits(file: File, name: str) -> Iterator[Imported]:
 
 
 def _imports_of(codebase: Codebase, name: str) -> Iterator[tuple[str, Imported]]:
-    """Hundreds of files may import a name, so only those that give it as an alias are parsed."""
+    """Each file and import that binds `name`. Only files that use an alias are parsed."""
     for file in files_with(codebase, [name]):
         listed = codebase.imports(file.path)
         imports = [Imported(i.module, i.name) if i.name else Imported("", i.module) for i in listed]
@@ -210,7 +210,7 @@ def _standard(file: File, name: str) -> Iterator[Imported]:
 
 
 def _standard_submodule(package: str, names: list[str]) -> str:
-    """`urllib.parse`, for `urllib.parse.quote`."""
+    """The deepest standard module on a chain: `urllib.parse` for `urllib.parse.quote`."""
     for name in itertools.takewhile(lambda name: not _ACTIVE.search(name), names):
         try:
             # `os.path` imports too, but is no submodule: its own name is another.
@@ -223,7 +223,7 @@ def _standard_submodule(package: str, names: list[str]) -> str:
 
 
 def _own_submodule(file: File, package: str, names: list[str]) -> str:
-    """The same in the project, where a package may import or define the name itself."""
+    """The deepest module of the project on a chain that its package does not bind."""
     codebase, needed = file.codebase, package
     for name in names:
         outer, package = codebase.resolve(package, file.path), f"{package}.{name}"

@@ -20,7 +20,7 @@ _ORIGIN = re.compile(r"(?:lazy\s+)?from\s*(.+?)[\s\\]*\bimport\b", re.DOTALL)
 
 
 def add_import(file: File, new: Imported) -> Edit:
-    """At the top level: below the set-up lines, above the first use, and in isort's order."""
+    """Insert a top-level import: below set-up lines, above the first use, in isort's order."""
     module = file.module
     above = _above_first_use(file, new)
     setup = _last_setup(file, above, new)
@@ -47,7 +47,7 @@ def add_import(file: File, new: Imported) -> Edit:
 
 
 def place_import(file: File, use: ast.AST, new: Imported) -> Edit:
-    """At the top level, unless that would close a cycle or come before the file's set-up lines."""
+    """Insert an import for `use`: locally if the top would close a cycle or precede set-up."""
     codebase, module = file.codebase, file.module
     for inner, outer in pairwise([use, *module.ancestors(use)][:-1]):
         for _, block in ast.iter_fields(outer):
@@ -84,7 +84,7 @@ def _above_first_use(file: File, new: Imported) -> list[ast.stmt]:
 
 
 def _last_setup(file: File, statements: list[ast.stmt], new: Imported) -> ast.stmt | None:
-    """The one that `new` has to follow. None for a standard module, or one already loaded."""
+    """The set-up line that `new` must follow. None for a standard or already loaded module."""
     module = file.module
     if (new.module or new.name).partition(".")[0] in sys.stdlib_module_names:
         return None
@@ -189,7 +189,7 @@ def _order(file: File, imported: Imported) -> tuple[int, bool, str]:
 
 
 def name_order(name: str) -> tuple[bool, bool, list[str]]:
-    """Constants, classes, then functions, with `x2` before `x10`, as isort has them."""
+    """A sort key as isort has it: constants, classes, functions, and `x2` before `x10`."""
     parts = re.split(r"(\d+)", name.lower())
     return not name.isupper(), not name[0].isupper(), [p.zfill(9 * p.isdigit()) for p in parts]
 
@@ -223,7 +223,7 @@ def _above_comments(module: Module, start: int) -> int:
 
 
 def _lines(module: Module, node: ast.AST) -> tuple[int, int]:
-    """From the start of the first line of `node` to the end of its last, without the newline."""
+    """The offsets of the start of a node's first line and the end of its last."""
     start = module.span((getattr(node, "decorator_list", None) or [node])[0])[0]
     return module.text.rfind("\n", 0, start) + 1, f"{module.text}\n".index(
         "\n", module.span(node)[1]
@@ -231,7 +231,7 @@ def _lines(module: Module, node: ast.AST) -> tuple[int, int]:
 
 
 def _indent(module: Module, node: ast.AST) -> str | None:
-    """None if something else comes first on the line."""
+    """The white space before a node, or None if other code comes first on its line."""
     start = module.span(node)[0]
     before = module.text[module.text.rfind("\n", 0, start) + 1 : start]
     return None if before.strip() else before

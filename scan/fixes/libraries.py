@@ -8,7 +8,7 @@ from vibebot.scan.index.renames import DiffMap
 
 
 def nearest_name(diff: DiffMap, found: Finding) -> list[Fix]:
-    """A misspelt import is corrected together with the uses of the name that it binds."""
+    """Replace the name by each `near` one. An import is corrected with its uses."""
     file, old = File(diff.head, found.path), found.name
     node = file.node_at(found)
     binds_it = node in file.module.mentions.get(old, ())

@@ -21,7 +21,7 @@ from vibebot.scan.source.memo import remembered
 
 @remembered
 def carry_modules(diff: DiffMap) -> tuple[Edit, ...]:
-    """All of the diff's moves at once, because a package moves as many modules."""
+    """The edits for all the diff's moved modules at once, since a package moves as many."""
     moves = {old: new[0] for old, new in diff.modules.items() if len(new) == 1}
     moves = {old: new for old, new in moves.items() if stem(old) != stem(new)}
     words = {posixpath.basename(stem(path)) for path in moves}
@@ -42,7 +42,7 @@ def carry_modules(diff: DiffMap) -> tuple[Edit, ...]:
 
 
 def _relabels_app(diff: DiffMap, old: str, new: str) -> bool:
-    """Django names an app's tables and migrations after its folder. No edit can carry that."""
+    """Whether a Django app with migrations gets another name, which no edit can carry."""
     has_migrations = f"{stem(old)}/migrations" in diff.base.folders
     return has_migrations and posixpath.basename(stem(old)) != posixpath.basename(stem(new))
 
@@ -78,7 +78,7 @@ class _Mover:
         return rebind(file, alias, import_of(file, Symbol(new), relative=old.module[:1] == "."))
 
     def _attributes(self) -> Iterator[Edit]:
-        """Chains such as `package.old.f`: the longest part that is a moved module is rewritten."""
+        """Rewrite the longest part of a chain like `package.old.f` that is a moved module."""
         file, module = self.file, self.file.module
         for node in module.nodes:
             if not (new := self._chain(node)) or self._chain(module.parent(node)):
@@ -100,7 +100,7 @@ class _Mover:
         return None
 
     def _listed(self) -> Iterator[Edit]:
-        """Submodules that a package names only in `__all__`."""
+        """Rename the submodules that a package names only in `__all__`."""
         file, module = self.file, self.file.module
         for old, new in self.moves.items():
             was, now = (posixpath.basename(stem(path)) for path in (old, new))

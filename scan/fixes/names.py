@@ -45,7 +45,7 @@ def undefined_name(diff: DiffMap, found: Finding) -> list[Fix]:
 
 
 def use_before_assignment(diff: DiffMap, found: Finding) -> list[Fix]:
-    """`totl += 1` binds its name, but with no other binding it is as good as undefined."""
+    """Correct `totl += 1` as an undefined name, if nothing else binds it."""
     file = File(diff.head, found.path)
     module, node = file.module, file.node_at(found)
     only_added_to = (
@@ -128,7 +128,7 @@ def _renamed_local(diff: DiffMap, file: File, node: ast.AST, name: str, was: ast
 
 
 def _respell(file: File, node: ast.AST, old: str, new: str, typo: bool = False) -> Fix:
-    """Every use of the undefined name in the scope of `node`."""
+    """Rename every use of an undefined name in the scope of `node`."""
     module = file.module
     uses = (n for n in module.mentions[old] if module.scopes(n) == module.scopes(node))
     edits = file.respell(uses, old, new)
@@ -142,7 +142,7 @@ def _was_one_choice(before: File, alias: ast.alias) -> bool:
 
 
 def _dropped_import(file: File, node: ast.AST, old: Imported) -> list[Fix]:
-    """The same import under another name if there is one; otherwise it is put back."""
+    """Use the import's new alias if it has one, and otherwise put the import back."""
     module = file.module
     for alias in (n for n in module.nodes if isinstance(n, ast.alias)):
         new = module.imported(alias)
@@ -180,7 +180,7 @@ def _was_meant(diff: DiffMap, file: File, node: ast.AST, wrong: str, right: str)
 
 
 def _own_attribute(file: File, node: ast.AST, name: str) -> list[str]:
-    """`self.name`, where the class has such a member."""
+    """["self.name"] if the class around `node` has such a member, and otherwise []."""
     module = file.module
     method = module.home("self", node)
     cls = module.scopes(method)[0]

@@ -24,7 +24,7 @@ def existed(diff: DiffMap, owner: Symbol, name: str) -> bool:
 
 
 def follow_gone(diff: DiffMap, owner: Symbol, name: str) -> list[Fix]:
-    """For a name that `existed`: carry it to where it went, or bring back its import."""
+    """Carry a removed name's uses to where it went, or bring back its import."""
     old = _former(diff, owner, name)
     if owner.name:
         return [_carry_member(diff, name, new) for new in (diff.successors(old) if old else ())]
@@ -49,7 +49,7 @@ def follow_gone(diff: DiffMap, owner: Symbol, name: str) -> list[Fix]:
 
 
 def follow_abstract(diff: DiffMap, found: Finding) -> list[Fix]:
-    """An implementation follows the rename of its abstract method."""
+    """Rename the implementations of an abstract method that was renamed."""
     cls = Symbol(*found.owner or (found.path, ""))
     for word in found.details:
         new = attribute(diff.head, cls, word)
@@ -60,7 +60,7 @@ def follow_abstract(diff: DiffMap, found: Finding) -> list[Fix]:
 
 
 def follow_module(diff: DiffMap, old: str) -> list[Fix]:
-    """For a module that moved, or whose importer did."""
+    """Repoint the imports of a module that moved, or whose importer did."""
     was = diff.base.module_name(old)
     return [
         Fix(f"Repoint imports of {was}" + f" to {now}" * (now != was), now, carry_modules(diff))
@@ -78,7 +78,7 @@ def _listed(file: File, name: str) -> bool:
 
 
 def _nearest(diff: DiffMap, module: Symbol, new: Symbol) -> Symbol:
-    """`new` by way of `module`, if that imports it: a mock has to go where the name is used."""
+    """`new` as `module` imports it, if it does: a mock has to go where the name is used."""
     return module.child(new.name) if attribute(diff.head, module, new.name) == new else new
 
 

@@ -25,7 +25,7 @@ _CONSTRUCTORS = ("__init__", "__new__")
 
 
 class MemberCarry:
-    """`member` is what a class or function now has: the `old` name, or already the `new` one."""
+    """The edits of one rename. `member` has either the `old` name or already the `new`."""
 
     def __init__(
         self, checker: Checker, codebase: Codebase, member: Symbol, old: str, new: str
@@ -87,7 +87,7 @@ class MemberCarry:
         return bool(owner.child(name).bindings(self.codebase))
 
     def _follows(self, owner: Symbol) -> bool:
-        """One that defines both names has not been left behind."""
+        """Whether a class or method takes part in the rename. One with both names does not."""
         has_both = self._has(owner, self.old) and self._has(owner, self.new)
         return bool(owner.name) and not has_both and self._root in self._overridden(owner)
 
@@ -121,7 +121,7 @@ class MemberCarry:
         return not self._is_parameter and self._is_named_so(use) and self._is_unique
 
     def _is_named_so(self, use: Lookup) -> bool:
-        """A parameter `cart` with no type, in a file that knows of `Cart`.
+        """Whether the receiver is an untyped parameter `cart`, in a file that knows of `Cart`.
 
         A local called `response` is whatever it was given, and that may be a library's.
         """
@@ -167,7 +167,7 @@ def _entries(module: Module, table: ast.AST, name: str) -> list[ast.Constant]:
 
 
 def _may_be_ours(use: Lookup) -> bool:
-    """An attribute of anything but what is imported from outside the project."""
+    """Whether the receiver could be the project's: it is no literal and no library's name."""
     node, module = use.within, use.file.module
     while isinstance(node, ast.Attribute | ast.Call | ast.Subscript):
         node = node.func if isinstance(node, ast.Call) else node.value

@@ -28,7 +28,7 @@ _BY_NAME = ("getattr", "setattr", "hasattr", "delattr", "object")
 
 
 class Lookup(NamedTuple):
-    """`a.word`, `f(word=1)`, `getattr(a, "word")`, `list["word"]` or `"shop.cart.word"`.
+    """One use: `a.word`, `f(word=1)`, `getattr(a, "word")`, `list["word"]` or `"shop.word"`.
 
     `word` is at `start`, and `within` is `a`, the keyword or the string.
     `owners` is empty if ty cannot tell.
@@ -53,7 +53,7 @@ def spelling(codebase: Codebase, word: str) -> list[File]:
 def lookups(
     checker: Checker, codebase: Codebase, word: str, revived: Iterable[Edit] = ()
 ) -> list[Lookup]:
-    """`revived` gives a definition its old name back, for ty to find."""
+    """Every use of `word`, with its owners. `revived` gives a definition its old name back."""
     in_code = [(file, *each) for file in spelling(codebase, word) for each in _in_code(file, word)]
     in_strings = [
         (found, index)
@@ -95,7 +95,7 @@ def is_inherited_from_outside(checker: Checker, codebase: Codebase, member: Symb
 
 
 def implemented(codebase: Codebase, symbol: Symbol) -> Symbol:
-    """What a stub declares is the same thing as in the module beside it."""
+    """The symbol in the module itself, for one in the `.pyi` stub beside it."""
     module = symbol.path.removesuffix(".pyi") + ".py"
     return Symbol(module, symbol.name) if module in codebase.snapshot.files else symbol
 
@@ -151,7 +151,7 @@ def _keyword(
 
 
 def _plainly(file: File, receiver: ast.AST) -> Iterator[Symbol]:
-    """The class or module that it is. ty is silent behind an unknown base, and in dead code."""
+    """The class or module that a receiver names, for where ty is silent, as in dead code."""
     if own := file.module.site(receiver).own_class():
         yield implemented(file.codebase, Symbol(file.path, file.module.qualified(own)))
     elif isinstance(receiver, ast.Name | ast.Attribute | ast.Call):
@@ -192,7 +192,7 @@ class _View:
         return self.owners(found.target, dot + 1, dot - 1)
 
     def owners(self, path: str, name: int, receiver: int | None) -> frozenset[Symbol]:
-        """ty follows imports to the definition, but a module owns what it imports too."""
+        """What owns the name at an offset. A module counts as owning the names that it imports."""
         places = self._checker.definitions(self.shown, path, self._position(path, name))
         if self.shown.text(path).startswith(f"{self._word}(", name):
             # At a call, ty adds what would run: a decorator's wrapper, or a `__call__`.

@@ -59,7 +59,7 @@ def _source(file: File, imported: Imported) -> Symbol | None:
 
 
 class Carry:
-    """`clashing` collects the files in which the new name is taken."""
+    """The edits that rename or move `old`. `clashing` collects files where the name is taken."""
 
     def __init__(self, checker: Checker, codebase: Codebase, old: Symbol, new: Symbol) -> None:
         self.codebase, self.old, self.new = codebase, old, new
@@ -118,7 +118,7 @@ class Carry:
         yield from rewrite(file, changes)
 
     def _bare_names(self, file: File) -> Iterator[Edit]:
-        """Uses in the defining module itself, and those that a star import supplied."""
+        """Rename the uses in the defining module, and those that a star import supplied."""
         module, old, new = file.module, self.old.name, self.new.name
         sources = [file.path, *starred(self.codebase, file.path)]
         uses = module.uses(old, module.tree)
@@ -141,14 +141,14 @@ class Carry:
         yield from file.respell(uses, old, new)
 
     def _stub(self, file: File) -> Iterator[Edit]:
-        """The stub beside the module declares the same name."""
+        """Rename the declaration in the stub beside the module."""
         module, old, new = file.module, self.old.name, self.new.name
         is_twin = file.path == f"{self.old.path}i" == f"{self.new.path}i"
         if is_twin and module.definition(old) and not module.bindings(new):
             yield from file.respell(module.uses(old, module.tree), old, new)
 
     def _lookup(self, use: Lookup) -> Iterator[Edit]:
-        """`billing.old` or "shop.billing.old". After a move, the module changes too."""
+        """Rewrite `billing.old` or "shop.billing.old". After a move, the module changes too."""
         file, [owner, *others] = use.file, use.owners or [OUTSIDE]
         if isinstance(use.within, ast.Constant) and file.module.text[use.start - 1] != ".":
             owner = Symbol(file.path) if owner.path and not owner.name else OUTSIDE

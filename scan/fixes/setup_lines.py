@@ -18,7 +18,7 @@ _SETUP_TARGET = re.compile(r"sys\.(path|modules)|(os\.)?environ")
 
 
 def is_setup(file: File, statement: ast.stmt) -> bool:
-    """Directly, through a function of the file, or as an import made only for that effect."""
+    """Whether a statement sets imports up: itself, by a function, or by an import's effect."""
     if not isinstance(statement, ast.Import | ast.ImportFrom):
         return _sets_up(file.module, statement, set())
     for alias in statement.names:

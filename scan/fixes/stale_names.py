@@ -16,7 +16,7 @@ _MOST_LISTED = 6
 
 
 def carry_stale(diff: DiffMap, first: StaleName, every: Sequence[StaleName]) -> Fix:
-    """`every` has all the names with the cause of `first`."""
+    """One fix for `every` stale name that has the same cause as `first`."""
     edits = [Edit(s.path, s.start, s.start + len(s.name), s.successor) for s in every]
     old, new = first.name, first.successor
     pattern = rf"""["']({re.escape(old)})["']"""

@@ -23,7 +23,7 @@ def near_names(wrong: str, names: Iterable[str]) -> list[str]:
 
 
 def correction(wrong: str, right: str, edits: Iterable[Edit]) -> Fix:
-    """Another form of the same word means another thing, so that is only a hint, with no edits."""
+    """The fix for a typo. For another form of the same word it is a hint, with no edits."""
     pairs = zip(_words(wrong), _words(right), strict=False)
     is_guess = any(_is_another_form(*pair) for pair in pairs)
     return Fix(typo_title(wrong, right), right, () if is_guess else tuple(edits))
@@ -35,7 +35,7 @@ def is_mistyped(wrong: str, right: str) -> bool:
 
 
 def may_be_another_word(wrong: str, right: str) -> bool:
-    """`note` beside `node`, or `tree` beside `TREES`. Short words are all near one another."""
+    """Whether two near names may both be meant: `note` and `node`, `tree` and `TREES`."""
     if _plain(wrong) == _plain(right) or is_mistyped(wrong, right):
         return False
     cases = {(name.isupper(), name.lstrip("_")[:1].isupper()) for name in (wrong, right)}
@@ -51,7 +51,7 @@ def _plain(name: str) -> str:
 
 
 def _within(a: str, b: str, slips: int) -> bool:
-    """A slip inserts, drops or replaces a letter, or swaps two neighbours."""
+    """Whether so many slips turn `a` into `b`: a letter added, lost, replaced or swapped."""
     if not slips or abs(len(a) - len(b)) > slips:
         return a == b
     same = next((n for n in range(len(a)) if a[n] != b[n : n + 1]), len(a))
@@ -62,7 +62,7 @@ def _within(a: str, b: str, slips: int) -> bool:
 
 
 def _is_slip(wrong: str, right: str) -> bool:
-    """`min_x` and `max_x`, `get_x` and `set_x`, or `row1` and `row2` differ on purpose."""
+    """Whether two names differ by accident, unlike `min_x` and `max_x`, or `row1` and `row2`."""
     a, b = _words(wrong), _words(right)
     if len(a) != len(b):
         return False
@@ -77,7 +77,7 @@ def _is_slip(wrong: str, right: str) -> bool:
 
 
 def _is_another_form(a: str, b: str) -> bool:
-    """Such as `user` and `users`, `parse` and `parser`, or `close` and `aclose`."""
+    """Whether these are forms of one word: `user` and `users`, `close` and `aclose`."""
     short, long = sorted((a, b), key=len)
     forms = [f"{short}es", f"{short.removesuffix('y')}ies", f"{short}ed", f"{short}er"]
     forms += [f"{short}s"] * (short[-1] != "s") + [f"{short}d", f"{short}r"] * (short[-1] == "e")

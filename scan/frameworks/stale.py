@@ -41,7 +41,7 @@ class Spelling(NamedTuple):
 
 
 def spelling(path: str, module: Module, node: ast.AST | None) -> Spelling | None:
-    """Of a keyword's name or a plain string. None for one with escapes, or written in pieces."""
+    """Where a keyword or a plain string is written. None for one with escapes, or in pieces."""
     text = node.arg if isinstance(node, ast.keyword) else getattr(node, "value", None)
     if not isinstance(node, ast.keyword | ast.Constant) or not isinstance(text, str):
         return None

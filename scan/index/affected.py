@@ -24,7 +24,7 @@ _MOST_SOUGHT = 30
 
 
 class Affected(NamedTuple):
-    """`importers` only import, at the margin, a name that is gone; `users` need ty."""
+    """`users` need ty. `importers` need none: they only import a gone name, unindented."""
 
     users: set[str]
     importers: dict[str, list[Import]]
@@ -75,7 +75,7 @@ def _users_of_module(change: Change, module: str) -> Iterator[str]:
 
 
 def _users_of_member(codebase: Codebase, home: str, name: str) -> set[str]:
-    """Any file that leads to the class's file can hold one of its instances."""
+    """The files that spell `.name` and whose imports lead to the class's file."""
     module, text = codebase.module_name(home), codebase.text
     paths = {path for path in codebase.mentioning([name]) if _is_qualified(name, text(path))}
     naming = {path for path in paths if module in text(path)}
@@ -83,7 +83,7 @@ def _users_of_member(codebase: Codebase, home: str, name: str) -> set[str]:
 
 
 def _users_of_name(codebase: Codebase, homes: set[str], name: str) -> Iterator[str]:
-    """Those that import it from one of `homes`, or name both it and such a module."""
+    """The files that import `name` from one of `homes`, or name both it and that module."""
     modules = {_last_part(codebase, home) for home in homes}
     word = re.compile(rf"{name}\b(?<!\w{name})")
     for path in codebase.mentioning([name, _STAR]):
@@ -116,7 +116,7 @@ def _passed_on(codebase: Codebase, path: str, name: str, is_gone: bool) -> Itera
 
 
 def _is_qualified(name: str, text: str) -> bool:
-    """As an attribute or in a string. A pattern that starts with plain text is found faster."""
+    """Whether `name` follows a dot or a quote. The pattern starts with it, for speed."""
     return re.search(rf"""{name}\b(?<=[.:"']{name})""", text) is not None
 
 

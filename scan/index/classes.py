@@ -58,7 +58,7 @@ def outside_bases(codebase: Codebase, family: Iterable[Class]) -> set[str]:
 
 
 def has_foreign_base(codebase: Codebase, family: Iterable[Class]) -> bool:
-    """Whether one inherits straight from something whose attributes we cannot list."""
+    """Whether a class of `family` has a base whose attributes we cannot list."""
     return not all(map(_PLAIN_BASES.fullmatch, outside_bases(codebase, family)))
 
 

@@ -40,7 +40,7 @@ def is_settings_file(path: str) -> bool:
 
 
 def use_of(path: str, site: Site) -> PathUse | None:
-    """None if nothing suggests that the string at `site` is imported."""
+    """How surely the string at `site` is imported. None if nothing suggests that it is."""
     labels = _labels(site)
     if labels == ["name"] and "AppConfig" in map(last_name, getattr(site.scope, "bases", ())):
         return PathUse.CERTAIN
@@ -95,7 +95,7 @@ def _role(call: ast.Call, argument: ast.AST) -> str:
 
 
 def _targets(node: ast.AST) -> list[str]:
-    """["y", "X"] for `X["y"]`."""
+    """The keys and the variable of an assignment's target: ["y", "X"] for `X["y"]`."""
     if isinstance(node, ast.Subscript):
         return [str(getattr(node.slice, "value", "")), *_targets(node.value)]
     return [getattr(node, "attr", None) or getattr(node, "id", "")]

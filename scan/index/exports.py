@@ -34,7 +34,7 @@ def star_sources(codebase: Codebase, path: str) -> list[str]:
 
 
 def may_bind(codebase: Codebase, path: str, name: str) -> bool:
-    """False only if running the module certainly leaves `name` unbound in it."""
+    """Whether running the module may bind `name`. It is False only when that is certain."""
     waiting, seen = [path], {path}
     for file in waiting:
         module = read_module(codebase, file)
@@ -76,7 +76,7 @@ def _is_private(module: Module, name: str) -> bool:
 
 
 def _binds(codebase: Codebase, path: str, name: str) -> bool:
-    """In `from . import name`, a package only asks itself for its submodule."""
+    """Whether the file binds `name`, other than by asking its own package for a submodule."""
     module = read_module(codebase, path)
     return any(
         not (isinstance(binding, ast.alias) and binding.name == name)

@@ -13,7 +13,7 @@ Edges = Callable[[str], Iterable[str]]
 def layers(
     starts: Iterable[str], step: Callable[[list[str]], Mapping[str, str]]
 ) -> Iterator[dict[str, str]]:
-    """Breadth first. `step` maps the files next to a layer to the one that each came from.
+    """Walk breadth first. `step` maps the files next to a layer to where each came from.
 
     With edges a -> b, a -> c and b -> c, the layers from a are {a: a} and {b: a, c: a}.
     """
@@ -61,7 +61,7 @@ def _reached(codebase: Codebase, paths: tuple[str, ...]) -> dict[str, str]:
 
 
 def reaching(codebase: Codebase, paths: Collection[str], goals: Iterable[str]) -> set[str]:
-    """Those of `paths` whose `reached` has one of the goals, all found in one walk."""
+    """The `paths` whose imports lead to one of the `goals`, all found in one walk."""
     importers = reverse(reached(codebase, paths), codebase.outer_dependencies)
     leading = walk(codebase, goals, importers).keys()
     return {p for p in paths if p in leading or not leading.isdisjoint(codebase.dependencies(p))}
@@ -99,7 +99,7 @@ class ImportGraph:
         return other in self.knot(one)
 
     def knot(self, path: str) -> frozenset[str]:
-        """Just `path`, if it is on no cycle."""
+        """The files on a cycle with `path`, or `path` alone if it is on none."""
         if path not in self._knots:
             walk(self._codebase, [path], self._unsettled)  # reads the files in a few batches
             self._settle(path)
@@ -137,5 +137,5 @@ class ImportGraph:
 
 @remembered
 def import_graph(codebase: Codebase) -> ImportGraph:
-    """Shared, so that what one rule has followed is free for the next."""
+    """The codebase's one graph, so that what one rule has followed is free for the next."""
     return ImportGraph(codebase)

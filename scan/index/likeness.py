@@ -67,7 +67,7 @@ def related(old: str, new: str) -> bool:
 
 
 def _are_opposites(old: str, new: str) -> bool:
-    """As `verify` and `skip_verify` are, or `is_valid` and `is_invalid`, or `min_x` and `max_x`."""
+    """Whether names are opposites: `verify` and `skip_verify`, or `min_x` and `max_x`."""
     differing = {*_words(old)} ^ {*_words(new)}
     pairs = [pair.split(":") for pair in _OPPOSITES.split()]
     pairs += [[word, prefix + word] for word in differing for prefix in ("un", "in", "dis", "no")]
@@ -137,7 +137,7 @@ def binds_alike(old: ast.stmt, new: ast.stmt, old_name: str, new_name: str) -> b
 
 
 def _no_coincidence(old: ast.stmt, new: ast.stmt, body: list[str], clues: Signs) -> bool:
-    """Equal bodies prove a rename only if they say something: many things are 0, or just pass."""
+    """Whether equal bodies prove a rename. Many things are 0, or just `pass`."""
     if clues.followed or clues.old == clues.new:
         return True
     if len(body) > (1 if isinstance(old, Definition) else 4):

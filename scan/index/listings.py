@@ -14,7 +14,7 @@ from vibebot.scan.source.text import Source
 
 @dataclass(frozen=True)
 class Listing:
-    """`name` is qualified by its class, as in `Cart.total`."""
+    """One definition with its code. `name` is qualified by its class, as in `Cart.total`."""
 
     path: str
     name: str
@@ -35,7 +35,7 @@ class Listing:
 
     @property
     def lines(self) -> range:
-        """Decorators included."""
+        """The lines of the definition, decorators included."""
         return extent(self.node)
 
     @property
@@ -52,19 +52,19 @@ class Listing:
 
 
 def listings(codebase: Codebase, path: str) -> list[Listing]:
-    """In the order of the file, leaving out whatever is inside a function."""
+    """A file's definitions in order, leaving out whatever is inside a function."""
     return _listings(read_module(codebase, path), path)
 
 
 def listings_in(source: Source, path: str = "") -> list[Listing]:
-    """The same for a draft, which is in no codebase."""
+    """The definitions of a draft, which is in no codebase."""
     return _listings(Module(source), path)
 
 
 def find_listings(
     codebase: Codebase, names: Collection[str], paths: Collection[str]
 ) -> list[Listing]:
-    """A name may leave out its class, or start with its module."""
+    """The definitions of `names` in `paths`. A name may lack its class, or have its module."""
     words = {name.rpartition(".")[2] for name in names}
     files = {symbol.path for word in words for symbol in defining(codebase, word)}
     found = (

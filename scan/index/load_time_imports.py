@@ -16,7 +16,7 @@ _STATEMENT = re.compile(r"(from|import)\b")
 
 
 def eager_imports(codebase: Codebase, path: str) -> list[Import]:
-    """Leaves out those in functions, under `TYPE_CHECKING` or a main guard, and lazy ones."""
+    """A file's imports, less those in functions, under `TYPE_CHECKING` or `__main__`."""
     source = codebase.source(path)
     return [found for found in codebase.imports(path) if source and _is_eager(source, found.line)]
 

@@ -40,7 +40,7 @@ _DEFERRED = re.compile(r"\s*(type|lazy) +\w")
 
 
 def read_module(codebase: Codebase, path: str) -> "Module":
-    """A file that is missing, unreadable or broken reads as an empty one that does not parse."""
+    """A file's `Module`. A missing or broken file gives an empty one that does not parse."""
     return _read(codebase.source(path))
 
 
@@ -50,7 +50,7 @@ def _read(source: Source | None) -> "Module":
 
 
 class Module:
-    """A scope is given by its node. Names in string annotations and `__all__` are mentions too."""
+    """A parsed file. Scopes are nodes. Names in string annotations and `__all__` are mentions."""
 
     def __init__(self, source: Source | None) -> None:
         self.source = source or Source(b"")
@@ -102,17 +102,17 @@ class Module:
 
     @cached_property
     def statements(self) -> list[ast.AST]:
-        """Those of every scope."""
+        """The statements of every scope."""
         return statements(self.tree)
 
     @cached_property
     def classes(self) -> list[ast.ClassDef]:
-        """Those of every scope."""
+        """The classes of every scope."""
         return [node for node in self.statements if isinstance(node, ast.ClassDef)]
 
     @cached_property
     def definitions(self) -> dict[str, ast.stmt]:
-        """By dotted name and in order: every class, and what the module and its classes define."""
+        """Every class, and what the module and its classes define, by dotted name in order."""
         names = {self.qualified(cls, name) for cls in self.classes for name in _members(cls)}
         names.update(_members(self.tree), self.names, map(self.qualified, self.classes))
         found = ((name, node) for name in names if (node := self.definition(name)))
@@ -171,7 +171,7 @@ class Module:
         return found
 
     def scopes(self, node: ast.AST) -> list[ast.AST]:
-        """Those whose names `node` can see, innermost first."""
+        """The scopes whose names `node` can see, innermost first."""
         return self.site(node).visible_scopes()
 
     def home(self, name: str, node: ast.AST) -> ast.AST:
@@ -193,7 +193,7 @@ class Module:
     # Where a node is.
 
     def site(self, node: ast.AST) -> Site:
-        """Only a node with no true line, as in an f-string, takes a walk of the whole file."""
+        """A node with its parents. Only one with no true line takes a walk of the whole file."""
         if node not in self._sites:
             self._sites.update((s.node, s) for s in self.on_line(getattr(node, "lineno", 0)))
         if node not in self._sites:
@@ -214,7 +214,7 @@ class Module:
         return next((s for s in self.site(node).scopes()[::-1] if isinstance(s, Function)), None)
 
     def walk(self, inside: Callable[[ast.AST], Iterable[ast.AST]] = children) -> Iterator[Site]:
-        """Outermost first."""
+        """The sites that `inside` leads to from the top, outermost first."""
         waiting = [Site(self.tree, ())]
         for site in waiting:
             yield site
@@ -309,7 +309,7 @@ def _members(scope: ast.AST) -> Bindings:
 
 
 def _children_on(node: ast.AST, lines: list[int]) -> Iterator[ast.AST]:
-    """Those that span one of the sorted `lines`. Some kinds of node have no position."""
+    """The children that span one of the sorted `lines`, or that have no position."""
     for field in node._fields:
         value = getattr(node, field, None)
         if type(value) is not list:

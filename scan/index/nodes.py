@@ -17,7 +17,7 @@ BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 
 
 def dotted(node: ast.AST) -> str:
-    """`a.b` for that expression, called or subscripted too; "" for any other."""
+    """The text "a.b" for `a.b`, `a.b(x)` or `a.b[x]`; "" for any other expression."""
     node, parts = bare(node), []
     while isinstance(node, ast.Attribute):
         parts.append(node.attr)
@@ -26,20 +26,20 @@ def dotted(node: ast.AST) -> str:
 
 
 def last_name(node: ast.AST) -> str:
-    """`c` for `c` and `a.b.c`, called or subscripted too; "" for any other expression."""
+    """The text "c" for `c`, `a.b.c`, `a.b.c(x)` or `a.b.c[x]`; "" for any other expression."""
     node = bare(node)
     return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
 
 
 def bare(node: ast.AST) -> ast.AST:
-    """`a.b` for `a.b(x)` and `a.b[x]`."""
+    """An expression without its calls and subscripts: `a.b` for `a.b(x)` and `a.b[x]`."""
     while isinstance(node, ast.Call | ast.Subscript):
         node = node.func if isinstance(node, ast.Call) else node.value
     return node
 
 
 def decorators(node: ast.AST) -> list[str]:
-    """The last name of each."""
+    """The last name of each of a definition's decorators."""
     return [last_name(decorator) for decorator in getattr(node, "decorator_list", ())]
 
 
@@ -96,7 +96,7 @@ def statements(node: ast.AST) -> list[ast.AST]:
 
 
 def children(node: ast.AST) -> list[ast.AST]:
-    """As `ast.iter_child_nodes`, without the `Load` or `Store` of every name, and twice as fast."""
+    """A node's children without `Load` and `Store`; twice as fast as `ast.iter_child_nodes`."""
     found = []
     for field in node._fields:
         value = getattr(node, field, None)
@@ -175,7 +175,7 @@ def class_members(node: ast.ClassDef) -> Bindings:
 
 
 def dataclass_options(node: ast.ClassDef) -> set[str] | None:
-    """Those that its `@dataclass` turns on, such as "frozen". None if it has no such decorator."""
+    """The options that a class's `@dataclass` turns on. None if it is no dataclass."""
     for mark in node.decorator_list:
         if last_name(mark) == "dataclass":
             keywords = getattr(mark, "keywords", ())
@@ -202,7 +202,7 @@ def slots(node: ast.ClassDef) -> list[str] | None:
 
 
 def stored_attributes(statement: ast.AST) -> Iterator[ast.Attribute]:
-    """Those that this very statement assigns, and not the statements inside it."""
+    """The attributes that this statement assigns, leaving out those inside it."""
     waiting: list[ast.AST | None] = []
     match statement:
         case ast.Assign(targets):

@@ -66,7 +66,7 @@ def _is_loaded(path: str, string: Site) -> bool:
 
 
 def _read(file: File, quoted: re.Match[str], loaded: bool) -> Iterator[Reference]:
-    """A bare module name may be a logger's or a file's, so it counts only where it is `loaded`."""
+    """The reference in a string. A bare module name counts only where it is surely `loaded`."""
     text = quoted[0]
     for end in reversed([m.start() for m in re.finditer(r"(?<=\w)(?:[.:]|$)", text)]):
         if target := file.codebase.resolve(text[:end], file.path):

@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 def best(candidates: Iterable[T], rank: Callable[[T], tuple[float, ...]]) -> list[T]:
-    """Those that share the highest rank. A rank that starts with zero rules its candidate out."""
+    """The candidates that share the highest rank. A rank that starts with zero rules one out."""
     ranks = {candidate: rank(candidate) for candidate in candidates}
     top = max(ranks.values(), default=(0,))
     return [candidate for candidate in ranks if ranks[candidate] == top and top[0]]

@@ -16,7 +16,7 @@ _DISPLAYS = ast.List | ast.Dict | ast.Set | ast.ListComp | ast.DictComp | ast.Se
 
 
 def literal_kind(node: ast.AST) -> str:
-    """Such as "str", "list" or "tuple of 2", for a value that is written out. Otherwise ""."""
+    """The kind of a literal, such as "str", "list" or "tuple of 2"; "" for other code."""
     match node:
         case ast.Constant(value) if value is not ...:
             return "None" if value is None else type(value).__name__
@@ -30,7 +30,7 @@ def literal_kind(node: ast.AST) -> str:
 
 @remembered
 def _results(function: Function) -> list[ast.expr]:
-    """Both sides of a choice count, and a variable that is assigned once stands for its value."""
+    """What a function returns: both sides of a choice, and a variable's only value."""
     nodes = own_statements(function)
     waiting = [node.value or ast.Constant(None) for node in nodes if isinstance(node, ast.Return)]
     values = {node.targets[0]: node.value for node in nodes if isinstance(node, ast.Assign)}
@@ -53,7 +53,7 @@ def returned(function: Function) -> list[ast.expr]:
 
 @remembered
 def yielded(function: Function) -> list[ast.expr]:
-    """The values; a bare `yield` or a `yield from` stands for itself."""
+    """The values that a function yields; a bare `yield` or a `yield from` stands for itself."""
     nodes = [n for n in running(function.body) if isinstance(n, ast.Yield | ast.YieldFrom)]
     return [node.value if isinstance(node, ast.Yield) and node.value else node for node in nodes]
 
@@ -81,7 +81,7 @@ def is_stub(function: Function) -> bool:
 
 
 def result_kinds(function: Function) -> set[str]:
-    """Differs between two versions if their results are plainly of another kind or length."""
+    """The `literal_kind` of each result, to tell whether two versions return the same."""
     if yielded(function):
         return {f"generator of {literal_kind(value)}" for value in yielded(function)}
     runs_off = not isinstance(function.body[-1], ast.Return | ast.Raise)

@@ -50,7 +50,7 @@ def slot_names(function: Function) -> list[str]:
 
 
 def arity(node: ast.AST | None) -> str:
-    """Equal for two functions that take the same calls."""
+    """A text that is equal for two functions if they take the same calls."""
     if not isinstance(node, Function):
         return ""
     args = node.args
@@ -69,7 +69,7 @@ def call_problem(function: Function, call: ast.Call, bound: bool) -> str:
 
 
 def misfit(function: Function, count: int, keywords: Collection[str]) -> str:
-    """The same for a call with `count` positional arguments, and these keywords."""
+    """Why a call with `count` positional arguments and these keywords raises TypeError, or ""."""
     args, slots = function.args, slot_names(function)
     if count > len(slots) and not args.vararg:
         return "is given too many positional arguments"
@@ -87,7 +87,7 @@ def misfit(function: Function, count: int, keywords: Collection[str]) -> str:
 
 
 def refuses_old_calls(old: Function, new: Function) -> bool:
-    """Tries the fewest arguments and all of them, each by position and by keyword."""
+    """Whether `new` refuses the fewest or all of `old`'s arguments, by position or name."""
     if (old.args.vararg and not new.args.vararg) or (old.args.kwarg and not new.args.kwarg):
         return True
     slots, every = slot_names(old), parameters(old)
@@ -166,7 +166,7 @@ def _handed_back(outer: ast.AST | None) -> ast.AST | None:
 
 
 def _passes_on(wrapper: Function, name: str) -> bool:
-    """Whether it calls `name` with exactly the arguments that it was given."""
+    """Whether `wrapper` calls `name` with exactly the arguments that it was given."""
     args = wrapper.args
     if not (args.vararg and args.kwarg) or args.kwonlyargs or args.defaults:
         return False

@@ -19,7 +19,7 @@ from vibebot.scan.index.nodes import (
 
 
 class Site(NamedTuple):
-    """A node with those around it, innermost first."""
+    """A node with the nodes around it, innermost first."""
 
     node: ast.AST
     parents: tuple[ast.AST, ...]
@@ -46,11 +46,11 @@ class Site(NamedTuple):
         return Site(node, self.parents[self.parents.index(node) + 1 :])
 
     def scopes(self) -> list[Scope]:
-        """Those whose body this is in. A default or a decorator belongs to the scope outside."""
+        """The functions and classes whose body this is in. A default or decorator is outside."""
         return [p for p, child in self.steps() if isinstance(p, Scope) and self._is_in(p, child)]
 
     def visible_scopes(self) -> list[ast.AST]:
-        """Those whose names this can see, innermost first: comprehensions and the module too."""
+        """The scopes whose names this can see, innermost first, down to the module."""
         found: list[ast.AST] = []
         for outer, child in self.steps():
             if self._is_in(outer, child) and not (found and isinstance(outer, ast.ClassDef)):
@@ -93,7 +93,7 @@ class Site(NamedTuple):
         return is_parameter or isinstance(child, ast.stmt) or child is outer.body
 
     def _is_early(self, scope: ast.AST, binding: ast.AST) -> bool:
-        """A class body reads the outer name until its own statement has bound it."""
+        """Whether this read in a class body comes before its binding, and so sees outside."""
         if not isinstance(scope, ast.ClassDef) or is_binding(self.node):
             return False
         statement: ast.AST = scope

@@ -52,7 +52,7 @@ class Changed(Flag):
 
 
 class SymbolChange(NamedTuple):
-    """`old` and `new` are the symbol's first binding in the base and in the head."""
+    """What happened to one symbol. `old` and `new` are its first binding on each side."""
 
     cause: Cause
     changed: Changed
@@ -74,14 +74,14 @@ class _Entry(NamedTuple):
 
 
 def interface_changes(change: Change) -> dict[Subject, SymbolChange]:
-    """Those that can break a use of the symbol whatever values it is given."""
+    """The symbol changes that can break a use whatever values it is given."""
     every = symbol_changes(change).items()
     return {key: found for key, found in every if found.changed & ~(Changed.TEXT | Changed.OPTIONS)}
 
 
 @remembered
 def symbol_changes(change: Change) -> dict[Subject, SymbolChange]:
-    """By file and name: `f`, `Class`, `Class.member`, or "" for a module that left its path."""
+    """What the diff did, by file and name: `f`, `Class.member`, or "" for a module."""
     found: dict[Subject, SymbolChange] = {}
     edited = {path: old for path, old in change.changed.items() if old and path.endswith(".py")}
     change.base.load(edited.values())

@@ -85,7 +85,7 @@ def _is_own_meaning(site: Site, builtin: str) -> bool:
 
 
 def uses_of(module: Module, call: ast.expr) -> list[tuple[ast.expr, Use]]:
-    """In order: the call's own use or, if a variable holds the result, those of that.
+    """Each use of a call's result in order: the call itself, or the reads of its variable.
 
     A read that may see this assignment or another could do anything with the value.
     """
@@ -105,7 +105,7 @@ def uses_of(module: Module, call: ast.expr) -> list[tuple[ast.expr, Use]]:
 
 
 def bindings_of(module: Module, name: ast.Name) -> list[Binding]:
-    """Those in the variable's own scope, and each `global` or `nonlocal` that may add more."""
+    """A variable's bindings in its scope, and each `global` or `nonlocal` that may add more."""
     home = module.home(name.id, name)
     if home is module.tree:
         return module.defined(name.id)

@@ -30,7 +30,7 @@ _FOR_SUBCLASSING = re.compile(r"Mix[iI]n|Base|Abstract|Interface")
 
 
 def instantiated(case: Case, _: Finding) -> Finding | None:
-    """ty also objects where Python does not: with no ABCMeta, or to a protocol's empty method."""
+    """The finding, if Python objects too: it needs ABCMeta, and takes a protocol's stubs."""
     call = case.node if isinstance(case.node, ast.Call) else None
     cls = call and exact_class(case.scan, case.path, call)
     if not cls or "__abstractmethods__" in case.module.text:
@@ -51,7 +51,7 @@ def instantiated(case: Case, _: Finding) -> Finding | None:
 
 
 def left_abstract(change: Change, __: Sequence[str], ___: ScanSettings) -> Iterator[Finding]:
-    """A class that no longer can be instantiated, for which no call shows: a plugin, say."""
+    """Report classes that became abstract and that no call names, such as plugins."""
     head = change.head
     for (path, name), found in symbol_changes(change).items():
         owner, _, member = name.rpartition(".")
@@ -79,7 +79,7 @@ def _is_registered(codebase: Codebase, cls: Class) -> bool:
 
 
 def _was_complete_leaf(change: Change, cls: Class) -> bool:
-    """And one that ty cannot report, since nothing calls it by name."""
+    """Whether a class was concrete, has no subclass, and is never called by name."""
     head, old = change.head, named(change.base, [change.old_path(cls.path) or ""], cls.name)
     call = re.compile(rf"(?<!class )\b{cls.name}\(")
     return (
@@ -94,7 +94,7 @@ def _was_complete_leaf(change: Change, cls: Class) -> bool:
 
 
 def _unimplemented(codebase: Codebase, cls: Class) -> list[str]:
-    """Python takes no notice of `@abstractmethod` in a class that has no ABCMeta of its own."""
+    """A class's open abstract methods. Python ignores those of a class with no ABCMeta."""
     family = lineage(codebase, [cls])
     if outside_bases(codebase, family) - _ENFORCES - _NEUTRAL or is_remade(family):
         return []

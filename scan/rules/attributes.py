@@ -56,7 +56,7 @@ def of_module(case: Case, at: Finding) -> Finding | None:
 
 
 def project_classes(case: Case) -> list[Class]:
-    """Those that lack the attribute; none if one of them is not the project's."""
+    """The classes that lack the attribute; none if one of them is not the project's."""
     names = [class_name(text) for text in case.found.lacking if text != "None"]
     meant = [case.around if n == "self" else _in_reach(case.head, case.path, n) for n in names]
     return [cls for classes in meant for cls in classes] if all(meant) else []
@@ -88,7 +88,7 @@ def of_class(case: Case, at: Finding) -> Finding | None:
 
 
 def _never_there(case: Case, found: Finding, own: list[Class], has_heirs: bool) -> Finding | None:
-    """A name that the class did not have before the diff either."""
+    """Rate a finding about a name that the class did not have before the diff either."""
     head, name, receiver = case.head, found.name, dotted(case.operands[0])
     is_near = bool(near_names(name, own[0].members))
     if not case.is_called and (_is_set_by_name(head, own) or _may_be_filled(case, own)):
@@ -132,7 +132,7 @@ def of_other_class(case: Case, at: Finding) -> Finding:
 
 
 def missing_from_class(codebase: Codebase, at: Finding, cls: Class) -> Finding | None:
-    """For a name in a string, of which ty says nothing: any outside base might have it."""
+    """The finding for a name in a string, unless the class or a base may have it."""
     family = lineage(codebase, [cls])
     if at.name[:2] == "__" or has_foreign_base(codebase, family) or _may_supply(family, at.name):
         return None
@@ -235,7 +235,7 @@ def _is_set_by_name(head: Codebase, own: list[Class]) -> bool:
 
 @remembered
 def _calls_given(scope: ast.AST) -> dict[str, list[ast.Call]]:
-    """By each argument that is a dotted name."""
+    """The calls in a scope, by each of their arguments that is a dotted name."""
     found: dict[str, list[ast.Call]] = {}
     for call in (node for node in ast.walk(scope) if isinstance(node, ast.Call)):
         for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
@@ -244,7 +244,7 @@ def _calls_given(scope: ast.AST) -> dict[str, list[ast.Call]]:
 
 
 def _is_for_subclassing(codebase: Codebase, own: list[Class], receiver: str) -> bool:
-    """Such a class may count on a subclass, or a fellow base, that the project does not have."""
+    """Whether a class may count on a subclass or fellow base outside the project."""
     cls, root = own[0].node, own[-1].node
     header = " ".join(map(ast.unparse, (*cls.bases, *cls.keywords)))
     if _ABSTRACT.search(cls.name) or "ABC" in header or "Protocol" in header:

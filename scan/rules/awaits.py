@@ -66,7 +66,7 @@ def not_awaitable(case: Case, _: Finding) -> Finding | None:
 
 
 def unseen_awaits(scan: Scan) -> Iterator[Finding]:
-    """ty lets a coroutine be compared, printed or handed on, and an unknown result be awaited."""
+    """Report what ty allows: a coroutine compared or handed on, an unknown result awaited."""
     for call in unjudged_calls(scan):
         callee, module = call.callee, read_module(scan.head, call.path)
         if not is_coroutine_function(call.old) and _gives_coroutine(scan, callee):
@@ -95,7 +95,7 @@ def _gives_coroutine(scan: Scan, callee: Callee) -> bool:
 
 
 def _misuse(module: Module, path: str, call: ast.Call) -> Finding | None:
-    """A coroutine in a variable is misused only if no use of the variable can await it."""
+    """The finding for a call whose coroutine is misused, if no use of it can await it."""
     uses = uses_of(module, call)
     kinds = {use for _, use in uses}
     if uses[0][1] is Use.LOOKED_AT and isinstance(module.site(call).scope, ast.AsyncFunctionDef):
@@ -110,7 +110,7 @@ def _misuse(module: Module, path: str, call: ast.Call) -> Finding | None:
 
 
 def _handed_on(scan: Scan, module: Module, call: JudgedCall) -> Finding | None:
-    """A call that passes on what used to be a result, and is now a coroutine."""
+    """The finding for a call that passes on what was a result, and is now a coroutine."""
     uses, name, scope = uses_of(module, call.node), last_name(call.node), call.site.scope
     found = call.finding(scan, MISSING_AWAIT, _NOT_AWAITED.format(name, _NO_RESULT))
     handed = [module.statement(node) for node, use in uses if use not in (*_MISTAKES, Use.RETURNED)]
@@ -143,7 +143,7 @@ def _is_newly_run(scan: Scan, names: set[str]) -> bool:
 
 
 def _is_waited_for(site: Site) -> bool:
-    """Not if the code first asks whether there is anything to await."""
+    """Whether a value is awaited or given to asyncio, with no test for a coroutine first."""
     tests = (ast.unparse(n.test).lower() for n in site.parents if isinstance(n, ast.If | ast.IfExp))
     if any(word in test for test in tests for word in ("await", "coro", "async", "future")):
         return False
@@ -155,7 +155,7 @@ def _is_waited_for(site: Site) -> bool:
 
 
 def _needless(at: Finding, callee: Callee | None) -> Finding:
-    """Its `owner` tells the fixer that dropping the `await` is enough."""
+    """A `bad-await` finding. It has an `owner` if dropping the `await` is enough."""
     owner = (callee.path, "") if callee and not yielded(callee.function) else None
     message = f"`{at.name}` gives no coroutine, so its result cannot be awaited."
     return replace(at, message=message, owner=owner)

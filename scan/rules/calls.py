@@ -118,7 +118,7 @@ def _of_constructor(case: Case, call: ast.Call, at: Finding, cls: Class) -> Find
 
 
 def became_property(case: Case) -> bool:
-    """A call left over from when a property was a method."""
+    """Whether the callee was a method, and the diff made it a property."""
     found = case.alteration(case.operands[0]) if type(case.operands[0]) is ast.Attribute else None
     return bool(found and found.new and "property" in " ".join(decorators(found.new)))
 
@@ -128,7 +128,7 @@ def of_property(case: Case, at: Finding) -> Finding:
 
 
 def unseen_misfits(scan: Scan) -> Iterator[Finding]:
-    """ty sees only a decorator's wrapper, which takes anything, and no untyped object's method."""
+    """Report bad calls that ty misses: through a wrapper, or on an untyped object."""
     every = scan.checker.diagnostics(scan.head, scan.code)
     said = {(found.path, found.line) for found in every if found.code in PROBLEMS}
     for call in unjudged_calls(scan):
@@ -152,7 +152,7 @@ def _rule_for(scan: Scan, call: JudgedCall) -> Rule | None:
 
 
 def _described(case: Case, rule: Rule) -> tuple[ast.Call, Finding]:
-    """On the keyword at fault, or else on the callee's name."""
+    """The call and its finding, which points at the bad keyword or else at the callee."""
     call, fault = case.call, problem(case)
     assert call and fault
     (code, words), at = fault, case.at(rule, call)

@@ -32,13 +32,13 @@ def is_config(path: str) -> bool:
 
 
 def conflict_at(path: str, line: int) -> Finding:
-    """Prose may be quoting the markers, so there it is only a warning."""
+    """The finding for a marker. Prose may be quoting it, so there it is only a warning."""
     found = CONFLICT_MARKER.at(path, line, 1, "A merge conflict was left unresolved here.")
     return replace(found, severity="warning") if path.endswith(_PROSE) else found
 
 
 def broken_files(change: Change, _: Sequence[str], settings: ScanSettings) -> Iterator[Finding]:
-    """Those that had no fault before. One that the diff adds among the tests may be meant so."""
+    """Report files that were sound before. A new one among the tests may be meant so."""
     known = (path for path in change.changed if is_config(path) or path.endswith(_TEXT))
     change.head.load(paths := [path for path in known if not settings.excluded(path)])
     for path in paths:
@@ -57,7 +57,7 @@ def _faults(path: str, source: Source | None) -> list[Finding]:
 
 
 def _unparsed(path: str, text: str) -> list[Finding]:
-    """A template, or a file with placeholders, need not parse."""
+    """The finding for a file that does not parse, unless it is a template."""
     language, parse = _FORMATS[path.rpartition(".")[2]]
     try:
         fault = parse(path, text)
@@ -88,7 +88,7 @@ def _json(path: str, text: str) -> _Fault | None:
 
 
 def _notebook(path: str, text: str) -> _Fault | None:
-    """`text` is JSON only if the notebook could not be read. It may also be a Git LFS pointer."""
+    """A notebook's fault. `text` is its JSON, or a Git LFS pointer, only if it was unreadable."""
     return _json(path, text) if text.startswith(("{", "<<<<<<<")) else None
 
 
@@ -107,7 +107,7 @@ def _toml(_: str, text: str) -> _Fault | None:
 
 
 def _yaml(_: str, text: str) -> _Fault | None:
-    """Only the events are read, so that a project's own tags pass and nothing is constructed."""
+    """The first fault. Only events are read, so custom tags pass and nothing is constructed."""
     import yaml
 
     try:

@@ -68,7 +68,7 @@ def _ways_in(change: Change, path: str) -> list[str]:
 
 
 def _new_failure(change: Change, knot: frozenset[str], tried: list[str]) -> ImportFault | None:
-    """A cycle may work from one side only. That counts if the failing side is a way in."""
+    """A new failure in a knot. If some side still works, it must be on a side in use."""
     failures = {path: found for path in tried if (found := failure_on_import(change.head, path))}
     new = {path: found for path, found in failures.items() if not _failed_before(change, path)}
     new = dict(sorted(new.items(), key=lambda item: not _is_added(change, *item[1].chain[-1])))
@@ -96,7 +96,7 @@ def _failed_before(change: Change, path: str) -> bool:
 
 
 def _imports_late(change: Change, path: str, line: int) -> bool:
-    """An import below the definitions shows an author who has settled the order of loading."""
+    """Whether an import stands below definitions, as when the order of loading is planned."""
     source = change.head.source(path)
     above = source.lines[: line - 1] if source else []
     return any(text.startswith(("def ", "class ")) for text in above)

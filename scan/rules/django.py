@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def _rule(name: str, module: str, *words: str) -> Rule:
-    """`module` is asked only if a file went, or one with any of `words` was edited."""
+    """A rule that loads `module` only if a file went, or one with any of `words` was edited."""
 
     def find(change: Change) -> Iterator["StaleName"]:
         texts = map(change.base.text, (p for p in change.changed.values() if p and p[-3:] == ".py"))

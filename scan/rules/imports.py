@@ -74,14 +74,14 @@ def _missing(
 
 
 def _may_mean_sibling(codebase: Codebase, path: str, statement: ast.stmt) -> bool:
-    """A file of a package that is run as a script gets its siblings by their bare names."""
+    """Whether a bare import names a sibling, which it would get if run as a script."""
     name = origin(statement) if isinstance(statement, ast.ImportFrom) else "."
     sibling = name[0] != "." and codebase.resolve(f".{name}", path)
     return bool(sibling) and sibling != codebase.resolve(name, path)
 
 
 def dangling_exports(codebase: Codebase, path: str, module: Module) -> Iterator[Finding]:
-    """An entry of `__all__` that the module lacks makes every star import of it raise."""
+    """Report entries of `__all__` that the module lacks: they make a star import raise."""
     for entry in module.exported or ():
         name, (line, column) = str(entry.value), module.start(entry)
         at = BROKEN_IMPORT.at(path, line, column + 1)
@@ -91,7 +91,7 @@ def dangling_exports(codebase: Codebase, path: str, module: Module) -> Iterator[
 
 
 def missing_module(codebase: Codebase, at: Finding, name: str) -> Finding | None:
-    """`at` says where the dotted `name` is asked for, and under which rule."""
+    """The finding `at`, filled in, if the dotted `name` is no module. Otherwise None."""
     stems = list(codebase.stems(name, at.path))
     if codebase.resolve(name, at.path) or codebase.folders.intersection(stems):
         return None
@@ -120,7 +120,7 @@ def missing_module(codebase: Codebase, at: Finding, name: str) -> Finding | None
 def _unstaged(
     codebase: Codebase, at: Finding, name: str, stems: list[str], is_ours: bool
 ) -> Finding | None:
-    """A stray file may have the name of a library, which the import would then get elsewhere."""
+    """The finding for a module that is on disk but not in git, unless a library has its name."""
     file = codebase.checkout.untracked_module(stems) if codebase.checkout else None
     if file is None or (not is_ours and is_installed(codebase, name.partition(".")[0], at.path)):
         return None
@@ -171,7 +171,7 @@ def is_replaced(codebase: Codebase, found: Finding) -> bool:
 
 
 def missing_member(codebase: Codebase, at: Finding, file: str, name: str) -> Finding | None:
-    """None unless the module certainly defines no such attribute or submodule."""
+    """The finding `at`, filled in, if the module certainly lacks `name`. Otherwise None."""
     stem = posixpath.join(posixpath.dirname(file), name)
     if may_provide(codebase, file, name):
         return None

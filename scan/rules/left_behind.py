@@ -66,7 +66,7 @@ def _judged(scan: Scan, cls: Class, word: str, alteration: SymbolChange) -> Iter
 
 
 def _unresolved_uses(scan: Scan, cls: Class, word: str) -> list[tuple[str, ast.Attribute]]:
-    """Where the name is common, only those in files that can reach the class, or that name it."""
+    """The old reads of `.word` that ty cannot resolve; for a common name, nearby ones."""
     head, use, near, uses = scan.head, re.compile(rf"\.{word}\b"), set(scan.paths), []
     on_namesake = re.compile(rf"(?i){'_?'.join(cls.name)}\.{word}\b")
     for path in head.mentioning([word]):
@@ -99,7 +99,7 @@ def _led_to(scan: Scan, cls: Class, path: str, node: ast.Attribute) -> bool:
 
 
 def _was_renamed(scan: Scan, cls: Class, word: str) -> bool:
-    """As `size: int` or `size = Column(...)` can be, unlike an override of a library's default."""
+    """Whether the member was a field, such as `size = Column(...)`, and has a successor."""
     from vibebot.scan.index.renames import DiffMap
 
     old = Symbol(scan.change.old_path(cls.path) or cls.path, f"{cls.name}.{word}")

@@ -82,14 +82,14 @@ def of_value(case: Case, at: Finding) -> Finding | None:
 
 
 def is_submodule(case: Case) -> bool:
-    """ty is shown only the files that are imported, so it may not know one of the project's."""
+    """Whether the missing attribute is a submodule. ty may not have seen one of ours."""
     module, name = case.found.module, case.found.name
     is_own = module and case.head.resolve(f"{module}.{name}", case.path)
     return case.found.code == "possibly-missing-submodule" or bool(is_own)
 
 
 def unimported(case: Case, at: Finding) -> Finding | None:
-    """Loading a submodule anywhere binds it in its package for all, so only running can tell."""
+    """The finding for a submodule that no file imports. Only running can confirm it."""
     head, owner = case.head, define(case.head, case.path, case.operands[0])
     package = head.module_name(owner.path) if isinstance(owner, Symbol) else owner
     name = f"{package}.{at.name}"
@@ -107,7 +107,7 @@ def unimported(case: Case, at: Finding) -> Finding | None:
 
 
 def rated(case: Case, at: Finding, question: Question, certainty: Certainty) -> Finding | None:
-    """None under a test of the library's features. One at the wrong version proves nothing."""
+    """The finding with its question; None under a feature test, or if another Python has it."""
     if expected.follows_feature_test(case.module, case.site) or case.found.is_on_other_versions:
         return None
     if question.is_standard:
@@ -129,7 +129,7 @@ def outside_name(case: Case, node: ast.AST) -> list[str]:
 
 
 def about_kind(case: Case, cls: str, name: str) -> Question:
-    """ty gives a class's bare name, so it is looked for among the libraries that a file imports."""
+    """The question about a class that ty names bare: it is sought in the file's imports."""
     imported = (found.module for found in case.head.imports(case.path))
     modules = {module for module in imported if is_library(case.head, case.path, module)}
     if cls in VALUE_TYPES:
@@ -192,7 +192,7 @@ def _imported(case: Case) -> tuple[str, str]:
 
 
 def _missing(case: Case, at: Finding, question: Question) -> Finding | None:
-    """From a module or a class."""
+    """The finding for a name that a library's module or class lacks, unless code stores it."""
     word = ".".join([*question.imports, *question.names]).split(".")[-2]
     if any(owner == word for _, _, owner in stores(case.head, at.name)):
         return None
@@ -202,7 +202,7 @@ def _missing(case: Case, at: Finding, question: Question) -> Finding | None:
 
 
 def _proof(case: Case, kind: str) -> Proves:
-    """What it means if the class lacks the name. The object may be of a subclass, or mistyped."""
+    """What a "no" would prove, given that the object may be of a subclass, or be mistyped."""
     name, made = case.found.name, case.origin(case.operands[0])
     is_mistaken = kind in VALUE_TYPES and is_built_in(name)
     if is_mistaken or case.found.union or is_in_use(case.head, name):

@@ -29,7 +29,7 @@ _HOSTED = {"conf.py": ("tags",), "config.py": ("c", "get_config")}
 
 
 def own_bindings(case: Case) -> list[Binding]:
-    """Those of the name in the scope that reads it."""
+    """The name's bindings in the scope that reads it."""
     outer = [] if _is_in_function(case) else case.module.names.get(case.found.name, [])
     return _bound_in(case.site.scope).get(case.found.name) or outer
 
@@ -102,7 +102,7 @@ def rebound(case: Case, at: Finding) -> Finding | None:
 
 
 def _runs_after(module: Module, use: Site, binding: Binding) -> bool:
-    """Not if the module calls the function around `use` while the import still has the name."""
+    """Whether a use runs after the binding, and is not called while the import has the name."""
     names = {getattr(scope, "name", None) for scope in use.scopes()}
     above = (node for node in module.tree.body if node.lineno <= binding.lineno)
     is_called = any(isinstance(n, ast.Call) and last_name(n) in names for n in running(above))
@@ -115,7 +115,7 @@ def _bound_in(scope: ast.AST) -> dict[str, list[Binding]]:
 
 
 def _is_supplied(case: Case) -> bool:
-    """By a host or a later Python. A name in a string annotation needs nothing."""
+    """Whether a host or a later Python has the name, or it is only in a string annotation."""
     name = case.found.name
     hosted = _HOSTED.get(posixpath.basename(case.path).rpartition("_")[2], ())
     return (
@@ -127,7 +127,7 @@ def _is_supplied(case: Case) -> bool:
 
 
 def _is_conditional(module: Module, own: list[Binding]) -> bool:
-    """ty takes one version and one value of `TYPE_CHECKING`, and overlooks the other branches."""
+    """Whether a binding is under a version test or `TYPE_CHECKING`, which ty decides."""
     sites = (list(module.on_line(binding.lineno))[-1] for binding in own)
     return any(
         expected.depends_on_environment(site)

@@ -22,7 +22,7 @@ _VENV_JOINED = r"""(?i)venv\w*["')]*\s*[/,]\s*["']bin["'/]"""
 
 
 def note_findings(change: Change, *_: object) -> list[Finding]:
-    """None on a line that the base had too, here or in a file that it came from."""
+    """The notes on added lines, leaving out lines that the diff only moved."""
     head, base = change.head, change.base
     paths = [p for p in sorted(change.changed) if not is_test_code(p) and head.is_python(p)]
     head.load(paths)
@@ -45,7 +45,7 @@ def note_findings(change: Change, *_: object) -> list[Finding]:
 
 
 def _notes(path: str, module: Module, site: Site) -> Iterator[Finding]:
-    """Docstrings and longer texts are prose. `test_connection` may well be part of the product."""
+    """The notes for one node. Docstrings and texts of several lines are prose, and get none."""
     outer = site.parents[0]
     match node := site.node:
         case ast.Constant(str(text)) if type(outer) is not ast.Expr and "\n" not in text.strip():

@@ -110,7 +110,7 @@ def _async_mismatch(declared: Function, override: Function, uses: set[Use]) -> s
 
 
 def _gets_there(scan: Scan, heir: Class, base: Class, call: JudgedCall) -> bool:
-    """Not if the subclass replaces the calling method, or sets what decides whether it calls."""
+    """Whether the call can reach the override: a subclass may replace or switch off its caller."""
     caller, family = call.site.scope, lineage(scan.head, [heir])
     if is_remade(family) or _INSPECTS.search(ast.unparse(caller)):
         return False

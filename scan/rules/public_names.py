@@ -97,7 +97,7 @@ def _public(old: Module, module: str) -> list[str]:
 
 
 def _function(codebase: Codebase, symbol: Symbol | None) -> Function | None:
-    """The last after any overloads, or a class's constructor. A property is none."""
+    """A symbol's function after any overloads, or a class's constructor. None for a property."""
     node = next(reversed(symbol.bindings(codebase)), None) if symbol else None
     if symbol and isinstance(node, ast.ClassDef):
         return _function(codebase, attribute(codebase, symbol, "__init__"))

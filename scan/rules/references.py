@@ -86,7 +86,7 @@ def _in_call(codebase: Codebase, path: str, module: Module, site: Site) -> Findi
 
 
 def missing_target(codebase: Codebase, at: Finding, target: str) -> Finding | None:
-    """For a dotted path, whose longest part that is a module is followed by attributes."""
+    """The finding `at`, filled in, if a dotted path such as "shop.cart.Cart" leads nowhere."""
     parts = target.split(".")
     prefixes = [".".join(parts[:count]) for count in range(len(parts), 0, -1)]
     module = next((prefix for prefix in prefixes if codebase.resolve(prefix, at.path)), None)

@@ -18,7 +18,7 @@ _OUT_OF_REACH = (*sys.builtin_module_names, "os", "abc", "io", "site", "stat", "
 
 
 def shadowing_modules(change: Change, paths: Sequence[str], _: ScanSettings) -> Iterator[Finding]:
-    """An error if some file needs what only the standard module has, else a warning."""
+    """Report each one: an error if a file needs the standard module, else a warning."""
     head = change.head
     for path in paths:
         folder, name = posixpath.split(path.removesuffix("/__init__.py").removesuffix(".py"))

@@ -46,7 +46,7 @@ def _first_shift(scan: Scan, call: JudgedCall, old: Function) -> Finding | None:
 
 
 def _by_position(function: Function) -> list[object]:
-    """Equal for two versions that differ only in the names of their parameters."""
+    """A key that is equal for two functions that differ only in their parameters' names."""
     places = {name: index for index, name in enumerate(slot_names(function))}
     names = (n.id for line in function.body for n in ast.walk(line) if isinstance(n, ast.Name))
     return [len(places), *(places.get(name, name) for name in names)]

@@ -18,7 +18,7 @@ from vibebot.scan.source.text import Source
 
 
 def syntax_errors(path: str, source: Source, errors: Sequence[Diagnostic]) -> list[Finding]:
-    """No other rule can read a file that has one. The markers of a conflict stand in for it."""
+    """The file's syntax error, or in its place the markers of a conflict."""
     broken = _syntax_error(path, source, errors)
     if broken is None:
         return []
@@ -29,7 +29,7 @@ def syntax_errors(path: str, source: Source, errors: Sequence[Diagnostic]) -> li
 
 
 def _syntax_error(path: str, source: Source, errors: Sequence[Diagnostic]) -> Finding | None:
-    """`errors` are the syntax errors that ty sees."""
+    """The finding if Python refuses the file, given the syntax `errors` that ty sees."""
     if isinstance(source, Notebook | CellScript) and source.tree:
         return None  # A cell may `await`, or import from `__future__`, where a module may not.
     real = [d for d in errors if not d.newer_syntax]

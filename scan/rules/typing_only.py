@@ -23,7 +23,7 @@ _USED = "`{}` is imported only under `TYPE_CHECKING`, but is used at run time."
 
 
 def typing_only(codebase: Codebase, path: str, module: Module) -> Iterator[Finding]:
-    """ty takes a name for present if its module imports it only for type checkers."""
+    """Report run-time uses of imports under `TYPE_CHECKING`, which ty takes for present."""
     always = (i for i in codebase.imports(path) if module.source.line(i.line).startswith("from"))
     unmet = unmet_imports(codebase, path, (i for i in always if _is_guarded(codebase, path, i)))
     yield from (found for found in unmet if found.rule == TYPE_CHECKING_ONLY.name)
@@ -47,7 +47,7 @@ def _is_guarded(codebase: Codebase, path: str, wanted: Import) -> bool:
 
 
 def _is_run(codebase: Codebase, path: str, site: Site, name: str) -> bool:
-    """And finds nothing else of that name."""
+    """Whether the use is evaluated, unguarded, and finds nothing else of that name."""
     is_lazy = newest_minor(codebase, path) >= _LAZY_ANNOTATIONS_SINCE
     return not (
         expected.is_for_type_checkers(read_module(codebase, path), site, lazy_annotations=is_lazy)

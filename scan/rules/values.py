@@ -30,7 +30,7 @@ def none_result(case: Case) -> ast.expr | None:
 
 
 def uses_none(case: Case, _: Finding) -> Finding | None:
-    """A test of the result does not crash, but is wrong if the function had a result before."""
+    """The finding for a use of that result. A mere test counts if there was a result before."""
     value = none_result(case)
     assert value is not None
     at, was = case.at(NONE_RESULT, value), case.alteration(value)
@@ -94,7 +94,7 @@ def is_about_length(case: Case) -> bool:
 
 
 def raises(case: Case) -> bool:
-    """ty also objects to types in expressions, and to containers whose items differ in type."""
+    """Whether the operation fails at run time: ty also objects to types and to items' types."""
     names = [class_name(text) for text in case.found.types]
     if case.found.says("<class '|<special|type\\[") or any("<class" in t for t in case.found.types):
         return case.found.code in ("invalid-exception-caught", "invalid-raise")
@@ -111,7 +111,7 @@ def raises(case: Case) -> bool:
 
 
 def is_strict(case: Case) -> bool:
-    """Of the arguments and assignments that ty dislikes, only a few kinds are sure to raise."""
+    """Whether this is one of the few bad arguments or assignments that are sure to raise."""
     if case.found.says("^Method `__getitem__` of type .*"):
         is_sequence = case.found.says("type `(list|str|tuple|bytes|Literal)")
         return is_sequence and isinstance(case.site.parents[0], ast.Subscript)
@@ -142,12 +142,12 @@ def is_cast(case: Case) -> bool:
 
 
 def changed_signature(case: Case) -> bool:
-    """Many overrides are narrower on purpose, so only an edit that set the two apart counts."""
+    """Whether the diff changed the method. Many overrides are narrower on purpose."""
     return isinstance(case.node, Function) and case.node.name in case.scan.by_word
 
 
 def why_constant(case: Case) -> str:
-    """A flag or a hook that ty takes for constant is set elsewhere, so only these forms count."""
+    """Why a condition is always true; "" for a flag or hook, which may be set elsewhere."""
     match assigned(case.module, case.node), case.site.parents[0]:
         case ast.Constant(str() | bytes() | int() as text) as value, ast.BoolOp(ast.Or(), choices):
             is_beside_test = any(isinstance(choice, ast.Compare) for choice in choices)

@@ -46,7 +46,7 @@ class Change:
         return self.changed.get(path, path)
 
     def line_map(self, path: str) -> LineMap:
-        """From the base to the head, for a file of the head."""
+        """How the lines of a file of the head correspond to those in the base."""
         if path not in self._line_maps:
             old = self.base.source(self.old_path(path) or "")
             self._line_maps[path] = LineMap.between(old, self.head.source(path))

@@ -27,7 +27,7 @@ class Checkout:
         self._by_interpreter: dict[Path, Environment] = {}
 
     def environment(self, project: Project, path: str) -> Environment | None:
-        """The one that holds the libraries of a file, or None if none can be trusted to."""
+        """The environment with a file's libraries, or None if none can be trusted to have them."""
         folder = posixpath.dirname(path)
         if folder in self._by_folder:
             return self._by_folder[folder]

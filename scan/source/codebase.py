@@ -53,7 +53,7 @@ def is_tooling(codebase: "Codebase", path: str) -> bool:
 
 
 class Codebase:
-    """Everything is read on first use, so that the cost follows the question asked."""
+    """One version of a project. Everything is read on first use."""
 
     def __init__(
         self, snapshot: Snapshot, like: "Codebase | None" = None, checkout: Checkout | None = None
@@ -86,12 +86,12 @@ class Codebase:
             self._sources[self._key(path)] = found
 
     def source(self, path: str) -> Source | None:
-        """None if there is no such file, or `unreadable` has a reason."""
+        """A file's text and tree. None if there is no such file, or `unreadable` has a reason."""
         found = self._lookup(path)
         return found if isinstance(found, Source) else None
 
     def text(self, path: str) -> str:
-        """Empty where `source` is None."""
+        """A file's text, or "" where `source` is None."""
         source = self.source(path)
         return source.text if source else ""
 
@@ -100,7 +100,7 @@ class Codebase:
         return found if isinstance(found, str) else None
 
     def is_python(self, path: str) -> bool:
-        """By suffix, or by the shebang of an executable that has none."""
+        """Whether a file is Python: by its suffix, or by the shebang of an executable."""
         if path.endswith((".py", ".pyi", ".pyw")):
             return path in self.snapshot.files
         if path.endswith(".ipynb"):
@@ -112,7 +112,7 @@ class Codebase:
 
     @cached_property
     def projects(self) -> dict[str, Project]:
-        """By root folder. A `setup.py` inside a package is only a module."""
+        """The projects by root folder. A `setup.py` inside a package is only a module."""
         paths = [path for path in self.snapshot.files if path.rpartition("/")[2] in MANIFESTS]
         self.load(paths)
         folders = {path.rpartition("/")[0] for path in paths}
@@ -126,7 +126,7 @@ class Codebase:
         return self.projects[path]
 
     def modules_of(self, project: Project) -> list[str]:
-        """Its `.py` files, which are read in one go."""
+        """A project's `.py` files, which are read in one go."""
         paths = [path for path in self.modules if self.project_of(path) is project]
         self.load(paths)
         return paths
@@ -158,7 +158,7 @@ class Codebase:
         return max((r for r in self.roots if not r or path.startswith(r + "/")), key=len)
 
     def own_roots(self, importer: str) -> list[str]:
-        """A script's folder, or the one above a module's top package, as Python and pytest add."""
+        """The two folders searched first: the one above the file's top package, and its root."""
         start = folder = importer.rpartition("/")[0]
         if start not in self._own_roots:
             while folder and self._is_package(folder):
@@ -203,7 +203,7 @@ class Codebase:
 
     @remembered
     def outer_dependencies(self, path: str) -> frozenset[str]:
-        """The same, leaving out the imports inside functions and classes."""
+        """A file's `dependencies`, without the imports inside functions and classes."""
         source = self.source(path)
         return self._loaded(path, source.outer_imports if source else ())
 
@@ -251,12 +251,12 @@ class Codebase:
         return self._sources.get(key)
 
     def _key(self, path: str) -> str:
-        """The same bytes are read otherwise under another suffix."""
+        """A file's key in the cache: its version, and its suffix, which decides how it is read."""
         return self.snapshot.files.get(path, "") + path[-3:]
 
     @cached_property
     def folders(self) -> set[str]:
-        """Those with a `.py` file somewhere below."""
+        """The folders with a `.py` file somewhere below."""
         folders = {path.rpartition("/")[0] for path in self.modules}
         for folder in list(folders):
             while (folder := folder.rpartition("/")[0]) and folder not in folders:
@@ -314,7 +314,7 @@ class Codebase:
         )
 
     def _may_mean_sibling(self, module: str, path: str) -> bool:
-        """Only a script would: a package's module names its siblings relatively or in full."""
+        """Whether a file in a package is a script, and so may import a sibling by bare name."""
         folder, name = posixpath.split(path)
         top = module.partition(".")[0]
         if not self._is_package(folder) or top in ("", name[:-3]) or top in sys.stdlib_module_names:

@@ -11,7 +11,7 @@ Table = dict[str, Any]
 
 @remembered
 def read_toml(source: Source | None) -> Table:
-    """Empty if the file is missing or broken. The result is shared, so do not change it."""
+    """A file's table, empty if it is missing or broken. It is shared, so do not change it."""
     try:
         return tomllib.loads(source.text) if source else {}
     except (tomllib.TOMLDecodeError, RecursionError):
@@ -44,7 +44,7 @@ def read_ini(source: Source | None) -> Table:
 
 
 def read_yaml(text: str) -> Table:
-    """With every value as a string. Empty if the text is, or is broken."""
+    """A document's table with every value as a string; empty if it is broken."""
     if not text:
         return {}
     import yaml

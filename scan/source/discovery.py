@@ -28,7 +28,7 @@ def named_interpreter(name: str) -> Interpreter | None:
 
 
 def interpreters(top: Path | None, folder: str = "") -> Iterator[Interpreter]:
-    """Those that the code in `folder` of the checkout `top` may run on, the likeliest first."""
+    """The interpreters that the code in `folder` of `top` may run on, the likeliest first."""
     for prefix, origin in _prefixes(top, folder):
         if found := shutil.which(str(prefix / PYTHON)):
             is_own = origin == ACTIVE and prefix == Path(sys.prefix)
@@ -87,7 +87,7 @@ def _prefixes(top: Path | None, folder: str) -> Iterator[Found]:
 
 
 def _checkouts(top: Path | None) -> list[Path]:
-    """A linked worktree seldom has an environment of its own, so the main checkout follows it."""
+    """The checkout and, for a linked worktree, the main one, which has the environment."""
     if top is None:
         return []
     git_dir = top / read_text(top / ".git").removeprefix("gitdir:").strip()

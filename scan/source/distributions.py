@@ -45,7 +45,7 @@ HOSTED = frozenset(_HOSTED.split())
 
 
 def may_give(distribution: str, top: str) -> bool:
-    """Generous: `yaml` fits PyYAML, `dotenv` python-dotenv, and `google` google-auth."""
+    """Whether a distribution's name suggests a module, as PyYAML does `yaml`. It is generous."""
     module = normalised(top).strip("-")
     words = distribution.split("-")
     plain = {word.removeprefix("py").rstrip("0123456789") for word in words}

@@ -44,7 +44,7 @@ class Distribution:
 
     @cached_property
     def requires(self) -> list["Requirement"]:
-        """For every platform and extra: the markers are kept."""
+        """Its requirements for every platform and extra, with their markers."""
         from importlib.metadata import PathDistribution
 
         from packaging.requirements import Requirement
@@ -84,7 +84,7 @@ class Environment:
 
     @cached_property
     def site_packages(self) -> list[Path]:
-        """In the order of `sys.path`. Empty if this is no installation, but a shim or wrapper."""
+        """The folders of libraries, in `sys.path`'s order. A shim or a wrapper has none."""
         prefixes = [self.prefix]
         if self._options.get("include-system-site-packages", "").lower() == "true":
             prefixes.append(Path(self._options.get("home", "")).parent)
@@ -94,7 +94,7 @@ class Environment:
 
     @cached_property
     def linked_folders(self) -> list[Path]:
-        """Those that `.pth` files add, as editable installs do."""
+        """The folders that `.pth` files add, as editable installs do."""
         files = (file for folder in self.site_packages for file in sorted(folder.glob("*.pth")))
         lines = ((file, line.strip()) for file in files for line in read_text(file).splitlines())
         return [
@@ -103,7 +103,7 @@ class Environment:
 
     @cached_property
     def distributions(self) -> dict[str, Distribution]:
-        """By normalised name."""
+        """The installed distributions, by normalised name."""
         found = (Distribution(p) for f in reversed(self.site_packages) for p in f.glob("*.*-info"))
         return {distribution.name: distribution for distribution in found}
 
@@ -130,7 +130,7 @@ class Environment:
 
 
 def read_text(file: Path) -> str:
-    """Empty if it cannot be read."""
+    """A file's text, or "" if it cannot be read."""
     with suppress(OSError, ValueError):
         if file.is_file():
             return file.read_text("utf-8-sig")

@@ -31,7 +31,7 @@ class Import(NamedTuple):
 
 
 def without_definitions(text: str) -> str:
-    """Roughly, by indentation: a string that returns to the margin ends its function early."""
+    """The text without its functions and classes, going by indentation alone."""
     return _DEFINITION.sub("", "\n" + text)
 
 

@@ -91,7 +91,7 @@ def _masked_lines(code: str) -> Iterator[str]:
 
 
 def _end_of_statement(code: str, start: int) -> int:
-    """Only a statement can be a magic: in brackets or a string, `%` and `!=` are Python's own."""
+    """The offset after the statement at `start`. Inside one, `%` and `!` are no magic."""
     depth = 0
     for token in _TOKEN.finditer(code, start):
         depth += (token[0] in "([{") - (token[0] in ")]}")

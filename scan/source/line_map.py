@@ -22,7 +22,7 @@ class Hunk(NamedTuple):
 
 
 class LineMap:
-    """Lines count from 1.
+    """The differences between two lists of lines, which count from 1.
 
     >>> lines = LineMap(["a", "b", "c"], ["a", "x", "y", "c"])
     >>> lines.old_line(4), lines.old_line(3), lines.nearest_old_line(3), lines.new_lines(2)
@@ -47,7 +47,7 @@ class LineMap:
 
     @classmethod
     def between(cls, old: Source | None, new: Source | None) -> "LineMap":
-        """A missing file has no lines."""
+        """The map between two files. A missing file has no lines."""
         return cls(old.lines if old else [], new.lines if new else [])
 
     @cached_property
@@ -65,7 +65,7 @@ class LineMap:
         return None if line in self.added else self.nearest_old_line(line)
 
     def nearest_old_line(self, line: int) -> int:
-        """The same, but an added line maps to the line that it replaces or was put in front of."""
+        """As `old_line`, but an added line maps to the line that it replaces or precedes."""
         old, new = self._last_hunk(line, "new")
         if line in new:
             return old.start + min(line - new.start, max(len(old) - 1, 0))
@@ -84,7 +84,7 @@ class LineMap:
         return self.hunks[first:stop]
 
     def _last_hunk(self, line: int, side: str) -> Hunk:
-        """The last that starts at or above `line`, or an empty one at the top of the file."""
+        """The last hunk that starts at or above `line`, or an empty one at the top."""
         count = bisect_right(self.hunks, line, key=lambda hunk: getattr(hunk, side).start)
         return self.hunks[count - 1] if count else Hunk(range(0), range(0))
 

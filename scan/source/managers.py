@@ -23,7 +23,7 @@ Found = tuple[Path, str]  # An environment's folder, and how it was found.
 
 
 def made_for(folder: Path, is_top: bool = False) -> Iterator[Found]:
-    """The likeliest first. Not all of them exist."""
+    """The environments that may be a folder's, the likeliest first. Not all of them exist."""
     if is_top or any((folder / name).exists() for name in _PROJECT_FILES):
         match read_text(_memory(folder)).split("\n"):
             # The answer holds until the files change their own, as after `poetry env use`.
@@ -42,12 +42,12 @@ def remember(folder: Path, found: Found) -> None:
 
 
 def for_tests(prefixes: Iterable[Path]) -> list[Path]:
-    """Of one tool's environments, those with pytest come first."""
+    """One tool's environments, with those that have pytest first."""
     return sorted(prefixes, key=lambda prefix: not any(prefix.glob("*/pytest*")))
 
 
 def hatch_environments(folder: Path) -> Table:
-    """Their settings, by name."""
+    """The settings of Hatch's environments, by name."""
     shared = lookup(read_table(folder / "pyproject.toml"), "tool.hatch.envs")
     return table(read_table(folder / "hatch.toml").get("envs") or shared)
 
@@ -110,7 +110,7 @@ def _poetry_setting(folder: Path, name: str) -> str:
 
 
 def _poetry(folder: Path) -> list[Path]:
-    """There is one for each minor version of Python, and envs.toml names the one in use."""
+    """Poetry's environments: one for each Python, of which envs.toml names the one in use."""
     from platformdirs import user_cache_path
 
     cache = _poetry_setting(folder, "cache-dir") or str(user_cache_path("pypoetry"))
@@ -123,7 +123,7 @@ def _poetry(folder: Path) -> list[Path]:
 
 
 def hatch(folder: Path) -> list[Path]:
-    """The default one, which is named after the project, and those that are named for tests."""
+    """Hatch's default environment, which is named after the project, and those for tests."""
     from platformdirs import user_config_path, user_data_path
 
     config = Path(os.environ.get("HATCH_CONFIG") or user_config_path("hatch") / "config.toml")
@@ -145,7 +145,7 @@ def hatch(folder: Path) -> list[Path]:
 
 
 def _pipenv(folder: Path) -> list[Path]:
-    """A `.venv` that is a file holds a name in the store, or a path."""
+    """Pipenv's environments. A `.venv` that is a file holds a name in the store, or a path."""
     data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
     store = Path(os.path.expanduser(os.environ.get("WORKON_HOME") or f"{data}/virtualenvs"))
     if name := read_text(folder / ".venv").strip() or os.environ.get("PIPENV_CUSTOM_VENV_NAME"):
@@ -154,7 +154,7 @@ def _pipenv(folder: Path) -> list[Path]:
 
 
 def _digest(path: Path) -> str:
-    """Poetry, Hatch and Pipenv each name an environment after this hash of a path."""
+    """The hash of a path after which Poetry, Hatch and Pipenv each name an environment."""
     digest = hashlib.sha256(os.fsencode(path.resolve())).digest()
     return base64.urlsafe_b64encode(digest)[:8].decode()
 

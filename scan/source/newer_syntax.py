@@ -110,7 +110,7 @@ class _Draft:
         return slice(*(self._line_starts[at.line - 1] + at.column for at in ends))
 
     def _position(self, node: cst.CSTNode, *, end: bool = False) -> tuple[int, int]:
-        """As `ast` gives it: the line, and the column in bytes."""
+        """A node's line and its column in bytes, as `ast` gives them."""
         at = self._ranges[node].end if end else self._ranges[node].start
         start = self._line_starts[at.line - 1]
         return at.line, len(self._text[start : start + at.column].encode())

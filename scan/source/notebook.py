@@ -57,7 +57,7 @@ class Notebook(Source):
             self.text += f"# Cell 0 of the notebook\n{ipython.UNSEEN_NAMES}"
 
     def position(self, line: int) -> Position:
-        """Of a line of `text`."""
+        """Where a line of `text` is in its cell and in the saved file."""
         top = 0
         for cell in self._cells.values():
             lines = cell.code.split("\n")
@@ -81,7 +81,7 @@ class Notebook(Source):
         return self._file.encode("".join(pieces) + saved[done:])
 
     def _file_line(self, cell: Cell, index: int) -> int:
-        """Jupyter saves a string to a line of code, but one string may also hold several."""
+        """The saved file's line for a line of a cell. One JSON string may hold several."""
         start = cell.start
         for string in _STRING.finditer(self._file.text, cell.start, cell.end):
             start, index = string.start(), index - json.loads(string[0]).count("\n")
@@ -90,7 +90,7 @@ class Notebook(Source):
         return self._file.line_at(start)
 
     def _as_json(self, cell: Cell, code: str) -> str:
-        """In the layout that the cell had. A line that did not change keeps its spelling."""
+        """A cell's new `source`, in its old layout. An unchanged line keeps its spelling."""
         old = self._file.text[cell.start : cell.end]
         strings = list(_STRING.finditer(old))
         spelled = {json.loads(string[0]): string[0] for string in strings}
@@ -110,7 +110,7 @@ def is_ipython_builtin(source: Source, name: str) -> bool:
 
 
 def _code_cells(saved: str, cells: list[object]) -> Iterator[Cell]:
-    """`json` gives no positions, so each cell is paired with the next equal `source`."""
+    """The code cells. `json` gives no positions, so each gets the next equal `source`."""
     decode = json.JSONDecoder().raw_decode
     values = ((key.end(), *decode(saved, key.end())) for key in _SOURCE_KEY.finditer(saved))
     for number, cell in enumerate(cells, 1):

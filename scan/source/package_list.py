@@ -46,7 +46,7 @@ class PackageList:
 
 @remembered
 def package_list(project: Project) -> PackageList | None:
-    """None if the build finds the packages by itself, or computes the list."""
+    """What a project ships. None if the build finds the packages, or computes the list."""
     backend = "".join(strings(project.declared("build-system.build-backend")))
     if backend.startswith("poetry"):
         entries = project.declared("tool.poetry.packages")

@@ -157,7 +157,7 @@ class Project:
 
     @cached_property
     def dependencies(self) -> list[Dependency]:
-        """Those of every group, from the manifests and from the requirements files."""
+        """The dependencies of every group, from the manifests and the requirements files."""
         codebase = self._codebase
         lists = filter(requirements.is_requirements_file, codebase.snapshot.files)
         found = [d for item in self.manifests.items() for d in requirements.in_manifest(*item)]

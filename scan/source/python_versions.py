@@ -27,7 +27,7 @@ class Version(NamedTuple):
 
 
 def known_versions(codebase: Codebase, path: str) -> list[Version]:
-    """Those that the file must work on: the oldest declared one first, then the one in use."""
+    """The Pythons that a file must work on: the oldest declared, then the one in use."""
     for constraint in strings(script_metadata(codebase.source(path)).get("requires-python")):
         minor = oldest_minor(constraint)
         return [Version(minor, "which this script supports")] if minor else []
@@ -41,7 +41,7 @@ def known_versions(codebase: Codebase, path: str) -> list[Version]:
 
 
 def newest_named(codebase: Codebase, path: str) -> int:
-    """The latest that the project declares, pins, has installed or gives its tools; else 0."""
+    """The latest Python that the project declares, pins, has or gives its tools; else 0."""
     projects = codebase.project_of(path).lineage
     targets = strings([project.declared(keys) for project in projects for keys in _TARGETS])
     targets += strings(lookup(read_toml(codebase.source("ruff.toml")), "target-version"))

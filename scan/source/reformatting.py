@@ -20,7 +20,7 @@ _NEWER_LAYOUT = {
 
 
 def without_reformatted(change: Change) -> Change:
-    """The same head, against a base that has those files as they are now."""
+    """The change without those files: its base gets them as they are in the head."""
     base, head = change.base, change.head
     edited = [path for path, old in change.changed.items() if path == old and path.endswith(".py")]
     base.load(edited)

@@ -34,7 +34,7 @@ class Dependency(NamedTuple):
 
 
 def normalised(name: str) -> str:
-    """As PEP 503 has it, without the import of `packaging`, which takes longer than most uses."""
+    """A name as PEP 503 has it. `packaging` would take longer to import than most uses."""
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
@@ -44,7 +44,7 @@ def is_requirements_file(path: str) -> bool:
 
 
 def in_utf8(data: bytes) -> bytes:
-    """pip goes by a requirements file's BOM, and PowerShell's `pip freeze >` writes UTF-16."""
+    """A requirements file recoded by its BOM: PowerShell's `pip freeze >` writes UTF-16."""
     if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         return data.decode("utf-32", "replace").encode()
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -53,7 +53,7 @@ def in_utf8(data: bytes) -> bytes:
 
 
 def in_requirements_file(path: str, text: str) -> Iterator[Dependency]:
-    """Its name tells its purpose, as in `requirements-dev.txt` or `docs/requirements.txt`."""
+    """A file's dependencies. Its name tells their purpose, as `docs/requirements.txt`."""
     name = "/".join(path.split("/")[-2:])
     need: Need = "development" if _FOR_DEVELOPMENT.search(name) else "runtime"
     return _parsed(text, need, posixpath.basename(path), path)
@@ -90,7 +90,7 @@ def in_pipfile(path: str, data: Table) -> Iterator[Dependency]:
 
 
 def in_conda(path: str, lines: list[str]) -> Iterator[Dependency]:
-    """conda's names are not always those of the distributions, so none is taken to be required."""
+    """conda's dependencies. Its names may not be the distributions', so none is required."""
     for line in lines:
         name = re.split(r"[^\w.-]", line.rpartition("::")[2])[0]
         if name not in ("python", "pip"):
@@ -124,7 +124,7 @@ def oldest_minor(constraint: str) -> int | None:
 
 
 def _keyed(entries: object, need: Need, group: str, path: str) -> Iterator[Dependency]:
-    """A table of `name = "1.0"` or `name = {version = "1.0", extras = [...]}`."""
+    """The dependencies in a table of `name = "1.0"` or `name = {version = "1.0", ...}`."""
     for name, options in table(entries).items():
         if name != "python":
             extras = frozenset(strings(lookup(options, "extras")))

@@ -42,7 +42,7 @@ def read_setup_cfg(source: Source | None) -> Table:
 
 @remembered
 def read_setup_py(source: Source | None) -> Table:
-    """Empty if the file never calls `setup`. What it computes is listed as `project.dynamic`."""
+    """The arguments of `setup`, if it is called. Computed ones go in `project.dynamic`."""
     nodes = list(ast.walk(source.tree)) if source and source.tree else []
     calls = [node for node in nodes if isinstance(node, ast.Call)]
     setup = next((call for call in calls if _callee(call) == "setup"), None)
@@ -83,7 +83,7 @@ def _as_pyproject(keywords: Table) -> Table:
 
 
 def _pairs(text: str) -> dict[str, str]:
-    """Lines of `name = value`."""
+    """The table for lines of `name = value`."""
     parts = (line.partition("=") for line in text.splitlines())
     return {name.strip(): value.strip() for name, equals, value in parts if equals}
 

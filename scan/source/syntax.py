@@ -13,7 +13,7 @@ _UNPACKING = r"[\[({]\s*\*\*?(?=(?:[^][(){},]|\([^()]*\)|\[[^][]*\])+?\sfor\s)"
 
 
 def parse(text: str) -> ast.Module | None:
-    """None if no version of Python would read the text."""
+    """The text's tree, or None if no version of Python would read it."""
     return parse_natively(text) or parse_as_newer(text)
 
 
@@ -31,7 +31,7 @@ def parse_as_newer(text: str) -> ast.Module | None:
 
 
 def parse_natively(text: str) -> ast.Module | None:
-    """None if the running Python cannot read the text."""
+    """The text's tree, or None if the running Python cannot read it."""
     with warnings.catch_warnings(action="ignore"):
         try:
             return ast.parse(text)
@@ -40,7 +40,7 @@ def parse_natively(text: str) -> ast.Module | None:
 
 
 def meaning(text: str) -> str:
-    """Equal for two texts that differ only in comments and layout."""
+    """A key that is equal for two texts that differ only in comments and layout."""
     if (tree := parse(text)) is None:
         return text
     # A string in newer syntax reads as a list of its expressions, so its text is added.

@@ -37,12 +37,12 @@ class Source:
 
     @cached_property
     def lines(self) -> list[str]:
-        """Without their ends. Unlike `str.splitlines`, a form feed starts no line."""
+        """The lines without their ends. Unlike with `str.splitlines`, a form feed starts none."""
         return self.text.split("\n")
 
     @cached_property
     def tree(self) -> ast.Module | None:
-        """None if it is broken. Syntax that is newer than the running Python is read too."""
+        """The syntax tree, or None if it is broken. Syntax newer than our Python is read too."""
         return self.native_tree or parse_as_newer(self.text)
 
     @cached_property
@@ -55,7 +55,7 @@ class Source:
 
     @cached_property
     def outer_imports(self) -> tuple[Import, ...]:
-        """Those outside functions and classes. Their lines are not true."""
+        """The imports outside functions and classes. Their line numbers are not true."""
         return tuple(read_imports(without_definitions(self.text)))
 
     def line(self, number: int) -> str:
@@ -88,7 +88,7 @@ class Source:
         return bisect_right(self._line_starts, offset)
 
     def place(self, offset: int) -> tuple[int, int]:
-        """Its line and column."""
+        """The line and column of an index in `text`."""
         line = self.line_at(offset)
         return line, offset - self.offset(line, 0)
 
@@ -126,7 +126,7 @@ class Source:
         return self._as_spelt(saved)
 
     def _as_spelt(self, saved: str) -> bytes:
-        """Some encodings, such as cp932, have two spellings of a character. Each keeps its own."""
+        """Encode `saved`, keeping a character's bytes where it has two spellings, as in cp932."""
         spellings: defaultdict[str, deque[bytes]] = defaultdict(deque)
         decoder, start = codecs.getincrementaldecoder(self.encoding)(), 0
         for stop in range(1, len(self.data) + 1):

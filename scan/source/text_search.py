@@ -10,7 +10,7 @@ _PLAIN_SEARCHES = 60
 
 
 def words_before(text: str, mark: str) -> set[str]:
-    """Sought in the reversed text: a pattern that starts with plain text is many times faster.
+    """The words that stand before `mark`. The text is reversed, which is many times faster.
 
     >>> words_before("import json as j", " as ")
     {'json'}

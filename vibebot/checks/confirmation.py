@@ -22,7 +22,7 @@ _MOST_QUESTIONS = 200
 
 
 def ask_standard_library(_: Workspace, checked: "Checked") -> "Checked":
-    """vibebot's own Python answers, so no code of the project or of its libraries runs."""
+    """Settle questions about the standard library, in vibebot's own process."""
     questions = {f.question for f in _all(checked) if f.question and f.question.is_standard}
     if not questions:
         return checked
@@ -35,7 +35,7 @@ def ask_standard_library(_: Workspace, checked: "Checked") -> "Checked":
 
 
 def ask_project(workspace: Workspace, checked: "Checked") -> "Checked":
-    """In the sandbox, with each project's own Python. A diff with no suspect starts nothing."""
+    """Settle the other questions in the sandbox, with each project's own Python."""
     head, checked = checked.change.head, _without_refuted(workspace, checked)
     by_project: dict[str, dict[Question, str]] = {}
     for found in _all(checked):
@@ -48,7 +48,7 @@ def ask_project(workspace: Workspace, checked: "Checked") -> "Checked":
 
 
 def withdraw_executed(workspace: Workspace, checked: "Checked") -> "Checked":
-    """A passing test in which a line did not raise refutes the claim that it always does."""
+    """Withdraw each claim that a line always raises, if a passing test ran that line."""
     from vibebot.checks.tests import completed_lines
 
     claims = [f for f in checked.findings if f.always_raises and f.severity == "error"]
@@ -63,7 +63,7 @@ def withdraw_executed(workspace: Workspace, checked: "Checked") -> "Checked":
 
 @remembered
 def _refuted(_: Workspace) -> set[tuple[str, ...]]:
-    """Kept so that the scan of a patch does not make the same claims again."""
+    """The claims refuted so far, so that the scan of a patch does not make them again."""
     return set()
 
 

@@ -31,7 +31,7 @@ def stale(change: Change) -> Iterator[StaleName]:
 
 
 def _removed_models(change: Change) -> Iterator[tuple[Symbol, int]]:
-    """With their lines. One that moved to another app may keep its label through `app_label`."""
+    """Each removed model and its line. One that moved may keep its label by `app_label`."""
     head, models = change.head, Models(change.base)
     for old in replaced_files(change):
         home = _HOME.fullmatch(old)

@@ -120,7 +120,7 @@ def _first_unknown(models: Models, model: Class | None, text: str) -> tuple[Clas
 
 
 def _is_supplied(models: Models, model: Class, name: str, hosts: tuple[Class, ...]) -> bool:
-    """By an attribute, a base of Django's, or an annotation anywhere in the project."""
+    """Whether an attribute, a base of Django's or some `annotate` gives the model the name."""
     codebase = models.codebase
     is_user = any(".contrib.auth." in base for base in models.library_bases(model))
     is_attribute = any(name in kin.members for kin in lineage(codebase, hosts))
@@ -178,7 +178,7 @@ def _named_fields(call: ast.Call, name: str) -> Iterator[ast.AST]:
 
 
 def _in_options(models: Models, cls: Class, around: ast.AST) -> Iterator[_Lookup]:
-    """In the `Meta` of a model, form or serializer, and in a view or an admin class."""
+    """The lookups in the `Meta` of a model, form or serializer, a view or an admin class."""
     options = assignments(cls.node)
     host = Class(cls.path, around) if cls.name == "Meta" and type(around) is ast.ClassDef else cls
     if host != cls and models.is_model(host) and "model" not in options:

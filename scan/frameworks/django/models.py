@@ -21,7 +21,7 @@ _FINAL = re.compile(
 
 
 class Field(NamedTuple):
-    """`owner` is the class that declares it."""
+    """A model's field, with the class that declares it and the call that makes it."""
 
     owner: Class
     name: str
@@ -32,7 +32,7 @@ class Field(NamedTuple):
 
 
 def is_migration(path: str) -> bool:
-    """A migration works on the models as they were in its day."""
+    """Whether a file is a migration, which sees the models as they were in its day."""
     return "/migrations/" in f"/{path}"
 
 
@@ -145,7 +145,7 @@ class Models:
         return users[0] if len(set(users)) == 1 else None
 
     def _related_manager(self, name: str) -> Class | None:
-        """For `x.books` or `x.book_set`, whatever `x` is, if only one relation has that name."""
+        """The model that `x.books` or `x.book_set` holds, if one relation has that name."""
         found = {f.owner for f in self._relations if name == _back_name(f, "related_name", "_set")}
         forward = (f for f in self._relations if f.name == name and "Many" in last_name(f.call))
         candidates = found | {self._target(field) for field in forward}
@@ -186,7 +186,7 @@ def _back_name(field: Field, option: str, suffix: str) -> object:
 
 
 def _root(node: ast.AST) -> str:
-    """`a`, for `a.b().c()`."""
+    """The name that a chain starts with: `a` for `a.b().c()`."""
     while isinstance(node, ast.Call | ast.Attribute):
         node = node.func if isinstance(node, ast.Call) else node.value
     return getattr(node, "id", "")

@@ -72,7 +72,7 @@ def _is_used(codebase: Codebase, path: str) -> bool:
 
 @remembered
 def _loaders(codebase: Codebase) -> dict[str, set[str]]:
-    """For each template, those that include or extend it."""
+    """For each template, the templates that include or extend it."""
     found: dict[str, set[str]] = {}
     for path, _, name in in_templates(codebase, _LOADING_TAG):
         found.setdefault(name, set()).add(_name(path))
@@ -86,7 +86,7 @@ def _name(path: str) -> str:
 
 
 def _is_supplied(codebase: Codebase, name: str) -> bool:
-    """By any file that ends so, since the settings can make any folder one of templates."""
+    """Whether another file can serve this name: settings can make any folder a source."""
     if name.partition("/")[0].removesuffix(".xml") in _DJANGOS_OWN:
         return True
     namesakes = (path for path in codebase.snapshot.files if f"/{path}".endswith(f"/{name}"))

@@ -26,7 +26,7 @@ _INCLUDE = re.compile(r"""include\(\s*\(?["']([\w.]+)["']""")
 
 
 class _Route(NamedTuple):
-    """`name` is None if it is computed. `target` is the pattern and the view."""
+    """One `path(...)`. `name` is None if it is computed. `target` is the pattern and the view."""
 
     path: str
     line: int
@@ -92,7 +92,7 @@ def _spaces(codebase: Codebase, route: _Route) -> set[str]:
 
 
 def _is_served(codebase: Codebase, space: str, name: str) -> bool:
-    """Generously: a route with no `app_name` may be included under any namespace."""
+    """Whether a route has the name. One with no `app_name` may be in any namespace."""
     for route in _routes(codebase, codebase.mentioning([name])):
         if route.name == name and (not route.app or space in _spaces(codebase, route)):
             return True

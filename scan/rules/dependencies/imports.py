@@ -20,7 +20,7 @@ _CHANGES_PATH = re.compile(r"sys\.path\b|addsitedir|syspath_prepend|importorskip
 
 
 class Needed(NamedTuple):
-    """One that `is_eager` runs whenever its file is imported, under no condition."""
+    """An import that is not optional. It `is_eager` if it runs whenever its file is loaded."""
 
     path: str
     module: str
@@ -36,7 +36,7 @@ class Needed(NamedTuple):
 
 
 def needed(codebase: Codebase, path: str, found: Import) -> Needed | None:
-    """None if the import is optional: caught, asked about first, or under a condition."""
+    """The import as a `Needed`, or None if it is caught, asked about first, or conditional."""
     module, top = read_module(codebase, path), found.module.partition(".")[0]
     for site in module.on_line(found.line):
         node = site.node
@@ -65,7 +65,7 @@ def foreign(codebase: Codebase, path: str, tops: set[str] | None = None) -> Iter
 
 
 def new_foreign(change: Change, path: str) -> Iterator[Needed]:
-    """Those that the file did not have before, or had only as optional or in a function."""
+    """The needed outside imports that a file lacked, or had as optional or in a function."""
     head, base, old = change.head, change.base, change.old_path(path) or ""
     tops = {found.module.partition(".")[0] for found in head.imports(path)}
     tops = {top for top in tops if top and not is_standard(top) and not head.resolve(top, path)}
@@ -115,7 +115,7 @@ def _word(found: Import) -> str:
 
 
 def _is_optional(site: Site) -> bool:
-    """Any condition counts, since it may be what tells whether the module is there."""
+    """Whether any condition guards an import: it may tell whether the module is there."""
     return (
         any(isinstance(node, ast.If | ast.Match | ast.Try) for node in site.parents)
         or any(expected.earlier_tests(site))

@@ -25,7 +25,7 @@ def misspelt(change: Change, use: Needed) -> Finding | None:
 
 
 def _meant_by(change: Change, use: Needed) -> list[str]:
-    """Empty unless the module is neither declared, installed, locked nor imported elsewhere."""
+    """The modules near one that is neither declared, installed, locked nor imported elsewhere."""
     head, supply = change.head, supply_of(change.head, use.path)
     if supply.environment and supply.environment.has(use.top):
         return []

@@ -33,7 +33,7 @@ def _supply(project: Project, environment: Environment | None) -> "Supply":
 
 
 def supply_of(codebase: Codebase, path: str) -> "Supply":
-    """A manifest with settings only, and no dependencies, leaves them to the project around it."""
+    """The supply of the nearest project around a file that lists dependencies."""
     lineage = codebase.project_of(path).lineage
     project = next((p for p in lineage if p.dependencies or _lists_dependencies(p)), lineage[0])
     return _supply(project, codebase.environment_of(path))
@@ -67,7 +67,7 @@ class Supply:
         return next((d for d in everything if d.name and self.among([d.name], module)), None)
 
     def among(self, names: Iterable[str], module: str) -> bool:
-        """Metadata decides for an installed distribution, and its name for any other."""
+        """Whether one of the distributions gives `module`: by its metadata, or else by its name."""
         top = module.partition(".")[0]
         installed = self.environment.distributions if self.environment else {}
         providers = {d.name for d in self.environment.providers(module)} if self.environment else ()
@@ -108,7 +108,7 @@ class Supply:
         return {d.name for d in self.project.locked} - {d.name for d in self.project.dependencies}
 
     def _closure(self, wanted: list[Dependency]) -> tuple[set[str], bool]:
-        """These and all that they need on any platform, and whether that is known to be all."""
+        """`wanted` and all that they need on any platform, and whether that is known to be all."""
         installed = self.environment.distributions if self.environment else {}
         waiting = [(found.name, found.extras, found.is_conditional) for found in wanted]
         seen = set()

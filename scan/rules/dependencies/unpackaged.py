@@ -63,7 +63,7 @@ def _is_left_out(codebase: Codebase, project: Project, path: str) -> bool:
 
 
 def _may_ship_as_data(codebase: Codebase, project: Project, listed: PackageList, path: str) -> bool:
-    """setuptools also copies any file below a shipped package that is listed as its data."""
+    """Whether setuptools may copy the file as the data of a shipped package above it."""
     above = (path.rsplit("/", up)[0] for up in range(2, path.count("/") + 1))
     if not any(listed.ships(codebase, f"{folder}/__init__.py") for folder in above):
         return False

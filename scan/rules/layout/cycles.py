@@ -39,7 +39,7 @@ def _shortest_cycle(graph: ImportGraph, edges: list[tuple[str, str]]) -> list[st
 
 
 def _rank(cycle: list[str]) -> tuple[int, bool]:
-    """A package that imports its own modules is normal; the import back is the one to question."""
+    """Shorter cycles first, and last those at a package's import of its own modules."""
     return len(cycle), cycle[0].endswith("__init__.py")
 
 

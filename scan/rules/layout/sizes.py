@@ -18,7 +18,7 @@ _HEADER_LINES = 10
 
 
 def god_modules(change: Change, paths: Sequence[str], settings: ScanSettings) -> Iterator[Finding]:
-    """The longest first. One that was too large before stays silent, however much it grows."""
+    """Report modules past a limit, longest first, unless they were past one before."""
     sources = {path: source for path in paths if (source := change.head.source(path))}
     for path, source in sorted(sources.items(), key=lambda item: -len(item[1].lines)):
         if is_test_code(path) or not (excess := _excess(source, settings.of(path))):
@@ -48,7 +48,7 @@ def _excess(source: Source, settings: ScanSettings) -> str:
 def crowded_folders(
     change: Change, paths: Sequence[str], settings: ScanSettings
 ) -> Iterator[Finding]:
-    """The fullest first, each at a module that the change put there."""
+    """Report folders past the limit, fullest first, each at a module that is new there."""
     arrivals: dict[str, list[str]] = {}
     for path in filter(_counts, paths):
         if change.old_path(path) != path:
@@ -73,7 +73,7 @@ def _census(modules: Sequence[str], folders: Iterable[str], settings: ScanSettin
 
 
 def _counts(path: str) -> bool:
-    """Tests, migrations and numbered scripts come in long flat lists by design."""
+    """Whether a module counts: tests, migrations and numbered scripts are many by design."""
     *folders, name = path.removesuffix(".py").split("/")
     listed = is_test_code(path) or not {"migrations", "versions", "examples"}.isdisjoint(folders)
     return name.isidentifier() and not name.startswith("__") and not listed

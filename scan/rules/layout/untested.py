@@ -44,7 +44,7 @@ def _wants_tests(codebase: Codebase, path: str) -> bool:
 
 
 def _unreached(codebase: Codebase, modules: set[str], known: set[str]) -> set[str]:
-    """Widen `known` from the modules towards their importers, until tests turn up in it."""
+    """The `modules` that no test imports. `known` widens towards their importers."""
     frontier, searched = set(modules), set[str]()
     for _ in range(MAX_HOPS):
         reached = _reached(codebase, set(filter(is_test_code, known)), known)
@@ -69,7 +69,7 @@ def _reached(codebase: Codebase, starts: set[str], known: set[str]) -> set[str]:
 
 
 def _loaded_by_name(codebase: Codebase, paths: set[str], known: set[str]) -> set[str]:
-    """Those that another file names in a string, as plugins, settings and `python -m` do."""
+    """The `paths` that another file names in a string, as plugins and settings do."""
     quoting = defaultdict(set)
     for file in known:
         source = codebase.source(file)
@@ -81,7 +81,7 @@ def _loaded_by_name(codebase: Codebase, paths: set[str], known: set[str]) -> set
 
 
 def _discovered(codebase: Codebase, paths: set[str]) -> set[str]:
-    """Those in a package that a registry goes through with `pkgutil`."""
+    """The `paths` in a package that some registry goes through with `pkgutil`."""
     markers = set()
     for file in codebase.mentioning(["walk_packages", "iter_modules"]):
         named = set(re.findall(r"(\w+)\.__path__", codebase.text(file)))

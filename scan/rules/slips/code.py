@@ -45,5 +45,5 @@ class Revision(NamedTuple):
 
 
 def with_insertion(found: Finding, title: str, text: str, *offsets: int) -> Finding:
-    """With the fix that puts `text` at these indexes of the file, if there are any."""
+    """The finding, with a fix that puts `text` at each of these offsets in the file."""
     return replace(found, details=(title, text, *map(str, offsets))) if offsets else found

@@ -25,7 +25,7 @@ def line_of(node: ast.AST) -> int:
 
 
 def variable(node: ast.AST) -> str:
-    """`a.b.c` for that expression, and empty for one that is more than names and dots."""
+    """The text "a.b.c" for that expression; "" for one that is more than names and dots."""
     if isinstance(node, ast.NamedExpr):
         return node.target.id
     return dotted(node) if isinstance(node, ast.Name | ast.Attribute) else ""

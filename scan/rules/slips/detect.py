@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def slips(change: Change, paths: Sequence[str], _: ScanSettings) -> Iterator[Finding]:
-    """Tests are left out: they do odd things on purpose, and running them shows their slips."""
+    """All new slips outside the tests, which do odd things on purpose."""
     files = [file for path in paths if not is_test_code(path) for file in _revision(change, path)]
     found = [*_introduced(change, files), *renames.stale_keys(change, files)]
     for file in (file for file in files if file.old.parses):
@@ -49,7 +49,7 @@ def _revision(change: Change, path: str) -> Iterator[Revision]:
 
 
 def _around(hunks: Iterable[range]) -> set[int]:
-    """With the line above each, so that a statement which only lost lines is among them."""
+    """The hunks' lines and the one above each, to include a statement that only lost lines."""
     return {line for hunk in hunks for line in (hunk.start - 1, hunk.start, *hunk)}
 
 
@@ -77,7 +77,7 @@ def _replaced(change: Change, files: list[Revision]) -> Iterator[Code]:
 
 
 def _cause(change: Change, found: Finding) -> Cause | None:
-    """For a line that the diff did not write: the nearest edit."""
+    """The edit nearest to a finding, if the diff did not write its line."""
     if found.line in change.added_lines(found.path):
         return None
     old, new = min(change.hunks(found.path), key=lambda hunk: abs(hunk.new.start - found.line))

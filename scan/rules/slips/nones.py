@@ -35,7 +35,7 @@ _LOOKUPS = {"get": 1, "getenv": 1, "which": 1, "match": 3, "search": 3, "fullmat
 
 
 def beside_guards(code: Code) -> Iterator[Finding]:
-    """A block tests a value for None, and also uses it where that test does not protect it."""
+    """Report a use of a value beside a test for None that does not protect it."""
     outers = code.nodes(*get_args(Function | _BLOCK))
     for block in (getattr(node, part, []) for node in outers for part in ("body", "orelse")):
         ifs = [(at, each.test) for at, each in enumerate(block) if isinstance(each, ast.If)]
@@ -50,7 +50,7 @@ def beside_guards(code: Code) -> Iterator[Finding]:
 
 
 def lost_protection(head: Codebase, file: Revision) -> Iterator[Finding]:
-    """In each function from which the diff took a line."""
+    """Report uses that lost their test or default, in functions that lost a line."""
     for new in file.new.nodes(*get_args(Function)):
         for old in file.old.defined(file.new.module.qualified(new)):
             cut = file.lines.removed.intersection(extent(old))
@@ -137,7 +137,7 @@ def _unguarded_use(module: Module, function: Function, name: str) -> ast.Name | 
 def _lost_guards(
     head: Codebase, code: Code, old: Function, new: Function, lost: dict[str, ast.expr]
 ) -> Iterator[Finding]:
-    """Most tests go because the value can no longer be None, so there has to be a sign of it."""
+    """Report a use whose test was removed, if there is a sign that None can still come."""
     kept = dict(_guards_in(new))
     for name, guard in lost.items():
         use = None if name in kept else _unguarded_use(code.module, new, name)

@@ -30,7 +30,7 @@ class _Token(NamedTuple):
 
 
 def stale_variables(file: Revision) -> Iterator[Finding]:
-    """The old name still has some other value, so nothing is undefined and no checker objects."""
+    """Report a use that a rename missed, where the old name still has another value."""
     module = file.new.module
     for (name, new_name), swaps in _swaps(file.new.module, file.old, file.lines).items():
         places: dict[ast.AST | None, dict[ast.Name, int]] = defaultdict(dict)
@@ -115,7 +115,7 @@ def _stale_use(
 
 
 def _follows(module: Module, first: ast.AST, later: ast.AST) -> bool:
-    """False if the two lie in different branches of an `if`, or a block ends between them."""
+    """Whether `later` can run after `first`: no other branch or exit lies between them."""
     mine, its = {*module.ancestors(first)}, {*module.ancestors(later)}
     for node in (node for node in mine if isinstance(node, ast.If)):
         for block in (node.body, node.orelse):
@@ -128,7 +128,7 @@ def _follows(module: Module, first: ast.AST, later: ast.AST) -> bool:
 def _stale_key(
     change: Change, old: str, new: str, places: list[tuple[Code, _Token]]
 ) -> Iterator[Finding]:
-    """If the new key is not new, or the old one is still common, they are two different keys."""
+    """Report leftover uses of a renamed key, unless the new one is old or the old one common."""
     nodes = ((code.module, code.module.node_at(at.line, at.column)) for code, at in places)
     containers = {_container(*each) for each in nodes} - {""}
     left = _counts(change.head, old) if containers else {}

@@ -50,7 +50,7 @@ def dropped_values(head: Codebase, code: Code) -> Iterator[Finding]:
 
 
 def repeats(code: Code) -> Iterator[Finding]:
-    """The same expression twice, where only two different ones make sense."""
+    """Report the same expression twice, where only two different ones make sense."""
     for node in code.nodes(ast.BoolOp, ast.IfExp, ast.Compare, ast.Dict, ast.If):
         parts = _alternatives(node)
         # Few parts are alike even in this, and it is far quicker to tell than their whole text.
@@ -91,7 +91,7 @@ def _is_a_probe(module: Module, statement: ast.stmt) -> bool:
 
 
 def _alternatives(node: ast.AST) -> list[ast.expr]:
-    """`x != x` is left out, as it tests for NaN."""
+    """The parts of a node that should differ. `x != x` is left out: it tests for NaN."""
     match node:
         case ast.BoolOp():
             return node.values

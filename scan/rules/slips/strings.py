@@ -81,7 +81,7 @@ def _strings(nodes: Iterable[ast.AST]) -> Iterator[tuple[str, ast.Constant]]:
 
 
 def _pieces(module: Module, string: ast.AST) -> list[re.Match[str]]:
-    """Python joins literals that stand side by side. Each has the groups `prefix` and `text`."""
+    """The literals that a string is joined from, each with the groups `prefix` and `text`."""
     return [p for p in re.compile(_PIECE).finditer(module.text, *module.span(string)) if p[2]]
 
 
@@ -114,6 +114,6 @@ def _words(module: Module, node: ast.expr) -> list[re.Match[str]]:
 
 
 def _wrapped(module: Module, node: ast.expr) -> bool:
-    """Whether it is in parentheses."""
+    """Whether an expression stands in parentheses."""
     start = module.span(node)[0]
     return module.text[max(start - 200, 0) : start].rstrip().endswith("(")

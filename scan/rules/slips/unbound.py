@@ -32,7 +32,7 @@ _CHOICES = ast.If | ast.IfExp | ast.BoolOp | ast.Try | ast.TryStar | ast.Match |
 
 
 def hides_a_global(case: Case) -> bool:
-    """Binding a name anywhere in a function makes it local everywhere in that function."""
+    """Whether a function's import or lone assignment makes a global's name local."""
     module, local = case.module, _bindings(case)
     outer = module.names.get(case.found.name, [])
     is_assigned = len(local) == 1 and isinstance(module.parent(local[0]), ast.Assign)
@@ -77,12 +77,12 @@ def possibly_unbound(case: Case, at: Finding) -> Finding | None:
 
 @remembered
 def _reported(_: Scan) -> set[tuple[ast.AST, str]]:
-    """One warning for each variable of a function is enough."""
+    """The variables that have had a warning in this scan: one for each function is enough."""
     return set()
 
 
 def _bindings(case: Case) -> list[ast.AST]:
-    """Those of a plain local variable."""
+    """The bindings of the name, if it is a plain local variable."""
     read, scope = case.node, case.site.scope
     if not (isinstance(read, ast.Name) and isinstance(scope, Function)):
         return []
@@ -208,7 +208,7 @@ def _decided_by(choice: ast.AST) -> set[str]:
 
 
 def _tests_between(case: Case, branch: ast.AST) -> Iterator[ast.expr]:
-    """Those after the branch that enclose the read, assign its variable, or can leave early."""
+    """The tests after `branch` that enclose the read, assign its variable, or can leave."""
     around = case.site.parents
     for node in (node for node in around if line_of(node) > line_of(branch)):
         loops = [node] if isinstance(node, ast.For) else getattr(node, "generators", [])

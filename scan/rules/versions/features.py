@@ -43,7 +43,7 @@ class Feature(NamedTuple):
 
 
 def lacking(scan: Scan, side: Codebase, paths: Collection[str], minor: int) -> Iterator[Feature]:
-    """What another version may have. `other_python` settles it for those that ty has `said`."""
+    """The features in `paths` that Python 3.`minor` lacks. `other_python` confirms ty's."""
     for found in scan.checker.diagnostics(side, paths, max(minor, OLDEST_MINOR)):
         yield from filter(None, [_feature(side, found)])
     words = "|".join([*_LATE_WORDS, *(_GENERIC_SINCE_9 if minor < 9 else ())])
@@ -107,7 +107,7 @@ def _is_of_value(found: Diagnostic) -> bool:
 
 
 def _before_310(codebase: Codebase, path: str, site: Site, minor: int) -> Iterator[Feature]:
-    """ty's stubs begin at 3.10, so it has no word on what that version and 3.9 added."""
+    """The features at a site that 3.9 or 3.10 added. ty's stubs begin at 3.10."""
     module = read_module(codebase, path)
 
     def late(node: ast.AST, name: str, full: str, error: str, added: int = 0) -> list[Feature]:

@@ -82,14 +82,14 @@ def _newly_bound(change: Change) -> Iterator[str]:
 
 
 def _may_be_new(scan: Scan, feature: Feature) -> bool:
-    """Outside functions, the diff may have taken a guard away."""
+    """Whether the diff can have caused this. Outside functions, it may have cut a guard."""
     path, line = feature.path, feature.line
     is_outer = not any(read_module(scan.head, path).source.enclosing(line))
     return is_outer or is_rebound(scan, path) or scan.is_touched(path, line)
 
 
 def _excuses(change: Change, old: Feature, new: Feature) -> bool:
-    """What only moved is not new, nor is anything in a file that had the like or did not load."""
+    """Whether an old fault excuses a new one: it only moved, or its file failed alike."""
     is_alike = old.what == new.what or old.error == "SyntaxError"
     is_moved = old.what == new.what and _code(change.base, old) == _code(change.head, new)
     return is_moved or (is_alike and old.path == change.old_path(new.path))
@@ -121,7 +121,7 @@ def _is_reached(codebase: Codebase, feature: Feature, version: Version) -> bool:
 
 
 def _is_backported(codebase: Codebase, feature: Feature) -> bool:
-    """As `legacy-cgi` and `audioop-lts` bring a module back, and setuptools `distutils`."""
+    """Whether a dependency brings a removed module back, as `legacy-cgi` does."""
     top = feature.what.strip("`").partition(".")[0]
     if top not in REMOVED_MODULES:
         return False

@@ -23,7 +23,7 @@ _TEXT = re.compile(r"(^|/)[^./]+$|\.(md|rst|txt|html|jinja|j2|pyx|sh|toml|cfg|in
 
 
 def rename_symbol(checker: Checker, codebase: Codebase, symbol: Symbol, new: str) -> Patch:
-    """A parameter is given as `function.name`. The patch's note lists the mentions that remain."""
+    """The patch, whose note lists leftover mentions. A parameter is `function.name`."""
     old = symbol.word
     if not is_name(new):
         raise CannotRun(f"{new!r} is not a valid Python name; choose another.")

@@ -20,7 +20,7 @@ _PROGRAMS = {"__main__", "antigravity", "idlelib", "test", "this", "turtledemo"}
 
 
 def run(questions: Sequence[dict[str, Any]]) -> list[Answer]:
-    """In the sandbox, where the working folder is in the copy of the project."""
+    """Answer each question. This runs in the sandbox, inside the copy of the project."""
     for question in questions:
         if question["on"] == "submodule" and question["imports"][-1] != "importlib":
             _unload(question["imports"][-1])
@@ -53,7 +53,7 @@ def answer(question: dict[str, Any]) -> Answer:
 
 
 def _unload(package: str) -> None:
-    """With the modules that use it: what start-up loaded must not pass for the project's doing."""
+    """Forget a package and its users, so that what start-up loaded is not the project's doing."""
     gone = {name for name in sys.modules if f"{name}.".startswith(f"{package}.")}
     while gone:
         for name in gone:
@@ -77,7 +77,7 @@ def _follow(found: Any, names: Sequence[str]) -> Any:
 
 
 def _classes_called(name: str, imports: Sequence[str]) -> list[type]:
-    """With their subclasses. If only the standard library is imported, only its own count."""
+    """The loaded classes of this name and their subclasses; standard ones for its imports."""
     standard = getattr(sys, "stdlib_module_names", ())
     tops = {"builtins", *(module.partition(".")[0] for module in imports)}
     only = tops if tops <= set(standard) else None
@@ -172,7 +172,7 @@ def _takes(owner: Any, name: str, bound: bool, count: int, keywords: Sequence[st
 
 
 def _unwrapped(function: Any, always: bool = False) -> Any:
-    """Past the standard library's wrappers, which hand on their arguments as they are."""
+    """A function without the standard library's wrappers, which pass arguments on as given."""
     for _ in range(10):
         is_function = type(function) is FunctionType
         is_standard = "lru_cache" in type(function).__name__ or (
