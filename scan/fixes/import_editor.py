@@ -136,7 +136,8 @@ def remove_item(file: File, item: ast.AST, previous: ast.AST | None) -> Edit:
     """Remove one of several items between commas. `previous` is given if none follows."""
     text, (start, end) = file.module.text, file.module.span(item)
     first, last = _lines(file.module, item)
-    if not text[first:start].strip() and re.fullmatch(r"\s*,?\s*(#.*)?", text[end:last]):
+    starts_line = not text[first:start].strip() and not text.endswith("\\\n", 0, first)
+    if starts_line and re.fullmatch(r"\s*,?\s*(#.*)?", text[end:last]):
         return Edit(file.path, first, last + 1, "")
     if previous:
         return Edit(file.path, file.module.span(previous)[1], end, "")

@@ -79,7 +79,7 @@ def misfit(function: Function, count: int, keywords: Collection[str]) -> str:
             return f"has no parameter `{keyword}`"
         if keyword in named and keyword in slots[:count]:
             return f"is given `{keyword}` twice"
-    given = {*slots[:count], *keywords}
+    given = {*slots[:count], *(keyword for keyword in keywords if keyword in named)}
     missing = [
         f"`{n}`" for n, default in parameters(function).items() if not (default or n in given)
     ]
