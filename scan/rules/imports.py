@@ -25,6 +25,7 @@ from vibebot.scan.question import about_module
 from vibebot.scan.rule import Rule, fixer
 from vibebot.scan.source.codebase import Codebase, is_test_code
 from vibebot.scan.source.imports import Import
+from vibebot.scan.source.memo import remembered
 
 
 def broken_import(case: Case, at: Finding) -> Finding | None:
@@ -193,7 +194,19 @@ def missing_member(codebase: Codebase, at: Finding, file: str, name: str) -> Fin
     setters = [p for p, _, owner in stores(codebase, name) if owner == module.rpartition(".")[2]]
     if not all(map(is_test_code, setters)):
         return None
-    return found.rated("doubtful") if setters else found
+    # The import may be of a namesake, whose folder is put on the path when the program starts.
+    homes = _namesake_homes(codebase, file)
+    is_unclear = homes and (at.path.startswith(homes) or "sys.path" in codebase.text(at.path))
+    return found.rated("doubtful") if setters or is_unclear else found
+
+
+@remembered
+def _namesake_homes(codebase: Codebase, file: str) -> tuple[str, ...]:
+    """The other folders, none of them a package, that have a module with the name of `file`."""
+    tail = file.removeprefix(codebase.root_of(file)).lstrip("/")
+    others = (path for path in codebase.modules if path.endswith(f"/{tail}") and path != file)
+    homes = (path.removesuffix(tail) for path in others)
+    return tuple(home for home in homes if f"{home}__init__.py" not in codebase.snapshot.files)
 
 
 def _is_folder(codebase: Codebase, name: str, importer: str) -> bool:

@@ -24,7 +24,11 @@ def shadowing_modules(change: Change, paths: Sequence[str], _: ScanSettings) -> 
         folder, name = posixpath.split(path.removesuffix("/__init__.py").removesuffix(".py"))
         if change.old_path(path) == path or name not in sys.stdlib_module_names:
             continue
-        if name in _OUT_OF_REACH or head.own_roots(path)[0] != folder:
+        if (
+            name in _OUT_OF_REACH
+            or head.own_roots(path)[0] != folder
+            or head.resolve(name, path) != path
+        ):
             continue
         message = f"This module hides the standard library's `{name}`"
         if need := next(_needs(head, path, name), None):

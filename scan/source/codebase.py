@@ -281,11 +281,10 @@ class Codebase:
         if name == module:
             home = self.project_of(importer).root + "/"  # Another project may have a namesake.
             near = (root for root in self.roots if root.startswith(home))
-            own, root = self.own_roots(importer)
-            own = root if self._is_off_path(own, name.partition(".")[0]) else own
-            starts = dict.fromkeys([own, root, *near, *self.roots])
+            every = dict.fromkeys([*self.own_roots(importer), *near, *self.roots])
+            starts = [root for root in every if not self._is_off_path(root, name.partition(".")[0])]
         else:
-            starts = {"/".join(importer.split("/")[: len(name) - len(module)]): None}
+            starts = ["/".join(importer.split("/")[: len(name) - len(module)])]
         tail = name.replace(".", "/")
         for package, folder in reversed(self.renamed_packages.items()):
             if f"{module}.".startswith(f"{package}."):
@@ -295,23 +294,27 @@ class Codebase:
     def _is_off_path(self, folder: str, top: str) -> bool:
         """Whether `import top` still gets a library, although `folder` has a module of that name.
 
-        A folder with no `__init__.py` is on the path only for its scripts. It is not if the project
-        imports it as a package, and a test runner has loaded most libraries before it gets there.
+        A folder with no `__init__.py` is only guessed to be on the path. It is not if the project
+        imports it as a package. And a test runner has loaded most libraries before any test.
         """
-        twin = self._first_file(top, [f"{folder}/{top}"])
-        if twin is None or folder in self.roots:
+        twin = None if folder in self.projects else self._first_file(top, [f"{folder}/{top}"])
+        if twin is None:
             return False
-        wraps_it = any(found.module == top for found in self.imports(twin) if twin[-5:] != "__.py")
-        if not (wraps_it or top in sys.stdlib_module_names):
-            return False
-        package = re.escape(self.module_name(twin).partition(".")[0])
-        use = re.compile(rf"""(?:from|import) {package}\b|["']{package}\.\w+[.:]""")
+        imports = () if twin.endswith("/__init__.py") else self.imports(twin)
+        is_wrapper = any(found.module.partition(".")[0] == top for found in imports)
+        is_library = is_wrapper or top in sys.stdlib_module_names
+        if folder not in self.roots and top not in sys.stdlib_module_names:
+            if is_wrapper:
+                return True
+            is_library = any(may_give(d.name, top) for d in self.project_of(twin).dependencies)
+        return is_library and (is_test_code(f"{folder}/") or self._is_imported_as_package(folder))
+
+    def _is_imported_as_package(self, folder: str) -> bool:
+        name = posixpath.basename(folder)
+        use = re.compile(rf"""(?:from |import |["']\w+\.)(?:\w+\.)*{re.escape(name)}[ .]\w""")
         inside = (path for path in self.modules if posixpath.dirname(path) == folder)
-        return (
-            is_test_code(f"{folder}/")
-            or any(found.module[0] == "." for path in inside for found in self.imports(path))
-            or any(use.search(self.text(path)) for path in self.mentioning([folder.split("/")[-1]]))
-        )
+        is_relative = any(found.module[0] == "." for path in inside for found in self.imports(path))
+        return is_relative or any(use.search(self.text(path)) for path in self.mentioning([name]))
 
     def _may_mean_sibling(self, module: str, path: str) -> bool:
         """Whether a file in a package is a script, and so may import a sibling by bare name."""

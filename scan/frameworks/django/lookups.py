@@ -126,7 +126,11 @@ def _is_supplied(models: Models, model: Class, name: str, hosts: tuple[Class, ..
     is_attribute = any(name in kin.members for kin in lineage(codebase, hosts))
     if name == "id" or (is_user and _USER_FIELDS.fullmatch(name)):
         return True
-    if is_attribute or (hosts and models.is_accessor(name)):
+    # A field can be added from outside, and a manager's own `create` can take anything.
+    given = rf"""add_to_class\(\s*["']{name}["']|def a?(\w*create|filter|get)\([^)]*\b{name}\b"""
+    if is_attribute or re.search(given, codebase.text(model.path)):
+        return True
+    if hosts and models.is_accessor(name):
         return True
     for path in codebase.mentioning([f"{name}="]):
         for site in read_module(codebase, path).matching(re.compile(rf"\b{name}=")):
@@ -156,7 +160,7 @@ def _in_call(models: Models, path: str, call: ast.Call) -> Iterator[_Lookup]:
         owner = call.func.value
         if not models.named(path, owner):
             model = models.queried(path, owner)
-            hosts = (model,) if model and name in ("create", "acreate", "prefetch_related") else ()
+            hosts = (model,) if model and name.endswith(("create", "prefetch_related")) else ()
             yield from (_Lookup(model, node, hosts) for node in _named_fields(call, name))
 
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from vibebot.scan.index.classes import outside_bases
 from vibebot.scan.index.module import read_module
-from vibebot.scan.index.nodes import last_name, scope_names
-from vibebot.scan.index.resolver import bases, define, lineage
+from vibebot.scan.index.nodes import last_name, own_statements, scope_names
+from vibebot.scan.index.resolver import define, lineage
 from vibebot.scan.index.symbols import Class, as_class
 from vibebot.scan.source.codebase import Codebase
 
@@ -38,8 +39,9 @@ def is_migration(path: str) -> bool:
 
 def assignments(cls: ast.ClassDef) -> dict[str, ast.expr]:
     """The value of each attribute that the body assigns."""
-    named = {last_name(n.targets[0]): n.value for n in cls.body if isinstance(n, ast.Assign)}
-    typed = (node for node in cls.body if isinstance(node, ast.AnnAssign))
+    body = own_statements(cls)
+    named = {last_name(n.targets[0]): n.value for n in body if isinstance(n, ast.Assign)}
+    typed = (node for node in body if isinstance(node, ast.AnnAssign))
     return named | {last_name(node.target): node.value for node in typed if node.value}
 
 
@@ -49,9 +51,7 @@ class Models:
 
     def library_bases(self, cls: Class) -> set[str]:
         """The full names of its ancestors outside the project, and "" for one that is unknown."""
-        family = lineage(self.codebase, [cls])
-        found = (base for kin in family for base in bases(self.codebase, kin))
-        return {base for base in found if isinstance(base, str)} - {"builtins.object"}
+        return outside_bases(self.codebase, lineage(self.codebase, [cls])) - {"builtins.object"}
 
     def is_model(self, cls: Class) -> bool:
         return any(_MODEL.search(name) for name in self.library_bases(cls))

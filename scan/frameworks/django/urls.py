@@ -109,7 +109,11 @@ def _may_be_generated(change: Change, route: _Route) -> bool:
         is_router = ".register(" in added and "-" in (route.name or "")
         if is_router or any(foreign) or re.search(r"\.(get_)?urls\b(?![\"'. ])", added):
             return True
-        if any(r.name is None and r.line in lines for r in _routes(head, [path])):
+        # A computed name or namespace, or the same name given to a function that we do not know.
+        written = [r.name for r in _routes(head, [path]) if r.line in lines]
+        given = re.findall(rf"""\bname=["']{re.escape(route.name or "")}["']""", added)
+        is_unread = None in written or len(given) > written.count(route.name)
+        if is_unread or re.search(r"(?m)^app_name = \w", added):
             return True
     now = change.renamed.get(route.path, route.path)
     return any(r.name is None for r in _routes(head, [now]))

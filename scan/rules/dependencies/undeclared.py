@@ -130,12 +130,15 @@ def _was_needed(change: Change, use: Needed) -> bool:
 def _is_core(change: Change, use: Needed) -> bool:
     """Whether a file that could be imported after a plain install now cannot.
 
-    A module may be an optional part if it is new, needed an extra already, or is named after the
-    library, as `shop/django.py` is.
+    A module may be an optional part if it is new, needed an extra already, is a plugin of the
+    library, or is named after it, as `shop/django.py` is.
     """
     if use.top in HOSTED or use.top.lower() in posixpath.basename(use.path):
         return False
     head, base = change.head, change.base
+    plugins = (e for e in head.project_of(use.path).entry_points if e.group.startswith(use.top))
+    if any(head.resolve(entry.module, entry.manifest) == use.path for entry in plugins):
+        return False
     waiting = [use.path]
     for path in waiting:
         if old := change.old_path(path):
