@@ -174,10 +174,11 @@ def _setup(codebase: Codebase, path: str) -> TySetup:
 def _search_path(codebase: Codebase, path: str) -> tuple[str, ...]:
     """The import roots for a file. Its own folder leads only if that changes an import."""
     names = {found.module.partition(".")[0] for found in codebase.imports(path)} - {""}
+    roots = [r for r in codebase.roots if not any(codebase.is_off_path(r, n) for n in names)]
     if any(codebase.sibling(name, path) for name in names):
-        return (posixpath.dirname(path), *codebase.roots)
+        return (posixpath.dirname(path), *roots)
     for name in names:
         own, usual = codebase.resolve(name, path), codebase.resolve(name)
         if own != usual and (usual or name in sys.stdlib_module_names):
-            return tuple(dict.fromkeys([*codebase.own_roots(path), *codebase.roots]))
-    return tuple(codebase.roots)
+            return tuple(dict.fromkeys([*codebase.own_roots(path), *roots]))
+    return tuple(roots)

@@ -282,7 +282,7 @@ class Codebase:
             home = self.project_of(importer).root + "/"  # Another project may have a namesake.
             near = (root for root in self.roots if root.startswith(home))
             every = dict.fromkeys([*self.own_roots(importer), *near, *self.roots])
-            starts = [root for root in every if not self._is_off_path(root, name.partition(".")[0])]
+            starts = [root for root in every if not self.is_off_path(root, name.partition(".")[0])]
         else:
             starts = ["/".join(importer.split("/")[: len(name) - len(module)])]
         tail = name.replace(".", "/")
@@ -291,7 +291,7 @@ class Codebase:
                 yield folder + tail[len(package) :]
         yield from (self._follow_links(f"{start}/{tail}".strip("/")) for start in starts)
 
-    def _is_off_path(self, folder: str, top: str) -> bool:
+    def is_off_path(self, folder: str, top: str) -> bool:
         """Whether `import top` still gets a library, although `folder` has a module of that name.
 
         A folder with no `__init__.py` is only guessed to be on the path. It is not if the project
