@@ -7,6 +7,8 @@ from itertools import islice
 
 from vibebot.gate.patch import Patch
 from vibebot.repair.defect import Defect
+from vibebot.scan.finding import Failure
+from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import is_test_code
 from vibebot.scan.source.line_map import LineMap
 
@@ -20,16 +22,24 @@ def undoing_note(defect: Defect, patch: Patch, first: str, new_value: str) -> st
     if stale := list(islice(_stale_templates(defect, patch), _MOST_PLACES)):
         return f"{first} If you meant the change, update the template instead: {', '.join(stale)}."
     failure = defect.failures[0]
-    lines = [line for path, line in failure.frames if path == failure.path] or [failure.line]
-    if failure.path in defect.change.changed and lines[-1] in defect.change.added_lines(
-        failure.path
-    ):
+    if is_part_of(defect.change, failure):
         return f"{first} The test that asks for it is part of your change too."
     if failure.hung or (failure.frames and not is_test_code(failure.frames[-1][0])):
         path, line = failure.frames[-1] if failure.frames else (failure.path, failure.line)
         return f"{first} If you meant the change, the code at {path}:{line} has to follow instead."
-    place, value = f"{failure.path}:{lines[-1]}", new_value or failure.summary
+    place, value = f"{failure.path}:{_failing_line(failure)}", new_value or failure.summary
     return f"{first} If you meant the change, update the test at {place} instead: {value}."
+
+
+def is_part_of(change: Change, failure: Failure) -> bool:
+    """Whether the diff wrote the line of the test that fails."""
+    is_edited = failure.path in change.changed
+    return is_edited and _failing_line(failure) in change.added_lines(failure.path)
+
+
+def _failing_line(failure: Failure) -> int:
+    lines = [line for path, line in failure.frames if path == failure.path]
+    return lines[-1] if lines else failure.line
 
 
 def _stale_templates(defect: Defect, patch: Patch) -> Iterator[str]:

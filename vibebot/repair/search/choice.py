@@ -9,6 +9,8 @@ from vibebot.gate.patch import Patch
 from vibebot.mutants.single_edits import REMOTE, RESTORING
 from vibebot.repair.challenge import Challenge
 from vibebot.repair.defect import Defect
+from vibebot.repair.undoing import is_part_of
+from vibebot.scan.source.codebase import is_test_file
 
 # An edit that is less likely than the best by this much is listed, but casts no doubt on it.
 _MARGIN = 1.5
@@ -59,7 +61,7 @@ def choose(gate: Gate, defect: Defect, passing: Sequence[Passing]) -> Searched:
         rivals = [
             each for each in others if each in close and not has_evidence and not refusal(each)
         ]
-        doubt = "" if has_evidence else _why_a_guess(challenge, best)
+        doubt = "" if has_evidence else _why_a_guess(gate, defect, challenge, best)
         if not (rivals or doubt):
             patch = challenge.annotated(best.patch, best.reverts)
             patch = _listing(patch, others if challenge.has_inputs else sound)
@@ -74,14 +76,29 @@ def choose(gate: Gate, defect: Defect, passing: Sequence[Passing]) -> Searched:
             return Searched(f"the gate refused `{best.shown}`: {reason}")
 
 
-def _why_a_guess(challenge: Challenge, edit: Passing) -> str:
+def _why_a_guess(gate: Gate, defect: Defect, challenge: Challenge, edit: Passing) -> str:
     but = f"`{edit.shown}` passes, but"
     if challenge.examples == 1 and edit.cost >= REMOTE:
         return f"{but} is a guess from only one example; add another"
+    if challenge.examples_changed(edit.patch) > 1:
+        return ""
     # A function has many names to try, so one of them fits one example by chance.
-    if edit.swaps_name and challenge.examples_changed(edit.patch) <= 1:
+    if edit.swaps_name or _is_tested_as_written(gate, defect, edit.patch):
         return f"{but} only one example tells it from your code; add another"
     return ""
+
+
+def _is_tested_as_written(gate: Gate, defect: Defect, patch: Patch) -> bool:
+    """Whether the diff's own test files pass through the line that `patch` would change.
+
+    If only an old test objects to that line, it is more likely to lack a case than to be mistyped.
+    """
+    change, edit, runner = defect.change, defect.edit(patch.files), gate.workspace.open_runner()
+    if any(is_part_of(change, failure) for failure in defect.failures):
+        return False
+    files = [path for path in change.changed if is_test_file(path) and change.head.source(path)]
+    places = ((path, line) for path in patch.files for line in edit.line_map(path).removed)
+    return any(runner.tests_reaching(change.head, at, file) for at in places for file in files)
 
 
 def _rivalry(challenge: Challenge, best: Passing, rivals: Sequence[Passing]) -> Searched:
