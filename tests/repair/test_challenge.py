@@ -225,7 +225,7 @@ def test_a_guard_that_keeps_the_fix_from_crashing_stays(review):
 OWNER = """\
 def f(scopes):
     at = -1
-    while scopes[at] == "loop":
+    if scopes[at] == "loop":
         at -= 1
     return scopes[at]
 """

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import product
 
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import extent, last_name
+from vibebot.scan.index.nodes import Definition, extent, last_name
 from vibebot.scan.source.line_map import LineMap
 from vibebot.scan.source.text import Source
 
@@ -113,7 +113,8 @@ def _lines_of(module: Module, lines: set[int]) -> set[int]:
 
 def _outline(statement: ast.stmt) -> str:
     parts = map(ast.dump, own_parts(statement))
-    return " ".join([type(statement).__name__, getattr(statement, "name", ""), *parts])
+    name = statement.name if isinstance(statement, Definition) else ""
+    return " ".join([type(statement).__name__, name, *parts])
 
 
 def _first_word(code: str) -> str:

@@ -3,13 +3,13 @@
 import json
 import math
 import shlex
-import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from posixpath import basename, dirname
+from timeit import repeat
 from typing import Any, NamedTuple
 
 from vibebot.errors import CannotRun
@@ -253,10 +253,11 @@ class Runner:
             result = self.run(overlaid(codebase, files), plan, warm=True).of(failure.test)
             return result is not None and result.status == "passed"
         if not failure.hung and failure.path not in self._patience:
-            start = time.monotonic()
-            self.trial(codebase, {}, [failure.test])
-            seconds = _SLOWDOWN * (time.monotonic() - start)
-            self._patience[failure.path] = max(_LEAST_SECONDS, seconds)
+            # Twice, as the first trial may have to start a worker.
+            seconds = min(
+                repeat(lambda: self.trial(codebase, {}, [failure.test]), repeat=2, number=1)
+            )
+            self._patience[failure.path] = max(_LEAST_SECONDS, _SLOWDOWN * seconds)
         patience = _SECONDS_AFTER_A_HANG if failure.hung else self._patience[failure.path]
         timeout = patience * (1 + len(others) / 10)
         return self.trial(codebase, files, [failure.test, *others], timeout).passed
