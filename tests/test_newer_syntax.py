@@ -1,5 +1,6 @@
 """Fixes and tasks in a file whose syntax is newer than the Python that may run vibebot."""
 
+import ast
 import os
 import subprocess
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 from tests.assistant.project import block, touched, with_model, without_model
 from tests.model.server import says, serving
+from vibebot.scan.source.syntax import parse
 
 UTIL = """\
 type Price = int
@@ -52,6 +54,13 @@ def project(repo, monkeypatch):
 
 def suggested(repo, report):
     return repo.git("show", f"{report['suggestions'][-1]['commit']}:util.py")
+
+
+def test_an_alias_reads_as_an_assignment_on_every_python():
+    (cls,) = parse("class A:\n    type Pair[T] = tuple[T, T]\n").body
+    (alias,) = cls.body
+    assert (type(alias), alias.targets[0].id, alias.col_offset) == (ast.Assign, "Pair", 4)
+    assert [parameter.name for parameter in alias.type_params] == ["T"]
 
 
 def test_search_mends_new_code(project):

@@ -4,12 +4,14 @@ import ast
 import re
 import warnings
 from itertools import accumulate
+from typing import Any
 
 # libcst's parser overflows its stack, and so ends the process, on what is far past these.
 _MAX_BRACKETS = 200
 _MAX_LINE = 5000
 # `[*row for row in rows]`, which libcst does not know, reads as `[+row for row in rows]`.
 _UNPACKING = r"[\[({]\s*\*\*?(?=(?:[^][(){},]|\([^()]*\)|\[[^][]*\])+?\sfor\s)"
+_ALIAS = r"type[ \t]+\w+[ \t]*[=\[]"
 
 
 def parse(text: str) -> ast.Module | None:
@@ -34,9 +36,24 @@ def parse_natively(text: str) -> ast.Module | None:
     """The text's tree, or None if the running Python cannot read it."""
     with warnings.catch_warnings(action="ignore"):
         try:
-            return ast.parse(text)
+            tree = ast.parse(text)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return None
+    if hasattr(ast, "TypeAlias") and re.search(_ALIAS, text):
+        for node in ast.walk(tree):
+            for _, body in ast.iter_fields(node):
+                if isinstance(body, list):
+                    body[:] = map(_as_assignment, body)
+    return tree
+
+
+def _as_assignment(node: Any) -> Any:
+    """`type X = int` as `X = int`, as it reads on Python 3.11, so that rules meet one form."""
+    if type(node).__name__ != "TypeAlias":
+        return node
+    plain = ast.copy_location(ast.Assign([node.name], node.value), node)
+    vars(plain).update(type_params=node.type_params, _fields=(*plain._fields, "type_params"))
+    return plain
 
 
 def meaning(text: str) -> str:
