@@ -90,8 +90,6 @@ def main() -> NoReturn:
         _fail(f"{error.format_message()} See `{command} --help`.")
     except click.Abort:
         sys.exit(signals.exit_status())
-    except click.ClickException as error:
-        _fail(str(error))
     except Exception as error:
         _fail(explained(error))
 

@@ -7,7 +7,7 @@ import click
 from vibebot import review as flow
 from vibebot.cli.options import Output, report_options
 from vibebot.errors import CannotRun
-from vibebot.git.remote import ORIGIN, Link
+from vibebot.git.remote import Link, Remote
 from vibebot.git.repository import open_repository
 from vibebot.git.suggestions import branch_for
 from vibebot.git.target import EVERYTHING, STAGED, WORKTREE, Comparison
@@ -67,7 +67,7 @@ def _pushed(report: Report, options: Options, pull_request: int) -> Report:
     try:
         with open_repository(options.cwd) as repository:
             branch = branch_for(pull_request)
-            Link(repository, ORIGIN).push(commit, branch, "--force", hooks=True)
+            Link(repository, Remote("origin")).push(commit, branch, "--force", hooks=True)
         return replace(report, branch=branch)
     except CannotRun as error:
         return replace(

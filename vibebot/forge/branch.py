@@ -3,33 +3,39 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from vibebot.errors import CannotRun
 from vibebot.forge.pull import PullRequest
 from vibebot.git import suggestions
 from vibebot.git.merge import Conflict, merge_trees
-from vibebot.git.remote import ORIGIN, Link, open_scratch
-from vibebot.git.repository import GitError, Repository, open_repository
+from vibebot.git.remote import Link, open_scratch
+from vibebot.git.repository import GitError, Repository
 from vibebot.git.suggestions import Stack, Stored, branch_for
 from vibebot.git.target import Comparison, resolve
 from vibebot.report.types import Report
 
 
 def push_suggestions(report: Report, pull: PullRequest) -> Report:
-    """Push from the clone where the review ran or, lacking that, from the report's patches."""
+    """Rebuild the fixes from the report's patches and push them. Returns it with their commits."""
+    remote, branch, rebuilt = pull.remote(), branch_for(pull.number), []
     if report.head != pull.head:
         raise CannotRun("they are on a merge commit; check out the pull request's head instead")
     if pull.details.state != "open":
         raise CannotRun("the pull request is closed")
-    report = replace(report, branch=branch_for(pull.number))
-    with suppress(CannotRun), open_repository(Path.cwd()) as clone:
-        for last in suggestions.last_suggestions(clone)[-1:]:
-            if last.commit == report.suggestions[-1].commit:
-                # The forge has all but the patches, and a hook here may be the pull request's.
-                Link(clone, ORIGIN).push(last.commit, branch_for(pull.number), "--force")
-                return report
-    return _push_patches(report, pull)
+    if remote is None:  # On a branch here, a fork's code could start workflows that have secrets.
+        raise CannotRun("this is a fork's pull request, and its code stays out of the repository")
+    with open_scratch(remote, like=pull.head) as forge:
+        forge.fetch(pull.head, "--depth=1")
+        stack = Stack(forge.repository, resolve(forge.repository, Comparison(pull.head, pull.head)))
+        for one in report.suggestions:
+            step = stack.add_patch(one.id, one.patch)
+            message = suggestions.suggestion_message(one.title, one.proof.summary, "")
+            commit = stack.commit(step, message, one.proof.level, one.proof.includes)
+            rebuilt.append(replace(one, commit=commit))
+        if step.tree != one.proof.tree:
+            raise CannotRun("the report's patches do not give the tree that was tested")
+        forge.push(commit, branch, "--force")
+    return replace(report, branch=branch, suggestions=tuple(rebuilt))
 
 
 def take_suggestions(pull: PullRequest, tip: str, wanted: Collection[int]) -> tuple[str, list[int]]:
@@ -74,22 +80,3 @@ def _laid_on(git: Repository, commit: str, fixes: Sequence[Stored]) -> str:
         tree = merge_trees(git, f"{fix.commit}^", commit, fix.commit)
         commit = suggestions.commit_tree(git, tree, commit, f"{fix.title}\n")
     return commit
-
-
-def _push_patches(report: Report, pull: PullRequest) -> Report:
-    remote = pull.remote()
-    if remote is None:
-        raise CannotRun("a fork wrote this report, and its patches stay out of the repository")
-    rebuilt = []
-    with open_scratch(remote, like=pull.head) as forge:
-        forge.fetch(pull.head, "--depth=1")
-        stack = Stack(forge.repository, resolve(forge.repository, Comparison(pull.head, pull.head)))
-        for one in report.suggestions:
-            step = stack.add_patch(one.id, one.patch)
-            message = suggestions.suggestion_message(one.title, one.proof.summary, "")
-            commit = stack.commit(step, message, one.proof.level, one.proof.includes)
-            rebuilt.append(replace(one, commit=commit))
-        if step.tree != one.proof.tree:
-            raise CannotRun("the report's patches do not give the tree that was tested")
-        forge.push(commit, branch_for(pull.number), "--force")
-    return replace(report, suggestions=tuple(rebuilt))

@@ -30,9 +30,6 @@ class Remote:
         return env
 
 
-ORIGIN = Remote("origin")
-
-
 class Link:
     """A repository and a remote. Fetched objects stay private, and no ref is changed here."""
 

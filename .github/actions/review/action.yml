@@ -180,10 +180,7 @@ runs:
         PUSH: ${{ inputs.push-suggestions }}
       run: |
         options=(--author "$AUTHOR")
-        if [[ $PUSH == true ]]; then
-          source "$GITHUB_ACTION_PATH/../git-token.sh"
-          options+=(--push-suggestions)
-        fi
+        [[ $PUSH != true ]] || options+=(--push-suggestions)
         "$RUNNER_TEMP/vibebot/bin/vibebot" post "$RUNNER_TEMP/vibebot-report.json" "${options[@]}"
 
     - name: Fail on findings
