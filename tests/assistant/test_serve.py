@@ -128,4 +128,4 @@ def test_refusals(shop):
 def test_without_the_extra_it_says_how_to_get_it(tmp_path):
     hide = "import sys; sys.modules['uvicorn'] = None; from vibebot.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", hide, "serve"], capture_output=True, text=True)
-    assert done.returncode == 2 and "pip install '.[serve]'" in done.stderr
+    assert done.returncode == 2 and "pipx install --force '.[serve]'" in done.stderr

@@ -7,7 +7,7 @@ import click
 
 from vibebot.errors import CannotRun
 
-SDK_MISSING = "the MCP SDK is missing; in vibebot's clone, run `pip install '.[mcp]'`"
+SDK_MISSING = "the MCP SDK is missing; in vibebot's clone, run `pipx install --force '.[mcp]'`"
 
 
 @click.command()

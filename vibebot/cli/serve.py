@@ -31,7 +31,9 @@ def serve(port: int, options: Options, output: Output) -> None:
     is VIBEBOT_SERVE_KEY, or else made and printed. Needs the `serve` extra.
     """
     if not (find_spec("starlette") and find_spec("uvicorn")):
-        raise CannotRun("serve needs its extra; in vibebot's clone, run `pip install '.[serve]'`")
+        raise CannotRun(
+            "serve needs its extra; in vibebot's clone, run `pipx install --force '.[serve]'`"
+        )
     from vibebot.assistant.chat.server import ChatServer
 
     with open_disk(options):
