@@ -222,18 +222,11 @@ def test_a_guard_that_keeps_the_fix_from_crashing_stays(review):
     assert added(report) == ["return sum(xs) / len(xs) if xs else 0"]
 
 
-OWNER = """\
-def f(scopes):
-    at = -1
-    if scopes[at] == "loop":
-        at -= 1
-    return scopes[at]
-"""
-
-
 def test_a_line_that_the_diffs_own_tests_pass_with_is_not_bent_to_one_old_test(repo):
-    test = "from m import f\ndef test(): assert f({}) == 'top'\n".format
-    old = {"m.py": "def f(scopes):\n    return next(iter(scopes))\n"}
-    repo.commit(old | {"pyproject.toml": PATIENT, "test_old.py": test(["top", "def", "loop"])})
-    repo.stage({"m.py": OWNER, "test_new.py": test(["top", "loop"])})
-    assert "passes, but only one example" in hint(repo.review("--no-model"))
+    test = "from m import f\ndef test(): assert f({}) == 20\n".format
+    old = {"m.py": "def f(price, fee):\n    return max(20, fee)\n"}
+    repo.commit(old | {"pyproject.toml": PATIENT, "test_old.py": test("27, 7")})
+    repo.stage(
+        {"m.py": "def f(price, fee):\n    return price + fee\n", "test_new.py": test("20, 0")}
+    )
+    assert "`return price - fee` passes, but only one" in hint(repo.review("--no-model"))
