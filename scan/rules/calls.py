@@ -8,6 +8,7 @@ from dataclasses import replace
 from vibebot.scan.callers import JudgedCall, callee_of, exact_class, unjudged_calls
 from vibebot.scan.case import Case
 from vibebot.scan.context import Scan
+from vibebot.scan.filters.expected import is_expected
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.typos import near_names
 from vibebot.scan.index.classes import (
@@ -111,7 +112,8 @@ def _of_constructor(case: Case, call: ast.Call, at: Finding, cls: Class) -> Find
         return at if _is_reshaped(case, at) else None
     if outside_bases(head, family) == {"pydantic.BaseModel"} and not makers:
         has_others = _OTHER_ARGUMENTS.search(" ".join(ast.unparse(kin.node) for kin in family))
-        return None if has_others else replace(at, question=None)
+        is_meant_to_fail = is_expected(case.site, ("ValidationError", "ValueError"))
+        return None if has_others or is_meant_to_fail else replace(at, question=None)
     if is_remade(family) or (not makers and has_foreign_base(head, family)):
         return at.unproven("inferred" if case.found.callee else "doubtful")
     return at
