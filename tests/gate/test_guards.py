@@ -88,6 +88,14 @@ CASES = {
     "noqa": ("silences", patch({PATH: TYPO.replace("* rate", "* rate  # noqa")}), fix("# note")),
     "bound to None": ("silences", fix("subtotl = None"), fix("unused = None")),
     "globals": ("silences", fix("globals()['a'] = 1"), fix("rate.globals()")),
+    "getattr": ("with getattr", fix("getattr(rate, 'subtotl', 0)"), fix("getattr(rate, 'real')")),
+    "dead branch": ("never runs", fix("if False: rate = 0"), fix("if not rate: rate = 0")),
+    "below a file": ("a submodule or a file", file("doc.py/a.py"), file("doc/a.py")),
+    "code among new tests": (
+        "add tests only",
+        patch({TESTS: MORE_TESTS, PATH: ORDERS}, kind="tests"),
+        patch({TESTS: MORE_TESTS}, kind="tests"),
+    ),
     "deleted line": (
         "only deletes",
         patch({PATH: ORDERS.replace("    return subtotal + subtotal * rate\n", "")}),

@@ -46,6 +46,11 @@ HARMFUL = {
         "    for key in ['name']:\n        user[key]\n",
         "so does `for key in list(['name'])[:1]:`",
     ),
+    "wrapped in a guard that never holds": (
+        "    user.verify()\n",
+        "    if not user:\n        user.verify()\n",
+        "so does `if False:`",
+    ),
     "state wiped": (
         "    user['tries'] += 1\n",
         "    user['tries'] = 0\n    user['tries'] += 1\n",

@@ -109,3 +109,27 @@ def test_a_failure_counts_although_the_time_then_ran_out(open_gate, text, said):
     except Refused as refusal:
         evidence.doubt = str(refusal)
     assert said in evidence.doubt
+
+
+def test_a_test_that_the_patch_turns_into_a_skip_is_not_mended(open_gate):
+    test = case(
+        "if orders.total([1], 1) == 1: self.skipTest('free')", top="from shop import orders"
+    )
+    gate = open_gate(SHOP | {"tests/test_free.py": test}, {PATH: WRONG}, tested=True)
+    skipping = ORDERS.replace("subtotal * rate", "subtotal * rate * (rate < 1)")
+    assert "is skipped with this patch" in gate.submit(patch(gate, skipping, "search")).reason
+
+
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_a_patch_that_waits_for_another_stands_only_with_it(open_gate, is_finished):
+    both = case("assert total([2], 1) == 4 and ships_free(50)", top="from shop.orders import *")
+    gate = open_gate(SHOP | {"tests/test_both.py": both}, {PATH: BOTH}, tested=True)
+    first = patch(gate, ORDERS.replace(">= 50", "> 50"), "search")
+    assert "still fails" in gate.submit(first).reason
+    gate.excused = frozenset({"tests/test_both.py::T::test_0"})
+    assert gate.submit(first).proof
+    if is_finished:
+        assert gate.submit(patch(gate, ORDERS, "search")).proof
+    assert gate.settle() == ([] if is_finished else [first])
+    assert [each.proof.stack for each in gate.accepted] == ([2, 2] if is_finished else [])
+    assert gate.change.head.source(PATH).text == (ORDERS if is_finished else BOTH)

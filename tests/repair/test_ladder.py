@@ -284,3 +284,19 @@ def test_a_call_that_waits_for_its_function_is_not_taken_back(repo):
     before = SHOP | {"shop/due.py": caller, "tests/test_due.py": test}
     report = review(repo, {"shop/due.py": caller.replace("0)", "0, 5)")}, before)
     assert (errors(report), report["suggestions"]) == ([("bad-call", "shop/due.py", 5)], [])
+
+
+def test_an_edit_of_old_code_for_a_new_test_says_so(repo):
+    body = "self.assertEqual([ships_free(n) for n in (49, 50, 51)], [False, True, True])"
+    before = {
+        PATH: ORDERS.replace(">= 50", "> 50"),
+        "shop/__init__.py": "",
+        "tests/__init__.py": "",
+    }
+    edits = {
+        PATH: before[PATH] + COUNT,
+        "tests/test_free.py": a_test("from shop.orders import *", body),
+    }
+    report = review(repo, edits, before)
+    assert mended(repo, report) == ORDERS + COUNT
+    assert "not part of your change" in report["suggestions"][0]["note"]

@@ -86,6 +86,8 @@ def test_only_single_tokens_are_restored(old, new, restored):
         ("a * 2.0", "a * 1.0", "a * 1.0"),
         ("a * b", "a * a", "a * a"),
         ("a * 2", "a * 0", None),
+        ("2 // a", "0 // a", None),
+        ("2 ** a", "1 ** a", None),
         ("a - b", "a - a", None),
         ("a < b", "b < b", None),
         ("min(a, b)", "min(a, a)", None),

@@ -9,8 +9,9 @@ from tests.helpers import change
 from vibebot.repair.defect import Defect
 from vibebot.repair.llm.find_replace import with_edits
 from vibebot.repair.llm.function import with_function
-from vibebot.repair.llm.region import Unusable, suspect_regions
+from vibebot.repair.llm.region import Region, Unusable, suspect_regions
 from vibebot.scan.finding import Finding
+from vibebot.scan.source.text import Source
 
 CART = '''\
 """Carts."""
@@ -174,3 +175,10 @@ def test_code_outside_a_function_is_edited():
 def test_unusable_edit(reply, reason):
     with pytest.raises(Unusable, match=reason):
         drafted(LONG, 73, reply)
+
+
+def test_a_draft_that_the_files_encoding_cannot_hold_is_unusable():
+    region = Region("a.py", Source(b"# coding: latin-1\nA = '\xe9'\n"), range(2, 3))
+    assert region.saved(region.replaced(["A = 'è'"]))["a.py"].endswith(b"'\xe8'\n")
+    with pytest.raises(Unusable, match="cannot hold"):
+        region.saved(region.replaced(["A = '€'"]))
