@@ -184,9 +184,10 @@ def _by_resemblance(
 
 def written_calls(scan: Scan, names: Set[str]) -> Iterator[CallSite]:
     """The calls of `names` on lines that the diff wrote, and did not only move or indent."""
+    change = scan.change
     for path in scan.edited if names else ():
         line = read_module(scan.head, path).source.line
-        lines = (n for n in scan.change.added_lines(path) if line(n).strip() not in scan.removed)
+        lines = (n for n in change.added_lines(path) if line(n).strip() not in change.removed_code)
         wanted = {n for n in lines if not names.isdisjoint(_CALLED.findall(line(n)))}
         yield from _calls(scan, path, wanted, names)
 

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import filterfalse
 
 from vibebot.scan.checker.diagnostic import Home
@@ -50,17 +49,6 @@ class Scan:
 
     def alteration(self, subjects: Iterable[Subject]) -> SymbolChange | None:
         return next(filter(None, map(self.altered.get, subjects)), None)
-
-    @cached_property
-    def removed(self) -> set[str]:
-        """The lines of code that the diff took out, without their indents."""
-        change, lines = self.change, set[str]()
-        for path in (path for path in change.deleted if path.endswith(".py")):
-            lines.update(self.base.text(path).split("\n"))
-        for path in self.edited:
-            old = read_module(self.base, change.old_path(path) or "").source
-            lines.update(map(old.line, change.line_map(path).removed))
-        return set(map(str.strip, lines))
 
     def definitions(self, path: str, name: ast.AST) -> list[Home]:
         """Where ty finds a name or an attribute of the head to be defined."""

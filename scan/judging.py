@@ -101,7 +101,7 @@ def _may_be_new(scan: Scan, found: Diagnostic, misses: int) -> bool:
         return misses <= _MOST_MISSES or found.code not in ATTRIBUTE or found.name in scan.by_word
     if found.code in IMPORTS:
         return bool(scan.altered) or scan.change.old_path(path) != path
-    if found.code in UNBOUND or scan.is_touched(path, line):
+    if found.code in UNBOUND or scan.is_touched(path, line) or _is_newly_enforced(scan, found):
         return True
     if scan.altered and (found.code not in ATTRIBUTE or _altered_nearby(scan, path, line)):
         return True
@@ -127,7 +127,7 @@ def _given_names(codebase: Codebase) -> set[str]:
 @remembered
 def _edited_words(scan: Scan) -> set[str]:
     """The names that the diff assigns or stops assigning, and the functions that it edits."""
-    words, lines = set[str](), set(scan.removed)
+    words, lines = set[str](), set(scan.change.removed_code)
     for path in filter(scan.change.old_path, scan.edited):
         source = read_module(scan.head, path).source
         lines.update(map(source.line, scan.change.added_lines(path)))
@@ -143,13 +143,18 @@ def _new(scan: Scan, suspects: list[Diagnostic], said: list[Diagnostic]) -> list
     base, paths = scan.base, origins(scan.change, suspects)
     before = [found for found in scan.checker.diagnostics(base, paths) if found.code in CODES]
     before += format_faults(base, paths if any(f.code in FORMAT_CODES for f in suspects) else ())
-    for pattern, words in _ENFORCED_BY.items():
-        before = [old for old in before if not (old.says(pattern) and words & _edited_words(scan))]
+    before = [old for old in before if not _is_newly_enforced(scan, old)]
     # Those that were never suspects still take their own twins, which then excuse nothing else.
     files, wanted = {found.path for found in suspects}, set(suspects)
     others = [found for found in said if found.path in files and found not in wanted]
     new = introduced(scan.change, others + suspects, before, lambda old: _was_real(base, old))
     return [found for found in new if found in wanted]
+
+
+def _is_newly_enforced(scan: Scan, found: Diagnostic) -> bool:
+    return any(
+        found.says(text) and words & _edited_words(scan) for text, words in _ENFORCED_BY.items()
+    )
 
 
 def _was_real(base: Codebase, old: Diagnostic) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from vibebot.scan.finding import Finding
 from vibebot.scan.fixes.fix import File, Fix, rename_title
-from vibebot.scan.fixes.import_candidates import fits, homes, translate, with_submodules
+from vibebot.scan.fixes.import_candidates import homes, translate, with_submodules
 from vibebot.scan.fixes.import_editor import add_import, place_import, rewrite
 from vibebot.scan.fixes.removed_names import follow_gone
 from vibebot.scan.fixes.typos import correction, is_mistyped, may_be_another_word, near_names
@@ -148,8 +148,6 @@ def _dropped_import(file: File, node: ast.AST, old: Imported) -> list[Fix]:
         new = module.imported(alias)
         if new[:2] == old[:2] and alias in module.visible(new.bound, node):
             return [_respell(file, node, old.bound, new.bound)]
-    if not fits(file, old) and (others := homes(file, old.bound)):
-        return [importing(file, node, new) for new in others]
     return [Fix(f"Restore the import of {old.bound}", f"`{old}`", (place_import(file, node, old),))]
 
 

@@ -217,9 +217,7 @@ class _View:
         return offset + sum(len(edit.text) - (edit.end - edit.start) for edit in before)
 
     def _position(self, path: str, offset: int) -> tuple[int, int]:
-        source = read_module(self.shown, path).source
-        line = source.line_at(offset)
-        return line, offset - source.offset(line, 0)
+        return read_module(self.shown, path).source.place(offset)
 
 
 def _owner(codebase: Codebase, place: Home) -> Symbol:

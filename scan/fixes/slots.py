@@ -3,7 +3,6 @@
 import ast
 
 from vibebot.scan.finding import Finding
-from vibebot.scan.fixes.attributes import missing_attribute
 from vibebot.scan.fixes.fix import File, Fix, rename_title
 from vibebot.scan.fixes.removed_names import existed
 from vibebot.scan.fixes.rename_members import MemberCarry
@@ -20,7 +19,7 @@ def mend_slots(diff: DiffMap, found: Finding) -> list[Fix]:
     if found.details != ("__slots__",) or not isinstance(listing, ast.Tuple | ast.List):
         return []
     if existed(diff, cls, found.name):
-        return missing_attribute(diff, found)
+        return []  # Its slot was taken away on purpose.
     entries = {str(n.value): n for n in listing.elts if isinstance(n, ast.Constant)}
     was = diff.predecessor(cls.child(found.name))
     if was and was.word in entries and not cls.child(was.word).node(diff.head):

@@ -267,9 +267,7 @@ class Module:
 
     def name_start(self, name: str, statement: ast.stmt) -> tuple[int, int]:
         """Where a definition or an assignment spells the name that it binds."""
-        offset = self.offsets(name, statement)[0]
-        line = self.source.line_at(offset)
-        return line, offset - self.source.offset(line, 0)
+        return self.source.place(self.offsets(name, statement)[0])
 
     def last_name_start(self, node: ast.expr) -> tuple[int, int]:
         """Where `c` starts in `a.b.c`."""

@@ -29,10 +29,6 @@ class Reference(NamedTuple):
     def offset(self, index: int) -> int:
         return self.start + len(".".join([self.module, *self.names[:index]])) + 1
 
-    def respell(self, index: int, new: str) -> Edit:
-        start = self.offset(index)
-        return Edit(self.path, start, start + len(self.names[index]), new)
-
     def repoint(self, module: str) -> Edit:
         return Edit(self.path, self.start, self.start + len(self.module), module)
 

@@ -38,10 +38,14 @@ class Kept(NamedTuple):
 
 def parameters(function: Function) -> dict[str, str]:
     """Each named parameter in order, with the source of its default."""
+    return {name: ast.unparse(node) if node else "" for name, node in defaults(function).items()}
+
+
+def defaults(function: Function) -> dict[str, ast.expr | None]:
+    """Each named parameter in order, with its default if it has one."""
     args, in_order = function.args, positional(function)
-    defaults = [*[None] * (len(in_order) - len(args.defaults)), *args.defaults, *args.kw_defaults]
-    pairs = zip([*in_order, *args.kwonlyargs], defaults, strict=True)
-    return {arg.arg: ast.unparse(default) if default else "" for arg, default in pairs}
+    values = [*[None] * (len(in_order) - len(args.defaults)), *args.defaults, *args.kw_defaults]
+    return dict(zip((arg.arg for arg in (*in_order, *args.kwonlyargs)), values, strict=True))
 
 
 def slot_names(function: Function) -> list[str]:

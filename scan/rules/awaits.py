@@ -50,12 +50,13 @@ def not_awaited(case: Case, _: Finding) -> Finding | None:
 def is_waited_for(case: Case) -> bool:
     is_refused = case.found.code == "invalid-await" or case.found.says(_WANTS_AWAITABLE)
     is_call = bool(case.operands) and isinstance(assigned(case.module, case.operands[0]), ast.Call)
-    return is_refused and is_call and _is_waited_for(case.site)
+    return is_refused and is_call and (_is_waited_for(case.site) or _asks_first(case.site))
 
 
 def not_awaitable(case: Case, _: Finding) -> Finding | None:
     value, callee = case.operands[0], case.maker(case.operands[0])
-    if not case.is_whole or (callee and (callee.rivals or is_stub(callee.function))):
+    is_open = callee and (callee.rivals or is_stub(callee.function))
+    if is_open or not case.is_whole or _asks_first(case.site):
         return None
     found = _needless(case.at(BAD_AWAIT, case.origin(value)), callee)
     # What it returns may come from a method that a subclass makes async.
@@ -121,7 +122,8 @@ def _handed_on(scan: Scan, module: Module, call: JudgedCall) -> Finding | None:
     is_passed_up = is_returned and not isinstance(scope, ast.AsyncFunctionDef)
     if call.old is None:
         line = module.source.line(call.node.lineno).strip()
-        was_awaited = line in {old.replace("await ", "") for old in scan.removed if name in old}
+        removed = (old for old in scan.change.removed_code if name in old)
+        was_awaited = line in {old.replace("await ", "") for old in removed}
         return found.rated("likely") if was_awaited and not is_passed_up else None
     if not all(scan.is_old(call.path, node.lineno) for node, _ in uses):
         return None
@@ -142,10 +144,15 @@ def _is_newly_run(scan: Scan, names: set[str]) -> bool:
     return any(names.intersection(re.findall(r"\w+", line)) for line in running)
 
 
+def _asks_first(site: Site) -> bool:
+    """Whether a condition around this asks if there is anything to await."""
+    tests = (ast.unparse(n.test).lower() for n in site.parents if isinstance(n, ast.If | ast.IfExp))
+    return any(word in test for test in tests for word in ("await", "coro", "async", "future"))
+
+
 def _is_waited_for(site: Site) -> bool:
     """Whether a value is awaited or given to asyncio, with no test for a coroutine first."""
-    tests = (ast.unparse(n.test).lower() for n in site.parents if isinstance(n, ast.If | ast.IfExp))
-    if any(word in test for test in tests for word in ("await", "coro", "async", "future")):
+    if _asks_first(site):
         return False
     match site.parents[0]:
         case ast.Call(function, [first, *_]) if last_name(function) in _RUNNERS:

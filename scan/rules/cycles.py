@@ -31,8 +31,6 @@ def circular_imports(change: Change, paths: Sequence[str], _: ScanSettings) -> I
 
 def _loads_differently(change: Change, path: str, files: Container[str]) -> bool:
     """Whether the diff changed what `path` asks of these files, or what it has bound by then."""
-    if path not in change.changed or not path.endswith(".py"):
-        return False
     was, now = read_module(change.base, change.old_path(path) or ""), read_module(change.head, path)
     if not (now.parses and was.parses) or change.changed[path] != path:
         return now.parses

@@ -49,9 +49,7 @@ def unmet_imports(codebase: Codebase, path: str, imports: Iterable[Import]) -> I
         entry = re.compile(rf"^(?:[^#\n]*?(?:import|[(,]))?[ \t]*\b({wanted.name})\b", re.M)
         file = codebase.resolve(wanted.module, path)
         if source and file and (place := entry.search(source.text, source.offset(wanted.line, 1))):
-            line = source.line_at(place.start(1))
-            column = place.start(1) - source.offset(line, 0)
-            at = BROKEN_IMPORT.at(path, line, column)
+            at = BROKEN_IMPORT.at(path, *source.place(place.start(1)))
             yield from filter(None, [missing_member(codebase, at, file, place[1])])
 
 

@@ -23,7 +23,7 @@ _VENV_JOINED = r"""(?i)venv\w*["')]*\s*[/,]\s*["']bin["'/]"""
 
 def note_findings(change: Change, *_: object) -> list[Finding]:
     """The notes on added lines, leaving out lines that the diff only moved."""
-    head, base = change.head, change.base
+    head = change.head
     paths = [p for p in sorted(change.changed) if not is_test_code(p) and head.is_python(p)]
     head.load(paths)
     notes = []
@@ -32,16 +32,10 @@ def note_findings(change: Change, *_: object) -> list[Finding]:
         hinted = {number for number, text in lines if any(hint in text for hint in _HINTS)}
         if added := hinted & change.added_lines(path):
             module = read_module(head, path)
+            added = {n for n in added if module.source.line(n).strip() not in change.removed_code}
             sites = (site for site in module.on_lines(added) if site.line in added)
-            notes += [(note, module) for site in sites for note in _notes(path, module, site)]
-    edited = (p for p in (*change.changed, *change.deleted) if notes and p.endswith(".py"))
-    removed = {
-        old.line(number).strip()
-        for path in edited
-        if (old := base.source(change.old_path(path) or ""))
-        for number in change.line_map(path).removed
-    }
-    return [note for note, module in notes if module.source.line(note.line).strip() not in removed]
+            notes += [note for site in sites for note in _notes(path, module, site)]
+    return notes
 
 
 def _notes(path: str, module: Module, site: Site) -> Iterator[Finding]:

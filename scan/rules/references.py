@@ -44,8 +44,7 @@ def stale_entry_points(codebase: Codebase, path: str, source: Source) -> Iterato
     entries = {e.text: e for e in codebase.project_of(path).entry_points if e.manifest == path}
     for text, entry in entries.items():
         for start in entry.offsets(source.text) if _DOTTED.fullmatch(entry.module) else ():
-            line = source.line_at(start)
-            at = STALE_REFERENCE.at(path, line, start - source.offset(line, 0))
+            at = STALE_REFERENCE.at(path, *source.place(start))
             file = codebase.resolve(entry.module, path)
             if file and entry.attribute:
                 at = _moved(at, text.index(entry.attribute, text.index(":")))
@@ -53,8 +52,7 @@ def stale_entry_points(codebase: Codebase, path: str, source: Source) -> Iterato
             else:
                 yield from filter(None, [missing_module(codebase, at, entry.module)])
     for match in _ATTR.finditer(source.text) if not path.endswith(".py") else ():
-        line = source.line_at(match.start(1))
-        at = STALE_REFERENCE.at(path, line, match.start(1) - source.offset(line, 0))
+        at = STALE_REFERENCE.at(path, *source.place(match.start(1)))
         if found := missing_target(codebase, at, match[1]):
             yield found.rated("doubtful")
 

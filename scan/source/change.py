@@ -63,6 +63,13 @@ class Change:
         old = self.base.source(self.old_path(path) or "")
         return [old.line(n) for hunk in self.hunks(path) for n in hunk.old] if old else []
 
+    @cached_property
+    def removed_code(self) -> set[str]:
+        """The lines that the diff takes out of any Python file, without their indents."""
+        lines = [n for p in self.changed if self.head.is_python(p) for n in self.removed_text(p)]
+        lines += (n for p in self.deleted if p[-3:] == ".py" for n in self.base.text(p).split("\n"))
+        return set(map(str.strip, lines))
+
     def old_line(self, path: str, line: int) -> int | None:
         """Where a line of the head was in the base, or None if the diff added it."""
         return self.line_map(path).old_line(line) if path in self.changed else line

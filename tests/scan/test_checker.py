@@ -118,3 +118,28 @@ def test_nothing_outlives_the_snapshots(tmp_path):
 )
 def test_a_wrong_class_that_may_be_no_mistake_is_no_warning(checker, path, code):
     assert not rules(change({path: CHARGE}, {path: CHARGE + code}), checker)
+
+
+def test_a_file_that_ends_ty_in_the_middle_of_a_question_is_set_aside(checker):
+    code = change({}, {"big.py": "x = 1" + " + 1" * 20_000, "a.py": "y = 1\ny"}).head
+    assert checker.type_text(code, "big.py", (1, 1)) == ""
+    assert checker.is_fatal(code, "big.py")
+    assert checker.type_text(code, "a.py", (2, 1)) == "Literal[1]"
+
+
+def test_a_ty_that_cannot_start_is_named_as_the_reason(checker, monkeypatch, tmp_path):
+    monkeypatch.setattr(session, "find_ty_bin", lambda: tmp_path / "absent")
+    result = scan(change({"a.py": ORDERS}, {"a.py": TYPO}), ScanSettings(), checker)
+    assert result.failure.startswith("ty could not run")
+
+
+def test_with_a_type_checker_a_fine_point_is_a_warning_despite_other_complaints(checker):
+    old = f"{NOISY}def add(sizes: list[int]): ...\n"
+    new = f"{old}def f(names: list[str]):\n    add(names)\n"
+    assert rules(change({"mypy.ini": "", "a.py": old}, {"a.py": new}), checker) == ["wrong-type"]
+
+
+def test_a_flood_of_complaints_leaves_the_certain_ones(checker):
+    flood = "".join(f"def f{n}(x: int | None):\n    return x.real{n}\n" for n in range(301))
+    diff = change({}, {"a.py": f"{flood}'a'.push(1)\nghost\n"})
+    assert rules(diff, checker) == ["missing-library-name", "undefined-name", "god-module"]

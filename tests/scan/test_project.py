@@ -199,3 +199,29 @@ def test_requirements_are_read_by_their_bom(encoding):
     assert [(each.name, each.versions) for each in project.dependencies] == [
         ("requests", "==2.32.3")
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "needs"),
+    [
+        ("Pipfile", "packages.Flask = '*'\ndev-packages.pytest = '*'", ["runtime", "development"]),
+        (
+            "environment.yml",
+            "dependencies: [python=3.11, 'forge::flask>=2', pytest]",
+            ["runtime"] * 2,
+        ),
+    ],
+)
+def test_dependencies_that_no_manifest_lists(name, text, needs):
+    found = change({}, {name: text}).head.projects[""].dependencies
+    assert {each.name: each.need for each in found} == {"flask": needs[0], "pytest": needs[1]}
+
+
+def test_the_older_forms_of_setuptools():
+    files = {
+        "setup.cfg": "[options]\npackages = find:\n[options.packages.find]\nwhere = code\n",
+        "setup.py": "setup(entry_points='''\n  [console_scripts]\n  shop = shop.cli:main\n''')",
+    }
+    project = change({}, files).head.projects[""]
+    assert project.import_roots == ["code"]
+    assert [(e.module, e.attribute) for e in project.entry_points] == [("shop.cli", "main")]

@@ -115,3 +115,22 @@ def test_a_class_that_became_abstract_and_that_nothing_uses_is_a_warning(checker
     after = code.format("@abc.abstractmethod\n    def drop(self): ...")
     found = warnings_of({"a.py": code.format("...")}, {"a.py": after}, checker)
     assert found == [("abstract-class", 5)]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if a > 1:\n        x = 1\n    is_big = a > 1\n    if is_big:\n        return x",
+        "if a.has(b):\n        x = 1\n    assert a.has(b)\n    return x",
+        "match a:\n        case 1: x = 1\n        case 2: x = 2\n    return x",
+        "if a:\n        x = 1\n    else:\n        assert False\n    return x",
+    ],
+    ids=["through a flag", "asserted", "all cases listed", "unreachable branch"],
+)
+def test_a_variable_is_not_possibly_unbound_if_the_author_has_seen_to_it(body, checker):
+    assert not warnings_of({}, {"a.py": f"def f(a, b):\n    {body}\n"}, checker)
+
+
+def test_a_module_that_hides_a_standard_one_which_nothing_needs_is_a_warning(checker):
+    assert warnings_of({}, {"calendar.py": "x = 1"}, checker) == [("stdlib-shadowed", 1)]
+    assert not warnings_of({}, {"src/calendar.py": "x = 1", "a.py": "import src.calendar"}, checker)

@@ -332,6 +332,97 @@ EDITS = {
         import lib
         print(lib.A)
     """,
+    "a fallback that never runs names a module that is gone": """
+        --- main.py
+        +try:
+        +    import json
+        +except ImportError:
+        +    from shop import json
+    """,
+    "a test of the version comes first": """
+        --- pyproject.toml
+        project.requires-python = ">=3.9"
+        --- main.py
+        +import asyncio, sys, typing
+        +def a():
+        +    if sys.version_info < (3, 11):
+        +        sys.exit(1)
+        +    return asyncio.TaskGroup
+        +def b():
+        +    assert sys.hexversion >= 0x30B0000
+        +    return typing.Self
+        +PY311 = sys.version_info[1] > 10
+        +def c():
+        +    return PY311 and typing.Never
+        +a(), b(), c()
+    """,
+    "a late import makes a cycle work from the side in use": """
+        --- a.py
+        def first(): return 1
+        from b import second
+        --- b.py
+        +from a import first
+        def second(): return 2
+        --- main.py
+        import a
+    """,
+    "a class decorator swaps a field": """
+        --- main.py
+        +def model(cls):
+        +    cls.__init__ = lambda self: setattr(self, "size", "a")
+        +    return cls
+        +class Slot:
+        +    def __init__(self): self.n = 1
+        +@model
+        +class A:
+        +    size = Slot()
+        +    def get(self): return self.size.upper()
+        +A().get()
+    """,
+    "a caller asks whether there is anything to await": """
+        --- lib.py
+        -async def get(): return 1
+        +def get(): return 1
+        --- main.py
+        import asyncio, inspect
+        from lib import get
+        async def main():
+            return await get() if inspect.iscoroutinefunction(get) else get()
+        print(asyncio.run(main()))
+    """,
+    "a caller returns the coroutine to its decorator": """
+        --- lib.py
+        -def get(): return 1
+        +async def get(): return 1
+        --- main.py
+        import asyncio, inspect
+        from lib import get
+        def settle(f):
+            return lambda: asyncio.run(r) if inspect.iscoroutine(r := f()) else r
+        @settle
+        def load():
+            return get()
+        print(load())
+    """,
+    "a subclass replaces the method that makes the new call": """
+        --- main.py
+        class Base:
+        -    def step(self): return 1
+        -    def run(self): return self.step()
+        +    def step(self, n): return n
+        +    def run(self): return self.step(1)
+        class Own(Base):
+            def step(self): return 2
+            def run(self): return self.step()
+        print(Own().run())
+    """,
+    "strings that need not lead into the project": """
+        --- main.py
+        +from unittest.mock import patch
+        +import importlib
+        +patch("shop.ghost", create=True).start()
+        +importlib.import_module(".path", "os")
+    """,
 }
 BREAKS = {
     "the file asks another object for the removed name": """
@@ -399,6 +490,38 @@ BREAKS = {
             def __init__(self):
                 super().__init__()
         print(bool(C()))
+    """,
+    "the program enters a cycle from the side that fails": """
+        --- a.py
+        def first(): return 1
+        from b import second
+        --- b.py
+        +from a import first
+        def second(): return 2
+        --- main.py
+        import b
+        print(1)
+    """,
+    "a re-export moves under TYPE_CHECKING": """
+        --- lib.py
+        -from decimal import Decimal
+        +from typing import TYPE_CHECKING
+        +if TYPE_CHECKING:
+        +    from decimal import Decimal
+        --- main.py
+        from lib import Decimal
+        print(Decimal(1))
+    """,
+    "a script lies in a folder whose name is no identifier": """
+        --- main.py
+        import runpy
+        runpy.run_path("my-tools/run.py")
+        print(1)
+        --- my-tools/run.py
+        class A:
+            def __init__(self): self.a = 1
+        -A().a
+        +A().b
     """,
 }
 

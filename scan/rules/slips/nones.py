@@ -18,10 +18,10 @@ from vibebot.scan.index.nodes import (
     is_binding,
     last_name,
     own_statements,
-    positional,
     running,
     scope_names,
 )
+from vibebot.scan.index.signatures import defaults
 from vibebot.scan.rules.slips import UNGUARDED_NONE
 from vibebot.scan.rules.slips.code import Code, Revision
 from vibebot.scan.rules.slips.conditions import line_of, quoted, stops, tests_of, variable
@@ -153,7 +153,7 @@ def _why_none(head: Codebase, module: Module, function: Function, use: ast.Name)
     earlier = [node for node in scope_names(function).get(use.id, ()) if node.lineno < use.lineno]
     match module.statement(earlier[0]) if len(earlier) == 1 else None:
         case ast.FunctionDef() | ast.AsyncFunctionDef():
-            return "that is its default" if _is_none(_defaults(function).get(use.id)) else None
+            return "that is its default" if _is_none(defaults(function).get(use.id)) else None
         case ast.Assign([ast.Name()], ast.Call() as call):
             name = last_name(call)
             is_lookup = 0 < len(call.args) + len(call.keywords) <= _LOOKUPS.get(name, 0)
@@ -178,9 +178,9 @@ def _may_return_none(codebase: Codebase, name: str) -> bool:
 
 
 def _new_defaults(file: Revision, old: Function, new: Function) -> Iterator[Finding]:
-    code, before = file.new, _defaults(old)
-    for name, default in _defaults(new).items():
-        if not _is_none(default) or name not in before or _is_none(was := before[name]):
+    code, before = file.new, defaults(old)
+    for name, default in defaults(new).items():
+        if not (default and _is_none(default) and (was := before.get(name))) or _is_none(was):
             continue
         why = f"The diff changed its default from {quoted(was)} to None."
         cause = Cause(code.path, default.lineno, why)
@@ -195,12 +195,3 @@ def _new_defaults(file: Revision, old: Function, new: Function) -> Iterator[Find
             if are_old and not is_replaced and ast.Compare not in map(type, tests):
                 message = f"`{name}` was true by default and is now None, which reverses this test."
                 yield code.at(UNGUARDED_NONE, tests[0], message, name, cause)
-
-
-def _defaults(function: Function) -> dict[str, ast.expr]:
-    args = function.args
-    pairs = [
-        *zip(reversed(positional(function)), reversed(args.defaults), strict=False),
-        *zip(args.kwonlyargs, args.kw_defaults, strict=True),
-    ]
-    return {arg.arg: default for arg, default in pairs if default}

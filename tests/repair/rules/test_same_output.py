@@ -108,8 +108,56 @@ FIXED = {
         new = 5
         print(p.old.f(), o.f(), old.f(), g(), new, importlib.import_module("p.old").f())
     """,
+    "a field() has a mutable default": """
+        --- main.py
+        from dataclasses import dataclass, field
+        @dataclass
+        class A:
+        -    x: list = field(default_factory=lambda: [1], repr=False)
+        +    x: list = field(default=[1], repr=False)
+        print(A().x)
+    """,
+    "__all__ lists a name that is not imported": """
+        --- lib.py
+        def total(): return 1
+        --- api.py
+        -__all__ = []
+        +__all__ = ["total"]
+        --- main.py
+        from api import *
+        print(1)
+    """,
+    "a handler's variable is renamed": """
+        --- main.py
+        def f():
+            try: int("x")
+        -    except ValueError as error:
+        +    except ValueError as problem:
+                return type(error)
+        print(f())
+    """,
+    "a restored import has to follow a call that sets the path": """
+        --- vendor/helper.py
+        def f(): return 1
+        --- main.py
+        import sys
+        def prepare(): sys.path.insert(0, "vendor")
+        prepare()
+        -import helper
+        print(helper.f())
+    """,
 }
 DECLINED = {
+    "only the slot is renamed": """
+        --- main.py
+        class A:
+        -    __slots__ = ("size",)
+        +    __slots__ = ("length",)
+            def __init__(self):
+                self.size = 1
+            def get(self): return self.size
+        print(A().get())
+    """,
     "a parameter counts in another unit": """
         --- lib.py
         -def wait(timeout=0): return timeout * 1000
@@ -204,6 +252,36 @@ DECLINED = {
         async def main():
             print((lambda: get() + 1)())
         asyncio.run(main())
+    """,
+    "the file has another `field`": """
+        --- main.py
+        from dataclasses import dataclass
+        +def field(): ...
+        @dataclass
+        class A:
+        -    x: tuple = ()
+        +    x: list = []
+        print(len(A().x))
+    """,
+    "the name of a function's new module is taken": """
+        --- lib.py
+        -def total(xs): return sum(xs) + 1
+        x = 1
+        --- util.py
+        +def total(xs): return sum(xs) + 1
+        --- main.py
+        import lib
+        util = 3
+        print(lib.total([util]))
+    """,
+    "a local import is not the module's own": """
+        --- main.py
+        import json
+        def f(a):
+        +    if a:
+        +        import pickle as json
+            return json.dumps(1)
+        print(f(0))
     """,
 }
 
