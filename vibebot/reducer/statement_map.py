@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from itertools import product
 
@@ -93,6 +93,12 @@ def heading(statement: ast.stmt) -> range:
 def own_parts(node: ast.AST) -> list[ast.AST]:
     """Its children, without its blocks."""
     return [part for part in ast.iter_child_nodes(node) if not isinstance(part, _BLOCK_MEMBER)]
+
+
+def calls_in(statements: Iterable[ast.AST]) -> Iterator[ast.Call]:
+    """The calls in these statements, but not those in their blocks."""
+    nodes = (node for each in statements for part in own_parts(each) for node in ast.walk(part))
+    return (node for node in nodes if isinstance(node, ast.Call))
 
 
 def code_of(module: Module, statement: ast.stmt) -> str:
