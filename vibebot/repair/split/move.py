@@ -136,7 +136,8 @@ def _with_import(blocks: list[Block], statement: str) -> list[Block]:
     rest = blocks[at:]
     if rest and (not at or not rest[0].gap):
         rest[0] = replace(rest[0], gap=2 if rest[0].is_code else 1)
-    is_among_its_like = at and statement.startswith("from .") and "from ." in blocks[at - 1].text
+    package = re.match(r"from \w*\.", statement)
+    is_among_its_like = at and package and package[0] in blocks[at - 1].text
     return [*blocks[:at], written("import", statement, 0 if is_among_its_like else 1), *rest]
 
 
