@@ -118,3 +118,13 @@ def test_no_server_is_configured_that_could_not_start(repo, monkeypatch):
     with pytest.raises(CannotRun, match=r"\[mcp\]"):
         editors(["vscode", "--write"], standalone_mode=False)
     assert [(repo.path / path).exists() for path in (TASKS, SERVERS)] == [True, False]
+
+
+def test_continues_file_is_filled_only_if_it_is_empty(tmp_path):
+    ((path, settings),) = settings_for("continue", tmp_path).items()
+    (tmp_path / path).parent.mkdir(parents=True)
+    (tmp_path / path).write_text("\n")
+    assert yaml.safe_load(merged(tmp_path, path, settings)) == settings
+    (tmp_path / path).write_text("name: ours\n")
+    with pytest.raises(CannotRun, match="holds something else"):
+        merged(tmp_path, path, settings)

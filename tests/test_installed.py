@@ -12,7 +12,7 @@ from tests.helpers import ORDERS, ROOT, SHOP, TYPO, Repo, needs_package_index
 
 PATH = "shop/orders.py"
 OUTSIDE = ("scan", "skills", "hooks")
-pytestmark = [needs_package_index, pytest.mark.slow]
+pytestmark = [needs_package_index, pytest.mark.slow, pytest.mark.usefixtures("without_pytest")]
 
 
 def run(*command, cwd):
@@ -32,14 +32,17 @@ def source(tmp_path):
 
 @pytest.mark.parametrize("origin", ["wheel", "git URL"])
 def test_demo_skills_and_hooks_work_outside_the_checkout(source, repo, tmp_path, origin):
-    pip = [sys.executable, "-m", "pip"]
-    package = f"git+{source.path.as_uri()}"
+    """The wheel is installed by uv, which is quicker, and the URL by pip."""
+    install, package = (
+        ["pip", "--python", "env", "install", "--no-compile"],
+        f"git+{source.path.as_uri()}",
+    )
     if origin == "wheel":
-        run(*pip, "wheel", "--no-deps", source.path, cwd=tmp_path).check_returncode()
-        (package,) = tmp_path.glob("*.whl")
+        build_wheel(source, tmp_path).check_returncode()
+        install, (package,) = ["uv", "pip", "install", "--python", "env"], tmp_path.glob("*.whl")
     run(sys.executable, "-m", "venv", "--without-pip", "env", cwd=tmp_path).check_returncode()
     python, command = tmp_path / "env/bin/python", tmp_path / "env/bin/vibebot"
-    installed = run(*pip, "--python", python, "install", "--no-compile", package, cwd=tmp_path)
+    installed = run(sys.executable, "-m", *install, package, cwd=tmp_path)
     assert installed.returncode == 0, installed.stdout
     shutil.rmtree(source.path)
 

@@ -11,6 +11,8 @@ import pytest
 
 from tests.helpers import ORDERS, SHOP, TYPO
 
+pytestmark = pytest.mark.usefixtures("without_pytest")
+
 COMMAND = [sys.executable, "-P", "-m", "vibebot", "review", "--no-model"]
 
 

@@ -274,3 +274,29 @@ def test_only_what_was_reviewed_is_merged(clone, github):
     with pytest.raises(CannotRun, match="Head branch was modified"):
         confirmed(clone, MERGE)
     assert github.merged is None
+
+
+def test_a_base_that_moves_after_the_review_stops_a_merge(clone, github):
+    propose(github, DOCS)
+    report, _ = confirmed(clone, MERGE, lambda: github.repo.commit({"late.txt": ""}))
+    assert (report.task, github.writes) == ("not-done", []) and "main moved" in report.notices[-1]
+
+
+def test_a_conflict_stops_a_merge(clone, github):
+    propose(github, DOCS)
+    github.repo.commit({"README.md": "A store.\n"})
+    report, plans = confirmed(clone, MERGE)
+    assert (plans, github.writes) == ([], []) and "conflicts with main" in report.notices[-1]
+
+
+def test_a_refused_pull_request_says_that_its_branch_was_pushed(clone, github):
+    clone.git("switch", "--create", "work")
+    github.read_only = True
+    with pytest.raises(CannotRun, match="work was pushed, but GitHub answered 403"):
+        confirmed(clone.commit(DOCS), OPEN, mode="scan-only")
+
+
+def test_an_issue_with_only_hidden_text_is_refused(clone, github):
+    github.issues[3] = {"title": " ", "body": "<!-- Describe the fault. -->"}
+    with pytest.raises(CannotRun, match="issue 3 is empty"):
+        without_model(clone, "fix issue 3")

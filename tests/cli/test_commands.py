@@ -8,6 +8,8 @@ from click.testing import CliRunner
 from tests.helpers import ORDERS, SHOP, TYPO, Repo, vibebot
 from vibebot import cli
 
+pytestmark = pytest.mark.usefixtures("without_pytest")
+
 
 def test_the_list_of_commands_imports_none_of_them(tmp_path):
     done = vibebot("--help", cwd=tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"})

@@ -12,6 +12,8 @@ import pytest
 from tests.helpers import ORDERS, SHOP, TYPO, Repo, vibebot
 from vibebot.cli.pre_commit import left_out
 
+pytestmark = pytest.mark.usefixtures("without_pytest")
+
 PATH = "shop/orders.py"
 
 
@@ -141,3 +143,29 @@ def test_under_prek_an_excluded_file_does_not_stop_a_commit(repo, file, pattern)
     subprocess.run(["prek", "install", "--quiet"], cwd=repo.path, check=True)
     stopped = git(repo.stage({"back/gen/a.py": "y\n", "back/b.py": "y\n"}), "commit", "-m", "Edit")
     assert (stopped.returncode, "b.py" in stopped.stderr, "a.py" in stopped.stderr) == (1, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("files", "env", "found"),
+    [
+        (["staged.py"], {}, "staged.py"),
+        (["old.py"], {}, "old.py"),
+        (["old.py", "staged.py", "-odd.py"], {}, "-odd.py old.py staged.py"),
+        (["old.py"], {"GIT_INDEX_FILE": ".git/index"}, "staged.py"),
+        ([], {"PRE_COMMIT_FROM_REF": "HEAD~1", "PRE_COMMIT_TO_REF": "HEAD"}, "last.py"),
+    ],
+    ids=["staged", "--files", "--all-files", "a commit", "--from-ref"],
+)
+def test_what_pre_commit_asks_the_hook_to_review(command, repo, files, env, found):
+    repo.commit({"old.py": "ghost\n", "-odd.py": "ghost\n"}).commit({"last.py": "ghost\n"})
+    repo.stage({"staged.py": "ghost\n"})
+    done = command("hook", "--scan-only", "--format=json", *files, cwd=repo.path, env=env)
+    assert sorted(each["path"] for each in json.loads(done.stdout)["findings"]) == found.split()
+
+
+def test_a_nested_project_answers_for_its_own_changes_and_all_that_they_break(tmp_path):
+    config = '[[tool.prek.repos]]\nhooks = [{ id = "vibebot", exclude = "^gen/" }]\n'
+    (tmp_path / "pyproject.toml").write_text(config)
+    is_left_out = left_out(tmp_path, "pre-commit", "back/")
+    assert [is_left_out(path, True) for path in ("back/a", "back/gen/a", "front/a")] == [0, 1, 1]
+    assert not is_left_out("front/a", False)

@@ -137,3 +137,10 @@ def test_untested_split_is_withheld_if_a_module_does_not_import(repo):
 def test_fix_needs_to_run_tests(repo):
     done = repo.commit(SHOP).run("layout", "--fix", "--scan-only")
     assert (done.returncode, "--scan-only" in done.stderr) == (2, True)
+
+
+def test_a_module_that_cannot_be_split_gets_the_reason(command, repo):
+    repo.commit(SHOP | LIMITS | {PATH: GROWN.replace("return ", "return __file__, ")})
+    done = command("layout", "--fix", "--no-model", cwd=repo.path)
+    assert f"No split for {PATH}: much of it cannot move" in done.stdout
+    assert (done.returncode, "vibebot apply" in done.stdout) == (0, False)

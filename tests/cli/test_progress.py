@@ -76,3 +76,12 @@ def test_early_findings_stay_text_and_are_erased_row_for_row(capsys, monkeypatch
     progress.clear()
     assert "\x1b[2J" not in drawn
     assert capsys.readouterr().err.count("\x1b[A") == drawn.count("\n") == 8
+
+
+def test_a_terminal_that_cannot_erase_is_told_each_finding_once(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    progress = Progress(rewrite=False)
+    first, second = (ReportedFinding("id", "rule", "error", "a.py", n, 1, "Bad.") for n in (1, 2))
+    progress.found([first])
+    progress.found([first, second])
+    assert capsys.readouterr().err == "a.py:1: error: Bad.\na.py:2: error: Bad.\n"

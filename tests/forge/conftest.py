@@ -23,6 +23,12 @@ def sleeps():
 
 
 @pytest.fixture
+def no_pauses(monkeypatch, sleeps):
+    """A command that runs in this process does not wait between its writes."""
+    monkeypatch.setitem(Api.__init__.__kwdefaults__, "sleep", sleeps.append)
+
+
+@pytest.fixture
 def post(github, sleeps):
     with closing(Api(github.url, TOKEN, sleep=sleeps.append)) as api:
         yield lambda report: publish(report, GitHubPull(api, REPOSITORY, NUMBER, BOT))

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.helpers import ORDERS, SHOP, vibebot
+from tests.helpers import ORDERS, SHOP
 
 RECEIPT = "from shop.orders import total\n\n\ndef receipt(prices):\n    return total(prices, 0)\n"
 MONEY = "def is_free(price):\n    return price == 0\n"
@@ -13,19 +13,21 @@ BADGE = "from shop.money import is_free\n\n\ndef badge(price):\n    return is_fr
 
 
 class Forge:
-    """The steps that are the same everywhere. A subclass has a `clone`, a `folder` and an `env`."""
+    """The steps that every forge shares. A subclass has `command`, `clone`, `folder` and `env`."""
 
     @property
     def head(self):
         return self.clone.git("rev-parse", "topic").strip()
 
-    def job(self, command, *args):
-        return vibebot(
-            command, "report.json", "--pr", self.number, *args, cwd=self.folder, env=self.env
+    def job(self, name, *args):
+        return self.command(
+            name, "report.json", "--pr", self.number, *args, cwd=self.folder, env=self.env
         )
 
     def review_and_post(self, mode):
-        self.clone.run("review", "main", mode, "--output", self.folder / "report.json")
+        self.command(
+            "review", "main", mode, "--output", self.folder / "report.json", cwd=self.clone.path
+        )
         done = self.job("post", "--push-suggestions")
         assert done.stderr.startswith("Left"), done.stderr
 
@@ -35,7 +37,7 @@ class Forge:
 
     def merge(self):
         task = f"merge pull request {self.number}"
-        done = self.clone.run("do", task, "--no-model", "--yes", env=self.env)
+        done = self.command("do", task, "--no-model", "--yes", cwd=self.clone.path, env=self.env)
         return done.stdout + done.stderr
 
 

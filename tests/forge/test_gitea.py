@@ -30,7 +30,7 @@ def accounts():
 
 
 @pytest.fixture
-def shop(accounts, tmp_path, monkeypatch):
+def shop(accounts, tmp_path, monkeypatch, without_pytest):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     return Project(tmp_path, accounts["owner"], accounts["bot"], uuid.uuid4().hex, FILES)
 
@@ -46,7 +46,8 @@ def review_and_post(shop, *args, mode="--no-model"):
 
 
 class OnGitea(Forge):
-    def __init__(self, shop, accounts):
+    def __init__(self, shop, accounts, command):
+        self.command = command
         self.shop, self.clone, self.folder, self.env = shop, shop.clone, shop.folder, shop.env
         self._people = {"maintainer": accounts["owner"], "stranger": accounts["guest"]}
         self.settle = shop.wait_for_pull
@@ -67,8 +68,8 @@ class OnGitea(Forge):
         return [comment["body"] for comment in self.shop.line_comments()]
 
 
-def test_a_pull_requests_whole_life(shop, accounts):
-    live_through(OnGitea(shop, accounts))
+def test_a_pull_requests_whole_life(shop, accounts, command):
+    live_through(OnGitea(shop, accounts, command))
     assert shop.owner.call("GET", shop.pull)["merged"]
 
 

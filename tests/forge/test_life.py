@@ -4,13 +4,14 @@ import json
 
 from tests.forge.life import FILES, Forge, live_through
 from tests.forge.standin import NUMBER
-from tests.helpers import Repo, vibebot
+from tests.helpers import Repo
 
 
 class OnGitHub(Forge):
     number = NUMBER
 
-    def __init__(self, github, folder):
+    def __init__(self, github, folder, command):
+        self.command = command
         self.github, self.folder, self.env = github, folder, github.env
         github.repo.commit(FILES).git("switch", "--detach")
         self.clone = Repo.init(folder / "clone")
@@ -28,7 +29,7 @@ class OnGitHub(Forge):
         issue = {"number": NUMBER, "pull_request": {}}
         event = {"action": "created", "issue": issue, "comment": self.github.say(who, text)}
         (self.folder / "event.json").write_text(json.dumps(event))
-        vibebot("respond", cwd=self.folder, env=self.env | {"GITHUB_EVENT_PATH": "event.json"})
+        self.command("respond", cwd=self.folder, env=self.env | {"GITHUB_EVENT_PATH": "event.json"})
         return self.github.conversation[-1]["body"]
 
     def summary(self):
@@ -41,7 +42,7 @@ class OnGitHub(Forge):
             yield comment["body"]
 
 
-def test_a_pull_requests_whole_life(github, tmp_path):
-    forge = OnGitHub(github, tmp_path)
+def test_a_pull_requests_whole_life(github, tmp_path, command, without_pytest, no_pauses):
+    forge = OnGitHub(github, tmp_path, command)
     live_through(forge)
     assert github.merged["sha"] == forge.head

@@ -4,7 +4,6 @@ from dataclasses import replace
 import pytest
 
 from tests.forge.standin import TOKEN, Fault
-from tests.helpers import vibebot
 from tests.report.reports import finding
 from vibebot.report.formats import render
 
@@ -16,7 +15,7 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def run(github, folder):
+def run(github, folder, command, no_pauses):
     def post(report, *args, event=None, **env):
         (folder / "report.json").write_text(render(report, "json"))
         (folder / "event.json").write_text(json.dumps(event or {"pull_request": {"number": 7}}))
@@ -25,7 +24,7 @@ def run(github, folder):
             "GITHUB_EVENT_PATH": "event.json",
             "GITHUB_STEP_SUMMARY": "summary.md",
         }
-        done = vibebot("post", "report.json", *args, cwd=folder, env=github.env | runner | env)
+        done = command("post", "report.json", *args, cwd=folder, env=github.env | runner | env)
         assert TOKEN not in done.stdout + done.stderr
         return done
 

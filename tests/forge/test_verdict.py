@@ -8,7 +8,6 @@ import pytest
 from tests.forge.standin import NUMBER, Fault
 from tests.forge.test_post import fork_run
 from tests.report.reports import commit, finding
-from vibebot.forge.api import Api
 from vibebot.report import types
 from vibebot.report.formats import render
 
@@ -16,9 +15,8 @@ OPENED = {"action": "opened", "pull_request": {"number": NUMBER}}
 
 
 @pytest.fixture
-def job(github, command, tmp_path, monkeypatch):
+def job(github, command, tmp_path, no_pauses):
     """Runs a command with a report and an event, and no checkout."""
-    monkeypatch.setitem(Api.__init__.__kwdefaults__, "sleep", lambda seconds: None)
 
     def run(name, *args, report=None, event=OPENED):
         (tmp_path / "event.json").write_text(json.dumps(event))

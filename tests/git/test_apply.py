@@ -238,3 +238,23 @@ def test_signal_at_each_step(repo, number):
         apply_suggestions(repo.path)
         assert state(repo) == after
         assert not list(repo.path.glob(".git/vibebot*"))
+
+
+def test_a_deleted_file_is_not_brought_back(reviewed):
+    before = state(reviewed.write({"cart.py": None}))
+    with pytest.raises(CannotRun, match="no longer fits"):
+        apply_suggestions(reviewed.path)
+    assert state(reviewed) == before
+
+
+def test_a_new_file_does_not_replace_one_that_the_user_has_made_since(repo):
+    suggest(repo.commit({"cart.py": ORDERS}).stage({"cart.py": TYPO}), {"tax.py": b"RATE = 1\n"})
+    with pytest.raises(CannotRun, match=r"tax\.py has changed"):
+        apply_suggestions(repo.write({"tax.py": "MINE = 1\n"}).path)
+    assert repo.read("tax.py") == "MINE = 1\n"
+
+
+def test_a_commit_of_another_format_is_not_applied(reviewed):
+    reviewed.git("update-ref", "refs/vibebot/last/main", "HEAD")
+    with pytest.raises(CannotRun, match="not a suggestion that this vibebot can read"):
+        apply_suggestions(reviewed.path)
