@@ -15,7 +15,7 @@ SPARK_BUILTINS = r"spark|sc|sql|sqlContext|table|udf|displayHTML|\w+utils"
 
 _ANY_VALUE = 'eval("")'
 _MASKED = re.compile(r"^[ \t]*(.*?)  # IPython:(.*)$", re.MULTILINE)
-_CELL_MARK = re.compile(r"^# ?(%%|In\[[ \d]*\]|<codecell>|COMMAND -----)", re.MULTILINE)
+_CELL_MARK = re.compile(r"(?m)^# ?(%%|In\[[ \d]*\]|<codecell>|COMMAND -----|Databricks notebook)")
 _TIMED = re.compile(r"([ \t]*)(%time(?:it)? +(?:-[nrp] ?\d+ +|-[oqct] +)*)(?![- ])(.+)")
 _MAGIC = re.compile(
     r"""(?P<indent>[ \t]*)(?:
@@ -52,7 +52,7 @@ class CellScript(Source):
 
 
 def has_cells(text: str) -> bool:
-    is_likely = "%%" in text or "# In[" in text or "<codecell>" in text or "# COMMAND" in text
+    is_likely = any(m in text for m in ("%%", "# In[", "<codecell>", "# COMMAND", "# Databricks"))
     return is_likely and _CELL_MARK.search(text) is not None
 
 

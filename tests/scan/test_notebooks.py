@@ -105,6 +105,11 @@ def test_a_script_with_cells_runs_in_ipython(tmp_path):
     assert errors({}, files, tmp_path) == expected
 
 
+def test_a_databricks_notebook_of_one_cell_has_spark(tmp_path):
+    files = {"job.py": "# Databricks notebook source\ndisplay(spark, dbutils, totl)\n"}
+    assert errors({}, files, tmp_path) == [("undefined-name", "totl")]
+
+
 def test_masking_keeps_lines_and_can_be_undone():
     dice, lines = random.Random(2), "\n".join(MAGICS).split("\n")
     for _ in range(300):
