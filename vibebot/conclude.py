@@ -36,7 +36,7 @@ class Interrupted(KeyboardInterrupt):
 def build_report(
     workspace: Workspace, checked: Checked, accepted: Sequence["Proven"] = (), answer: str = ""
 ) -> types.Report:
-    """The lines of the findings are those of the reviewed tree, before any patch."""
+    """The report. Its findings have the lines of the reviewed tree, before any patch."""
     suggestions = suggest(workspace, accepted, checked.findings)
     fixed_by = {
         finding: suggestion.id
@@ -88,14 +88,14 @@ def report_findings(
 
 
 def _is_reported(workspace: Workspace, finding: Finding) -> bool:
-    """A test is run for a change in scope, so its failure counts wherever the blame falls."""
+    """Whether a finding is in scope. A test's failure always is, wherever its cause lies."""
     return finding.rule == "test-failure" or workspace.in_scope(finding.path)
 
 
 def _finding(
     workspace: Workspace, finding: Finding, fixed_by: Mapping[str, str], failures: Sequence[Failure]
 ) -> types.ReportedFinding:
-    """An error of the scan's is given the `failures` that run into it."""
+    """A finding as the report has it. A scan's error lists the `failures` that run into it."""
     is_error = finding.severity == "error"
     broken = failed_tests(finding) or [f for f in failures if is_error and runs_into(f, finding)]
     source = workspace.change.head.source(finding.path)
@@ -118,7 +118,7 @@ def _finding(
 
 
 def _in_cell(found: types.ReportedFinding, notebook: Notebook) -> types.ReportedFinding:
-    """The scan counts the lines of a notebook's code. A report gives those of the saved file."""
+    """Move a finding from its line in the notebook's code to its cell and saved line."""
 
     def place(line: int) -> str:
         return "cell {}, line {}".format(*notebook.position(line))

@@ -10,7 +10,7 @@ Repairer = Literal["rules", "search", "model", "split"]
 
 @dataclass(frozen=True)
 class Mode:
-    """A mode that `runs_code` imports the project and tries its likeliest tests.
+    """The steps and limits of a review. One that `runs_code` imports it, and tries likely tests.
 
     With `whole_tests` it runs all that reach the change, and so can give a pass.
     `load_seconds` is the time for importing one side, `blame_seconds` that for finding the line

@@ -67,7 +67,7 @@ def _without_the_base(merge: Workspace, checked: Checked) -> Report | None:
 
 
 def _check(workspace: Workspace, checks: Sequence[Check]) -> Checked:
-    """Shows what is known as it goes, a test's failure even before it is confirmed."""
+    """Run `checks`, and show findings as they come, a failed test even before it is confirmed."""
     checked = certain = Checked(workspace.change)
     pending: list[Finding] = []
 

@@ -49,7 +49,7 @@ _OPENED = count()
 
 @dataclass(frozen=True)
 class Options:
-    """`scope` is as typed, so relative to `cwd`.
+    """What the user asked for. `scope` is as typed, so relative to `cwd`.
 
     `left_out` narrows it. It is given a path from the root, and whether the change touches it.
     `found` is told the findings that are certain so far, and `tested` how many tests are done.
@@ -144,7 +144,7 @@ class Workspace:
         return self.runner
 
     def open_model(self) -> "Model | None":
-        """None unless the mode allows one. It connects when it is first asked something."""
+        """The model, or None if the mode allows none. It connects when it is first asked."""
         if self.model is None and self.options.does.uses_model:
             from vibebot.model.client import Model
 

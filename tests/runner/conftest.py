@@ -54,7 +54,7 @@ def workspace_of(tmp_path, bare_python, monkeypatch):
     monkeypatch.setenv(NO_PLUGINS, "1")
     with ExitStack() as stack:
 
-        def opened(before, edits=None, *, scope=(), command="", timeout=60, **sandbox):
+        def opened(before, edits=None, *, scope=(), command="", timeout=60, mode="full", **sandbox):
             diff, workdir = before if edits is None else change(before, edits), tmp_path / "work"
             workdir.mkdir(exist_ok=True)
             tests, checkout = (
@@ -66,9 +66,9 @@ def workspace_of(tmp_path, bare_python, monkeypatch):
             spared = {} if has_plugins else {"pass_env": (NO_PLUGINS,)}
             walls = SandboxSettings(**{"python": bare_python} | spared | sandbox)
             runner = stack.enter_context(closing(Runner(diff, checkout, workdir, tests, walls)))
-            settings = ProjectSettings(tests=tests)
+            settings, options = ProjectSettings(tests=tests), Options(mode=mode)
             return Workspace(
-                Options(), None, None, diff, frozenset(scope), settings, [], workdir, stack, runner
+                options, None, None, diff, frozenset(scope), settings, [], workdir, stack, runner
             )
 
         yield opened

@@ -1,11 +1,15 @@
 """The tests import the code under review, with what git does not track."""
 
 import venv
+from pathlib import Path
 
 import pytest
 
 from tests.gate.samples import HARMLESS, PATH, WRONG, case
 from tests.helpers import ORDERS, SHOP, Repo
+from vibebot.runner.git_view import GitView
+from vibebot.runner.worker import wire
+from vibebot.workspace import Options, open_workspace
 
 FINDER = """
 import sys
@@ -108,3 +112,41 @@ def test_submodule_is_there_at_the_recorded_commit(repo, site, tmp_path):
     assert (outcome["status"], outcome["run"]) == ("passed", 3)
     repo.git("add", "vendor")
     assert outcome_of(repo)["status"] == "failed"
+
+
+def test_an_edit_to_vibebots_own_worker_is_not_taken_for_an_installed_copy(run_tests):
+    text = Path(wire.__file__).read_text()
+    files = {
+        "kit/wire.py": text,
+        "test_wire.py": case("assert wire.EXIT", top="from kit import wire"),
+    }
+    assert run_tests(files, {"kit/wire.py": f"{text}# Edited.\n"}).status == "passed"
+
+
+TEXTS = {
+    "plain.txt": b"a\nb\n",
+    "mixed.txt": b"a\r\nb\n",
+    "binary.txt": b"a\0\n",
+    "tool.sh": b"a\n",
+    "wide.ps1": b"a\n",
+}
+CONVERSIONS = {
+    "autocrlf": ({"core.autocrlf": "true"}, "*.sh eol=lf\n"),
+    "autocrlf=input": ({"core.autocrlf": "input"}, "*.sh eol=crlf\n"),
+    "core.eol": ({"core.eol": "crlf"}, "*.txt text=auto\n"),
+    "text": ({}, "*.txt text eol=crlf\nplain.txt -text\n"),
+    "an encoding": ({}, "*.ps1 text eol=crlf working-tree-encoding=UTF-16LE-BOM\n"),
+}
+
+
+@pytest.mark.parametrize(("config", "attributes"), CONVERSIONS.values(), ids=CONVERSIONS)
+def test_files_are_converted_as_git_checks_them_out(repo, config, attributes):
+    repo.commit(TEXTS).write({".gitattributes": attributes} | dict.fromkeys(TEXTS))
+    repo.git("add", ".gitattributes")
+    for name, value in config.items():
+        repo.git("config", name, value)
+    repo.git("checkout-index", "--force", *TEXTS)
+    with open_workspace(Options(cwd=repo.path)) as workspace:
+        head = workspace.change.head.snapshot
+        ours = GitView(workspace.repository, head).checked_out(head).read(TEXTS)
+    assert ours == {name: (repo.path / name).read_bytes() for name in TEXTS} != TEXTS

@@ -11,6 +11,7 @@ from vibebot.scan.finding import Finding, Skipped
 from vibebot.scan.rules.libraries import unread_libraries
 from vibebot.scan.run import scan
 from vibebot.scan.source.change import Change
+from vibebot.scan.source.codebase import Codebase
 from vibebot.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -40,6 +41,12 @@ def run_checks(workspace: Workspace, change: Change, checks: Iterable[Check]) ->
     for check in checks:
         checked = check(workspace, checked)
     return checked
+
+
+def first_column(codebase: Codebase, path: str, line: int) -> int:
+    """The column at which the code on a line starts."""
+    text = source.line(line) if (source := codebase.source(path)) else ""
+    return len(text) - len(text.lstrip()) + 1
 
 
 def run_scan(workspace: Workspace, checked: Checked) -> Checked:

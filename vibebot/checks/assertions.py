@@ -66,7 +66,7 @@ def successor(lost: Assertion, old: Function, new: Function) -> Assertion | None
 
 
 def is_looser(new: Assertion, old: Assertion) -> bool:
-    """For code that `old` rejects and `new` accepts. A new exact value is no looser."""
+    """Whether `new` demands less than `old`. Another exact value does not count as less."""
     before, after = strength(old.node), strength(new.node)
     if before == after == Strength.NEAR:
         return _without_tolerance(old.node) == _without_tolerance(new.node)
@@ -119,7 +119,7 @@ def _of_equality(left: ast.expr, right: ast.expr) -> Strength:
 
 
 def _without_tolerance(node: ast.expr) -> list[str]:
-    """The values that are compared."""
+    """The values that an approximate comparison compares, as text."""
     calls = (inner for inner in ast.walk(node) if isinstance(inner, ast.Call))
     call = next(call for call in calls if _TOLERANT.fullmatch(last_name(call)))
     return [ast.dump(value) for value in call.args[: 1 if last_name(call) == "approx" else 2]]
@@ -134,7 +134,7 @@ def _is_raising(node: ast.expr) -> bool:
 
 
 def _is_wider_catch(new: ast.expr, old: ast.expr) -> bool:
-    """More exceptions are accepted, or the same one with any message."""
+    """Whether `new` accepts more exceptions than `old`, or the same ones with any message."""
     assert isinstance(new, ast.Call) and isinstance(old, ast.Call)
     was, now = (
         {ast.unparse(e) for e in getattr(c.args[0], "elts", c.args[:1])} for c in (old, new)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from vibebot.checks import first_column
 from vibebot.reducer.parts import old_hunk
 from vibebot.runner.runner import Runner, overlaid
 from vibebot.runner.worker.wire import Plan
@@ -32,7 +33,9 @@ class _Piece(NamedTuple):
     hunk: Hunk
 
 
-def blame(runner: Runner, change: Change, failures: Sequence[Failure], seconds: float) -> Finding:
+def find_culprit(
+    runner: Runner, change: Change, failures: Sequence[Failure], seconds: float
+) -> Finding:
     """Explain the first of `failures`, and gather the others that have the same cause."""
     (first, *others), deadline = failures, time.monotonic() + seconds
     pieces = sorted(_pieces(change), key=lambda piece: _unlikeliness(change, piece, first))
@@ -74,11 +77,9 @@ def _is_same_error(one: Failure, other: Failure) -> bool:
 def failure_finding(change: Change, evidence: FailedTests, place: Line | None) -> Finding:
     first, *more = evidence.failures
     path, line = place or _failing_line(first)
-    source = change.head.source(path)
-    text = source.line(line) if source else ""
     others = f" (and {len(more)} more)" if more else ""
     message = f"{first.test}{others} fails with this change: {first.summary}"
-    column = len(text) - len(text.lstrip()) + 1
+    column = first_column(change.head, path, line)
     finding = Finding("test-failure", "error", path, line, column, message, first.test)
     return replace(with_ids([finding], lambda _: None)[0], evidence=evidence)
 
@@ -98,7 +99,7 @@ def _pieces(change: Change) -> Iterator[_Piece]:
 
 
 def _lines(change: Change, piece: _Piece) -> list[Line]:
-    """A hunk that only deletes stands for the line above the gap."""
+    """The lines of a hunk on the head. One that only deletes gives the line above the gap."""
     if piece.path in change.deleted:
         return []
     return [(piece.path, line) for line in piece.hunk.new or [max(piece.hunk.new.start - 1, 1)]]

@@ -24,7 +24,7 @@ MAX_TEST_FINDINGS = 10
 
 
 def start_tests(workspace: Workspace, checked: Checked) -> Checked:
-    """They run beside the checks that follow, until `run_tests` asks what they showed."""
+    """Start the tests. They run beside the next checks, until `run_tests` waits for them."""
     from vibebot.runner.edits import changes_behaviour
     from vibebot.runner.selection import changed_paths
 
@@ -58,7 +58,7 @@ def run_tests(workspace: Workspace, checked: Checked) -> Checked:
 def _begin(
     workspace: Workspace, change: Change, paths: Collection[str], deadline: float
 ) -> "tuple[Examination | None, Outcome | None]":
-    """The tests under way, or else the outcome, unless they are switched off."""
+    """Return the started tests, or an outcome if none can run, or neither if they are off."""
     from vibebot.runner.selection import anchors, has_tests, select_tests
 
     settings, code = workspace.settings, next((p for p in paths if p.endswith(".py")), None)
@@ -113,7 +113,7 @@ def completed_lines(
 
 
 def unconfirmed(change: Change, failure: Failure) -> Finding:
-    """For a test that has just failed."""
+    """A provisional warning for a test that has just failed, before it is blamed."""
     from vibebot.checks.culprit import failure_finding
 
     message = f"{failure.test} failed, which is not yet confirmed: {failure.summary}"
@@ -122,14 +122,14 @@ def unconfirmed(change: Change, failure: Failure) -> Finding:
 
 
 def is_wanted(workspace: Workspace, rule: Rule, path: str) -> bool:
-    """For a rule that needs to see inside the tests, which a custom command does not allow."""
+    """Whether `rule` applies to `path`. It needs traces, which a custom command does not give."""
     settings = workspace.settings
     is_on = settings.enabled(rule.name, path) and not settings.excluded(path)
     return is_on and workspace.in_scope(path) and not settings.tests.command
 
 
 def blame_failures(workspace: Workspace, checked: Checked) -> Checked:
-    """A test that runs into an error of the scan's needs no finding of its own."""
+    """Add a finding for each cause of failure that the scan has not already reported."""
     left = _unexplained(workspace, checked)
     found: list[Finding] = []
     while left:
@@ -169,12 +169,13 @@ def explain(
     workspace: Workspace, change: Change, failures: Sequence[Failure], found_so_far: int
 ) -> Finding:
     """The finding for the first failure and its like. Past the limit, one finding takes all."""
-    from vibebot.checks.culprit import blame, failure_finding
+    from vibebot.checks.culprit import failure_finding, find_culprit
 
     if found_so_far >= MAX_TEST_FINDINGS:
         return failure_finding(change, FailedTests(tuple(failures)), None)
     workspace.progress(f"Looking for what broke {failures[0].test}")
-    return blame(workspace.open_runner(), change, failures, workspace.options.does.blame_seconds)
+    seconds = workspace.options.does.blame_seconds
+    return find_culprit(workspace.open_runner(), change, failures, seconds)
 
 
 def failed_tests(finding: Finding) -> tuple[Failure, ...]:

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, groupby
 
-from vibebot.checks import Checked
+from vibebot.checks import Checked, first_column
 from vibebot.checks.tests import is_wanted
 from vibebot.scan.filters.silence import has_noqa, is_sample
 from vibebot.scan.finding import Finding, with_ids
 from vibebot.scan.index.nodes import BLOCKS, Definition, Function, decorators, extent
 from vibebot.scan.rules.run_time import UNEXECUTED_LINES
+from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.text import Source
 from vibebot.workspace import Workspace
 
@@ -21,7 +22,7 @@ _MOST_RANGES = 5
 
 
 def note_unexecuted_lines(workspace: Workspace, checked: Checked) -> Checked:
-    """Only where the tests ran to their end: after a failure, much is left unexecuted."""
+    """Add the notes and the counts, unless a test failed: then much is left unexecuted."""
     change, outcome = checked.change, checked.tests
     if not (outcome and outcome.status in ("passed", "none") and change.base.snapshot.files):
         return checked
@@ -47,14 +48,14 @@ def note_unexecuted_lines(workspace: Workspace, checked: Checked) -> Checked:
             unrun = (step for step in steps if ran[path].isdisjoint(step))
             lines = sorted(added.intersection(chain(*unrun)))
             total, missed = total + len(added.intersection(chain(*steps))), missed + len(lines)
-            found += [_note(path, source, name, lines, untraced)] if lines else []
+            found += [_note(change.head, path, name, lines, untraced)] if lines else []
     notes = with_ids((note for note in found if not has_noqa(change.head, note)), lambda _: None)
     tests = replace(outcome, changed_lines=total, executed_lines=total - missed)
     return replace(checked, findings=(*checked.findings, *notes), tests=tests)
 
 
 def _steps(function: Function, source: Source) -> Iterator[list[int]]:
-    """The lines of each of its own statements that does something; of a block, the header's."""
+    """The lines of each statement in `function` that does something; of a block, its header's."""
     is_stub = {"overload", "abstractmethod"}.intersection(decorators(function))
     waiting: list[ast.AST] = [] if is_stub else [function]
     for node in waiting:
@@ -72,7 +73,7 @@ def _steps(function: Function, source: Source) -> Iterator[list[int]]:
 
 
 def _does_nothing(node: ast.AST) -> bool:
-    """Python may make no instruction of these, and then never reports their line."""
+    """Whether Python may compile `node` to no instruction, and so never report its line."""
     match node:
         case ast.Expr(ast.Constant()) | ast.AnnAssign(value=None):
             return True
@@ -82,11 +83,10 @@ def _does_nothing(node: ast.AST) -> bool:
     return isinstance(node, silent)
 
 
-def _note(path: str, source: Source, name: str, lines: list[int], untraced: bool) -> Finding:
+def _note(head: Codebase, path: str, name: str, lines: list[int], untraced: bool) -> Finding:
     runs = [[n for _, n in run] for _, run in groupby(enumerate(lines), key=lambda p: p[1] - p[0])]
     shown = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs]
     listed = ", ".join([*shown[:_MOST_RANGES], *(["..."] if shown[_MOST_RANGES:] else [])])
     message = f"no test executes changed line{'s' if lines[1:] else ''} {listed} of {name}"
     message += ", unless in a child process" if untraced else ""
-    text = source.line(lines[0])
-    return UNEXECUTED_LINES.at(path, lines[0], len(text) - len(text.lstrip()) + 1, message, name)
+    return UNEXECUTED_LINES.at(path, lines[0], first_column(head, path, lines[0]), message, name)

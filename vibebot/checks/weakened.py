@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from vibebot.checks import Checked
+from vibebot.checks import Checked, first_column
 from vibebot.checks.assertions import assertions, is_looser, only_in, successor
 from vibebot.checks.tests import is_wanted
 from vibebot.runner.blame import old_id, recall
@@ -31,7 +31,7 @@ _WORD = re.compile(r"[^\W\d][\w-]{2,}")
 _LONGEST_QUOTE = 100
 
 
-class _Edited(NamedTuple):
+class _EditedTest(NamedTuple):
     """A test of the base that may now demand less. `path` is where its file is, or was."""
 
     path: str
@@ -67,7 +67,7 @@ def find_weakened_tests(workspace: Workspace, checked: Checked) -> Checked:
     return replace(checked, findings=(*checked.findings, *with_ids(kept, lambda _: None)))
 
 
-def _edited_tests(change: Change, paths: Sequence[str]) -> Iterator[_Edited]:
+def _edited_tests(change: Change, paths: Sequence[str]) -> Iterator[_EditedTest]:
     paths = [path for path in paths if path.endswith(".py")]
     olds = {path: read_module(change.base, change.old_path(path) or "") for path in paths}
     news = {path: read_module(change.head, path) for path in paths}
@@ -85,7 +85,7 @@ def _edited_tests(change: Change, paths: Sequence[str]) -> Iterator[_Edited]:
                 continue
             is_skipped = bool(new and _skips(news[path], name) - _skips(olds[path], name))
             if new is None or is_skipped or only_in(old, new) or _has_lost_cases(old, new):
-                yield _Edited(path, name, old, new, is_skipped)
+                yield _EditedTest(path, name, old, new, is_skipped)
 
 
 def _tests(module: Module) -> dict[str, Function]:
@@ -128,9 +128,9 @@ def _cases(function: Function) -> set[str]:
 
 
 def _old_failures(
-    workspace: Workspace, change: Change, edited: Sequence[_Edited]
-) -> Iterator[tuple[_Edited, Result]]:
-    """Those that pass on the base, and fail twice with the new code."""
+    workspace: Workspace, change: Change, edited: Sequence[_EditedTest]
+) -> Iterator[tuple[_EditedTest, Result]]:
+    """The old versions of tests that pass on the base, and fail twice with the new code."""
     runner, by_test = workspace.open_runner(), {each.test: each for each in edited}
     files = {each.path: _old_file(change, each.path) for each in edited}
     restored = overlaid(change.head, files)
@@ -166,7 +166,7 @@ def _singly(node: ast.Import | ast.ImportFrom) -> Iterator[str]:
     return (f"{start} {ast.unparse(alias)}" for alias in node.names)
 
 
-def _judge(change: Change, edited: _Edited, failure: Result) -> Finding | None:
+def _judge(change: Change, edited: _EditedTest, failure: Result) -> Finding | None:
     old, new = edited.old, edited.new
     lines = {frame.line for frame in failure.frames if frame.path == file_of(failure.test)}
     failing = next((a for a in assertions(old)[::-1] if not lines.isdisjoint(a.lines)), None)
@@ -191,10 +191,8 @@ def _judge(change: Change, edited: _Edited, failure: Result) -> Finding | None:
     else:
         return None
     message = f"{edited.name} {what} with this change: {failure.summary}"
-    text = source.line(line) if (source := change.head.source(edited.path)) else ""
-    return WEAKENED_TEST.at(
-        edited.path, line, len(text) - len(text.lstrip()) + 1, message, edited.test
-    )
+    column = first_column(change.head, edited.path, line)
+    return WEAKENED_TEST.at(edited.path, line, column, message, edited.test)
 
 
 def _inputs(test: Function) -> set[str]:
@@ -205,14 +203,14 @@ def _inputs(test: Function) -> set[str]:
 
 
 def _removed_words(change: Change) -> set[str]:
-    """Those that the changed code had, and now lacks."""
+    """The words that the changed modules had on the base, and have no more."""
     paths = [p for p in (*change.changed, *change.deleted) if not is_test_code(p)]
     old = (change.base.text(change.old_path(path) or "") for path in paths if path[-3:] == ".py")
     new = (change.head.text(path) for path in paths if path[-3:] == ".py")
     return set(_WORD.findall("\n".join(old))) - set(_WORD.findall("\n".join(new)))
 
 
-def _line_of_gap(change: Change, edited: _Edited) -> int:
+def _line_of_gap(change: Change, edited: _EditedTest) -> int:
     source = change.head.source(edited.path)
     gap = change.line_map(edited.path).new_lines(edited.old.lineno).start
     return max(1, min(gap, len(source.lines) - 1)) if source else 1

@@ -41,15 +41,16 @@ class Evidence:
     def gather(self, runner: Runner, files: Sequence[str]) -> None:
         """Raises Refused at the first batch that speaks against the patches."""
         traced = tuple({path for witness in self.witnesses for path in witness.lines})
-        plan = Plan((), runner.tests.timeout, trace=traced)
-        for run in proof_runs(runner, self.patched.head, files, plan):
-            if run.problem:
-                self.doubt = run.problem
-                return
-            tally = self.tally if run.plan.whole else Tally()
-            tally.add(runner, self.patched, run, partial(self._refuse_failures, runner))
-            self._refuse_skips(runner, run)
-        self.mended = {witness: self._mended(runner, witness) for witness in self.witnesses}
+        plan = Plan((), runner.tests.timeout, trace=traced, alongside=(*self.tally.alongside,))
+        with runner.within_budget():
+            for run in proof_runs(runner, self.patched.head, files, plan):
+                if run.problem:
+                    self.doubt = run.problem
+                    return
+                tally = self.tally if run.plan.whole else Tally()
+                tally.add(runner, self.patched, run, partial(self._refuse_failures, runner))
+                self._refuse_skips(runner, run)
+            self.mended = {witness: self._mended(runner, witness) for witness in self.witnesses}
 
     def passing(self, witness: PatchedLines | None = None) -> list[str]:
         """The tests that pass, or those of them that execute `witness`."""

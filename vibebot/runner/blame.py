@@ -1,6 +1,7 @@
 """Put each failure down to the change or to something else: repeat it, and ask the base."""
 
 import re
+import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -30,11 +31,13 @@ _FEELS_THE_TRACER = re.compile("Timeout|Deadline|too_slow|Recursion")
 
 @dataclass(eq=False)
 class Blame:
-    """Whose doing a failure is. It is "ours" if the tracer, a limit or a scout's order made it.
+    """One failure and its cause.
 
-    It is "unknown" for an `obstacle`. `before` is the test's result on the base, and `loaded` has
-    the lines that ran on import. Its message `varies` from run to run. `order` is the plan that
-    brought back the tests before it, if they were asked, and it `needs_others` to fail.
+    The `kind` is "ours" if our tracer, a limit or a scout's order made it fail, and "unknown" if an
+    `obstacle` prevents a verdict. `before` is its result on the base, and `loaded` has the lines
+    that ran on import. `varies` means that its message differs between runs. `order` is the plan
+    that runs the tests before it. `needs_others` means that it passes alone on the head, and
+    `passed_alone` that it does so on the base.
     """
 
     result: Result
@@ -45,6 +48,7 @@ class Blame:
     varies: bool = False
     order: Plan | None = None
     needs_others: bool = False
+    passed_alone: bool = False
 
     @property
     def test(self) -> str:
@@ -56,7 +60,7 @@ class Blame:
 
 
 def blame(runner: Runner, change: Change, run: Run, failed: list[Result]) -> list[Blame]:
-    """For some of the failures in a `run` of the head. Most take one repeat and one base run."""
+    """Find the cause of each of `failed`, from a `run` of the head. Most take two more runs."""
     inquiry, named = _Inquiry(runner, change, run), len(runner.by_position)
     cases = inquiry.ask_alone(failed)
     if len(runner.by_position) > named:  # That showed that ids vary, as with a uuid in them.
@@ -73,9 +77,10 @@ def recall(
     context: Plan | None = None,
     workers: Workers | None = None,
 ) -> Callable[[], list[Result | None]]:
-    """Begin to get each test's result on `codebase`: None if it has no such test, or UNTRIED.
+    """Start `tests` on `codebase`, and return a function that waits for their results.
 
-    What is known is not asked again. With no `context`, a result from any whole run serves.
+    A result is None if there is no such test, and UNTRIED if the run broke down. Results are
+    remembered for each `context`, the plan that the tests run in. By default they run alone.
     """
     known, tests = runner.known(codebase, context), list(tests)
 
@@ -107,34 +112,42 @@ def is_failed(result: Result | None) -> bool:
 
 
 class _Inquiry:
-    """Each step is given the cases that may still be the change's, and clears what it can."""
+    """The steps of `blame`. Each gets the cases still of kind "diff", and may change that."""
 
     def __init__(self, runner: Runner, change: Change, run: Run) -> None:
         self._runner, self._change, self._run = runner, change, run
         self._is_scout = bool(run.plan.scout)
+        # An unfinished run gives no pass, so a failure that the base has too needs no more runs.
+        self._is_unfinished = run.overdue and not self._is_scout
         # A slow tracer may be what stalled it, and one more wait is enough.
         self._trace = () if run.stalled and run.slowed else EVERYTHING
         limit = min(run.plan.timeout, _STALL_SECONDS) if run.stalled else run.plan.timeout
         self._alone = Plan((), limit, database="template")
 
     def ask_alone(self, failed: list[Result]) -> list[Blame]:
-        """Both sides are traced, so a pass on the base also clears the tracer."""
+        """Run each failed test alone on both sides. Both are traced, to rule the tracer out."""
         cases = [Blame(self._renamed(r), needs_others=r.test.endswith(EXIT)) for r in failed]
         tests = [case for case in cases if not case.needs_others]
         for case in self._ask(replace(self._alone, trace=self._trace), tests, tests):
             case.needs_others = True
             case.kind = "ours" if self._is_scout else "diff"
+        for case in tests:
+            case.passed_alone = _has_passed(case.before)
         return cases
 
     def ask_in_order(self, cases: list[Blame]) -> None:
-        """A test may fail only after others, or only for want of them."""
+        """Run tests after their predecessors: one may fail only with them, or only without."""
         for case in filter(self._may_depend_on_order, cases):
             case.order = self._in_order(case.result)
         for plan in filter(None, dict.fromkeys(case.order for case in cases)):
             own = [case for case in cases if case.order == plan]
             on_head = [case for case in own if case.needs_others or self._is_scout]
             on_base = [case for case in own if case.needs_others or is_failed(case.before)]
-            for case in self._ask(plan, on_head, on_base):
+            # A test that the diff broke on its own is worth only a short wait for the others.
+            is_unedited = self._is_scout and plan.targets[0] not in self._change.changed
+            is_hurried = is_unedited and all(case.passed_alone for case in own)
+            deadline = time.time() + self._runner.tests.quick_seconds if is_hurried else 0
+            for case in self._ask(replace(plan, deadline=deadline), on_head, on_base):
                 case.kind = "ours" if self._is_scout or case.result.hung else "flaky"
             # It has passed once, so it takes two failures.
             left = [c for c in own if c.needs_others and c.kind == "diff" and EXIT not in c.test]
@@ -143,21 +156,23 @@ class _Inquiry:
                 case.kind = "flaky"
 
     def ask_untraced(self, cases: list[Blame]) -> None:
-        """Where a slow tracer may be the cause, and no run so far has shown that it is not."""
+        """Repeat without the slow tracer any test that it may have made fail."""
         suspects = [
             case
             for case in cases
             if self._run.slowed and self._trace and not case.needs_others
             if _FEELS_THE_TRACER.search(case.result.summary)
-            or not (self._is_scout or _has_passed(case.before))
+            or not (self._is_scout or case.passed_alone or _is_as_before(case))
         ]
         for case in self._ask(self._alone, suspects, []):
             case.kind = "ours"
 
     def ask_more_often(self, cases: list[Blame]) -> None:
-        """Where chance may be the cause. Many rounds pay only if the verdict rests on it."""
+        """Repeat tests that use chance: several times if no other failure settles the verdict."""
         new = [case for case in cases if not is_failed(case.before)]
-        chancy = list(filter(self._uses_chance, new if self._is_scout else cases))
+        chancy = list(
+            filter(self._uses_chance, new if self._is_scout or self._run.overdue else cases)
+        )
         is_open = all(c in chancy or excuse(self._runner, c.result, c.before) for c in new)
         most = _ROUNDS_FOR_A_SCOUT if self._is_scout else _ROUNDS_FOR_CHANCE
         for case in chancy:
@@ -195,7 +210,7 @@ class _Inquiry:
             case.result = result
 
     def _ask(self, plan: Plan, on_head: list[Blame], on_base: list[Blame]) -> list[Blame]:
-        """Returns those that did not fail on the head. For a scout, both sides run at once."""
+        """Run cases on the head and the base, and return those of `on_head` that did not fail."""
         runner = self._runner
         spare = runner.spare if self._is_scout and on_head and on_base else None
         tests = [case.test for case in sorted(on_head, key=lambda case: case.result.hung)]
@@ -207,7 +222,7 @@ class _Inquiry:
         return [case for case in on_head if not self._fails_again(case, run)]
 
     def _fails_again(self, case: Blame, run: Run) -> bool:
-        """If so, the case gains the lines and the needs that the repeat has shown."""
+        """Whether `case` fails in the repeat `run`. If so, it gains that run's lines and needs."""
         first = case.result
         again = run.of(first.test) or (first if run.cut_short or run.problem else None)
         if again is None and first.position not in ("", first.test):
@@ -230,35 +245,36 @@ class _Inquiry:
         return recall(self._runner, change.base, old_ids, self._for_base(change, plan), workers)
 
     def _for_base(self, change: Change, plan: Plan) -> Plan:
-        """With all the time that a test may take: only the head has stalled, and gets less."""
+        """`plan` with the base's file names, and the full time limit even after a stall."""
         timeout = plan.timeout if self._is_scout else self._run.plan.timeout
         targets = tuple(old_id(change, each) for each in plan.targets)
         return replace(plan, targets=targets, timeout=timeout)
 
     def _on_any_file(self, failure: Result) -> Result | None:
-        """A new file may fail to load only because every test file does, here as on the base."""
+        """The base's result for a nearby test file, if that fails to load with the same error."""
         others = (path for path in self._change.base.modules if is_test_file(path))
         nearest = max(others, key=lambda path: dirname(path) == dirname(failure.test), default="")
         (result,) = recall(self._runner, self._change.base, [nearest])()
         return result if result and result.summary == failure.summary else None
 
     def _may_depend_on_order(self, case: Blame) -> bool:
-        """A scout's order is its own, and an edited test may have come to need its file's."""
+        """Whether to run the tests before it too. A scout's order is not the project's."""
         result, before = case.result, case.before
         if case.needs_others:
             return True
         if result.hung or (before and before.hung) or self._runner.tests.at(case.test).command:
             return False
         if before and is_failed(before):
-            return "::" in case.test or before.summary != result.summary
-        is_new = file_of(case.test) in self._change.changed or not _has_passed(before)
-        return self._is_scout and "::" in case.test and is_new
+            may_differ = "::" in case.test or before.summary != result.summary
+            return may_differ and not self._is_unfinished
+        return self._is_scout and "::" in case.test
 
     def _in_order(self, result: Result) -> Plan:
-        """What brings back the tests before it: its file's, its xdist worker's, or the run's."""
+        """A plan that runs the tests before `result`: in its file, xdist worker or whole run."""
         if self._is_scout:
             return replace(self._alone, targets=(file_of(result.test),))
         plan = replace(self._run.plan, trace=(), edited=(), record=False, deadline=0)
+        plan = replace(plan, skip=(*plan.skip, *self._run.left_out), allowance=0, alongside=())
         if result.test.endswith(EXIT):
             return plan
         plan = replace(plan, parallel=False, coverage=False)
@@ -267,14 +283,14 @@ class _Inquiry:
         return replace(plan, targets=own, in_order=True, whole=False) if is_shared_out else plan
 
     def _context(self, case: Blame) -> Plan:
-        """Asked alone, a test that passed on the base in order may fail there, and look flaky."""
+        """The plan to repeat `case` in. One that needs its predecessors would look flaky alone."""
         is_needed = case.needs_others or (_has_passed(case.before) and not self._is_scout)
         return case.order if case.order and is_needed else self._alone
 
     def _uses_chance(self, case: Blame) -> bool:
-        """Two failures in a row say little of a test that ran such code.
+        """Whether the test used random numbers, threads, a child process, the clock or new ids.
 
-        While someone waits, the clock and ids count only if the two had different messages.
+        At a commit, the last two count only if its two failures had different messages.
         """
         result = case.result
         if result.hung or "::" not in case.test or case.test.endswith(EXIT):
@@ -282,7 +298,8 @@ class _Inquiry:
         sources = ((self._change.head.source(p), lines) for p, lines in result.executed.items())
         ran = "\n".join(source.line(n) for source, lines in sources if source for n in lines)
         is_unsteady = (case.varies or not self._is_scout) and _UNSTEADY.search(ran)
-        return bool(result.used_chance or is_unsteady or _DICE.search(ran))
+        may_race = result.needs.spawned and not self._runner.tests.at(case.test).command
+        return bool(result.used_chance or may_race or is_unsteady or _DICE.search(ran))
 
     def _renamed(self, result: Result) -> Result:
         if result.position.rpartition("[")[0] not in self._runner.by_position:
@@ -292,7 +309,7 @@ class _Inquiry:
 
 
 def _asking(context: Plan, tests: Collection[str]) -> Plan:
-    """A run of `tests` in their `context`, which ends with the last of them."""
+    """A plan that runs `tests`: alone, or within `context`'s targets up to the last of them."""
     if not context.targets:
         return replace(context, targets=tuple(tests), in_order=True, watch=True)
     until = () if any(test.endswith(EXIT) for test in tests) else tuple(tests)
@@ -303,8 +320,12 @@ def _has_passed(result: Result | None) -> bool:
     return result is not None and result.status == "passed"
 
 
+def _is_as_before(case: Blame) -> bool:
+    return case.before is not None and signature(case.before) == signature(case.result)
+
+
 def _is_no_worse(now: Result, before: Result | None) -> bool:
-    """Whether it failed before too. In a custom command's run, each failing part has to have."""
+    """Whether the test failed `before` too, and for a custom command, in the same parts."""
     return bool(
         before and is_failed(before) and (not before.parts or {*now.parts} <= {*before.parts})
     )

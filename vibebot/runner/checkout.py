@@ -37,7 +37,7 @@ class UserCheckout:
         self._repository.close()
 
     def layers(self, snapshot: Snapshot) -> dict[str, Snapshot]:
-        """Ignored modules, and each submodule at the commit that `snapshot` records."""
+        """What the copy holds besides `snapshot`, by prefix: ignored modules and submodules."""
         return {"": self._generated, **dict(self._trees("", snapshot))}
 
     def secrets(self) -> list[Path]:
@@ -49,7 +49,7 @@ class UserCheckout:
         return [Path(config), *(self.root / path for path in found if not path.endswith(".py"))]
 
     def untracked_secrets(self) -> list[str]:
-        """`--worktree` puts untracked files into the tree, where these do not belong."""
+        """Untracked files that look secret. `--worktree` would put them into the copy."""
         secrets = (path for path in self._untracked if is_secret(path) and not path.endswith(".py"))
         return [path for path in secrets if not f"{path}/".startswith(self._allowed)]
 
@@ -62,7 +62,7 @@ class UserCheckout:
 
     @cached_property
     def empty_folders(self) -> list[str]:
-        """The ignored ones, which tests may write to, without their files."""
+        """The ignored folders to make in the copy, empty, since tests may write to them."""
         found = [(entry.rstrip("/"), 1) for entry in self._ignored if entry.endswith("/")]
         found = [(folder, depth) for folder, depth in found if not _is_by_product(folder, ())]
         kept: list[str] = []
@@ -77,7 +77,7 @@ class UserCheckout:
 
     @cached_property
     def _ignored(self) -> list[str]:
-        """A folder that is ignored as a whole ends in a slash."""
+        """The paths that git ignores. A folder that is ignored as a whole ends in a slash."""
         return self._others("--ignored", "--directory")
 
     @cached_property
@@ -100,7 +100,7 @@ class UserCheckout:
         return Overlay(files)
 
     def _allowed_files(self) -> list[str]:
-        """Only what git does not track, as a tracked link could point at any file of the user's."""
+        """The untracked files among those allowed. A tracked link could point at any file."""
         paths = [f":(literal){path.rstrip('/')}" for path in self._allowed]
         listing = self._repository.text("ls-files", "-z", "--others", "--", *paths) if paths else ""
         return listing.split("\0")[:-1]
@@ -141,7 +141,7 @@ class UserCheckout:
                 yield from self._trees(f"{prefix}{path}/", tree)
 
     def _tree(self, folder: Path, commit: str) -> Tree | None:
-        """Lend the submodule's objects to our private store. None if it lacks the commit."""
+        """A submodule's tree at `commit`, or None if its clone in `folder` lacks that."""
         where = ("rev-parse", "--path-format=absolute", "--git-path", "objects")
         try:
             objects = self._repository.run_for_real(*where, env={"GIT_DIR": str(folder / ".git")})
@@ -155,6 +155,6 @@ class UserCheckout:
 
 
 def _is_by_product(folder: str, inside: Collection[str]) -> bool:
-    """A cache or an environment; or what is left of a deleted package, which would still import."""
+    """Whether a folder is a cache, an environment, or a deleted package's leftover bytecode."""
     is_cache = matches(folder, f"{BY_PRODUCTS} __pycache__ node_modules *.egg-info")
     return is_cache or not {"pyvenv.cfg", "conda-meta", "__pycache__"}.isdisjoint(inside)

@@ -31,7 +31,7 @@ class Checkup:
 
 
 def check_up(runner: Runner) -> Checkup:
-    """The run also leaves the traces that put tests in order. Accepted gaps are not reported."""
+    """Run every test and collect the gaps that are not accepted. This also saves traces."""
     codebase, found, lacks = runner.change.head, Checkup(), list[tuple[str, Obstacle]]()
     configs, tests = PytestConfigs(codebase), runner.tests
     files = [tests.manifest] if tests.runs_everything else configs.test_files
@@ -66,7 +66,7 @@ def check_up(runner: Runner) -> Checkup:
 
 
 def missing_settings(runner: Runner, checkup: Checkup) -> list[str]:
-    """Lines of TOML. The repository's table is whole, so that it can replace the present one."""
+    """The TOML lines that would close the gaps, with the repository's table given in full."""
     allowed, wanted = runner.workers.allowed, [each for each in checkup.obstacles if each.setting]
     if any(each.setting == "network" for each in wanted):  # It opens every server.
         wanted += (each for each in unsettled(runner, opening=True) if each.setting)

@@ -24,7 +24,7 @@ SURE = 10.0  # An edited test.
 
 
 class Clues:
-    """A word that few test files have says more than one that all have."""
+    """The words of a change, with weights. A word counts for less the more tests have it."""
 
     def __init__(self, change: Change, paths: Collection[str]) -> None:
         self._change = change
@@ -46,7 +46,7 @@ class Clues:
         self._words = {word.strip("_"): words[word] for word in reversed(best[:_MOST_WORDS])}
 
     def closeness(self, files: Collection[str]) -> dict[str, float]:
-        """Where every test imports one package, only names tell which are about the change."""
+        """A score for each of `files`, from the change's words in its text and in its name."""
         scores = {file: SURE * (file in self._change.changed) for file in files}
         texts = {file: self._change.head.text(file) for file in files}
         for word, worth in self._words.items():
@@ -87,7 +87,7 @@ class Clues:
         return scores
 
     def _edited_lines(self, path: str) -> Iterator[tuple[Source, int]]:
-        """As they are, and as they were."""
+        """The lines that the diff adds to `path` and removes from it, each with its source."""
         change = self._change
         new, old = change.head.source(path), change.base.source(change.old_path(path) or "")
         for source, lines in (
@@ -97,7 +97,7 @@ class Clues:
             yield from ((source, line) for line in sorted(lines)[:_MOST_LINES] if source)
 
     def _users(self, names: set[str]) -> Iterator[tuple[str, tuple[str, ...]]]:
-        """Where each use of `names` outside the tests lies, unless they are many."""
+        """The file and enclosing definitions of each use of `names`, skipping common names."""
         head, wanted = self._change.head, sorted(names)[:_MOST_WORDS]
         templates = [path for path in head.snapshot.files if path.endswith(".html")]
         paths = [*head.mentioning(wanted), *(templates if len(templates) < _MOST_TEMPLATES else ())]
@@ -112,12 +112,12 @@ class Clues:
 
 
 def count_tests(codebase: Codebase, files: Iterable[str]) -> int:
-    """An estimate, for files that no runner has collected."""
+    """The number of test functions in `files`, estimated from their text."""
     return sum(len(_TEST.findall(codebase.text(file))) for file in files)
 
 
 def _tests(text: str) -> Iterator[tuple[str, range, str]]:
-    """The name of each, with its class, and its lines and text up to the next test or class."""
+    """Each test function's name ("Class::test"), lines and text, found without parsing."""
     blocks = [m for m in _BLOCK.finditer(text) if not m[1] or m[2].startswith("test")]
     owner, line, counted = "", 1, 0
     for match, end in zip(blocks, [*(m.start() for m in blocks[1:]), len(text)], strict=False):
@@ -129,7 +129,7 @@ def _tests(text: str) -> Iterator[tuple[str, range, str]]:
 
 
 def _nest(source: Source, line: int) -> tuple[str, ...]:
-    """What a line defines or lies in, the innermost first. Tests know `A.__call__` as `A`."""
+    """The names that a line defines or lies inside, innermost first, without dunder methods."""
     own = (a or b for a, b in _DEFINITION.findall(source.line(line)))
     return tuple(name for name in (*own, *source.enclosing(line)) if not name.startswith("__"))
 

@@ -60,7 +60,7 @@ class Worker:
                 data = data[os.write(self._confined.process.stdin.fileno(), data) :]
 
     def receive(self, plan: Plan) -> Iterator[Event]:
-        """The answer to the `plan` that was sent last. It ends with the exit, or WorkerLost."""
+        """Yield the events that answer `plan`, up to its exit. Raises WorkerLost if they stop."""
         for event in self._events(plan.timeout + _START_SECONDS):
             if not (ended := event.exit):
                 yield event
@@ -78,7 +78,7 @@ class Worker:
         raise WorkerLost(said[-1][:200] if said else "it stopped without a word")
 
     def _events(self, patience: float) -> Iterator[Event]:
-        """Tests can write to this pipe too, so nothing in it is trusted to be well formed."""
+        """Read events until the pipe is silent. Tests can write to it too, so junk is skipped."""
         assert self._confined.process.stdout
         pipe, unread = self._confined.process.stdout.fileno(), b""
         while len(unread) < _LONGEST_EVENT:

@@ -9,7 +9,7 @@ from vibebot.scan.source.codebase import is_test_code
 
 
 def edited_lines(change: Change, path: str) -> set[int]:
-    """A hunk that only deletes stands for the line above the gap."""
+    """The new lines of each hunk. One that only deletes gives the line above the gap."""
     return {line for hunk in change.hunks(path) for line in hunk.new or [hunk.new.start - 1]}
 
 

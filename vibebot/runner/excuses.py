@@ -28,7 +28,7 @@ _NEEDS_A_PLUGIN = re.compile(
 
 
 def excuse(runner: Runner, result: Result, before: Result | None) -> Obstacle | None:
-    """None if the failure is the code's. `before` is the same test on the base, if it is there."""
+    """The obstacle that explains a failed `result`, if any. `before` is its result on the base."""
     if before is UNTRIED:
         return Obstacle(UNTRIED.summary)
     if result.hung and _is_slow_anyway(runner, result, before):
@@ -44,7 +44,7 @@ def excuse(runner: Runner, result: Result, before: Result | None) -> Obstacle | 
 
 
 def reason_for_skip(runner: Runner, result: Result) -> Obstacle | None:
-    """A test that skips itself for want of a server or variable would run for its author."""
+    """The withheld server, file or variable that made a test skip itself, if any."""
     text = result.summary + runner.change.head.text(file_of(result.test))
     for obstacle in obstacles(runner, result):
         if obstacle.setting in SERVERS:
@@ -79,12 +79,12 @@ def doubt(
 
 
 def signature(failure: Result) -> str:
-    """What tells one way to fail from another."""
+    """A failure's message without memory addresses, for comparing it with another."""
     return " ".join(failure.parts) or _ADDRESS.sub("", failure.summary)
 
 
 def is_new_crash(now: Result, before: Result) -> bool:
-    """A test that ran on to a failed assertion, and now never gets there, was made worse."""
+    """Whether a test that failed an assertion `before` raises another error `now`."""
     is_steady = not (now.hung or now.used_chance)
     return is_steady and is_assertion(before) and bool(_CRASH.match(now.summary))
 
@@ -96,7 +96,7 @@ def is_assertion(failure: Result) -> bool:
 def _borrowed(
     runner: Runner, change: Change, result: Result, ran: set[str]
 ) -> Iterator[tuple[str, str]]:
-    """What the base had to take from the head's world: the name of the gap, and the reason."""
+    """What the base had to share with the head, each as a gap's name and a reason."""
     paths, file = sorted({*change.changed, *change.deleted}), file_of(result.test)
     pins = list(filter(holds_pins, paths))
     if pins or _required(change.base, file) != _required(change.head, file):
@@ -116,14 +116,14 @@ def _borrowed(
 
 
 def _is_slow_anyway(runner: Runner, result: Result, before: Result | None) -> bool:
-    """Only a base that is done well within the limit shows that a test, or an import, hangs."""
+    """Whether a test that timed out may just be slow: it is new, or slow on the base too."""
     if before is None:
         return "::" in result.test or runner.change.old_path(result.test) is None
     return _SLOWDOWN * before.seconds > runner.tests.timeout
 
 
 def _explains(runner: Runner, obstacle: Obstacle, result: Result, before: Result | None) -> bool:
-    """An obstacle that the test also meets on the base, and passes with, explains nothing."""
+    """Whether `obstacle` may be the cause. It is not if the base met it too, and passed."""
     if is_named(obstacle, result) or _is_in_the_diff(runner, obstacle):
         return True
     if before is None or before.status != "passed":
@@ -135,7 +135,7 @@ def _explains(runner: Runner, obstacle: Obstacle, result: Result, before: Result
 
 
 def _is_in_the_diff(runner: Runner, obstacle: Obstacle) -> bool:
-    """The diff may have dropped a default, and so made the code rely on a variable."""
+    """Whether an added line names the withheld file or variable, as when a default is dropped."""
     change, quoted = runner.change, re.compile(rf"""["']{re.escape(obstacle.subject)}["']""")
     for path in change.changed if obstacle.setting in ("files", "pass-env") else ():
         source = change.head.source(path) if path.endswith(".py") else None
@@ -145,7 +145,7 @@ def _is_in_the_diff(runner: Runner, obstacle: Obstacle) -> bool:
 
 
 def _not_installed(runner: Runner, result: Result, before: Result | None) -> Obstacle | None:
-    """An import or option that nothing declares, in a test that worked, is the diff's own slip."""
+    """An obstacle if the test lacks a package or plugin that is declared, or was needed before."""
     change, file = runner.change, file_of(result.test)
     package, plugin = result.missing.partition(".")[0], _NEEDS_A_PLUGIN.search(result.output)
     removed = any(path.endswith(f"/{package}.py") for path in (*change.deleted, *change.renamed))

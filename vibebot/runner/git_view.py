@@ -16,7 +16,7 @@ _ATTRIBUTES = ("text", "eol", "working-tree-encoding")
 
 
 class GitView:
-    """A patched tree has the index and attributes of the `head`, which is not always a git tree."""
+    """git's view of the trees. A patched tree is no git tree, so it uses the `head`'s index."""
 
     def __init__(self, repository: Repository, head: Snapshot) -> None:
         self._repository, self._head = repository, head
@@ -27,14 +27,14 @@ class GitView:
         return (self._repository.workdir / "objects/info/alternates").read_text().partition("\n")[0]
 
     def checked_out(self, snapshot: Snapshot) -> Snapshot:
-        """Line ends and encodings are converted. No filter is run, as one could give secrets."""
+        """`snapshot` with git's line ends and encodings. No filter runs: one may give secrets."""
         tree = self._tree(snapshot)
         forms = self._forms(tree) if tree else {}
         files = {path: _convert(data, *forms[path]) for path, data in snapshot.read(forms).items()}
         return Overlay(files, snapshot) if files else snapshot
 
     def write(self, snapshot: Snapshot, folder: Path) -> None:
-        """It borrows the history and the tags, and has no remote, hook or credential."""
+        """Make a `.git` in `folder` with history and tags, and no remote, hook or credential."""
         for name in ("objects/info", "refs/heads", "refs/tags"):
             (folder / name).mkdir(parents=True)
         for name, data in self._files.items():

@@ -40,9 +40,10 @@ _KINDS = {"ports": "port", "sockets": "socket", "files": "file", "pass-env": "va
 
 
 class Obstacle(NamedTuple):
-    """`subject` is what was withheld. `setting` and `value` would let the tests have it.
+    """Why a test gave no verdict.
 
-    One that no setting lifts has a `kind`.
+    `subject` was withheld, and `setting = [value]` would allow it. If no setting can, `kind` names
+    it.
     """
 
     reason: str
@@ -74,14 +75,14 @@ def table_name(top: Path | None) -> str:
 
 
 def obstacles(runner: Runner, result: Result) -> list[Obstacle]:
-    """The most telling first."""
+    """All that the sandbox kept from a test. Any that its error names come first."""
     found = [*_servers(runner, result), *_variables(runner, result), *_files(runner, result)]
     found += (*_refusals(runner, result), *_home(runner, result), *_limits(result))
     return sorted(dict.fromkeys(found), key=lambda obstacle: not is_named(obstacle, result))
 
 
 def unsettled(runner: Runner, opening: bool = False) -> list[Obstacle]:
-    """What the tests must be given as a server is in reach, or before `opening` one."""
+    """The variables and files to allow before tests may reach a server, or one is `opening`."""
     lacking = runner.workers.unsettled(opening)
     return [Obstacle(str(each), each.name, each.setting, each.name, "home") for each in lacking]
 
@@ -93,7 +94,7 @@ def stopped_by(runner: Runner, run: Run) -> Obstacle:
 
 
 def is_accepted(runner: Runner, test: str, gap: Obstacle) -> bool:
-    """By its name ("port:5432"), its kind ("port"), or the test or its file."""
+    """Whether the user accepts `gap` by its name ("port:5432"), kind ("port"), test or file."""
     names = filter(None, (gap.gap, gap.gap.partition(":")[0], test, file_of(test)))
     return any(n == p or fnmatchcase(n, p) for n in names for p in runner.accepted_gaps)
 
@@ -131,7 +132,7 @@ def _servers(runner: Runner, result: Result) -> Iterator[Obstacle]:
 
 
 def _variables(runner: Runner, result: Result) -> Iterator[Obstacle]:
-    """The project's own look-ups are seen. A library's show only in its error."""
+    """The withheld variables that the project looked up, or that the test's error names."""
     needs, workers = result.needs, runner.workers
 
     passed = workers.environment(Path())
@@ -171,7 +172,7 @@ def _absent(path: str, subject: str) -> Obstacle:
 
 
 def _withheld(runner: Runner, sought: tuple[str, ...]) -> list[str]:
-    """Those of the paths that the checkout has and the copy lacks."""
+    """The `sought` paths that the user's checkout has and the copy lacks."""
     top = runner.workers.top
     if not (top and sought):
         return []
@@ -184,7 +185,7 @@ def _withheld(runner: Runner, sought: tuple[str, ...]) -> list[str]:
 
 
 def _holds(top: Path, path: str) -> bool:
-    """A path that ends in a slash was listed, and counts only if there is something in it."""
+    """Whether the checkout has `path`. One that ends in a slash has to be a folder with entries."""
     with suppress(OSError):
         return bool(os.listdir(top / path)) if path.endswith("/") else os.path.exists(top / path)
     return False
@@ -214,7 +215,7 @@ def _limits(result: Result) -> Iterator[Obstacle]:
 def _refusals(runner: Runner, result: Result) -> Iterator[Obstacle]:
     needs, workers = result.needs, runner.workers
     if needs.refused:
-        setting = "network" if needs.refused.startswith(("connecting", "looking up")) else ""
+        setting = "network" if needs.wanted_network else ""
         yield Obstacle(
             f"the sandbox does not allow {needs.refused}", _ACCESS, setting, kind=_ACCESS
         )
@@ -229,7 +230,7 @@ def _refusals(runner: Runner, result: Result) -> Iterator[Obstacle]:
 
 
 def _is_taken(port: int) -> bool:
-    """Asked by binding, so that no server is ever spoken to."""
+    """Whether a local server holds `port`. Binding tells that without speaking to the server."""
     for family, host in ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")):
         try:
             with socket.socket(family) as probe:
@@ -243,6 +244,6 @@ def _is_taken(port: int) -> bool:
 
 
 def _has(text: str, word: str) -> bool:
-    """pydantic-settings shows a variable such as APP_KEY in lower case."""
+    """Whether `text` has the whole `word`; in any case in pydantic's errors, which lower it."""
     flags = re.IGNORECASE if "validation error" in text else 0
     return bool(word and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text, flags))

@@ -11,7 +11,7 @@ from vibebot.scan.source.codebase import is_test_code
 
 
 def import_roots(change: Change) -> tuple[str, ...]:
-    """The usual folders, and the one above each changed package wherever that lies."""
+    """The folders to put on `sys.path`: the usual ones, and the one above each changed package."""
     roots = {*change.head.roots, *change.base.roots}
     for path in (path for path in change.changed if path.endswith(".py")):
         folder = posixpath.dirname(path)
@@ -31,7 +31,7 @@ def top_level_names(change: Change, roots: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def foreign_module(outside: Mapping[str, str], change: Change, roots: tuple[str, ...]) -> str:
-    """Why the run says nothing about the copy, given the modules that came from elsewhere."""
+    """A message if one of the `outside` modules should have come from the copy, or else ""."""
     edited = {posixpath.basename(path): old for path, old in change.changed.items() if old}
     for name, file in outside.items():
         if name.partition(".")[0] in sys.stdlib_module_names or not file.endswith(".py"):
@@ -50,7 +50,7 @@ def foreign_module(outside: Mapping[str, str], change: Change, roots: tuple[str,
 
 
 def _same_content(file: str, old_path: str, change: Change) -> bool:
-    """An installed copy of a changed file, under whatever name."""
+    """Whether `file` equals the base's `old_path`, and so is an installed copy of old code."""
     source = change.base.source(old_path)
     with suppress(OSError):
         if source and source.text.strip() and Path(file).stat().st_size == len(source.data):

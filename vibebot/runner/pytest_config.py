@@ -129,7 +129,7 @@ class PytestConfigs:
 
 
 def folders_above(path: str) -> list[str]:
-    """The nearest first, up to the top of the repository, which is empty."""
+    """The folders around `path`, nearest first: "a/b/c.py" gives "a/b", "a" and ""."""
     parts = path.split("/")
     return ["/".join(parts[:depth]) for depth in reversed(range(len(parts)))]
 

@@ -30,7 +30,7 @@ class Reach:
         self._named_in = cache(self._names)
 
     def users(self, paths: Collection[str]) -> dict[str, str]:
-        """Each file that uses one of `paths`, with which one."""
+        """Map each file that imports or names one of `paths` to the one that it uses."""
         wanted = {path for path in paths if path.endswith(".py")}
         aliases = {alias: path for path in sorted(paths) for alias in self._aliases(path)}
         found = {}
@@ -88,7 +88,7 @@ class Reach:
         return [p for p in helpers if any(word in self._codebase.text(p) for word in _RUNNERS)]
 
     def _aliases(self, path: str) -> Iterator[str]:
-        """What may stand for `path` in a string, or, after "import .", at the end of an import."""
+        """The words by which `_names` may refer to `path`: module, command and file names."""
         module = self._codebase.module_name(path)
         yield module.removesuffix(".__main__")
         commands = self._codebase.project_of(path).entry_points
@@ -98,7 +98,7 @@ class Reach:
         yield f"import .{posixpath.basename(path.removesuffix('.py').removesuffix('/__init__'))}"
 
     def _names(self, path: str) -> set[str]:
-        """An import that leads nowhere may work through a folder that is renamed, or on a path."""
+        """The dotted names in a file's strings, and "import .x" for each unresolved import."""
         names = set()
         for module, name, _ in self._codebase.imports(path):
             if module[0] != "." and not self._codebase.resolve(module, path):

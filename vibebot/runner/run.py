@@ -9,11 +9,13 @@ from posixpath import relpath
 from vibebot.runner.worker.wire import (
     CRASHED,
     EXIT,
+    OFFLINE,
+    UNRELATED,
     Call,
     Event,
     Exit,
-    Frame,
     Needs,
+    Place,
     Plan,
     Result,
     Summary,
@@ -38,10 +40,11 @@ FileLines = dict[str, set[int]]
 
 @dataclass
 class Run:
-    """`problem` says why nothing can be concluded. A run that is `cut_short` left tests.
+    """The results of one plan. `problem` says why it shows nothing; `cut_short`, that tests remain.
 
     It is `stalled` if a test made no progress, and `overdue` if the deadline came, when `stuck`
-    was under way. `planned` are the tests that the runner collected. See also `Summary`.
+    was under way. `planned` are the tests that the runner collected. `left_out` has those that
+    the plan's allowance had no time for, with the reason. See also `Summary`.
     """
 
     plan: Plan
@@ -51,6 +54,7 @@ class Run:
     outside: dict[str, str] = field(default_factory=dict)
     calls: list[Call] = field(default_factory=list)
     planned: set[str] = field(default_factory=set)
+    left_out: dict[str, str] = field(default_factory=dict)
     problem: str = ""
     cut_short: bool = False
     stalled: bool = False
@@ -63,9 +67,10 @@ class Run:
         return [result for result in self.results.values() if result.status == "failed"]
 
     def of(self, test: str) -> Result | None:
-        """A test shares the fate of a file that could not be loaded.
+        """The result of a test, a file or the exit status; None if it did not run.
 
-        A file has passed if one of its tests ran, and the exit status if nothing says otherwise.
+        A test in a file that failed to load gets that failure. A file passes if any of its tests
+        ran.
         """
         if test.endswith(EXIT):
             own = (result for result in self.failed if result.test.endswith(EXIT))
@@ -75,6 +80,12 @@ class Run:
         inside = [result for result in self.results.values() if file_of(result.test) == test]
         ran = [replace(each, status="passed") for each in inside if each.status != "skipped"]
         return next(iter(ran or inside), None)
+
+    def remainder(self, plan: Plan) -> Plan:
+        """`plan` without the tests that are done, for a new process after a crash or a hang."""
+        targets = tuple(t for t in plan.targets if not {t, file_of(t)} & self.results.keys())
+        skip = (*plan.skip, *self.results, *self.left_out)
+        return replace(plan, targets=targets, skip=skip, coverage=False)
 
     def read(self, plan: Plan, events: Iterable[Event], tell: Callable[[Result], None]) -> bool:
         """Add the events of one process, and `tell` each result as it comes.
@@ -109,15 +120,18 @@ class Run:
         elif not (is_parallel or is_stopped or (has_failed and summary.is_orderly)):
             for test in left if collected is None else left[:1]:
                 new[test] = _casualty(test, ended, summary, is_loading=collected is None)
-        if plan.whole and not (plan.until or plan.command or ended.timed_out or ended.overdue):
+        self.left_out |= {t: r.summary for t, r in new.items() if r.summary in (UNRELATED, OFFLINE)}
+        is_partial = plan.until or (plan.coverage and self.left_out)
+        if plan.whole and not (is_partial or plan.command or ended.timed_out or ended.overdue):
             is_crash = ended.status == CRASHED and (collected is not None or is_parallel)
             new |= _of_exit_status(file_of(plan.targets[0]) + EXIT, ended, new, is_crash)
-        self.results |= {test: _completed(each, plan, runner, ended) for test, each in new.items()}
+        ran = (each for test, each in new.items() if test not in self.left_out)
+        self.results |= {each.test: _completed(each, plan, runner, ended) for each in ran}
         is_unfinished = collected is None or any(test not in new for test in left)
         return is_unfinished and not (is_stopped or self.stalled)
 
     def _add(self, summary: Summary) -> None:
-        """Each of xdist's workers sends its own."""
+        """Merge in a process's summary. Under xdist, each worker sends one."""
         add_lines(self.loaded, summary.loaded.items())
         add_lines(self.raised, summary.raised.items())
         self.outside = {**summary.outside, **self.outside}
@@ -147,7 +161,7 @@ def as_failure(result: Result, loaded: FileLines) -> Failure:
 
 
 def _completed(result: Result, plan: Plan, runner: str, ended: Exit) -> Result:
-    """What a test's child programs met shows only in the output and the counts of the whole run."""
+    """Add the rerun command to `result`, and what only its whole process showed of its needs."""
     needs = result.needs
     if result.status == "passed" and not plan.watch:
         return result
@@ -157,7 +171,7 @@ def _completed(result: Result, plan: Plan, runner: str, ended: Exit) -> Result:
 
 
 def _rerun(test: str, plan: Plan, runner: str) -> tuple[str, ...]:
-    """As typed at the top of the repository: the command, and then the word that picks `test`."""
+    """The shell command that runs `test` again, split before the argument that names the test."""
     start = f"cd {shlex.quote(plan.home)} && " if plan.home else ""
     if plan.command:
         return (start + shlex.join(plan.command),)
@@ -173,7 +187,7 @@ def _rerun(test: str, plan: Plan, runner: str) -> tuple[str, ...]:
 
 
 def _of_command(test: str, plan: Plan, ended: Exit) -> Result:
-    """A custom command passes only if it also says that tests ran, as pytest and unittest do."""
+    """The result of a custom command. To pass, it has to exit with 0 and print a count of tests."""
     output, needs = ended.output, Needs(spawned=True)
     ran = sum(map(int, re.findall(r"^Ran (\d+) tests? in", output, re.MULTILINE)))
     skipped = sum(map(int, re.findall(r"^OK \(.*?skipped=(\d+)", output, re.MULTILINE)))
@@ -190,7 +204,7 @@ def _of_command(test: str, plan: Plan, ended: Exit) -> Result:
 def _of_exit_status(
     test: str, ended: Exit, results: dict[str, Result], is_crash: bool
 ) -> dict[str, Result]:
-    """A runner can fail after its last test. Short of a crash, any failed test explains that."""
+    """A failure named `test` if the runner crashed, or exited non-zero with no test failed."""
     is_explained = any(result.status == "failed" for result in results.values())
     if ended.status in (0, _NO_TESTS) or (is_explained and not is_crash):
         return {}
@@ -202,10 +216,10 @@ def _of_exit_status(
 
 
 def _casualty(test: str, ended: Exit, last: Summary, is_loading: bool = False) -> Result:
-    """A test that was under way when its process hung, crashed or left, going by the output."""
+    """A failure for the test that was running when its process hung, crashed or exited."""
     _, dumped, stack = ended.output.rpartition("(most recent call first)")
     found = _FRAME.findall(stack)
-    frames = [Frame(a or c, int(b or d)) for a, b, c, d in (found[::-1] if dumped else found)]
+    frames = [Place(a or c, int(b or d)) for a, b, c, d in (found[::-1] if dumped else found)]
     if is_late := ended.timed_out or ended.overdue:
         summary = "did not finish within the time limit"
     elif is_loading and (errors := _ERROR_LINE.findall(ended.output)):

@@ -3,7 +3,9 @@
 import json
 import math
 import shlex
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import islice
@@ -28,9 +30,13 @@ from vibebot.scan.source.codebase import Codebase
 from vibebot.scan.source.snapshot import Overlay
 
 EVERYTHING = ("",)
+# The time that a whole run spends on tests which do not reach the change.
+ALLOWANCE_SECONDS = 30.0
 _MOST_CRASHES = 5
 _LEAST_SECONDS, _SECONDS_AFTER_A_HANG, _SECONDS_AFTER_OTHERS = 1.0, 3.0, 10.0
 _SLOWDOWN = 5
+# Past the budget, the time for finding out whether a patch is to blame for a failure.
+_GRACE_SECONDS = 10
 
 
 class NoAnswer(Exception):
@@ -49,7 +55,7 @@ class TestSuite(NamedTuple):
 
 @dataclass(frozen=True)
 class Trial:
-    """`executed` has the lines that any of the tests ran, if they were traced."""
+    """The outcome of a quick run. If it was traced, `executed` has the lines that it ran."""
 
     passed: bool
     failures: tuple[Failure, ...]
@@ -57,7 +63,7 @@ class Trial:
 
 
 class Runner:
-    """`checkout` is the user's working tree, which is never written to.
+    """One review's way to run code. `checkout`, the user's working tree, is never written to.
 
     It supplies the interpreter, ignored modules and submodules. `budget` is the seconds that
     are left for proving fixes. `cached` is the checkout, if anything may be kept for it.
@@ -79,7 +85,7 @@ class Runner:
         self.cached = checkout if tests.cache else None
         if self.cached:
             traces.lend_templates(self.cached, self.workers.templates)
-        self.budget = math.inf
+        self.budget = self._deadline = math.inf
         self.progress: Callable[[int, int], None] = lambda done, planned: None
         # For each test that fails only after others, the plan that shows it.
         self.contexts: dict[str, Plan] = {}
@@ -100,8 +106,18 @@ class Runner:
         if self.cached:
             traces.keep_templates(self.cached, self.workers.templates)
 
+    @contextmanager
+    def within_budget(self) -> Iterator[None]:
+        """Charge the time spent inside to `budget`, and interrupt any run that goes far past it."""
+        end = time.time() + self.budget
+        self._deadline = end + _GRACE_SECONDS
+        try:
+            yield
+        finally:
+            self.budget, self._deadline = end - time.time(), math.inf
+
     def isolation(self) -> str:
-        """A custom command is a program of its own, where our audit hook is not installed."""
+        """The name of the sandbox's level. A custom command runs without our audit hook."""
         isolation = self.workers.isolation
         if UNSUPPORTED or not self.tests.command or isolation.network == "private":
             return "" if UNSUPPORTED else str(isolation)
@@ -118,7 +134,7 @@ class Runner:
             self.workers.warm_up("tests", self.workers.interpreter(dirname(path)).path)
 
     def run(self, codebase: Codebase, plan: Plan, *, warm: bool = False) -> Run:
-        """Each run starts on a clean copy.
+        """Run `plan` on a clean copy of `codebase`, and wait for it.
 
         A `warm` run starts with the libraries of earlier runs imported. That is quicker, but
         can change what a test sees, so it is never a proof.
@@ -163,7 +179,7 @@ class Runner:
         kind: WorkerKind,
         workers: Workers,
     ) -> Iterator[None]:
-        """Pauses once each has started. One that dies takes only its current test with it."""
+        """Fill `run`, with a new process after each crash. Yields whenever one has started."""
         try:
             for python, plan in self._parts(codebase, run.plan):
                 for crashes in range(_MOST_CRASHES):
@@ -171,13 +187,9 @@ class Runner:
                     events = workers.ask(fresh, plan, "commands" if plan.command else kind, python)
                     yield
                     has_died = run.read(plan, events, tell)
-                    left = tuple(
-                        t for t in plan.targets if not {t, file_of(t)} & run.results.keys()
-                    )
-                    if not (has_died and left):
+                    plan = replace(run.remainder(plan), parallel=False)
+                    if not (has_died and plan.targets):
                         break
-                    skip = (*plan.skip, *run.results)
-                    plan = replace(plan, targets=left, skip=skip, parallel=False, coverage=False)
                 else:
                     run.cut_short = True
                 if run.cut_short:
@@ -189,7 +201,7 @@ class Runner:
     def call(
         self, codebase: Codebase, module: str, argument: object, *, path: str, timeout: float
     ) -> Any:
-        """What `run(argument)` of `module` returns, both as JSON. ".name" is `worker/name.py`.
+        """Call `run(argument)` of `module` in the sandbox, by JSON. ".name" is `worker/name.py`.
 
         It runs in a new process, in the folder and the Python of the project that holds `path`,
         and beside any tests that are under way on the same `codebase`.
@@ -281,7 +293,7 @@ class Runner:
         return found
 
     def whole_plans(self, codebase: Codebase, files: Collection[str], like: Plan) -> list[Plan]:
-        """The user's own run of each suite that has one of `files`, less its other test files."""
+        """A plan for each suite with one of `files`: the user's own run, cut down to `files`."""
         configs, plans = PytestConfigs(codebase), []
         every = self.suites(codebase, configs.test_files)
         for suite, group in self.suites(codebase, files).items():
@@ -294,11 +306,11 @@ class Runner:
             skip = (*sorted(inner), *sorted({*configs.test_files} - {*group}))
             coverage = len(own) == len(group) and configs.has_threshold(suite.home)
             plan = replace(like, targets=tuple(group), skip=skip, whole=True, parallel=True)
-            plans.append(replace(plan, coverage=coverage))
+            plans.append(replace(plan, coverage=coverage, allowance=ALLOWANCE_SECONDS))
         return plans
 
     def _suite(self, configs: PytestConfigs, path: str) -> TestSuite:
-        """A folder with an environment of its own is a project of its own."""
+        """The suite that `path` is in. A folder with its own environment is a suite apart."""
         python, home = self.workers.interpreter(dirname(path)).path, configs.home(path)
         sharing = [f for f in folders_above(path) if self.workers.interpreter(f).path == python]
         django = configs.manage_script(path), configs.prefers_django(path)
@@ -306,8 +318,10 @@ class Runner:
         return TestSuite(python, home, *django, self.tests.at(path).command)
 
     def _parts(self, codebase: Codebase, plan: Plan) -> Iterator[tuple[Path, Plan]]:
-        """A plan for each process, with its Python."""
+        """Split `plan` into one for each suite or command, each with the Python to run it."""
         files, at = codebase.snapshot.files, self.tests.at
+        if self._deadline < (plan.deadline or math.inf):
+            plan = replace(plan, deadline=self._deadline)
         targets = [t for t in plan.targets if file_of(t) in files or at(t).runs_everything]
         for suite, group in self.suites(codebase, targets).items():
             paths = list(dict.fromkeys(map(file_of, group)))

@@ -21,9 +21,9 @@ _SLOW_SECONDS = 2.0
 
 
 class Forecast:
-    """What is known ahead of a run of the `selected` files, the nearest first.
+    """What traces and the diff say of the `selected` test files, before they run.
 
-    They take `seconds`, if the traces know. `edited` is for a `Plan`.
+    `seconds` is their total time, if known. `edited` lists the edited functions for a `Plan`.
     """
 
     def __init__(
@@ -33,7 +33,7 @@ class Forecast:
         known = self.traces = traces.load(runner.cached)
         edited = list(edited_functions(change)) if change.base.snapshot.files else []
         self.edited = tuple(f"{path}:{extent(node).start}" for path, _, node in edited)
-        # The tests that entered an edited function, or used a file that is edited elsewhere.
+        # The tests that entered an edited function, or any in a module that is edited elsewhere.
         others = set(paths) - {path for path, _, _ in edited}
         entering = known.touching(f"{path}::{node.name}" for path, _, node in edited)
         entering += known.touching(place for place in known.places if file_of(place) in others)
@@ -44,7 +44,7 @@ class Forecast:
         self.seconds = sum(seconds) if self.is_traced else None
 
     def scout(self, deadline: float) -> Plan | None:
-        """With no `deadline` a real run follows, and the scout has to be worth its start-up."""
+        """The scout's plan, or None if it is not worth a start-up. A commit gives a `deadline`."""
         runner, known, changed = self._runner, self.traces, self._change.changed
         seconds = runner.tests.quick_seconds if deadline else self._seconds_before_real_run()
         if not (seconds and self._selected):
@@ -75,7 +75,7 @@ class Forecast:
         return 0 if is_small or len(self._selected) < 2 else _FIRST_SCOUT_SECONDS
 
     def _likeliest_tests(self) -> list[str]:
-        """Edited tests, then those whose traces enter the edit, each group by its words."""
+        """Test functions in order: edited ones, those that entered the edit, then by words."""
         nearest = list(islice(self._selected, _RANKED_FILES))
         scores = Clues(self._change, self._paths).of_tests(nearest)
         for test in self._entering:
@@ -83,7 +83,7 @@ class Forecast:
         return sorted(scores, key=lambda test: -scores[test])
 
     def _likeliest_files(self, likely: list[str]) -> list[str]:
-        """Those of the best tests, and more until there are enough tests."""
+        """The files of the best tests, and further near ones until there are enough tests."""
         files = list(dict.fromkeys(map(file_of, likely[:_BEST_TESTS])))
         for file in self._selected:
             is_short = count_tests(self._change.head, files) < _ENOUGH_TESTS

@@ -14,7 +14,7 @@ _UNSAFE_PARTS = frozenset(("", ".", "..", ".git"))
 
 
 class Scratch:
-    """No test may be running while a method is."""
+    """The folder that holds the copy. Its methods must not be called while tests run."""
 
     def __init__(self, root: Path, layers: Callable[[Snapshot], Mapping[str, Snapshot]]) -> None:
         """`layers` gives what belongs under a snapshot, by the prefix of its paths."""
@@ -46,7 +46,7 @@ class Scratch:
                 missing.remove(path)
 
     def _sweep(self, folder: str, wanted: Mapping[str, str], folders: set[str]) -> Iterator[str]:
-        """Yields what is as it should be, and removes all else but bytecode."""
+        """Yield the paths under `folder` that are up to date. Delete all others but bytecode."""
         os.chmod(self._top + folder, 0o755)
         for entry in list(os.scandir(self._top + folder)):
             path, is_folder = folder + entry.name, entry.is_dir(follow_symlinks=False)
@@ -59,7 +59,7 @@ class Scratch:
                 remove(entry.path)
 
     def _fill(self, prefix: str, layer: Snapshot, names: list[str]) -> Iterator[str]:
-        """Writes those of `names` that the layer has, and yields their paths."""
+        """Write the files and links among `names` that `layer` has, and yield their paths."""
         files, flags = [name for name in names if name in layer.files], os.O_CREAT | os.O_EXCL
         for start in range(0, len(files), _BATCH):
             for name, data in layer.read(files[start : start + _BATCH]).items():

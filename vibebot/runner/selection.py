@@ -34,7 +34,7 @@ _MOST_FOLLOWED, _MOST_IN_A_HURRY = 200, 150
 def select_tests(
     change: Change, paths: Collection[str], tests: TestSettings, hurry: bool = False
 ) -> dict[str, str]:
-    """`paths` are the changed and deleted files that count. A `hurry` may miss far tests.
+    """Map each test file to run to its reason. `paths` changed; a `hurry` may miss far tests.
 
     What a test leaves in its process, any other may find. So the rest of a suite comes
     `ALONGSIDE` the tests that reach the change, unless those are self-contained.
@@ -67,7 +67,7 @@ def has_tests(codebase: Codebase) -> bool:
 
 
 def changed_paths(change: Change) -> set[str]:
-    """Links and submodules too, which are no files."""
+    """Every path that was edited, added, deleted or renamed, links and submodules included."""
     old, new = change.base.snapshot, change.head.snapshot
     moved = {**old.links, **old.submodules}.items() ^ {**new.links, **new.submodules}.items()
     return {*change.changed, *change.deleted, *change.renamed, *(p for p, _ in moved)}
@@ -81,7 +81,7 @@ def holds_pins(path: str) -> bool:
 def _reaching(
     change: Change, configs: PytestConfigs, paths: Collection[str], most: float
 ) -> dict[str, str]:
-    """Uses are followed until more than `most` files are reached."""
+    """The test files that reach `paths`, with reasons. The search stops past `most` files."""
     if len(paths) > _MOST_FOLLOWED:
         return dict.fromkeys(configs.test_files, "the change is large")
     reach, is_all = Reach(change.head), "" in dict(_wide(change, configs, paths, {}))
@@ -107,7 +107,7 @@ def _reaching(
 
 
 def _seeds(change: Change, reach: Reach, paths: Collection[str]) -> Iterator[tuple[str, str]]:
-    """The changed code, and the users that following imports would not find."""
+    """Where the search starts: changed modules, and users that no import leads to, with reasons."""
     present = {path for path in paths if change.head.is_python(path)}
     gone = {path for path in paths if change.base.is_python(path)} - present
     for path in sorted(paths):

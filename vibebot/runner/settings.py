@@ -41,13 +41,13 @@ class TestSettings:
         shlex.split(self.command)
 
     def at(self, path: str) -> "TestSettings":
-        """Those of the nearest project around `path` that has a command, or else these."""
+        """The settings for `path`: the nearest inner project's with a command, or else these."""
         around = (inner for inner in self.nested if path.startswith(f"{inner.home}/"))
         return max(around, key=lambda inner: len(inner.home), default=self)
 
     @property
     def manifest(self) -> str:
-        """It stands in for the test files of a command that runs them all."""
+        """The pyproject.toml, which names the one "test file" of a command that runs them all."""
         return posixpath.join(self.home, "pyproject.toml")
 
     @property

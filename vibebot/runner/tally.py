@@ -9,7 +9,7 @@ from vibebot.runner.excuses import is_assertion, reason_for_skip, signature
 from vibebot.runner.obstacles import Obstacle, is_accepted, stopped_by
 from vibebot.runner.run import FileLines, Run, add_lines
 from vibebot.runner.runner import Runner
-from vibebot.runner.worker.wire import EXPECTED_FAILURE, Result, file_of
+from vibebot.runner.worker.wire import EXPECTED_FAILURE, OFFLINE, Result, file_of
 from vibebot.scan.finding import Failure
 from vibebot.scan.source.change import Change
 
@@ -20,10 +20,11 @@ _BLAMED_FIRST = 25
 
 @dataclass
 class Tally:
-    """The files `alongside` do not reach the change, and count only if it breaks them.
+    """The results and blames of all runs. Files `alongside` count only if the change breaks them.
 
     `unchecked` says why a test gave no verdict, and `problems` why a whole suite did not.
-    `set_aside` passed on the base, and are skipped by an edit to their own file.
+    `set_aside` passed on the base, and are skipped by an edit to their own file. `left_out`
+    counts the tests that a run's allowance had no time for.
     """
 
     alongside: Collection[str] = ()
@@ -34,6 +35,7 @@ class Tally:
     unchecked: dict[str, str] = field(default_factory=dict)
     set_aside: list[str] = field(default_factory=list)
     problems: list[Obstacle] = field(default_factory=list)
+    left_out: int = 0
 
     def add(
         self,
@@ -42,11 +44,14 @@ class Tally:
         run: Run,
         check: Callable[[list[Blame]], None] = lambda blames: None,
     ) -> None:
-        """`check` is shown the first few blames, and then more. By raising, it saves the rest."""
+        """Blame a run's failures, and add its results. `check` sees each batch, and may raise."""
         if run.problem:
             self.problems.append(stopped_by(runner, run))
             return
         add_lines(self.loaded, run.loaded.items())
+        self.left_out += len(run.left_out)
+        for file in {file_of(test) for test, why in run.left_out.items() if why == OFFLINE}:
+            self._note(runner, file, Obstacle(OFFLINE, kind="time"))
         failed = run.failed
         for batch in filter(None, (failed[:_BLAMED_FIRST], failed[_BLAMED_FIRST:])):
             blames = blame(runner, change, run, batch)
@@ -58,7 +63,7 @@ class Tally:
             runner.known(change.head).update(run.results)
 
     def _settle(self, runner: Runner, found: Blame) -> Result:
-        """The result that stands. That of a flaky test is a skip, for no reason."""
+        """Note any obstacle, and return the result to count. A flaky test counts as skipped."""
         result = found.result
         # A new test that runs into the very error of an old one, as in a fixture, tells nothing.
         is_new_error = found.kind == "diff" and not (found.before or is_assertion(result))
@@ -101,7 +106,7 @@ class Tally:
         return [each.result for each in (*self.blamed("old"), *self.blamed("unknown"))]
 
     def count(self) -> int:
-        """A file that could not be loaded is no test that ran."""
+        """How many tests ran. A file that could not be loaded does not count."""
         tests = (result for result in self.results.values() if "::" in result.test)
         return sum(r.count for r in tests if r.status != "skipped" or r.test in self.blames)
 
@@ -142,7 +147,7 @@ class Outcome:
 UNREACHED = Outcome("none", 0, "no test reaches this change")
 
 
-def conclude(runner: Runner, tally: Tally, selected: Mapping[str, str]) -> Outcome:
+def outcome_of(runner: Runner, tally: Tally, selected: Mapping[str, str]) -> Outcome:
     failures, done = tally.failures(), set(map(file_of, tally.results))
     if not (selected or tally.results or failures):
         return UNREACHED
@@ -173,6 +178,8 @@ def _status(runner: Runner, tally: Tally, gaps: list[tuple[str, Obstacle]]) -> t
         remarks.append(f"{len(old)} failed before this change too ({test}: {before.summary})")
     if aside := tally.set_aside:
         remarks.append(f"{len(aside)} that passed before now skipped ({aside[0]})")
+    if tally.left_out:
+        remarks.append(f"{tally.left_out} left out, as they were slow and unrelated or offline")
     if tally.blamed("diff"):
         return "failed", "; ".join(remarks)
     if gaps:

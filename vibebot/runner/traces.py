@@ -1,4 +1,4 @@
-"""What each test entered and opened when it last ran. It orders tests, and leaves none out."""
+"""The functions that each test entered when it last ran. It orders tests, and leaves none out."""
 
 import hashlib
 import json
@@ -22,7 +22,7 @@ _MOST_TEMPLATES = 3
 
 @dataclass
 class Traces:
-    """A place is a function ("path::name") or an opened file ("path").
+    """What is known of each test function. A place is a function of the project, as "path::name".
 
     For each test function, `footprints` has a bit for each of the `places` that it touched, in
     hexadecimal. `failing` says how each test failed that no change was blamed for.
@@ -42,7 +42,7 @@ class Traces:
     def save(
         self, checkout: Path, results: Iterable[Result], failing: Mapping[str, str] = {}
     ) -> None:
-        """With what `results` add. A cache that cannot be written costs only time."""
+        """Add `results`, and write the traces to the cache. If that fails, it only costs time."""
         self._learn(results)
         self.failing |= failing
         text, folder = json.dumps(vars(self)), _folder(checkout)
@@ -72,7 +72,7 @@ class Traces:
 
 
 def load(checkout: Path | None) -> Traces:
-    """Empty where there is nothing, or something damaged: zlib's checksum shows that."""
+    """The cached traces of `checkout`. They are empty if the file is missing or damaged."""
     if checkout:
         with suppress(OSError, zlib.error, ValueError, TypeError):
             packed = zlib.decompressobj()
@@ -83,13 +83,13 @@ def load(checkout: Path | None) -> Traces:
 
 
 def lend_templates(checkout: Path, to: Path) -> None:
-    """The migrated databases. Tests get copies, as they cannot write to the cache."""
+    """Copy the cached migrated databases to `to`, as tests cannot write to the cache."""
     with suppress(OSError):
         shutil.copytree(_folder(checkout) / "databases", to, dirs_exist_ok=True)
 
 
 def keep_templates(checkout: Path, lent: Path) -> None:
-    """Tests could write to `lent`, so nothing but plain files is taken from it."""
+    """Cache the newest databases in `lent`. Tests can write there, so links are passed over."""
     folder = _folder(checkout) / "databases"
     with suppress(OSError):
         files = [entry for entry in os.scandir(lent) if entry.is_file(follow_symlinks=False)]
@@ -103,7 +103,7 @@ def keep_templates(checkout: Path, lent: Path) -> None:
 
 
 def _trim(cache: Path) -> None:
-    """The checkouts that were reviewed longest ago go first."""
+    """Delete the checkouts that were reviewed longest ago, until the cache is within its limits."""
     newest = sorted(cache.iterdir(), key=lambda folder: -folder.stat().st_mtime)
     size = 0
     for rank, folder in enumerate(newest):

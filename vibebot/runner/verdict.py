@@ -1,5 +1,6 @@
 """The tests' verdict on a change: a scout for quick bad news, and then the real run."""
 
+import math
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from vibebot.runner.run import Run, as_failure
 from vibebot.runner.runner import Runner
 from vibebot.runner.scout import Forecast
 from vibebot.runner.selection import ALONGSIDE, anchors
-from vibebot.runner.tally import Outcome, Tally, conclude
+from vibebot.runner.tally import Outcome, Tally, outcome_of
 from vibebot.runner.worker.wire import Plan, Result, file_of, function_of
 from vibebot.scan.finding import Failure
 from vibebot.scan.source.change import Change
@@ -21,7 +22,7 @@ from vibebot.scan.source.codebase import Codebase
 _MOST_TOLD = _MOST_HANGS = 3
 # A suite that takes more, or has more files, waits for the scout and is cut short after a failure.
 _LONG_SECONDS, _MANY_FILES = 30, 50
-_PREVIEWED_FILES, _PREVIEW_SECONDS = 2, 3
+_PREVIEWED_FILES, _PREVIEW_SECONDS = 2, 5
 # At the deadline, a test that had run for this long may hang. On the base it then has to be quick.
 _STUCK_SECONDS, _QUICK_SECONDS, _BASE_SECONDS = 2.0, 0.3, 1.5
 _UNFINISHED = "the tests ran out of time, or kept crashing; raise --test-timeout if they are slow"
@@ -29,7 +30,7 @@ _OVERDUE = "the tests took longer than the time that they were given"
 
 
 class Examination:
-    """The first run begins at once, and the caller can do other work until `finish`.
+    """Runs the tests of a change. The first run starts at once, and `finish` gives the outcome.
 
     `selected` are the test files for the changed `paths`. With a `deadline`, only a scout runs.
     `tell` hears of the first failure in each of the first few files, as it comes.
@@ -72,15 +73,16 @@ class Examination:
             failing = {result.test: signature(result) for result in tally.excused()}
             results = [*filter(None, [run.stuck]), *tally.results.values()]
             self._traces.save(runner.cached, results, failing)
-        outcome = conclude(runner, tally, self.selected)
+        outcome = outcome_of(runner, tally, self.selected)
         return self._partial(outcome, run) if self._deadline else outcome
 
     def _real_plans(self, paths: Collection[str], wants_lines: bool) -> list[Plan]:
-        """Tracing costs time, so it is done only for the lines, or where traces are lacking."""
+        """A whole run for each suite. It is traced only if lines are wanted or traces lacking."""
         runner, head = self._runner, self._change.head
         edited = self._forecast.edited if wants_lines else ()
         record = bool(edited or (runner.cached and not self._forecast.is_traced))
         like = Plan((), runner.tests.timeout, record=record, edited=edited)
+        like = replace(like, alongside=tuple(self._alongside))
         homes = {suite.home for suite in runner.suites(head, self.selected)}
         hooked = runner.suites(head, anchors(self._change, paths)).items()
         bare = [files[0] for suite, files in hooked if not (suite.home in homes or suite.command)]
@@ -97,7 +99,7 @@ class Examination:
         return self._traces.failing.get(result.test) == signature(result)
 
     def _blame_scout(self, tally: Tally, run: Run) -> None:
-        """It stops at a failure. If that is not the change's, it goes on while there is time."""
+        """Blame the scout's failures. If none is the change's, scout on while there is time."""
         runner, change = self._runner, self._change
         while True:
             for result in filter(self._is_known_to_fail, run.failed):
@@ -114,6 +116,7 @@ class Examination:
             run = runner.start(change.head, plan, self._watch)()
 
     def _may_hang(self, stuck: Result) -> bool:
+        """Whether the test that the deadline interrupted ends at once on the base."""
         was_slow = self._traces.seconds.get(function_of(stuck.test), 0) > _QUICK_SECONDS
         if was_slow or stuck.seconds < _STUCK_SECONDS or not stuck.executed:
             return False
@@ -123,7 +126,7 @@ class Examination:
         return bool(before and before.status != "failed" and before.seconds < _QUICK_SECONDS)
 
     def _real_run(self, scouted: Tally, first: Run | None) -> Tally:
-        """With a failure in hand it goes on for a while, so that a second cause is found too."""
+        """Run and blame every suite. After a scout's failure, the time for this is limited."""
         runner, change, tally = self._runner, self._change, Tally(self._alongside)
         deadline = time.time() + _LONG_SECONDS if scouted.failures() else 0
         for plan in self._real:
@@ -145,7 +148,7 @@ class Examination:
         return tally
 
     def _partial(self, outcome: Outcome, run: Run) -> Outcome:
-        """A scout never gives a pass, and leaves no gap. The files that it left are estimated."""
+        """The outcome of a scout alone: never a pass or a gap, and with an estimated total."""
         left = self.selected.keys() - set(run.plan.targets if run.planned else ())
         total = len(run.planned) + count_tests(self._change.head, left)
         outcome = replace(outcome, planned=max(total, outcome.run), gaps=())
@@ -163,26 +166,25 @@ class Examination:
 def proof_runs(
     runner: Runner, codebase: Codebase, files: Sequence[str], like: Plan
 ) -> Iterator[Run]:
-    """Each suite of `files` as the user would run it, within the runner's budget.
+    """Run each suite of `files` as the user would, within the runner's budget.
 
-    Before many files, a short run of the first few may bring bad news sooner. It is not `whole`,
-    and so counts for nothing else. Blaming a failure uses none of the budget.
+    Many files get a short run of the first few beforehand, which is not `whole` and can only bring
+    bad news. On a limited budget that run is all, as the whole suite would not finish.
     """
+    end, is_limited = time.time() + min(runner.budget, 1e9), runner.budget < math.inf
     if len(files) > _MANY_FILES and not runner.tests.command:
-        deadline = time.time() + _PREVIEW_SECONDS
-        run = runner.run(
-            codebase, replace(like, targets=(*files[:_PREVIEWED_FILES],), deadline=deadline)
-        )
+        first, deadline = tuple(files[:_PREVIEWED_FILES]), min(end, time.time() + _PREVIEW_SECONDS)
+        run = runner.run(codebase, replace(like, targets=first, deadline=deadline))
         yield from [run] * bool(run.failed and not run.problem)
+        if is_limited:
+            yield Run(like, problem=_OVERDUE, overdue=True)
+            return
     for plan in runner.whole_plans(codebase, files, like):
-        start = time.time()
-        run = runner.run(codebase, replace(plan, deadline=start + min(runner.budget, 1e9)))
-        runner.budget -= time.time() - start
-        yield from _to_the_end(runner, codebase, run)
+        yield from _to_the_end(runner, codebase, runner.run(codebase, replace(plan, deadline=end)))
 
 
 def _to_the_end(runner: Runner, codebase: Codebase, run: Run) -> Iterator[Run]:
-    """`run`, and after a test that hangs, another for those that are left."""
+    """Yield `run`, and after each test that hangs, a new run of the tests that are left."""
     for _ in range(_MOST_HANGS):
         yield run
         plan = run.plan
@@ -190,7 +192,5 @@ def _to_the_end(runner: Runner, codebase: Codebase, run: Run) -> Iterator[Run]:
             yield Run(plan, problem=_OVERDUE, overdue=True)
         if run.problem or run.overdue or not run.cut_short:
             return
-        left = tuple(file for file in plan.targets if file not in run.results)
-        plan = replace(plan, targets=left, skip=(*plan.skip, *run.results), coverage=False)
-        run = runner.run(codebase, plan)
+        run = runner.run(codebase, run.remainder(plan))
     yield Run(plan, problem=_UNFINISHED, stalled=True) if run.cut_short else run

@@ -43,7 +43,7 @@ _GIT_IDENTITY = "[user]\nname = vibebot\nemail = vibebot@example.invalid\n"
 
 
 class Workers:
-    """`roots` are the copy's import folders, and `names` the top-level modules in them.
+    """One copy and its processes. `roots` are its import folders, `names` its top-level modules.
 
     `finish` waits for a run that is under way, which has to end before the copy changes.
     """
@@ -90,7 +90,7 @@ class Workers:
         return sandbox.environment(passed, python, self.temp, self._scratch.root)
 
     def private_strings(self) -> Iterator[str]:
-        """What the tests are given that git does not track, and that they may therefore quote."""
+        """Strings of the variables and untracked files that tests get, to be masked in reports."""
         passed = (*self._settings.pass_env, *self.allowed.pass_env)
         for name, value in os.environ.items():
             if any(fnmatchcase(name, pattern) for pattern in passed):
@@ -159,7 +159,7 @@ class Workers:
 
     @contextmanager
     def _worker(self, kind: WorkerKind, python: Path) -> Iterator[Worker]:
-        """One that is lost is replaced for the next run."""
+        """The running worker of this kind, started if need be. One that fails is dropped."""
         if sandbox.UNSUPPORTED:
             raise WorkerLost(sandbox.UNSUPPORTED)
         if lack := self.unsettled():
@@ -170,7 +170,7 @@ class Workers:
         try:
             if key not in self._running:
                 libraries = self._libraries.get(python, {}) if kind == "warm" else {}
-                modules = (*_RUNNERS, *filter(_is_safe_to_preload, libraries))
+                modules = (*_RUNNERS, *(name for name in libraries if "__main__" not in name))
                 self._running[key] = self._start(
                     python, modules if kind in ("tests", "warm") else ()
                 )
@@ -184,7 +184,7 @@ class Workers:
             ) from None
 
     def _unsettled(self, opening: bool = False) -> list[Withheld]:
-        """What the tests must be given as a server is in reach, or before `opening` one."""
+        """The withheld settings that could send tests to the wrong server. See `withheld.py`."""
         uses_server = opening or bool(self.allowed.ports or self.allowed.sockets)
         if self.isolation.stops_drivers and not uses_server:
             return []
@@ -197,7 +197,7 @@ class Workers:
         return [each for each in found if not f"{each.name}/".startswith(given)]
 
     def _given(self, path: str) -> str:
-        """Empty for a file that the tests do not get. A worker starts before the copy is made."""
+        """The text of a file as the tests will get it, or "" if they will not."""
         head = self._change.head
         if not self._checkout or path in self.left_out(head):
             return ""
@@ -205,7 +205,7 @@ class Workers:
         return found.get(path, b"").decode("utf-8-sig", "replace")
 
     def _find_interpreter(self, folder: str) -> Interpreter:
-        """In the copy, pyenv's shim would miss a `.python-version` that git ignores."""
+        """The Python for `folder`. pyenv's shim is resolved here, where ignored files exist."""
         found = find_interpreter(self.top, self._settings, folder)
         self._found_for.setdefault(found.path, folder)
         is_shim = (
@@ -271,7 +271,7 @@ class Workers:
         )
 
     def _has_committed_links(self, installed: Environment) -> bool:
-        """A `.pth` file that comes with the code under review must open no folder to it."""
+        """Whether the reviewed tree supplies a `.pth` file, which must open no folder to it."""
         files = (file.resolve() for site in installed.site_packages for file in site.glob("*.pth"))
         return any(
             file.relative_to(self.top).as_posix() in self._committed
@@ -281,16 +281,12 @@ class Workers:
 
 
 def _short_folder() -> str | None:
-    """Tests put Unix sockets in their temporary folder, and a socket's path must be short."""
+    """/tmp if the usual temporary folder is too long a start for a Unix socket's path."""
     is_long = len(gettempdir()) > _LONGEST_TEMP and os.access(_SYSTEM_TEMP, os.W_OK)
     return _SYSTEM_TEMP if is_long else None
 
 
 def _outermost(paths: Iterable[str]) -> tuple[str, ...]:
-    """Those that are a file or folder, and lie in none of the others."""
+    """The `paths` that exist, less any that lie inside another."""
     real = {path for path in paths if os.path.isfile(path) or os.path.isdir(path)}
     return tuple(sorted(p for p in real if not any(p.startswith(f"{other}/") for other in real)))
-
-
-def _is_safe_to_preload(name: str) -> bool:
-    return "__main__" not in name and not name.startswith("_vibebot")

@@ -134,7 +134,7 @@ def test_models_change_under_old_uses(expect):
 def test_system_checks(expect):
     new = "def motto(self): ...\n            fee = models.DecimalField(max_digits=1)"
     [found] = expect(SITE, edited("club/models.py", "def motto(self): ...", f"{new}  #! error"))
-    assert "fields.E130" in found.message
+    assert "Django's check fields.E13" in found.message  # The number differs by version.
 
 
 def test_a_module_that_never_meets_django_does_not_start_it(expect):

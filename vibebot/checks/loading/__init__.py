@@ -1,6 +1,6 @@
 """Import the changed code in the sandbox, and let its frameworks check themselves.
 
-`plan.py` chooses what to import, `verdict.py` compares the head's reply with the base's, and the
+`plan.py` chooses what to import, `difference.py` compares the head's reply with the base's, and the
 frameworks are in `vibebot/runner/worker/frameworks/`.
 """
 
@@ -33,28 +33,31 @@ def load_changed_code(workspace: Workspace, checked: Checked) -> Checked:
     wanted = list(plans(change, settings, workspace.in_scope, workspace.options.does.load_seconds))
     if not wanted:
         return checked
-    from vibebot.checks.loading.verdict import Difference
+    from vibebot.checks.loading.difference import Difference
 
     runner = sealed_runner(workspace)
     if not runner.workers.isolation.stops_drivers:
         why = "it was not imported, as no sandbox here can keep it from every server"
         return replace(checked, skipped=(*checked.skipped, Skipped(wanted[0].home, why)))
     workspace.progress("Importing the changed code")
-    verdicts = [Difference(runner, plan, checked.findings) for plan in wanted]
+    differences = [Difference(runner, plan, checked.findings) for plan in wanted]
     found = [
         each
-        for verdict in verdicts
-        for each in verdict.findings()
+        for difference in differences
+        for each in difference.findings()
         if settings.enabled(each.rule, each.path) and not settings.excluded(each.path)
         if not has_noqa(change.head, each, _STATIC_TWINS)
     ]
-    skipped = (*checked.skipped, *(each for verdict in verdicts for each in verdict.skipped))
+    skipped = (
+        *checked.skipped,
+        *(each for difference in differences for each in difference.skipped),
+    )
     findings = _merged(checked.findings, with_ids(found, change.head.source))
     return replace(checked, findings=findings, skipped=tuple(dict.fromkeys(skipped)))
 
 
 def _merged(scanned: tuple[Finding, ...], found: list[Finding]) -> tuple[Finding, ...]:
-    """Where the scan warned of the same name at that place, its finding stays, with its fix."""
+    """Add `found` to `scanned`. One that repeats a warning upgrades it, which keeps its fix."""
     merged = list(scanned)
     for new in found:
         for n, old in enumerate(scanned):
@@ -69,7 +72,7 @@ def _merged(scanned: tuple[Finding, ...], found: list[Finding]) -> tuple[Finding
 
 
 def sealed_runner(workspace: Workspace) -> "Runner":
-    """One that reaches no server, whatever the tests are allowed: an import can drop a table."""
+    """A runner that reaches no server, whatever tests may use: an import can drop a table."""
     runner = workspace.open_runner()
     top, allowed = runner.workers.top, runner.workers.allowed
     if not (allowed.ports or allowed.sockets or runner.workers.isolation.network == "open"):

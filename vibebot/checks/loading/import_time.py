@@ -19,7 +19,7 @@ _BUILDS = re.compile(
 _Part = tuple[ast.AST, set[str]]
 
 
-class Edited:
+class EditedModule:
     """What the diff did to one module. It `is_real` unless only comments or layout changed.
 
     `names` are those whose definitions changed, with the module's other ones that use them.
@@ -94,7 +94,7 @@ def _body(codebase: Codebase, path: str) -> list[ast.stmt]:
 
 
 def _parts(body: list[ast.stmt], owner: str = "") -> Iterator[tuple[str, _Part]]:
-    """Each by a text that is equal only for the same code in the same class."""
+    """Split code into statements and class members, each keyed by its class and syntax tree."""
     for node in body:
         if isinstance(node, ast.ClassDef) and not owner:
             header = ast.List(

@@ -3,26 +3,26 @@
 from collections.abc import Collection
 
 from vibebot.checks.loading import sealed_runner
+from vibebot.checks.loading.difference import Difference
 from vibebot.checks.loading.plan import is_loadable, plans
-from vibebot.checks.loading.verdict import Difference
 from vibebot.runner.runner import NoAnswer
 from vibebot.scan.source.change import Change
 from vibebot.workspace import Workspace
 
 
 def shown_by_imports(workspace: Workspace, split: Change, paths: Collection[str]) -> str:
-    """What was shown, or "" unless each of `paths` imports after the split."""
+    """A sentence for the proof if each of `paths` imports after the split, or else ""."""
     runner = sealed_runner(workspace)
     seconds = workspace.options.does.load_seconds
     plan = next(plans(split, workspace.settings, workspace.in_scope, seconds), None)
     may_run = all(is_loadable(split.head, path) for path in paths)
     if not (plan and may_run and runner.workers.isolation.stops_drivers):
         return ""
-    verdict, old = Difference(runner, plan, ()), set(filter(split.old_path, paths))
+    difference, old = Difference(runner, plan, ()), set(filter(split.old_path, paths))
     try:
-        if verdict.loaded_first(split.head, paths) != set(paths):
+        if difference.loaded_first(split.head, paths) != set(paths):
             return ""
-        failed = ", ".join(sorted(old - verdict.loaded_first(split.base, old)))
+        failed = ", ".join(sorted(old - difference.loaded_first(split.base, old)))
     except NoAnswer:
         return ""
     when = f"afterwards, which {failed} did not before" if failed else "before and after"

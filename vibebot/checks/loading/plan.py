@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from vibebot.checks.loading.import_time import Edited, only_defines, used_on_import
+from vibebot.checks.loading.import_time import EditedModule, only_defines, used_on_import
 from vibebot.runner.pytest_config import PytestConfigs
 from vibebot.runner.worker.frameworks import NAMES, framework
 from vibebot.runner.worker.loads import LoadJob, LoadTarget
@@ -42,7 +42,7 @@ class LoadPlan:
 def plans(
     change: Change, settings: ScanSettings, in_scope: Callable[[str], bool], seconds: float
 ) -> Iterator[LoadPlan]:
-    """Tests are left to their runner, which loads them with their plugins and fixtures."""
+    """A plan for each project with changed modules. Tests are left to their own runner."""
 
     def is_wanted(path: str) -> bool:
         return not (settings.excluded(path) or is_test_code(path))
@@ -61,7 +61,7 @@ def plans(
 
 
 def is_loadable(codebase: Codebase, path: str) -> bool:
-    """A file outside a package that nothing imports may be a script, which is not ours to run."""
+    """Whether `path` is safe to import. A loose file that nothing imports may be a script."""
     source, (folder, _, name) = codebase.source(path), path.rpartition("/")
     if not (source and re.fullmatch(r"[^.]+\.py", name)) or _NEVER.fullmatch(path):
         return False
@@ -75,7 +75,7 @@ def is_loadable(codebase: Codebase, path: str) -> bool:
 
 
 def target(codebase: Codebase, path: str) -> LoadTarget:
-    """By its full name if the project spells that, or else as a script beside it would."""
+    """How to import `path`: by its full name if the project does, or else as a sibling script."""
     name, (near, root) = codebase.module_name(path), codebase.own_roots(path)
     outer = near.removeprefix(root).strip("/").replace("/", ".")
     is_bare = near == path.rpartition("/")[0]
@@ -93,7 +93,9 @@ def _job(change: Change, own: list[str], is_wanted: Callable[[str], bool], root:
         inside = (p for p in paths if head.project_of(p).root == root and is_wanted(p))
         return tuple(target(head, path) for path in inside if is_loadable(head, path))
 
-    edits = [edit for path in own if path[-3:] == ".py" and (edit := Edited(change, path)).is_real]
+    edits = [
+        edit for path in own if path[-3:] == ".py" and (edit := EditedModule(change, path)).is_real
+    ]
     changed = [*(edit.path for edit in edits), *(path for path in own if path[-3:] != ".py")]
     affected = _affected(head, edits)[:_MOST_AFFECTED]
     loaded = targets([*changed, *affected])
@@ -113,7 +115,7 @@ def _job(change: Change, own: list[str], is_wanted: Callable[[str], bool], root:
     )
 
 
-def _affected(head: Codebase, edits: list[Edited]) -> list[str]:
+def _affected(head: Codebase, edits: list[EditedModule]) -> list[str]:
     """The other modules that use an edited name while they load, as a base class or a decorator."""
     names, homes = {name for edit in edits for name in edit.names}, {edit.path for edit in edits}
     users = head.importers(homes) if names else set()

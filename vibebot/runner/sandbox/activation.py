@@ -62,7 +62,7 @@ def _script(prefix: Path, top: Path, inner: str, copy: Path, given: Callable[[st
 
 
 def _of_dotenv(folder: Path, top: Path, given: Callable[[str], str]) -> Iterator[str]:
-    """Pipenv and PDM load one. It is in the copy only if git tracks it, or the user allows it."""
+    """Exports for the `.env` that Pipenv or PDM would load, if the tests are given that file."""
     named = lookup(managers.read_table(folder / "pyproject.toml"), "tool.pdm.scripts._.env_file")
     overriding = ".env" if (folder / "Pipfile").exists() else lookup(named, "override")
     file = overriding or named
@@ -113,7 +113,7 @@ def _of_hatch(
 
 
 def _export(name: str, value: str, expand: bool = True) -> str:
-    """With `expand`, the shell fills in `${NAME}` and `${NAME:-default}`."""
+    """A shell line that sets `name`. With `expand`, `${NAME}` and `${NAME:-default}` work."""
     parts = re.split(r"(\$\{\w+(?::-[^{}$`\"\\]*)?\})", value) if expand else [value]
     quoted = (f'"{part}"' if n % 2 else shlex.quote(part) for n, part in enumerate(parts))
     return f"export {name}={''.join(quoted)}" if name.isascii() and name.isidentifier() else ":"

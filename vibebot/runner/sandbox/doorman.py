@@ -29,7 +29,7 @@ _LISTENING = "0A"
 
 
 def is_supported() -> bool:
-    """Addresses are read from the caller's memory, which Yama's levels from 2 on forbid."""
+    """Whether this kernel can hold calls, and lets us read their addresses (Yama below 2)."""
     if sys.platform != "linux" or os.uname().machine not in _MACHINES:
         return False
     with suppress(OSError), open("/proc/sys/kernel/yama/ptrace_scope") as scope:
@@ -119,7 +119,7 @@ class Doorman:
         return not is_shared or f"{path}/".startswith(self._places)
 
     def _listens_on(self, port: int) -> bool:
-        """Whether the sandbox does, and nothing else. The kernel's tables are slow to read."""
+        """Whether only the sandbox listens on `port`. Cached, as the kernel's tables are slow."""
         with suppress(KeyError, OSError):
             inode = self._own_ports[port]
             if str(os.stat(self._bound[inode]).st_ino) == inode:

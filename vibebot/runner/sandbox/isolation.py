@@ -43,7 +43,7 @@ _SHARED_FOLDERS = ("/tmp", "/var/tmp", "/run")
 
 @dataclass(frozen=True)
 class Isolation:
-    """`network` is "audited" where the tests share ours, and only checks keep them off it.
+    """A level of the sandbox. An "audited" `network` is ours, closed to tests only by checks.
 
     `stops_drivers` means that C code and child programs, too, reach no server that the user has not
     allowed, by TCP or at a Unix socket.
@@ -62,7 +62,7 @@ class Isolation:
 
 @dataclass(frozen=True)
 class Walls:
-    """`needed` must stay readable even if it lies in a folder that is replaced, such as /tmp.
+    """What the sandbox may use. `needed` stays readable even in a replaced folder such as /tmp.
 
     Of the folders in `programs`, only the programs must. `sockets` and local `ports` may be
     connected to.
@@ -77,7 +77,7 @@ class Walls:
 
 
 def available_isolation(settings: SandboxSettings) -> Isolation:
-    """Each kind is really tried. Raises CannotRun if the settings demand what does not work."""
+    """The best level that works when tried. Raises CannotRun if the settings demand more."""
     for isolation in _candidates(settings.network):
         if settings.mechanism in (None, isolation.mechanism):
             for kind in (replace(isolation, stops_drivers=True), isolation):
@@ -94,7 +94,7 @@ def available_isolation(settings: SandboxSettings) -> Isolation:
 
 
 def environment(pass_env: Sequence[str], python: Path, temp: Path, copy: Path) -> dict[str, str]:
-    """HOME is private too, so that tests which write settings or caches there keep working."""
+    """The variables that tests get. HOME is private, so that they can still write there."""
     fixed = {
         "HOME": str(temp / "home"),
         "TMPDIR": str(temp),
@@ -199,7 +199,7 @@ def _works(isolation: Isolation, bwrap: str | None) -> bool:
 
 
 def writable_paths(isolation: Isolation, walls: Walls) -> list[str]:
-    """What the audit hook may leave to the outer walls."""
+    """The paths that the tests may write to, under this level of isolation."""
     private = _SHARED_FOLDERS if isolation.mechanism == "bubblewrap" else ()
     return [*walls.writable, *DEVICES, *private]
 
@@ -261,7 +261,7 @@ def _is_replaced(path: str) -> bool:
 
 
 def _programs(folder: str) -> list[str]:
-    """A folder that holds nothing but files stands for them all."""
+    """What to mount so that the programs in a PATH `folder` under /tmp or /run stay in reach."""
     if folder.rstrip("/") in _SHARED_FOLDERS or _is_replaced(folder):
         with suppress(OSError):
             paths = [os.path.join(folder, name) for name in os.listdir(folder)]
@@ -272,7 +272,7 @@ def _programs(folder: str) -> list[str]:
 
 
 def seatbelt_profile(isolation: Isolation, walls: Walls) -> Iterator[str]:
-    """For macOS, where the last rule that matches wins."""
+    """The lines of a profile for macOS's sandbox-exec, where the last matching rule wins."""
 
     def under(paths: Sequence[str]) -> str:
         return " ".join(f"(subpath {json.dumps(path, ensure_ascii=False)})" for path in paths)

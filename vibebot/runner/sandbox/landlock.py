@@ -33,7 +33,7 @@ def abi() -> int:
 def confine(
     writable: Sequence[str], hidden: Sequence[str], sockets: Sequence[str], network: str, level: int
 ) -> None:
-    """`level` is the version of Landlock. The sandbox can always connect to its own sockets."""
+    """Restrict this process and its children for good. `level` is the version of Landlock."""
     if network == "private":
         _leave_network()
     everything = _WRITE_FILE | _READ_FILE | _TRUNCATE | _CHANGE_FOLDER
@@ -52,7 +52,7 @@ def confine(
 
 
 def _all_but(hidden: Sequence[str], folder: str) -> Iterator[str]:
-    """Landlock can only allow, so hiding a path means allowing all that lies beside it."""
+    """Paths that cover all of `folder` but `hidden`. Landlock can only allow, never deny."""
     with suppress(OSError):
         for name in os.listdir(folder):
             path = os.path.join(folder, name)

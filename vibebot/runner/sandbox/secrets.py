@@ -34,13 +34,13 @@ _CONFIG_STORES = """
 
 
 def is_secret(path: str) -> bool:
-    """By its name alone."""
+    """Whether a path looks like that of a secret, going by its name alone."""
     *folders, name = PurePosixPath(path.lower()).parts
     return bool(_FOLDERS.intersection(folders)) or any(fnmatchcase(name, p) for p in _NAMES.split())
 
 
 def credential_stores() -> list[Path]:
-    """The usual places, whether or not they exist."""
+    """The usual places of the user's credentials, whether or not they exist."""
     homes = {Path(os.path.expanduser("~"))}
     if sys.platform != "win32":
         import pwd
@@ -58,5 +58,5 @@ def credential_stores() -> list[Path]:
 
 
 def may_hold_secret(name: str, text: str) -> bool:
-    """Of a variable or a file. In doubt, it may."""
+    """Whether a variable or file may hold a secret, going by its name and `text`."""
     return is_secret(name) or bool(_SIGNS.search(f"{name}={text}"))

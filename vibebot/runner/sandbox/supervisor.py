@@ -47,7 +47,7 @@ def main() -> None:
 
 
 def _limit(memory: int) -> None:
-    """RLIMIT_DATA, as RLIMIT_AS also counts the address space that runtimes merely reserve."""
+    """Limit memory, file size and core dumps. RLIMIT_AS would count merely reserved space too."""
     limits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: FILE_BYTES}
     if sys.platform == "linux":
         limits[resource.RLIMIT_DATA] = memory

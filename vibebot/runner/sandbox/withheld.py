@@ -64,7 +64,7 @@ def pointing_at_servers(
     code: Sequence[Snapshot],
     uses_server: bool,
 ) -> list[Withheld]:
-    """Those of the withheld `variables` and `left_out` paths that `code` may take a server from.
+    """The withheld `variables` and `left_out` paths from which `code` may take a server.
 
     `uses_server` says that the user has allowed one, so some driver is at work. Any variable that
     the code looks up then counts, since `TARGET=blue` can choose a database too.
@@ -116,7 +116,7 @@ def _points_at_server(name: str, value: str) -> bool:
 
 
 def _is_named(name: str, text: str) -> bool:
-    """SHOP_DB_URL may also be built from "SHOP_", or be the field `db_url` of a settings class."""
+    """Whether `text` names a variable: whole, by a prefix like "SHOP_", or as a settings field."""
     cuts = [match.end() for match in re.finditer("_", name)]
     forms = [rf"\b{re.escape(name)}\b"]
     forms += (rf"""["']{re.escape(name[:cut])}["'{{%]""" for cut in cuts)
@@ -130,7 +130,7 @@ def _is_named(name: str, text: str) -> bool:
 def _settings_files(
     top: Path, left_out: Sequence[str], counts: Callable[[str, str], bool]
 ) -> Iterator[tuple[PurePosixPath, dict[str, str]]]:
-    """Each with its entries that point at a server. A folder is looked into, one level deep."""
+    """The `left_out` files, and files just inside such folders, with their `_entries`."""
     paths = list(map(PurePosixPath, left_out))
     for folder in left_out:
         with suppress(OSError):
@@ -144,7 +144,7 @@ def _settings_files(
 
 
 def _entries(file: Path, wanted: Callable[[str, str], bool] = _points_at_server) -> dict[str, str]:
-    """Those that point at a server. A file that holds a bare value is named for it."""
+    """A settings file's entries that are `wanted`. A bare value is keyed by the file's name."""
     with suppress(OSError):
         if file.is_file() and file.stat().st_size < _LARGEST:
             text = file.read_text(errors="replace")

@@ -33,7 +33,7 @@ _CHANGES_FILE = ("os.chmod", "os.chown", "os.truncate", "os.utime", "os.setxattr
 
 
 class Audit:
-    """`strayed` is the last file run from the user's checkout."""
+    """An audit hook that refuses writes and connections. `strayed` ran from the user's checkout."""
 
     def __init__(self, setup: Setup, observer: Observer) -> None:
         self.strayed = ""

@@ -45,6 +45,6 @@ def borrow(file: str, setup: Setup, maker: str = "") -> None:
 
 
 def _header(source: str) -> bytes:
-    """As in PEP 552."""
+    """The first 16 bytes of a .pyc that is current for the file `source` (PEP 552)."""
     found = _stat(source)
     return MAGIC_NUMBER + struct.pack("<4xII", int(found.st_mtime) % 2**32, found.st_size % 2**32)

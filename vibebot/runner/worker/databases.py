@@ -19,7 +19,7 @@ _ALWAYS_FILLED = ("django_", "auth_permission", "sqlite_")
 
 
 def take_over(templates: str, wanted: Database) -> None:
-    """Each migration saves a template. With none yet, the "quickest" comes from the models."""
+    """Patch Django to use a database of our own, and to save or restore SQLite's in `templates`."""
     if "django.db" not in sys.modules:
         return
     creation = import_module("django.db.backends.base.creation").BaseDatabaseCreation
@@ -58,7 +58,7 @@ def take_over(templates: str, wanted: Database) -> None:
 
 
 def _restore(template: Path, connection: Any, wanted: Database) -> bool:
-    """Rows of the project's own may have come from code or data that has changed since."""
+    """Copy `template` in, if `wanted` allows: rows that migrations added may be out of date."""
     sqlite = connection.Database
     if template.exists():
         connection.ensure_connection()
@@ -88,7 +88,7 @@ def _key(connection: Any) -> str:
 
 
 def _schema() -> Iterator[object]:
-    """Each app's migrations, and its tables, which count where it has no migrations."""
+    """What the migrated database depends on: each app's models and migration files."""
     yield len(import_module("django.db.models.signals").post_migrate.receivers)
     loader = import_module("django.db.migrations.loader").MigrationLoader
     for app in import_module("django.apps").apps.get_app_configs():

@@ -86,7 +86,7 @@ class Wants:
                     os.makedirs(folder, exist_ok=True)
 
     def _note(self) -> None:
-        """Not what a library seeks while it is imported, nor pydantic for each model."""
+        """Record the project's frames, unless the import system or pydantic did the look-up."""
         places: list[Place] = []
         frame: Optional[FrameType] = sys._getframe(2)
         while frame and not _OWN_AFFAIRS.search(frame.f_code.co_filename):
@@ -104,10 +104,10 @@ def frames_of(error: BaseException, top: str) -> Iterator[tuple[Place, str]]:
             yield Place(frame.f_code.co_filename[len(top) + 1 :], line or 1), frame.f_code.co_name
 
 
-def blame(
+def fault_of(
     error: BaseException, job: LoadJob, wants: Wants, text: Callable[[str], str]
 ) -> Literal["definition", "code", "likely", "unfair"]:
-    """See `Raised`. `text` reads a file of the project."""
+    """How far the code alone explains an import's `error`: see `Raised`. `text` reads a file."""
     frames, said = list(frames_of(error, job.top)), str(error)
     if _is_cycle(error, job.top, text):
         return "code"
@@ -155,7 +155,7 @@ def _is_unfair(error: BaseException) -> bool:
 
 
 def _is_cycle(error: BaseException, top: str, text: Callable[[str], str]) -> bool:
-    """An extension that is not built fails in the same words, but no file defines its name."""
+    """Whether `error` is a circular import. An unbuilt extension's name is defined in no file."""
     found = _CYCLE.match(str(error))
     path = str(getattr(error, "path", "")).removeprefix(top + os.sep)
     return bool(found and re.search(rf"^(class |def |async def )?{found[1]}\b", text(path), re.M))

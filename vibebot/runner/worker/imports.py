@@ -30,7 +30,7 @@ class _KeepOut:
 
 
 class _Redirect:
-    """Takes what another finder found in the user's checkout from the copy instead."""
+    """An import finder that swaps modules found in the user's checkout for the copy's."""
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
@@ -71,7 +71,7 @@ def preload(setup: Setup) -> None:
 
 
 def prefer_copy(setup: Setup, home: str) -> None:
-    """The roots under `home` come first: two projects may each have a package of one name."""
+    """Put the copy's roots on `sys.path`. Those under `home` come first, as names may clash."""
     ordered = sorted(setup.roots, key=lambda root: not f"{root}/".startswith(home and f"{home}/"))
     roots = [os.path.normpath(os.path.join(setup.copy, root)) for root in ordered]
     entries = [_in_copy(entry, setup) for entry in sys.path]
@@ -84,8 +84,9 @@ def prefer_copy(setup: Setup, home: str) -> None:
 
 
 def outside(setup: Setup) -> dict[str, str]:
-    """The loaded modules that are not the copy's."""
-    files = {name: _file(module) for name, module in list(sys.modules.items())}
+    """The file of each loaded module that is neither the copy's nor this worker's own."""
+    modules = list(sys.modules.items())
+    files = {name: _file(module) for name, module in modules if not name.startswith("_vibebot")}
     return {name: file for name, file in files.items() if not file.startswith(setup.copy + os.sep)}
 
 
@@ -116,7 +117,7 @@ def _is_stdlib(module: ModuleType) -> bool:
 
 
 def _file(module: ModuleType) -> str:
-    """Read without `getattr`, which would wake a lazily loaded module."""
+    """A module's file or "", read without `getattr`, which would wake a lazily loaded module."""
     try:
         file = object.__getattribute__(module, "__dict__").get("__file__")
     except AttributeError:

@@ -25,7 +25,7 @@ def run(fields: dict[str, Any]) -> dict[str, Any]:
         for name, each in frameworks.items():
             try:
                 session.clock.check()
-                session.reply.problems[name] = tuple(each.check(session))
+                session.reply.flaws[name] = tuple(each.check(session))
             except BaseException as error:
                 session.reply.unasked[name] = session.describe(error)
     session.clock.stop()

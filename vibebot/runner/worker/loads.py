@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from .wire import Place as Place
+
 
 @dataclass(frozen=True)
 class LoadTarget:
@@ -35,12 +37,6 @@ class LoadJob:
 
 
 @dataclass(frozen=True)
-class Place:
-    path: str
-    line: int
-
-
-@dataclass(frozen=True)
 class Raised:
     """The import of `target` failed. That is empty where a framework's own start-up did.
 
@@ -59,7 +55,7 @@ class Raised:
 
 
 @dataclass(frozen=True)
-class Problem:
+class Flaw:
     """What a framework objects to. `name` tells it from others, in both versions.
 
     One that is not `certain` is a warning. It is none if the code around it expects the exception
@@ -79,10 +75,10 @@ class Problem:
 
 @dataclass
 class LoadReply:
-    """`problems` has an entry for each framework that finished, and `unasked` says why not."""
+    """`flaws` has an entry for each framework that finished, and `unasked` says why not."""
 
     loaded: tuple[str, ...] = ()
     decided: tuple[str, ...] = ()
     raised: tuple[Raised, ...] = ()
-    problems: dict[str, tuple[Problem, ...]] = field(default_factory=dict)
+    flaws: dict[str, tuple[Flaw, ...]] = field(default_factory=dict)
     unasked: dict[str, str] = field(default_factory=dict)

@@ -32,7 +32,7 @@ class Observer:
         self._home, self._connected = os.environ["HOME"] + os.sep, False
 
     def watch(self) -> None:
-        """Standard functions are replaced for this, so a first run, which decides, goes without."""
+        """Start to note look-ups. This patches standard functions, so only repeats do it."""
         listen(self._on_event, {*_READING, *SPAWNING, "socket.connect"})
         stat = _Spy(os.stat, self._on_path)
         for supporting in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
@@ -59,7 +59,7 @@ class Observer:
             self._seen[kind].add(value)
 
     def start_test(self) -> None:
-        """What was seen between tests, mostly during imports, counts for every later test."""
+        """Set aside what was seen since the last test, as on import. It counts for later ones."""
         self._note_random_state()
         for kind, values in self._seen.items():
             self._early[kind] |= values
@@ -92,7 +92,7 @@ class Observer:
             self.note("spawned", True)
 
     def _on_path(self, path: Any = None, is_listed: bool = False) -> None:
-        """An ignored folder is there, but empty, so to list it is to look for what it lacks."""
+        """Note a path that is absent, or a folder that is listed: ignored ones are empty here."""
         with suppress(TypeError, ValueError, OSError):
             full = os.path.abspath(os.fsdecode(path))
             if "__pycache__" in full:
@@ -112,7 +112,7 @@ class Observer:
         return tuple(path for path in paths if path[-1] == "/" or _is_absent(self._top + path))
 
     def _is_called_by_project(self, directly: bool) -> bool:
-        """`directly` allows only the standard library in between."""
+        """Whether project code is on the stack; `directly`, with no library in between."""
         frame: Optional[FrameType] = sys._getframe(1)
         while frame is not None:
             file = frame.f_code.co_filename
@@ -126,7 +126,7 @@ class Observer:
 
 
 class _Spy:
-    """Not a function, which would become a method where a class keeps it as an attribute."""
+    """Wraps a function. Unlike a closure, it is not bound when a class holds it as an attribute."""
 
     def __init__(self, real: Callable[..., Any], tell: Callable[..., None]) -> None:
         self._real, self._tell, self.__name__ = real, tell, real.__name__

@@ -15,6 +15,7 @@ from subprocess import CalledProcessError
 from typing import Literal, Optional, TypeVar
 
 from . import imports
+from .allowance import Allowance
 from .audit import Audit
 from .bytecode import borrow
 from .observer import Observer
@@ -22,9 +23,9 @@ from .scouting import Scout
 from .tracing import Tracer
 from .wire import (
     Event,
-    Frame,
     Lines,
     Needs,
+    Place,
     Plan,
     Result,
     Setup,
@@ -45,7 +46,7 @@ _LINE_BREAK = re.compile(r"(?<!\s)\s*\n\s*")
 
 
 class Recorder:
-    """`pulse` tells the server of progress. `should_stop` is set when a scout has seen enough."""
+    """Sends events to `events`, and a sign of life to `pulse`. A scout sets `should_stop`."""
 
     def __init__(self, setup: Setup, plan: Plan, events: int, pulse: int = -1):
         self.copy, self.setup, self._plan = setup.copy, setup, plan
@@ -63,8 +64,8 @@ class Recorder:
         self._loaded: dict[str, set[int]] = {}
         self._started, self._is_closed = _clock(), False
         self._scout = Scout(plan) if plan.scout else None
-        self.tracer = Tracer(setup.copy, plan)
-        # Summary are slow to trace, and tell a scout little.
+        self.tracer, self.allowance = Tracer(setup.copy, plan), Allowance(plan)
+        # Imports are slow to trace, and tell a scout little.
         if plan.trace or not plan.scout:
             self.tracer.start()
 
@@ -80,18 +81,18 @@ class Recorder:
         return os.path.relpath(str(file), self.copy)
 
     def loading(self, file: str, maker: str = "") -> None:
-        """`maker` is for `borrow`, where the test runner does the compiling."""
+        """Report that `file` is being imported. `maker` is for `borrow`, if pytest compiles it."""
         if maker:
             borrow(os.path.join(self.copy, file), self.setup, maker)
         self._unfinished = [file]
         self.send(Event(loading=file))
 
     def loaded(self) -> None:
-        """Whatever goes wrong from now until the first test, it does for every file."""
+        """Mark the end of loading. An error before the first test now counts for every file."""
         self._unfinished = self.files
 
     def name(self, test: str, position: int) -> str:
-        """The id of a function's case, which is made to be the same in every run."""
+        """The id to report `test` by: without temporary paths, or by `position` if its ids vary."""
         function, bracket, _ = test.partition("::")[2].partition("[")
         if not bracket:
             return test
@@ -103,7 +104,7 @@ class Recorder:
         return numbered if function in self._plan.by_position else test
 
     def choose(self, found: "Sequence[tuple[str, T]]") -> "list[tuple[str, T]]":
-        """Those of the (id, test) pairs that the plan asks for, in its order."""
+        """Filter the (id, test) pairs down to what the plan asks for, and put them in its order."""
         plan, skip = self._plan, set(self._plan.skip)
         places = {target: n for n, target in reversed(list(enumerate(plan.targets)))}
 
@@ -125,7 +126,7 @@ class Recorder:
         self.send(Event(collected=tuple(tests)))
 
     def hand_over(self) -> None:
-        """xdist's workers collect and run the tests, each with a recorder of its own."""
+        """Report that xdist's workers take over, each with a recorder of its own."""
         self._unfinished = []
         self.tracer.stop()
         self.send(Event(parallel=True))
@@ -158,7 +159,7 @@ class Recorder:
             line,
             summary=_LINE_BREAK.sub(" ", _PARAGRAPH.split(summary.strip())[0])[:300],
             output="\n".join([*shown, said, printed[-_TEXT_KEPT:]]).strip(),
-            frames=tuple(Frame(self.relative(f.filename), f.lineno or 1) for f in frames),
+            frames=tuple(Place(self.relative(f.filename), f.lineno or 1) for f in frames),
             missing=_missing_module(error),
             parameters=parameters,
         )
@@ -186,6 +187,7 @@ class Recorder:
             worker=self.worker,
         )
         self.send(Event(result=result))
+        self.allowance.charge(result)
         if self._scout and is_test and self._scout.has_seen_enough(result):
             self.should_stop = True
 
@@ -216,7 +218,7 @@ class Recorder:
         self.write(encode(event))
 
     def write(self, data: bytes) -> None:
-        """By bare system calls: the test may have replaced `open`, or forked and run on."""
+        """Send `data` by bare system calls: a test may have replaced `open`. A fork exits here."""
         if _getpid() != self._pid:
             os._exit(0)
         while data and not self._is_closed:
@@ -229,7 +231,7 @@ class Recorder:
         os._exit(1)
 
     def _interrupt(self, *_: object) -> None:
-        """The runner then tears its fixtures down, and nothing that it reports counts."""
+        """At the deadline: send the summary, and let the runner tear its fixtures down unheard."""
         self.should_stop = True
         self.close(self.tracer.take()[0])
         raise KeyboardInterrupt
@@ -243,7 +245,7 @@ class Recorder:
         return {path: tuple(lines) for path, lines in self._loaded.items()}
 
     def _library_errors(self, error: BaseException) -> str:
-        """A driver written in C passes no audit hook, so its own exception is all there is."""
+        """The text of libraries' exceptions behind `error`: all that shows of a C driver."""
         said = []
         for link in _chain(error):
             module = sys.modules.get(type(link).__module__)
@@ -268,13 +270,13 @@ def _clock() -> float:
 
 
 def _rank(test: str, targets: "dict[str, int]") -> Optional[int]:
-    """A target is a test, a function with all its cases, or a file."""
+    """The position of the target that covers `test`: itself, its function or its file. Or None."""
     names = (test, test.partition("[")[0], file_of(test))
     return next((targets[name] for name in names if name in targets), None)
 
 
 def _missing_module(error: BaseException) -> str:
-    """Libraries often re-raise a missing dependency as an error of their own."""
+    """The module whose absence caused `error`, even if a library re-raised that; or ""."""
     for link in _chain(error):
         if isinstance(link, ModuleNotFoundError) and link.name:
             return link.name

@@ -26,7 +26,7 @@ class Scout:
         self._tests = self._witnesses = 0
 
     def order(self, found: "Sequence[tuple[str, T]]") -> "list[tuple[str, T]]":
-        """In rounds that double in size: the best few tests, the next best, and so on.
+        """Sort (id, test) pairs into rounds that double in size, with the likeliest tests first.
 
         Within a round a class or file stays together, or its fixtures would be rebuilt.
         """

@@ -99,7 +99,7 @@ def _run(setup: Setup, plan: Plan, events: int, sink: int, pulse: int) -> NoRetu
 
 
 def _run_tests(plan: Plan, recorder: Recorder) -> int:
-    """The runner's exit status."""
+    """Run the plan with Django's runner, pytest or unittest, and return the exit status."""
     has_pytest = find_spec("pytest")
     if plan.manage and (plan.prefers_django or not has_pytest):
         from .with_django import run
@@ -123,14 +123,14 @@ def _run_tests(plan: Plan, recorder: Recorder) -> int:
 
 
 class _Child:
-    """A run under way. The end of its output is kept."""
+    """The forked process of one run. Only the end of its output is kept."""
 
     def __init__(self, pid: int, output: int, pulses: int, requests: int) -> None:
         self._pid, self._output, self._pulses, self._requests = pid, output, pulses, requests
         self._kept, self._is_closed, self._last_pulse = b"", False, time.time()
 
     def supervise(self, plan: Plan, teardown: float) -> Exit:
-        """Until it exits, makes no progress, meets the deadline or is not wanted."""
+        """Wait until it exits, stalls or meets the deadline, then end all that it started."""
         deadline = plan.deadline or math.inf
         status = self._wait(deadline, plan.timeout)
         silence = time.time() - self._last_pulse

@@ -15,12 +15,12 @@ from types import ModuleType
 from typing import Any, Optional
 
 from .clock import Clock
-from .fairness import Wants, blame, frames_of
+from .fairness import Wants, fault_of, frames_of
 from .loads import LoadJob, LoadReply, LoadTarget, Place, Raised
 
 
 class Session:
-    """Paths are from the top of the repository. `modules` are the job's targets that loaded."""
+    """Helpers for checks. Paths start at the repository's top; `modules` are loaded targets."""
 
     def __init__(self, job: LoadJob) -> None:
         self.job, self.reply = job, LoadReply()
@@ -37,14 +37,14 @@ class Session:
             action()
         except BaseException as error:
             frames = tuple(place for place, _ in frames_of(error, self.job.top))
-            why = blame(error, self.job, self.wants, self.text)
+            why = fault_of(error, self.job, self.wants, self.text)
             self.reply.raised += (Raised(target, self.describe(error), frames, why),)
             return False
         self.reply.loaded += (target,)
         return True
 
     def load(self, target: LoadTarget) -> None:
-        """A file that is already there, under whatever name, is not run a second time."""
+        """Import `target`, unless its file is already loaded under any name."""
         known = self.all_modules().get(target.path)
         name = known.__name__ if known else target.name
         is_loaded = self.attempt(target.path, lambda: import_module(name))
@@ -79,7 +79,7 @@ class Session:
         return (value for value in values.values() if issubclass(type(value), kind))
 
     def path(self, thing: Any) -> str:
-        """Of a file's name, a module, a class or a function. Empty if that is not the project's."""
+        """The path of a file name, module, class or function; "" if it is not the project's."""
         if not isinstance(thing, (str, ModuleType)):
             thing = sys.modules.get(getattr(thing, "__module__", ""), "")
         file = thing if isinstance(thing, str) else vars(thing).get("__file__") or ""

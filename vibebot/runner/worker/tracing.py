@@ -5,7 +5,6 @@
 import os
 import sys
 import threading
-from contextlib import suppress
 from types import CodeType, FrameType
 from typing import Any, Callable, Optional
 
@@ -14,24 +13,22 @@ from .wire import Lines, Plan
 _monitoring: Any = getattr(sys, "monitoring", None)
 _UNCLAIMED_TOOLS = (4, 3)
 SPAWNING = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "os.forkpty", "os.spawn")
-# A test may replace these.
-_normpath, _join, _getcwd, _fsdecode = os.path.normpath, os.path.join, os.getcwd, os.fsdecode
 
 
 def listen(method: Callable[[str, Any], None], events: "set[str]") -> None:
-    """Every `id()` is an audit event, and a method makes a far slower hook than a function."""
+    """Call `method` on these audit events. A plain function filters them far faster."""
     sys.addaudithook(lambda event, args: method(event, args) if event in events else None)
 
 
 class _Code:
-    """`place` is "path::name". `lines` is None unless they are recorded."""
+    """One function of the project. `place` is "path::name"; `lines` is None unless recorded."""
 
     def __init__(self, code: CodeType, path: str, lines: "Optional[set[int]]") -> None:
         self.code, self.path, self.place, self.lines = code, path, f"{path}::{code.co_name}", lines
 
 
 class Tracer:
-    """`raised` has the recorded lines that an exception passed through, for a scout."""
+    """Traces the project's code. For a scout, `raised` has the lines that exceptions passed."""
 
     def __init__(self, copy: str, plan: Plan) -> None:
         self._top, self._prefixes = copy + os.sep, tuple(plan.trace)
@@ -43,7 +40,6 @@ class Tracer:
         # By `id`: equal functions of two files are equal code objects, and slow to hash.
         self._codes: dict[int, _Code] = {}
         self._entered: set[_Code] = set()
-        self._opened: set[str] = set()
         self._foreign: set[object] = set()
         self._trace = self._on_call
         wanted = self._prefixes or plan.record or self._edited
@@ -51,7 +47,7 @@ class Tracer:
         self._tool: Optional[int] = None
         self.is_on = self.is_slow = self._is_partial = self._is_paused = False
         if plan.record:
-            listen(self._on_effect, {"open", *SPAWNING})
+            listen(self._on_spawn, {*SPAWNING})
 
     def start(self) -> None:
         if self._is_wanted and not self.is_on:
@@ -64,8 +60,8 @@ class Tracer:
     def take(self) -> "tuple[Lines, str]":
         """The lines that ran since the last call, and the footprint.
 
-        That has a line for each function entered ("path::name") and file opened ("path"), and
-        one more. It is empty if a process was started, or another tracer took over meanwhile.
+        That has a line for each function entered ("path::name"), and one more. It is empty if a
+        process was started, or another tracer took over meanwhile.
         """
         entered, self._entered = self._entered, set()
         taken = {
@@ -79,8 +75,8 @@ class Tracer:
                 _monitoring.set_local_events(self._tool, known.code, _monitoring.events.LINE)
         elif self.is_on and not self._is_paused:
             self._resume()
-        places = {".", *(known.place for known in list(entered)), *self._opened}
-        is_whole, self._is_partial, self._opened = self.is_on and not self._is_partial, False, set()
+        places = {".", *(known.place for known in list(entered))}
+        is_whole, self._is_partial = self.is_on and not self._is_partial, False
         return taken, "\n".join(places) if is_whole else ""
 
     def pause(self, is_paused: bool) -> bool:
@@ -97,14 +93,8 @@ class Tracer:
             sys.settrace(None)
         self.is_on = False
 
-    def _on_effect(self, event: str, args: Any) -> None:
-        if event != "open":
-            self._is_partial = True
-        elif not sys._getframe(2).f_code.co_filename.startswith("<frozen importlib"):
-            with suppress(OSError, ValueError, TypeError):
-                path = _normpath(_join(_getcwd(), _fsdecode(args[0])))
-                if path.startswith(self._top) and "__pycache__" not in path:
-                    self._opened.add(path[len(self._top) :])
+    def _on_spawn(self, event: str, args: Any) -> None:
+        self._is_partial = True
 
     def _know(self, code: CodeType) -> Optional[_Code]:
         file = code.co_filename
@@ -166,7 +156,7 @@ class Tracer:
             sys.settrace(self._trace)
 
     def _on_audit(self, event: str, args: Any) -> None:
-        """This event comes before the change, so it shows whose turn is ending."""
+        """On `sys.settrace`, note whether another tracer had taken the place of ours."""
         if sys.gettrace() is not self._trace and not self._is_paused:
             is_new_thread = sys._getframe(2).f_code.co_name == "_bootstrap_inner"
             self._is_partial = self._is_partial or not is_new_thread

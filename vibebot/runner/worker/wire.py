@@ -11,6 +11,9 @@ Lines = Mapping[str, tuple[int, ...]]
 Database = Literal["migrated", "template", "quickest"]
 
 EXPECTED_FAILURE = "it is expected to fail"
+# Why a test was left out: see `Allowance`.
+UNRELATED = "the change does not reach it, and the time for such tests is over"
+OFFLINE = "its tests kept waiting for a refused connection, so the rest of them were left out"
 # The end of the id that stands for the runner's exit status, where no test accounts for that.
 EXIT = "::(exit status)"
 # The exit status of a runner that raised an exception.
@@ -19,7 +22,7 @@ CRASHED = 70
 
 @dataclass(frozen=True)
 class Setup:
-    """`roots` are the copy's import folders, and `names` the top-level modules in them.
+    """What a worker is told once. `roots` are import folders, and `names` the modules in them.
 
     `ports` and `sockets` are the servers outside that the user allows. `relay` is the descriptor
     through which a private network hands out its listeners for those ports, or else -1.
@@ -59,6 +62,8 @@ class Plan:
     scout: float = 0  # so many seconds for tests, the `likely` functions first
     likely: tuple[str, ...] = ()
     failing: tuple[str, ...] = ()  # tests whose failure is no news to a scout
+    allowance: float = 0  # if set, the seconds for tests of the files `alongside`
+    alongside: tuple[str, ...] = ()  # files that do not reach the change
     database: Database = "migrated"
 
     # What is noted of each test.
@@ -83,7 +88,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Frame:
+class Place:
     path: str
     line: int
 
@@ -112,10 +117,14 @@ class Needs:
     home: tuple[str, ...] = ()
     connected: bool = False
 
+    @property
+    def wanted_network(self) -> bool:
+        return self.refused.startswith(("connecting", "looking up"))
+
 
 @dataclass(frozen=True)
 class Result:
-    """`test` is a file's path where the file itself could not be loaded.
+    """How one test ended. `test` is a file's path if that file could not be loaded.
 
     `missing` names a module that was not found. `position` is the id with the number of the case
     in place of its parameters, and `parameters` has those of a failed case. The `summary` of a
@@ -128,7 +137,7 @@ class Result:
     line: int = 1
     summary: str = ""
     output: str = ""
-    frames: tuple[Frame, ...] = ()
+    frames: tuple[Place, ...] = ()
     executed: Lines = field(default_factory=dict)
     missing: str = ""
     needs: Needs = field(default_factory=Needs)
@@ -177,7 +186,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Summary:
-    """`loaded` has the lines that ran outside any test, `running` those of an unfinished one.
+    """Sent as a process ends. `loaded` lines ran outside tests, `running` in an unfinished one.
 
     `outside` maps each module that did not come from the copy to its file. An exception passed
     through the `raised` lines. `slowed` means that a test could notice the tracer, and `stopped`
@@ -196,7 +205,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class Exit:
-    """It is `overdue` if the deadline came. `silence` is the seconds since its last progress.
+    """How a process ended: `overdue` at the deadline, `silence` seconds after its last progress.
 
     It has `littered` if it left something in a folder such as /tmp, where the next would find it.
     """
@@ -231,12 +240,12 @@ class Event:
 
 
 def encode(message: object) -> bytes:
-    """The leading newline ends any line that a killed writer left open."""
+    """`message` as a line of JSON. The newline in front ends any that a killed writer left open."""
     return f"\n{json.dumps(message, default=_fields)}\n".encode()
 
 
 def _fields(message: object) -> dict[str, object]:
-    """Defaults are left out, since the reader has to check all that it is sent."""
+    """A dataclass's fields without those at their default, which the reader need not check."""
     return {k: v for k, v in vars(message).items() if v != getattr(type(message), k, None)}
 
 

@@ -28,7 +28,7 @@ def run(plan: Plan, recorder: Recorder) -> int:
 
 
 def __getattr__(name: str) -> type:
-    """The class to extend is known only once manage.py has loaded the settings."""
+    """Build `TestRunner` on demand, as its base is known only once the settings are loaded."""
     if name != "TestRunner":
         raise AttributeError(name)
     settings = import_module("django.conf").settings
@@ -59,7 +59,7 @@ class _Recording:
 
 
 def _import(file: str) -> ModuleType:
-    """By its name from the nearest folder on `sys.path`: apps need no `__init__.py`."""
+    """Import `file` by its name under the nearest `sys.path` entry. Apps need no `__init__.py`."""
     folders = (os.path.abspath(entry) for entry in sys.path)
     above = [folder for folder in folders if file.startswith(folder + os.sep)]
     roots = [folder for folder in above if not os.path.exists(f"{folder}/__init__.py")] or above

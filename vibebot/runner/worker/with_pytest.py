@@ -129,8 +129,13 @@ class Plugin:
         if call.excinfo:
             self._raised.append((outcome.get_result(), call.excinfo))
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: Any) -> None:
+        if reason := self._recorder.allowance.reason_to_leave(self._id(item)):
+            pytest.skip(reason)
+
     def pytest_runtest_logreport(self, report: Any) -> None:
-        """Only these count: a plugin that retries a test keeps the failed attempts from here."""
+        """Keep the reports that count. A plugin that retries logs no failed attempt."""
         self._reports.append(report)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -166,7 +171,7 @@ class Plugin:
             setattr(options, name, values[name])
 
     def _error_of(self, report: Any) -> Any:
-        """A subtest's report is a copy of the one that was made for its error."""
+        """The exception behind a failed `report`. A subtest's report is a copy of the first."""
         own = (info for made, info in self._raised if made is report)
         alike = (info for made, info in self._raised if made.failed and made.when == report.when)
         return next(own, None) or next(alike, None)
@@ -194,7 +199,7 @@ class Plugin:
             self._recorder.fail(test, line, info.value, report.capstderr, parameters)
 
     def _id(self, item: Any) -> str:
-        """As it was collected: xdist adds the name of a group later."""
+        """A test's id as it was collected, before xdist adds the name of a group."""
         if item not in self._ids:
             test = f"{self._recorder.relative(item.path)}::{item.nodeid.partition('::')[2]}"
             function = item.nodeid.partition("[")[0]
@@ -203,7 +208,7 @@ class Plugin:
         return self._ids[item]
 
     def _files_in(self, node: Any) -> list[str]:
-        """Those that share the fate of a file or folder."""
+        """The test files that fail or are skipped along with a collected file or folder."""
         place = self._recorder.relative(node.path)
         if self._plan.whole and node.path.is_file():
             return [place]
@@ -212,7 +217,7 @@ class Plugin:
 
 
 class _Sparing:
-    """A slow tracer follows only fixtures and tests, as pytest's own calls far outnumber theirs."""
+    """Pauses the slow tracer outside fixtures and tests, where pytest makes most of the calls."""
 
     def __init__(self, recorder: Recorder) -> None:
         self._pause = recorder.tracer.pause
@@ -228,7 +233,7 @@ class _Sparing:
 
 
 def _parameters(item: Any) -> str:
-    """As assignments, one to a line."""
+    """The parameters of a test case, as "name = value" lines."""
     given = item.callspec.params if hasattr(item, "callspec") else {}
     return "".join(f"{name} = {describe(value)[:200]}\n" for name, value in given.items())
 
@@ -241,6 +246,6 @@ def _why_skipped(report: Any) -> str:
 
 
 def _unwrapped(error: BaseException) -> BaseException:
-    """pytest wraps the errors of imports, which hides their frames."""
+    """The import error that pytest has wrapped in `error`, or else `error` itself."""
     wrapped = type(error).__name__ in ("CollectError", "ConftestImportFailure")
     return (error.__cause__ or error) if wrapped else error

@@ -63,7 +63,17 @@ def run_cases(plan: Plan, recorder: Recorder, cases: Cases) -> unittest.TestResu
     recorder.begin([test for test, _ in cases])
     result = _Result(recorder, cases)
     result.failfast = plan.fail_fast
-    unittest.TestSuite(case for _, case in cases).run(result)
+
+    class Suite(unittest.TestSuite):
+        def __iter__(self) -> Iterator[unittest.TestCase]:
+            for test, case in cases:
+                if reason := recorder.allowance.reason_to_leave(test):
+                    result.pass_over(case)
+                    result.report(reason)
+                else:
+                    yield case
+
+    Suite(case for _, case in cases).run(result)
     if not result.shouldStop:
         result.pass_over(None)
     if result.stray:
@@ -72,7 +82,7 @@ def run_cases(plan: Plan, recorder: Recorder, cases: Cases) -> unittest.TestResu
 
 
 def _import(file: str) -> ModuleType:
-    """By the name that the packages around the file give it, as pytest does."""
+    """Import `file` by the name that the packages around it give it, as pytest does."""
     folder, name = os.path.split(os.path.splitext(file)[0])
     while os.path.exists(os.path.join(folder, "__init__.py")) and os.path.basename(folder):
         folder, package = os.path.split(folder)
@@ -102,7 +112,7 @@ def _needs_pytest(name: str, value: object, module: ModuleType) -> bool:
 
 
 class _Result(unittest.TestResult):
-    """`stray` is an error that belongs to no test, as in a tear-down. It fails the run."""
+    """Passes results to the recorder. `stray` is an error of no test's, which fails the run."""
 
     def __init__(self, recorder: Recorder, tests: Cases) -> None:
         super().__init__()
@@ -113,9 +123,9 @@ class _Result(unittest.TestResult):
         self.stray: Optional[BaseException] = None
 
     def pass_over(self, until: Optional[unittest.TestCase]) -> None:
-        """Tests that never started share the fate of their class's or module's set-up."""
+        """Report the tests before `until` that never started, with their set-up's error or skip."""
         while self._waiting and self._waiting[-1][1] is not until:
-            self._report(self._skipped or _NO_REASON)
+            self.report(self._skipped or _NO_REASON)
         self._error, self._skipped = None, ""
 
     def startTest(self, test: unittest.TestCase) -> None:
@@ -127,7 +137,7 @@ class _Result(unittest.TestResult):
             why = self._skipped
             self.startTest(test)
             self._skipped = why or _NO_REASON
-        self._report(self._skipped)
+        self.report(self._skipped)
         self.shouldStop = self.shouldStop or self._recorder.should_stop
         self._error, self._skipped = None, ""
 
@@ -154,7 +164,7 @@ class _Result(unittest.TestResult):
     def addUnexpectedSuccess(self, test: Any) -> None:
         self.addError(test, (None, AssertionError("expected to fail, but passed")))
 
-    def _report(self, skipped: str) -> None:
+    def report(self, skipped: str) -> None:
         test, case = self._waiting.pop()
         if self._error is None:
             self._recorder.finish(test, "skipped" if skipped else "passed", skipped)

@@ -4,7 +4,7 @@ Such a module has:
 
 - `owns(path, text)`: whether a file is the framework's business. vibebot asks this itself, of the
   changed files and of what they import, so the framework must not be imported at the top.
-- `check(session)`: the `Problem`s of one version of the project. It runs in the sandbox, once the
+- `check(session)`: the `Flaw`s of one version of the project. It runs in the sandbox, once the
   changed modules are imported. Those that the base has too are dropped. Work that
   depends on what this version holds goes through `Session.decide`.
 - Optionally `start()`, which runs before any import, and `COMPANIONS`, the words that mark the

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from ..loads import Problem
+from ..loads import Flaw
 from ..session import Session
 
 _EDITS = re.compile(
@@ -18,7 +18,7 @@ def owns(path: str, text: str) -> bool:
     return "click" in text
 
 
-def check(session: Session) -> Iterator[Problem]:
+def check(session: Session) -> Iterator[Flaw]:
     if "click" not in sys.modules:
         return
     commands = list(session.instances(sys.modules["click"].Command))
@@ -30,7 +30,7 @@ def check(session: Session) -> Iterator[Problem]:
             yield from _mismatches(session, command)
 
 
-def _mismatches(session: Session, command: Any) -> Iterator[Problem]:
+def _mismatches(session: Session, command: Any) -> Iterator[Flaw]:
     callback, passed = command.callback, 0
     # `pass_context` and its like each hand on one more positional argument.
     while getattr(callback, "__globals__", {}).get("__name__") == "click.decorators":
@@ -46,4 +46,4 @@ def _mismatches(session: Session, command: Any) -> Iterator[Problem]:
         )
         # Code that reaches into `ctx.params` can add a value, or take one away.
         certain = not any(_EDITS.search(session.text(p)) for p in session.mentions(".params"))
-        yield Problem(session.place(callback), f"{command.name}: {error}", message, certain)
+        yield Flaw(session.place(callback), f"{command.name}: {error}", message, certain)

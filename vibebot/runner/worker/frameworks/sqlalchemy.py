@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from ..loads import Problem
+from ..loads import Flaw
 from ..session import Session
 
 # A relationship names its other end in a string, so all the models have to be there.
@@ -35,7 +35,7 @@ def models(session: Session) -> list[Any]:
     return sorted(own, key=lambda each: each.class_.__name__)
 
 
-def check(session: Session) -> Iterator[Problem]:
+def check(session: Session) -> Iterator[Flaw]:
     mappers = models(session)
     for registry in dict.fromkeys(each.registry for each in mappers):
         try:
@@ -44,13 +44,11 @@ def check(session: Session) -> Iterator[Problem]:
                 for key in table.foreign_keys:
                     key.column  # noqa: B018 (this looks its target up)
         except sys.modules["sqlalchemy.exc"].SQLAlchemyError as error:
-            yield _problem(
-                session, [m for m in mappers if m.registry is registry] or mappers, error
-            )
+            yield _flaw(session, [m for m in mappers if m.registry is registry] or mappers, error)
 
 
-def _problem(session: Session, mappers: list[Any], error: Exception) -> Problem:
-    """At the attribute that the message speaks of, in the model that could not be configured."""
+def _flaw(session: Session, mappers: list[Any], error: Exception) -> Flaw:
+    """The flaw for `error`, placed at the model and attribute that it most likely concerns."""
     said = session.describe(error)
     words = re.findall(r"\w+", said)
     failed = [each for each in mappers if getattr(each, "_configure_failed", False)]
@@ -65,10 +63,10 @@ def _problem(session: Session, mappers: list[Any], error: Exception) -> Problem:
     if sought := re.search(r"failed to locate a name \(.(\w+)", said):
         certain &= unloaded.isdisjoint(session.mentions(f"class {sought[1]}("))
     message = f"SQLAlchemy cannot configure `{model.__name__}`: {said}"
-    return Problem(session.place(model, *words), "mappers", message, certain)
+    return Flaw(session.place(model, *words), "mappers", message, certain)
 
 
 def _mappers() -> list[Any]:
-    """None before version 1.4, which has no registries."""
+    """Every mapper in the process. The list is empty before SQLAlchemy 1.4."""
     registries = getattr(sys.modules.get("sqlalchemy.orm.mapper"), "_mapper_registries", ())
     return [each for registry in list(registries) for each in registry.mappers]

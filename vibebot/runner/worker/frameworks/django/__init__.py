@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
-from ...loads import Place, Problem
+from ...loads import Flaw, Place
 from ...session import Session
 from . import migrations, pages, queries
 
@@ -26,8 +26,8 @@ def start() -> None:
         import_module("django.utils.translation").deactivate_all()
 
 
-def check(session: Session) -> Iterator[Problem]:
-    """The whole site is examined only if the diff changed how it loads, or took a file away."""
+def check(session: Session) -> Iterator[Flaw]:
+    """Check the changed modules, or the whole site if a model, route or setting changed."""
     if not os.environ.get("DJANGO_SETTINGS_MODULE"):
         return
     job = session.job
@@ -56,17 +56,17 @@ def check(session: Session) -> Iterator[Problem]:
     yield from pages.check_templates(session, session.files if is_wide else list(job.added))
 
 
-def _system_checks(session: Session) -> Iterator[Problem]:
+def _system_checks(session: Session) -> Iterator[Flaw]:
     for found in import_module("django.core.checks").run_checks():
         is_of_code = str(found.id).startswith(_ABOUT_CODE) and found.id not in _ABOUT_THE_MACHINE
         if found.is_serious() and is_of_code and not found.is_silenced():
             message = f"Django's check {found.id} fails: {found.msg}"
             label = str(getattr(found.obj, "__name__", found.obj)).partition(" at 0x")[0]
-            yield Problem(_place(session, found), f"{found.id} {label} {found.msg}", message)
+            yield Flaw(_place(session, found), f"{found.id} {label} {found.msg}", message)
 
 
 def _place(session: Session, found: Any) -> Place:
-    """A check is about a field, a class, an instance of one, or the site as a whole."""
+    """Where the field or class of a failed check is defined, or else the first changed line."""
     about, members = found.obj, found.msg.replace("[", "'").split("'")[1::2]
     if hasattr(about, "model") and hasattr(about, "attname"):
         about, members = about.model, [about.name]

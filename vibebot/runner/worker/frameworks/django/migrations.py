@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
-from ...loads import Place, Problem
+from ...loads import Flaw, Place
 from ...session import Session
 
 _REMEDY = "Run `manage.py makemigrations`, and add the file that it writes."
 _FROM_OUTSIDE = re.compile(r"settings|config|env|__file__|_DIR\b|_ROOT\b|cwd|home", re.IGNORECASE)
 
 
-def missing(session: Session) -> Iterator[Problem]:
+def missing(session: Session) -> Iterator[Flaw]:
     apps = import_module("django.apps").apps
     loader, autodetector, state = (
         import_module(f"django.db.migrations.{name}")
@@ -25,14 +25,14 @@ def missing(session: Session) -> Iterator[Problem]:
         # A library's migration may be missing only from the version that is installed here.
         if session.path(error.origin) and session.path(apps.get_app_config(error.node[0]).module):
             place = Place(session.path(error.origin), 1)
-            yield Problem(place, str(error.node), f"{error}.", rule="missing-migration")
+            yield Flaw(place, str(error.node), f"{error}.", rule="missing-migration")
         return
     for label, leaves in known.detect_conflicts().items():
         paths = [session.path(known.get_migration(label, leaf)) for leaf in sorted(leaves)]
         path = next((path for path in paths if path in session.job.added), paths[0])
         message = f"The migrations {' and '.join(sorted(leaves))} conflict."
         remedy = "Run `manage.py makemigrations --merge`."
-        yield Problem(Place(path, 1), label, f"{message} {remedy}", rule="missing-migration")
+        yield Flaw(Place(path, 1), label, f"{message} {remedy}", rule="missing-migration")
     if known.detect_conflicts():
         return
     before, wanted = known.project_state(), state.ProjectState.from_apps(apps)
@@ -41,10 +41,10 @@ def missing(session: Session) -> Iterator[Problem]:
         app = apps.get_app_config(label)
         for step in (step for migration in migrations for step in migration.operations):
             if session.path(app.models_module or app.module):
-                yield from _problem(session, app, step, known)
+                yield from _flaw(session, app, step, known)
 
 
-def _problem(session: Session, app: Any, step: Any, known: Any) -> Iterator[Problem]:
+def _flaw(session: Session, app: Any, step: Any, known: Any) -> Iterator[Flaw]:
     name = getattr(step, "model_name", None) or getattr(step, "name", "")
     field = getattr(step, "name", "") if hasattr(step, "model_name") else ""
     model = app.models.get(name.lower())
@@ -69,26 +69,26 @@ def _problem(session: Session, app: Any, step: Any, known: Any) -> Iterator[Prob
     needs = step.describe()[:1].lower() + step.describe()[1:]
     message = f"`{model.__name__ if model else name}` has changed with no migration ({needs})."
     key = " ".join([app.label, needs, *options])
-    yield Problem(place, key, f"{message} {_REMEDY}", rule="missing-migration")
+    yield Flaw(place, key, f"{message} {_REMEDY}", rule="missing-migration")
 
 
 def _options(field: Any) -> dict[str, str]:
-    """As a migration would spell them."""
+    """A field's class and options, each as a migration would spell it."""
     _, kind, _, options = field.deconstruct()
     spell = import_module("django.db.migrations.writer").MigrationWriter.serialize
     return {key: spell(value)[0] for key, value in {"class": kind, **options}.items()}
 
 
 def _statement(session: Session, place: Place) -> Iterator[ast.AST]:
-    """The nodes of the one that starts there."""
+    """All nodes of the statement that starts at `place`."""
     statements = (n for n in ast.walk(session.tree(place.path)) if isinstance(n, ast.stmt))
     return (node for each in statements if each.lineno == place.line for node in ast.walk(each))
 
 
 def _is_of_the_code(session: Session, place: Place, option: str, is_written: bool) -> bool:
-    """A computed option may hold the checkout's path or a variable, which differ in the sandbox.
+    """Whether a field's `option` differs through the code, and not a path or variable.
 
-    It is taken to, if it reads the settings or the diff has a migration for its field.
+    A computed option is not trusted if it reads the settings, or a new migration names the field.
     """
     inner = _statement(session, place)
     value = next((n.value for n in inner if isinstance(n, ast.keyword) and n.arg == option), None)

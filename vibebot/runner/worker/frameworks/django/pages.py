@@ -11,7 +11,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, Optional
 
-from ...loads import Place, Problem
+from ...loads import Flaw, Place
 from ...session import Session
 from .queries import Scope, scopes
 
@@ -31,7 +31,7 @@ def load_routes(session: Session) -> bool:
     return not root or session.attempt("", lambda: resolver().reverse_dict)
 
 
-def check_views(session: Session, route: Any, outer: Sequence[str] = ()) -> Iterator[Problem]:
+def check_views(session: Session, route: Any, outer: Sequence[str] = ()) -> Iterator[Flaw]:
     """Whether each view under a resolver takes what its route captures.
 
     Never certain, as a decorator or a middleware may add an argument or take one away.
@@ -46,10 +46,10 @@ def check_views(session: Session, route: Any, outer: Sequence[str] = ()) -> Iter
         is_open = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
         for name in (name for name in names if not (is_open or name in parameters)):
             message = f"`{view.__name__}` does not take `{name}`, which `{route.pattern}` gives it."
-            yield Problem(session.place(view), f"{view.__name__}({name})", message, False)
+            yield Flaw(session.place(view), f"{view.__name__}({name})", message, False)
 
 
-def check_code(session: Session, path: str, module: ModuleType) -> Iterator[Problem]:
+def check_code(session: Session, path: str, module: ModuleType) -> Iterator[Flaw]:
     for scope in (
         scopes(session.tree(path), module) if _NAMES_PAGE.search(session.text(path)) else ()
     ):
@@ -62,7 +62,7 @@ def check_code(session: Session, path: str, module: ModuleType) -> Iterator[Prob
                 yield from _template(session, Place(path, node.lineno), name, certain=False)
 
 
-def _call(session: Session, place: Place, scope: Scope, call: ast.Call) -> Iterator[Problem]:
+def _call(session: Session, place: Place, scope: Scope, call: ast.Call) -> Iterator[Flaw]:
     function, urls = scope.value(call.func), import_module("django.urls")
     if not (callable(function) and str(function.__module__).startswith("django.")):
         return
@@ -81,7 +81,7 @@ def _call(session: Session, place: Place, scope: Scope, call: ast.Call) -> Itera
         yield from _route(session, place, first, call.args[1:], keys)
 
 
-def check_templates(session: Session, paths: Sequence[str]) -> Iterator[Problem]:
+def check_templates(session: Session, paths: Sequence[str]) -> Iterator[Flaw]:
     base = import_module("django.template")
     tags, loading = (import_module(f"django.template.{n}") for n in ("defaulttags", "loader_tags"))
     engines = [each for each in base.engines.all() if hasattr(each, "engine")]
@@ -99,7 +99,7 @@ def check_templates(session: Session, paths: Sequence[str]) -> Iterator[Problem]
             # A file that no code names may be for another engine, and a tag for another site.
             certain = bool(session.mentions(name)) and "not a registered tag" not in str(error)
             said = str(error).partition(". Must be one of")[0]
-            yield Problem(Place(path, line), re.sub(r"\d+", "", said), said, certain)
+            yield Flaw(Place(path, line), re.sub(r"\d+", "", said), said, certain)
             continue
         for node in nodes.get_nodes_by_type(
             (tags.URLNode, loading.ExtendsNode, loading.IncludeNode)
@@ -115,8 +115,8 @@ def check_templates(session: Session, paths: Sequence[str]) -> Iterator[Problem]
 
 def _route(
     session: Session, place: Place, name: str, args: Optional[Sequence[Any]], keys: Any
-) -> Iterator[Problem]:
-    """`args` is None, or one of `keys` is empty, where the source does not show them all."""
+) -> Iterator[Flaw]:
+    """Check that the URL `name` exists and takes these arguments. None or "" is an unknown one."""
     if not name or not hasattr(import_module("django.conf").settings, "ROOT_URLCONF"):
         return
     forms = _forms(name)
@@ -129,7 +129,7 @@ def _route(
         takes = ", ".join(f"`{each}`" for each in forms[0][0]) or "no arguments"
         message = f"The URL `{name}` takes {takes}, which is not what it is given here."
         key = f"{name}({len(args or ())}, {sorted(keys)})"
-        yield Problem(place, key, message, error="NoReverseMatch")
+        yield Flaw(place, key, message, error="NoReverseMatch")
     elif not forms:
         # Other settings, or a request's own URLconf, may bring routes that are not here.
         tables = [path for path in session.mentions("urlpatterns") if not _TESTS.search(path)]
@@ -138,9 +138,7 @@ def _route(
         hidden = " ".join([*map(session.text, unread), *map(ast.unparse, branches)])
         if not re.search(rf"""["']{re.escape(name.rpartition(":")[2])}["']""", hidden):
             certain = "include(" not in hidden
-            yield Problem(
-                place, name, f"No URL is named `{name}`.", certain, error="NoReverseMatch"
-            )
+            yield Flaw(place, name, f"No URL is named `{name}`.", certain, error="NoReverseMatch")
 
 
 def _branches(node: ast.AST) -> bool:
@@ -169,7 +167,7 @@ def _forms(name: str) -> list[tuple[list[str], dict[str, Any]]]:
     return found
 
 
-def _template(session: Session, place: Place, name: str, certain: bool = True) -> Iterator[Problem]:
+def _template(session: Session, place: Place, name: str, certain: bool = True) -> Iterator[Flaw]:
     base = import_module("django.template")
     try:
         if name and base.engines.all():
@@ -182,12 +180,12 @@ def _template(session: Session, place: Place, name: str, certain: bool = True) -
         certain &= not any(path.endswith(f"/{name}") for path in session.files)
         certain &= not any(glob.glob(each + glob.escape(name)) for each in apps)
         message = f"There is no template `{name}`."
-        yield Problem(place, name, message, certain, error="TemplateDoesNotExist", sought=sought)
+        yield Flaw(place, name, message, certain, error="TemplateDoesNotExist", sought=sought)
     except Exception:  # It is there, and its own faults are reported in it.
         return
 
 
-def _attributes(session: Session, path: str) -> Iterator[Problem]:
+def _attributes(session: Session, path: str) -> Iterator[Flaw]:
     """A name that the diff took from a model, which a template reads as an empty string.
 
     The variable's own name is the only sign of its model. Without one, no model may have it.
@@ -201,7 +199,7 @@ def _attributes(session: Session, path: str) -> Iterator[Problem]:
                 if not any(hasattr(each, name) for each in meant or models):
                     lacking = f"`{meant[0].__name__}` has no" if meant else "No model has"
                     message = f"{lacking} `{name}` now, so `{owner}.{name}` shows nothing."
-                    yield Problem(Place(path, number), f"{owner}.{name}", message, False)
+                    yield Flaw(Place(path, number), f"{owner}.{name}", message, False)
 
 
 def _literal(node: Optional[ast.AST]) -> str:
@@ -209,6 +207,6 @@ def _literal(node: Optional[ast.AST]) -> str:
 
 
 def _constant(expression: Any) -> str:
-    """Of a template's expression, if it is a plain string."""
+    """The value of a template's expression if it is a plain string, or else ""."""
     is_plain = isinstance(expression.var, str) and not expression.filters
     return str.__str__(expression.var) if is_plain else ""

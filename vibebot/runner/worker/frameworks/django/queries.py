@@ -10,7 +10,7 @@ from inspect import getattr_static
 from types import ModuleType, SimpleNamespace
 from typing import Any, Optional
 
-from ...loads import Place, Problem
+from ...loads import Flaw, Place
 from ...session import Session
 
 _FILTERS = ("filter", "exclude", "get", "get_or_create", "update_or_create")
@@ -21,7 +21,7 @@ _GIVES_ROW = ("get", "first", "last", "create", "get_object_or_404")
 _POSTGRES = re.compile("__(search|trigram|unaccent)")
 
 
-def check(session: Session, path: str, module: ModuleType) -> Iterator[Problem]:
+def check(session: Session, path: str, module: ModuleType) -> Iterator[Flaw]:
     for scope in scopes(session.tree(path), module):
         for node in scope.nodes:
             for at, name, error in scope.failures(node):
@@ -30,11 +30,11 @@ def check(session: Session, path: str, module: ModuleType) -> Iterator[Problem]:
                 # An app or a module that is not loaded here may register a further lookup.
                 is_open = _POSTGRES.search(name) or session.mentions("register_lookup")
                 certain = not ("Unsupported lookup" in message and is_open)
-                yield Problem(Place(path, line), name, message, certain, error=type(error).__name__)
+                yield Flaw(Place(path, line), name, message, certain, error=type(error).__name__)
 
 
 def scopes(tree: Any, module: ModuleType, owner: Any = None) -> Iterator["Scope"]:
-    """One for each function, method or other statement that a module or class is made of."""
+    """A `Scope` for each function, method or other statement in a module and its classes."""
     for statement in tree.body:
         if isinstance(statement, ast.ClassDef):
             yield from scopes(statement, module, vars(owner or module).get(statement.name))
@@ -91,7 +91,7 @@ class Scope:
         return None
 
     def failures(self, node: ast.AST) -> Iterator[tuple[Any, str, Exception]]:
-        """Each with the node at fault and a name for it."""
+        """What Django rejects in `node`, each as the node at fault, a name and the error."""
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
             held = self.value(node.value)
             is_rows = isinstance(held, (self._db.Manager, self._db.QuerySet))
@@ -153,7 +153,7 @@ class Scope:
         return None, ""
 
     def _variable(self, name: str) -> Any:
-        """A local is known if all that is assigned to it agrees, as `rows = rows.filter()` does."""
+        """The value of a name. A local is known only if all that is assigned to it agrees."""
         if name not in self._bindings:
             return self._globals.get(name)
         if name in self._following:
@@ -183,7 +183,7 @@ class Scope:
         return Instance(link.field.related_model) if link.field.name == name else None
 
     def _is_related(self, node: ast.AST) -> bool:
-        """Such a manager is stood in for by its model's, which lacks `add`, `set` and the like."""
+        """Whether `node` is a related manager. Its stand-in here lacks `add`, `set` and so on."""
         held = self.value(node)
         is_direct = isinstance(node, ast.Attribute) and self._is_model(self.value(node.value))
         return isinstance(held, self._db.Manager) and not is_direct
@@ -192,7 +192,7 @@ class Scope:
         return isinstance(thing, type) and issubclass(thing, self._db.Model)
 
     def _may_be_annotated(self, name: str) -> bool:
-        """Annotations are not carried along, so any in the same function counts."""
+        """Whether any `annotate`, `alias` or `extra` in this function may supply `name`."""
         for call in (node for node in self.nodes if isinstance(node, ast.Call)):
             method, keywords = getattr(call.func, "attr", ""), [each.arg for each in call.keywords]
             is_named = any(f"{name.lstrip('-')}__".startswith(f"{key}__") for key in keywords)

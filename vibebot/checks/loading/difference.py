@@ -8,11 +8,12 @@ from functools import cached_property
 from typing import Literal
 
 from vibebot import schema
+from vibebot.checks import first_column
 from vibebot.checks.loading.import_time import prepares
 from vibebot.checks.loading.plan import LoadPlan, is_loadable, target
 from vibebot.errors import CannotRun
 from vibebot.runner.runner import NoAnswer, Runner
-from vibebot.runner.worker.loads import LoadJob, LoadReply, Place, Problem, Raised
+from vibebot.runner.worker.loads import Flaw, LoadJob, LoadReply, Place, Raised
 from vibebot.scan.filters.dynamic_names import is_ignored
 from vibebot.scan.filters.expected import is_expected
 from vibebot.scan.finding import Cause, Finding, Severity, Skipped
@@ -32,7 +33,7 @@ _WORD = re.compile(r"[^\W_]{2,}")
 
 
 class Difference:
-    """`scanned` are the findings so far. `skipped` is filled as `findings` goes."""
+    """Compares the sides. `scanned` are the findings so far, and `findings` fills `skipped`."""
 
     def __init__(self, runner: Runner, plan: LoadPlan, scanned: Sequence[Finding]) -> None:
         self._runner, self._plan, self._change = runner, plan, plan.change
@@ -54,14 +55,14 @@ class Difference:
             # Where a module is already listed as unchecked, that is why.
             for name, why in [*reply.unasked.items()][: 0 if self.skipped else 1]:
                 self._skip(self._plan.home, f"{name} could not check itself: {why}")
-            for name, problems in reply.problems.items():
-                found = [each for problem in problems for each in self._problem(name, problem)]
+            for name, flaws in reply.flaws.items():
+                found = [each for flaw in flaws for each in self._flaw(name, flaw)]
                 yield from {_fault(each): each for each in reversed(found)}.values()
         except NoAnswer as error:
             self._skip(self._plan.home, f"it could not be imported: {error}")
 
     def loaded_first(self, codebase: Codebase, paths: Iterable[str]) -> set[str]:
-        """Those that load as a process's first import, which is what tests a cycle."""
+        """The `paths` that each import in a new process, where an import cycle would show."""
         jobs = (
             replace(self._plan.job, targets=(target(codebase, p),), companions=()) for p in paths
         )
@@ -100,30 +101,30 @@ class Difference:
         may_lack_set_up = entry is None or (entry == path and head.mentioning(_LOADS_PLUGINS))
         return "unchecked" if may_lack_set_up and raised.blame != "definition" else "broken"
 
-    def _problem(self, framework: str, problem: Problem) -> Iterator[Finding]:
-        head, place, message = self._change.head, problem.place, problem.message
-        is_wiring = problem.rule != MISSING_MIGRATION.name
+    def _flaw(self, framework: str, flaw: Flaw) -> Iterator[Finding]:
+        head, place, message = self._change.head, flaw.place, flaw.message
+        is_wiring = flaw.rule != MISSING_MIGRATION.name
         is_said = is_wiring and any(Place(f.path, f.line) == place for f in self._errors)
         if is_said or place.path not in head.snapshot.files or is_test_code(place.path):
             return
-        if any(is_ignored(head, path) for path in problem.sought) or self._is_expected(problem):
+        if any(is_ignored(head, path) for path in flaw.sought) or self._is_expected(flaw):
             return
         for change, before in self._bases:
             failed = {each.target for each in before.raised}
-            if framework not in before.problems or failed & {"", change.old_path(place.path)}:
+            if framework not in before.flaws or failed & {"", change.old_path(place.path)}:
                 return self._skip(place.path, f"{framework} could not be asked about the base")
-            old = [each.facts for each in before.problems[framework] if each.name == problem.name]
-            if problem.facts in old or (problem.facts and not old):
+            old = [each.facts for each in before.flaws[framework] if each.name == flaw.name]
+            if flaw.facts in old or (flaw.facts and not old):
                 return
-            differing = {key for key, _ in problem.facts.items() ^ old[0].items()} if old else ()
+            differing = {key for key, _ in flaw.facts.items() ^ old[0].items()} if old else ()
             message = message.replace("{facts}", ", ".join(sorted(differing)))
-        certain = problem.certain and not (is_wiring and self._mismatch([], framework))
+        certain = flaw.certain and not (is_wiring and self._mismatch([], framework))
         certain = certain and not is_abandoned(self._change, place.path)
-        yield self._finding(problem.rule, place, problem.name, message, certain)
+        yield self._finding(flaw.rule, place, flaw.name, message, certain)
 
     @cached_property
     def _bases(self) -> list[tuple[Change, LoadReply]]:
-        """A merge has several, and a first commit none."""
+        """The reply from each base. A merge has several, and a first commit none."""
         changes = (c for c in (self._change, *self._change.other_parents) if c.base.snapshot.files)
         return [(each, self._ask(each.base, self._plan.for_base(each))) for each in changes]
 
@@ -155,12 +156,12 @@ class Difference:
     def _is_added(self, place: Place) -> bool:
         return place.line in self._plan.job.added.get(place.path, ())
 
-    def _is_expected(self, problem: Problem) -> bool:
-        path, line = problem.place.path, problem.place.line
-        if not (problem.error and path.endswith(".py")):
+    def _is_expected(self, flaw: Flaw) -> bool:
+        path, line = flaw.place.path, flaw.place.line
+        if not (flaw.error and path.endswith(".py")):
             return False
         sites = read_module(self._change.head, path).on_line(line)
-        return any(is_expected(site, (problem.error,)) for site in sites)
+        return any(is_expected(site, (flaw.error,)) for site in sites)
 
     def _mismatch(self, places: Sequence[Place], *libraries: str) -> bool:
         """Whether the Python, an extension or a library of these files may be the wrong one."""
@@ -184,7 +185,7 @@ class Difference:
     def _finding(self, rule: str, place: Place, name: str, message: str, certain: bool) -> Finding:
         source = self._change.head.source(place.path)
         text = source.line(place.line) if source else ""
-        column = len(text) - len(text.lstrip()) + 1
+        column = first_column(self._change.head, place.path, place.line)
         severity: Severity = "error" if certain else "warning"
         cause = None if self._is_added(place) else self._cause(place, f"{message} {text}")
         return Finding(rule, severity, place.path, place.line, column, message, name, cause)
@@ -208,13 +209,13 @@ class Difference:
         return max(ranked, key=lambda each: each[0])[1] if ranked else None
 
     def _skip(self, path: str, reason: str) -> None:
-        """Where the scan found an error, that is most likely why the code does not load."""
+        """List `path` as unchecked, unless the scan found an error, which is the likelier cause."""
         if not self._errors:
             self.skipped.append(Skipped(path, reason))
 
 
 def _fault(found: Finding) -> object:
-    """One migration mends a whole model, so its steps, which are in brackets, are one finding."""
+    """A key for dropping duplicates. All steps of one model's missing migration share it."""
     is_step = found.rule == MISSING_MIGRATION.name
     return found.path, found.message.partition(" (")[0] if is_step else (found.line, found.name)
 

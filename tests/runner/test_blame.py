@@ -1,0 +1,106 @@
+"""Whose doing a failure is, where that depends on order, chance or time."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.gate.samples import case
+from vibebot.runner import blame as blaming
+from vibebot.runner.excuses import is_new_crash, signature
+from vibebot.runner.worker.wire import Plan, Result
+
+PRELOADED = (
+    "RATES = {'eu': 2}\ndef load():\n    RATES['eu'] = 2\ndef rate():\n    return RATES['eu']\n"
+)
+LAZY = PRELOADED.replace("{'eu': 2}", "{}")
+# Only the second test names the edit, so a scout runs it first.
+LOADS, READS = "m.load()", "assert m.rate() == m.RATES['eu'] == 2"
+
+
+def test_a_test_that_comes_to_need_its_predecessor_blocks_no_commit(run_tests):
+    files = {"m.py": PRELOADED, "test_m.py": case(LOADS, READS, top="import m")}
+    outcome = run_tests(files, {"m.py": LAZY}, mode="quick")
+    assert outcome.tally.blames["test_m.py::T::test_1"].kind == "ours"
+    assert not outcome.failures
+
+
+def test_the_same_test_blocks_where_no_predecessor_helps(run_tests):
+    files = {"m.py": PRELOADED, "test_m.py": case(READS, LOADS, top="import m")}
+    (failure,) = run_tests(files, {"m.py": LAZY}, mode="quick").failures
+    assert failure.test == "test_m.py::T::test_0"
+
+
+def scouted(workspace, test):
+    """The blame for `test`, as if a scout had run it first, with little time at the commit."""
+    runner, change = workspace.runner, workspace.change
+    runner.tests = replace(runner.tests, quick_seconds=0.5)
+    run = runner.run(change.head, Plan((test,), 600, scout=60))
+    (found,) = blaming.blame(runner, change, run, run.failed)
+    return found
+
+
+def test_a_commit_does_not_wait_for_slow_predecessors(workspace_of):
+    tests = case("__import__('time').sleep(500)", READS, top="import m")
+    workspace = workspace_of({"m.py": PRELOADED, "test_m.py": tests}, {"m.py": LAZY})
+    assert scouted(workspace, "test_m.py::T::test_1").kind == "diff"
+
+
+def test_a_new_case_in_an_unedited_file_is_given_its_predecessors(workspace_of):
+    tests = case("__import__('time').sleep(1); SEEN.append(1)", top="import m\nSEEN = []")
+    tests += "for name in m.NAMES:\n    setattr(T, name, lambda self: self.assertTrue(SEEN))\n"
+    before = {"m.py": "NAMES = []\n", "test_m.py": tests}
+    workspace = workspace_of(before, {"m.py": "NAMES = ['test_new']\n"})
+    assert scouted(workspace, "test_m.py::T::test_new").kind == "ours"
+
+
+def test_a_gap_beside_a_test_of_chance_does_not_spare_it_its_repeats(run_tests, monkeypatch):
+    """The first passes from its fourth run on, which it counts where the templates are kept."""
+    monkeypatch.setenv("SHOP_URL", "x")
+    by_chance = """
+        import random; random.seed()
+        with open("../../templates/runs", "a") as runs:
+            runs.write(".")
+            assert runs.tell() > 4
+    """
+    outcome = run_tests({}, {"test_a.py": case(by_chance, "os.environ['SHOP_URL']")})
+    assert (outcome.flaky, outcome.gaps) == (("test_a.py::T::test_0",), ("variable:SHOP_URL",))
+
+
+def test_the_base_gets_the_full_time_for_a_test_that_now_hangs(run_tests, monkeypatch):
+    monkeypatch.setattr(blaming, "_STALL_SECONDS", 0.4)
+    waits = "import time\ndef wait():\n    time.sleep({})\n"
+    files = {"m.py": waits.format(0.6), "test_m.py": case("m.wait()", top="import m")}
+    (failure,) = run_tests(files, {"m.py": waits.format(500)}, timeout=3).failures
+    assert failure.hung
+
+
+def failed(summary, **fields):
+    return Result("test_a.py::test_a", "failed", summary=summary, **fields)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [
+        ("assert <A at 0x7f3a2c1d90> == 1", "assert <A at 0x7f99999999> == 1", True),
+        ("assert <Mock id='140241234567890'>", "assert <Mock id='139999999999999'>", True),
+        ("assert <A ob...3a2c1d90> == 1", "assert <A ob...99999999> == 1", True),
+        ("assert 3 == 1", "assert 4 == 1", False),
+        ("KeyError: 'a'", "KeyError: 'b'", False),
+    ],
+)
+def test_addresses_do_not_make_a_failure_another(one, other, is_same):
+    assert (signature(failed(one)) == signature(failed(other))) is is_same
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "is_worse"),
+    [
+        (failed("assert 2 == 3"), failed("TypeError: no"), True),
+        (failed("AssertionError: 2 != 3"), failed("json.JSONDecodeError: no"), True),
+        (failed("assert 2 == 3"), failed("AssertionError: 1 != 3"), False),
+        (failed("KeyError: 'a'"), failed("TypeError: no"), False),
+        (failed("assert 2 == 3"), failed("TypeError: no", used_chance=True), False),
+    ],
+)
+def test_which_old_failures_were_made_worse(before, now, is_worse):
+    assert is_new_crash(now, before) is is_worse
