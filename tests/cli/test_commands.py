@@ -67,3 +67,16 @@ def test_doctor_looks_for_no_model_if_told_so(repo):
     assert "ok      model    turned off" in repo.commit(SHOP).run("doctor", "--no-model").stdout
     Path(os.environ["VIBEBOT_CONFIG"]).write_text("no-model = true\n")
     assert "ok      model    turned off" in repo.run("doctor").stdout
+
+
+def test_a_review_of_nothing_points_to_edits_that_are_not_staged(command, repo):
+    assert command("review", "--scan-only", cwd=repo.commit(SHOP).path).stderr == ""
+    repo.write({"shop/orders.py": TYPO})
+    done = command("review", "--scan-only", cwd=repo.path)
+    assert (done.returncode, "add --worktree" in done.stderr) == (0, True)
+    assert command("review", "--scan-only", "--staged", cwd=repo.path).stderr == ""
+
+
+def test_stats_of_an_empty_record(command, tmp_path):
+    (tmp_path / "calls.jsonl").touch()
+    assert command("stats", "calls.jsonl").stdout == "No call to a model was recorded.\n"

@@ -1,5 +1,6 @@
 """`vibebot review`."""
 
+import sys
 from dataclasses import replace
 
 import click
@@ -56,7 +57,15 @@ def review(
     report = flow.review(replace(options, comparison=chosen[0] if chosen else STAGED))
     if push_suggestions and pr:
         report = _pushed(report, options, pr)
-    output.finish(report)
+    output.show(report)
+    if not (chosen or report.files_changed or options.scope) and _has_edits(options):
+        click.echo("Your edits are not staged. To review them, add --worktree.", err=True)
+    sys.exit(output.status(report))
+
+
+def _has_edits(options: Options) -> bool:
+    with open_repository(options.cwd) as repository:
+        return bool(repository.text("status", "--porcelain", "--untracked-files=no"))
 
 
 def _pushed(report: Report, options: Options, pull_request: int) -> Report:
