@@ -67,6 +67,9 @@ def test_user_config():
     file.write_text("[sandbx]")
     with pytest.raises(CannotRun, match="did you mean 'sandbox'"):
         user_settings()
+    file.write_text("[endpoints.a]\nbase-url = 1")
+    with pytest.raises(CannotRun, match=r"config\.toml: endpoints\.a\.base-url: expected a string"):
+        user_settings()
     file.write_text("model = ")
     with pytest.raises(CannotRun, match="not TOML"):
         user_settings()

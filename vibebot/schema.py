@@ -78,7 +78,8 @@ def _build(kind: Any, table: dict[str, Any], where: str, lenient: bool) -> Any:
     for key, value in table.items():
         name = key.replace("-", "_")
         if name in fields:
-            values[name] = _convert(hints[name], value, f"{where}.{key}", lenient)
+            place = f"{where}: {key}" if where.endswith(".toml") else f"{where}.{key}"
+            values[name] = _convert(hints[name], value, place, lenient)
         elif not lenient:
             known = [field.replace("_", "-") for field in fields]
             raise CannotRun(f"{where}: unknown key {key!r}; {did_you_mean(key, known)}")
