@@ -1,7 +1,6 @@
 import os
 import shutil
 import sys
-import venv
 from contextlib import ExitStack, closing
 from functools import partial
 
@@ -29,13 +28,9 @@ def no_active_environment(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def bare_python(tmp_path_factory):
+def bare_python(python_alone):
     """An interpreter without pytest. TEST_PYTHON in the environment picks another."""
-    if other := os.environ.get("TEST_PYTHON"):
-        return shutil.which(other)
-    folder = tmp_path_factory.mktemp("bare")
-    venv.create(folder, symlinks=True)
-    return str(folder / "bin" / "python")
+    return shutil.which(other) if (other := os.environ.get("TEST_PYTHON")) else python_alone
 
 
 @pytest.fixture(scope="session")

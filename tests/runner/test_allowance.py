@@ -7,7 +7,7 @@ import pytest
 from tests.gate.samples import case
 from vibebot.runner import runner
 from vibebot.runner.worker.allowance import Allowance
-from vibebot.runner.worker.wire import OFFLINE, UNRELATED, Needs, Plan, Result
+from vibebot.runner.worker.wire import NOT_NEEDED, OFFLINE, Needs, Plan, Result
 
 ADD = "import os\ndef add(a, b):\n    return a + b\n"
 HARMLESS, WRONG = {"m.py": ADD.replace("a + b", "b + a")}, {"m.py": ADD.replace("+", "-")}
@@ -40,6 +40,13 @@ def test_they_stay_out_when_a_failure_is_tried_in_order(run_tests):
     assert [failure.test for failure in outcome.failures] == ["test_m.py::T::test_1"]
 
 
+def test_one_test_shows_that_a_file_loaded_on_the_base(run_tests, either_python):
+    tests = case("self.skipTest('')", "pass", FOREVER, top="from m import add")
+    outcome = run_tests({"m.py": ADD, "test_m.py": tests}, {"m.py": ""}, python=either_python)
+    assert outcome.tally.blames["test_m.py"].before.status == "passed"
+    assert outcome.status == "failed"
+
+
 def test_coverage_that_they_would_have_given_is_not_missed(run_tests, python_with_pytest):
     settings = {"pytest.ini": "[pytest]\naddopts = --cov=. --cov-fail-under=100\n"}
     far = {"test_a.py": unrelated(PAUSE, "pass")}
@@ -64,7 +71,7 @@ WAITED = ended("failed", 4, refused="looking up shop")
 HISTORIES = {
     "slow tests that reach the change": ([ended("passed", 99)], "", ""),
     "unrelated ones within their time": ([ended("passed", 29, "far.py")], "", ""),
-    "unrelated ones past it": ([ended("passed", 16, "far.py")] * 2, "", UNRELATED),
+    "unrelated ones past it": ([ended("passed", 16, "far.py")] * 2, "", NOT_NEEDED),
     "three long waits": ([WAITED] * 3, OFFLINE, ""),
     "one very long wait": ([ended("failed", 99, refused="looking up shop")], "", ""),
     "refusals that take no time": ([ended("failed", 0, refused="looking up shop")] * 9, "", ""),

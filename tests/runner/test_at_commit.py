@@ -13,6 +13,8 @@ from vibebot.checks.tests import completed_lines
 from vibebot.runner.clues import Clues
 from vibebot.runner.edits import changes_behaviour
 
+pytestmark = pytest.mark.usefixtures("without_pytest")
+
 USES = "from shop import orders"
 
 
@@ -36,17 +38,17 @@ def test_a_harmless_edit_gets_a_count_and_no_pass(repo):
     assert ("test_old" in first.stderr, "test_old" in second.stderr) == (True, False)
 
 
-def test_an_old_failure_does_not_end_the_search(repo):
+def test_an_old_failure_does_not_end_the_search(run_tests):
     slow = "__import__('time').sleep(0.1); orders.total(1, 1)"
     old = {"tests/test_orders_total.py": case(slow, top=USES), "tests/test_x.py": f"{USES}\n1 / 0"}
-    report = repo.commit(SHOP | AMPLE | old).stage({PATH: WRONG}).review("--quick")
-    assert report["tests"]["broken"] == [TOTAL]
+    (failure,) = run_tests(SHOP | old, {PATH: WRONG}, mode="quick").failures
+    assert failure.test == TOTAL
 
 
-def test_a_test_that_fails_only_out_of_order_does_not_block(repo):
+def test_a_test_that_fails_only_out_of_order_does_not_block(run_tests):
     tests = case("SEEN.append(1)", "assert orders.total(SEEN, 1) == 2", top=f"{USES}\nSEEN = []")
-    repo.commit(AMPLE | {PATH: ORDERS}).stage({PATH: HARMLESS, "test_new.py": tests})
-    assert not repo.review("--quick")["findings"]
+    outcome = run_tests({PATH: ORDERS}, {PATH: HARMLESS, "test_new.py": tests}, mode="quick")
+    assert (outcome.failures, outcome.run) == ((), 2)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +81,7 @@ def test_running_out_of_time_does_not_block(repo):
 
 def test_an_endless_loop_blocks(repo):
     repo.commit(SHOP | within(5)).stage({PATH: starting_with("while prices: rate += 1")})
-    (found,) = repo.review("--quick", "--test-timeout", "3")["findings"]
+    (found,) = repo.review("--quick", "--test-timeout", "2")["findings"]
     assert (found["line"], found["tests"]) == (2, [TOTAL])
 
 

@@ -66,6 +66,26 @@ def test_a_gap_beside_a_test_of_chance_does_not_spare_it_its_repeats(run_tests, 
     assert (outcome.flaky, outcome.gaps) == (("test_a.py::T::test_0",), ("variable:SHOP_URL",))
 
 
+@pytest.mark.parametrize("mode", ["quick", "full"])
+def test_a_test_that_may_race_with_a_child_process_is_repeated_more(run_tests, mode):
+    """It loses the race in its first three runs on the head."""
+    races = """
+        subprocess.run("true")
+        with open("../../templates/runs", "a") as runs:
+            runs.write("." * m.IS_NEW)
+            assert not m.IS_NEW or runs.tell() > 3
+    """
+    files = {"m.py": "IS_NEW = 0\n", "test_m.py": case(races, top="import m")}
+    outcome = run_tests(files, {"m.py": "IS_NEW = 1\n"}, mode=mode)
+    assert (outcome.failures, outcome.flaky) == ((), ("test_m.py::T::test_0",))
+
+
+def test_an_old_test_that_notices_the_tracer_is_not_blamed(run_tests):
+    tests = case("m.load(); assert sys.gettrace() is None", top="import m")
+    edits = {"m.py": PRELOADED.replace("] = 2", "] = 1 + 1")}
+    assert run_tests({"m.py": PRELOADED, "test_m.py": tests}, edits).status == "passed"
+
+
 def test_the_base_gets_the_full_time_for_a_test_that_now_hangs(run_tests, monkeypatch):
     monkeypatch.setattr(blaming, "_STALL_SECONDS", 0.4)
     waits = "import time\ndef wait():\n    time.sleep({})\n"

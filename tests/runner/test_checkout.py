@@ -150,3 +150,22 @@ def test_files_are_converted_as_git_checks_them_out(repo, config, attributes):
         head = workspace.change.head.snapshot
         ours = GitView(workspace.repository, head).checked_out(head).read(TEXTS)
     assert ours == {name: (repo.path / name).read_bytes() for name in TEXTS} != TEXTS
+
+
+def test_links_and_executable_files_are_as_committed(repo, site):
+    repo.write({"data/a.txt": "1", "run.sh": "#!/bin/sh\n"})
+    (repo.path / "run.sh").chmod(0o755)
+    (repo.path / "link").symlink_to("data")
+    tests = case(
+        "assert open('link/a.txt').read() == '1'", "subprocess.run('./run.sh', check=True)"
+    )
+    outcome = outcome_of(repo.commit({}).stage({"test_it.py": tests}))
+    assert (outcome["status"], outcome["run"]) == ("passed", 2)
+
+
+def test_submodule_that_is_not_checked_out_blocks_nothing(repo, site):
+    head = repo.commit(SHOP).git("rev-parse", "HEAD").strip()
+    repo.stage({"test_it.py": case("open('vendor/rates.csv').close()")})
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{head},vendor")
+    outcome = outcome_of(repo)
+    assert (outcome["status"], "not checked out" in outcome["reason"]) == ("inconclusive", True)

@@ -11,8 +11,9 @@ import pytest
 
 from tests.gate.samples import PATH, WRONG, case, starting_with
 from tests.helpers import ORDERS, SHOP
+from vibebot.runner.obstacles import Obstacle, is_accepted
 from vibebot.runner.sandbox.secrets import credential_stores
-from vibebot.runner.settings import Allowed
+from vibebot.runner.settings import Allowed, SandboxSettings
 
 pytestmark = pytest.mark.slow
 
@@ -171,3 +172,61 @@ def test_doctor_gathers_what_the_suite_lacks(repo, bare_python, servers):
         Path(os.environ["VIBEBOT_CONFIG"]).write_text(table)
     done = repo.run("doctor", "--tests", env=env)
     assert (done.returncode, done.stdout.split()[-3:]) == (0, ["tests", "4", "passed"])
+
+
+TOO_LARGE = "import errno; raise OSError(errno.EFBIG, 'File too large')"
+FETCHES = "subprocess.run(['git', 'remote', 'get-url', 'origin'], capture_output=True, check=True)"
+IN_A_CHILD = "subprocess.run([sys.executable, '-c', 'open(\"local.ini\")'], capture_output=True)"
+GAPS = {
+    "a file too large for the sandbox": (TOO_LARGE, "access"),
+    "a remote": (FETCHES, "git"),
+    "an ignored module that looks secret": ("import local_settings", "file:local_settings.py"),
+    "a file that a child program misses": (
+        f"raise OSError({IN_A_CHILD}.stderr.decode()[-60:])",
+        "file:local.ini",
+    ),
+}
+
+
+@pytest.mark.parametrize(("body", "gap"), GAPS.values(), ids=GAPS)
+def test_what_a_new_test_lacks_is_named(in_repo, repo, body, gap):
+    repo.write({".git/info/exclude": "local_settings.py\n", "local_settings.py": ""})
+    assert in_repo({}, {NEW: case(body)}).gaps == (gap,)
+
+
+@pytest.mark.parametrize("is_set", [False, True])
+def test_skip_for_want_of_a_variable_is_a_gap_if_the_user_has_it(in_repo, monkeypatch, is_set):
+    if is_set:
+        monkeypatch.setenv("SHOP_MODE", "x")
+    skips = case("os.getenv('SHOP_MODE') or self.skipTest('no')", top="import shop.orders")
+    outcome = in_repo(SHOP | {NEW: skips}, {PATH: ORDERS + "#"})
+    assert outcome.gaps == ("variable:SHOP_MODE",) * is_set
+
+
+@pytest.mark.parametrize(
+    ("accepted", "counts"),
+    [
+        ("port:5432", True),
+        ("port", True),
+        ("port:6379", False),
+        ("network", False),
+        ("tests/db/*", True),
+        ("tests/db/test_a.py", True),
+        ("tests/db/test_a.py::test_a[1]", True),
+        ("tests/db/test_a.py::test_b", False),
+    ],
+)
+def test_how_a_gap_is_accepted(workspace_of, accepted, counts):
+    runner = workspace_of({}, {}, accept_gaps=(accepted,)).runner
+    gap = Obstacle("", "5432", "ports", 5432)
+    assert is_accepted(runner, "tests/db/test_a.py::test_a[1]", gap) is counts
+
+
+@pytest.mark.parametrize("wrong", [{"memory_mb": 1}, {"repositories": {"code/shop": Allowed()}}])
+def test_sandbox_setting_that_cannot_be_meant_is_refused(wrong):
+    with pytest.raises(ValueError, match=r"memory-mb|absolute path"):
+        SandboxSettings(**wrong)
+
+
+def test_custom_command_behind_the_audit_hook_alone_has_no_isolation(workspace_of):
+    assert workspace_of({}, {}, command="a", mechanism="audit-hook").runner.isolation() == "none"

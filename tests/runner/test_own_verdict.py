@@ -246,7 +246,7 @@ def test_edit_at_the_top_keeps_a_packages_command(repo):
     assert repo.review("--quick")["tests"]["status"] == "failed"
 
 
-def test_the_copy_is_a_checkout(repo):
+def test_the_copy_is_a_checkout(repo, without_pytest):
     def git(*args):
         return f"subprocess.check_output(['git', *{args!r}], text=True).strip()"
 
@@ -265,7 +265,7 @@ def test_the_copy_is_a_checkout(repo):
     assert (found["status"], found["run"]) == ("passed", 5), found
 
 
-def test_no_verdict_exits_with_2_until_the_gap_is_accepted(repo):
+def test_no_verdict_exits_with_2_until_the_gap_is_accepted(repo, without_pytest):
     reads = case("open('.env').close()", top="import shop.orders")
     repo.commit(SHOP | VERDICT_ONLY | {".gitignore": ".env\n", ".env": "", "test_a.py": reads})
     done = repo.stage({PATH: HARMLESS}).run("review", "--no-model")
@@ -303,21 +303,19 @@ def test_each_cause_is_one_finding_with_all_of_its_tests(repo):
     assert "\n  At index 0 diff: -1 != 3\n" in second["detail"]
 
 
-def test_a_regression_that_needs_an_earlier_test_and_reads_the_clock_is_not_flaky(repo):
+def test_a_regression_that_needs_an_earlier_test_and_reads_the_clock_is_not_flaky(run_tests):
     shop = "import time\nORDERS = []\ndef total():\n    return sum(ORDERS), time.time()\n"
-    tests = "import shop\ndef test_add():\n    shop.ORDERS.append(5)\n"
-    tests += "def test_total():\n    assert shop.total()[0] == 5\n"
-    repo.commit(VERDICT_ONLY | {"shop.py": shop, "test_shop.py": tests})
-    report = repo.stage({"shop.py": shop.replace("sum(", "2 * sum(")}).review("--no-model")
-    assert report["tests"]["broken"] == ["test_shop.py::test_total"]
+    tests = case("shop.ORDERS.append(5)", "assert shop.total()[0] == 5", top="import shop")
+    edits = {"shop.py": shop.replace("sum(", "2 * sum(")}
+    (failure,) = run_tests({"shop.py": shop, "test_shop.py": tests}, edits).failures
+    assert failure.test == "test_shop.py::T::test_1"
 
 
-def test_a_hang_that_needs_an_earlier_test_is_the_changes(repo):
+def test_a_hang_that_needs_an_earlier_test_is_the_changes(run_tests):
     store = "import _thread\nLOCK = _thread.allocate_lock()\ndef get(key):\n    LOCK.acquire()\n"
     store += "    LOCK.release()\n    return len(key)\n"
     leaky = store.replace("    LOCK.rel", "    if not key:\n        return 0\n    LOCK.rel")
-    tests = "from store import get\ndef test_empty():\n    assert get('') == 0\n"
-    tests += "def test_one():\n    assert get('a') == 1\n"
-    repo.commit(VERDICT_ONLY | {"store.py": store, "test_store.py": tests})
-    report = repo.stage({"store.py": leaky}).review("--no-model", "--test-timeout", "3")
-    assert report["tests"]["broken"] == ["test_store.py::test_one"]
+    tests = case("assert get('') == 0", "assert get('a') == 1", top="from store import get")
+    before = {"store.py": store, "test_store.py": tests}
+    (failure,) = run_tests(before, {"store.py": leaky}, timeout=1.5).failures
+    assert failure.test == "test_store.py::T::test_1"

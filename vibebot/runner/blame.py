@@ -311,7 +311,7 @@ class _Inquiry:
 def _asking(context: Plan, tests: Collection[str]) -> Plan:
     """A plan that runs `tests`: alone, or within `context`'s targets up to the last of them."""
     if not context.targets:
-        return replace(context, targets=tuple(tests), in_order=True, watch=True)
+        return replace(context, targets=tuple(tests), in_order=True, sampled=True, watch=True)
     until = () if any(test.endswith(EXIT) for test in tests) else tuple(tests)
     return replace(context, until=until, watch=True)
 

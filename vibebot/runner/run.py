@@ -9,8 +9,8 @@ from posixpath import relpath
 from vibebot.runner.worker.wire import (
     CRASHED,
     EXIT,
+    NOT_NEEDED,
     OFFLINE,
-    UNRELATED,
     Call,
     Event,
     Exit,
@@ -120,7 +120,9 @@ class Run:
         elif not (is_parallel or is_stopped or (has_failed and summary.is_orderly)):
             for test in left if collected is None else left[:1]:
                 new[test] = _casualty(test, ended, summary, is_loading=collected is None)
-        self.left_out |= {t: r.summary for t, r in new.items() if r.summary in (UNRELATED, OFFLINE)}
+        self.left_out |= {
+            t: r.summary for t, r in new.items() if r.summary in (NOT_NEEDED, OFFLINE)
+        }
         is_partial = plan.until or (plan.coverage and self.left_out)
         if plan.whole and not (is_partial or plan.command or ended.timed_out or ended.overdue):
             is_crash = ended.status == CRASHED and (collected is not None or is_parallel)

@@ -176,3 +176,25 @@ def test_a_view_that_does_not_take_what_its_route_captures(expect):
     """
     before = SITE | {"club/views.py": views, "club/urls.py": urls}
     expect(before, {"club/urls.py": urls.replace("int:pk", "int:team_id")})
+
+
+def test_a_call_over_several_lines_is_reported_at_the_name(expect):
+    views = """
+        from django.shortcuts import render
+        from django.urls import reverse
+        def page(request):
+            reverse(
+                "edti"  #! error
+            )
+            return render(
+                request,
+                "club/fram.html",  #! error
+            )
+    """
+    expect(SITE, {"club/views.py": views})
+
+
+def test_a_base_that_does_not_start_leaves_the_site_unchecked(expect):
+    before = SITE | {"club/models.py": "1 / 0\n"}
+    edits = SITE | {"club/templates/club/menu.html": "{% url 'gone' %}\n"}
+    expect(before, edits, ["club/templates/club/menu.html"])

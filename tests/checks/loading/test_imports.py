@@ -158,7 +158,7 @@ def test_a_cycle_that_no_longer_loads(expect):
     expect(before, {"kit/core.py": "from kit.page import width  #! error\nSIZE = 1\n"})
 
 
-def test_a_test_that_runs_into_the_failure_adds_a_fix_and_no_finding(repo):
+def test_a_test_that_runs_into_the_failure_adds_a_fix_and_no_finding(repo, without_pytest):
     test = "import unittest\nfrom kit.core import LAST\nclass T(unittest.TestCase):\n"
     test += "    def test_last(self):\n        assert LAST == 2\n"
     repo.commit(PACKAGE | {"kit/core.py": "PARTS = [1, 2]\nLAST = PARTS[1]\n", "test_kit.py": test})
@@ -171,3 +171,12 @@ def test_a_class_that_the_scan_has_refused_is_not_reported_again(repo):
     code = "import dataclasses\n@dataclasses.dataclass\nclass Order:\n    size: int = 1\n"
     repo.commit(PACKAGE | {"kit/core.py": code}).stage({"kit/core.py": code + "    buyer: str\n"})
     assert len(repo.review("--quick")["findings"]) == 1
+
+
+def test_an_extension_that_was_built_from_the_old_source_proves_nothing(expect):
+    edits = {"kit/core.py": "SIZE = 1 / 0\n", "kit/fast.c": "int size;\n"}
+    expect(PACKAGE, edits, ["kit/core.py"])
+
+
+def test_a_module_that_kills_the_process_is_unchecked(expect):
+    expect(PACKAGE, {"kit/core.py": "import os\nos._exit(3)\n"}, ["kit/core.py"])

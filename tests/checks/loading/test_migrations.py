@@ -94,3 +94,11 @@ def test_options_from_the_checkouts_path_or_a_variable_are_not_missed(site, monk
     )
     site.commit({"settings.py": settings}).write({"shop/models.py": imports + models})
     assert errors(make_migrations(site)) == []
+
+
+def test_a_deleted_model_is_put_down_to_its_class_and_not_to_an_import(site):
+    admin = "from django.db import models\nfrom shop.models import Book\n"
+    site.commit({"shop/admin.py": admin})
+    edits = {"shop/models.py": MODELS.partition("class")[0], "shop/admin.py": "A = 1\n"}
+    [found] = errors(site.write(edits))
+    assert found["cause"]["path"] == "shop/models.py"

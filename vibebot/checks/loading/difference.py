@@ -184,7 +184,8 @@ class Difference:
 
     def _finding(self, rule: str, place: Place, name: str, message: str, certain: bool) -> Finding:
         source = self._change.head.source(place.path)
-        text = source.line(place.line) if source else ""
+        is_whole_file = rule == MISSING_MIGRATION.name and place.line == 1
+        text = source.line(place.line) if source and not is_whole_file else ""
         column = first_column(self._change.head, place.path, place.line)
         severity: Severity = "error" if certain else "warning"
         cause = None if self._is_added(place) else self._cause(place, f"{message} {text}")

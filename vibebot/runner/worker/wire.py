@@ -12,7 +12,7 @@ Database = Literal["migrated", "template", "quickest"]
 
 EXPECTED_FAILURE = "it is expected to fail"
 # Why a test was left out: see `Allowance`.
-UNRELATED = "the change does not reach it, and the time for such tests is over"
+NOT_NEEDED = "this run can do without it"
 OFFLINE = "its tests kept waiting for a refused connection, so the rest of them were left out"
 # The end of the id that stands for the runner's exit status, where no test accounts for that.
 EXIT = "::(exit status)"
@@ -58,6 +58,7 @@ class Plan:
     coverage: bool = False  # likewise with a coverage threshold
     in_order: bool = False  # of the targets
     until: tuple[str, ...] = ()  # ending with the last of these
+    sampled: bool = False  # of a target that is a file, only until one test has run
     fail_fast: bool = False
     scout: float = 0  # so many seconds for tests, the `likely` functions first
     likely: tuple[str, ...] = ()

@@ -32,7 +32,9 @@ def check(session: Session) -> Iterator[Flaw]:
         return
     job = session.job
     gone = [path for path in job.added if not os.path.exists(f"{job.top}/{path}")]
-    homes = {session.path(model) for model in import_module("django.apps").apps.get_models()}
+    apps = import_module("django.apps").apps
+    emptied = (app.models_module for app in apps.get_app_configs())  # which may have no model left
+    homes = set(map(session.path, (*apps.get_models(), *emptied)))
     configures = any("settings" in path for path in job.rewired)
     reshapes = job.rewired and not homes.isdisjoint(session.modules)
     is_model = session.decide("models", configures or reshapes)

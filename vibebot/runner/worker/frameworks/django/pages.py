@@ -55,22 +55,23 @@ def check_code(session: Session, path: str, module: ModuleType) -> Iterator[Flaw
     ):
         for node in scope.nodes:
             if isinstance(node, ast.Call):
-                yield from _call(session, Place(path, node.lineno), scope, node)
+                yield from _call(session, path, scope, node)
             elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "template_name":
                 name = _literal(node.value)
                 # A list or detail view goes on to a name of its model's, so this is not certain.
                 yield from _template(session, Place(path, node.lineno), name, certain=False)
 
 
-def _call(session: Session, place: Place, scope: Scope, call: ast.Call) -> Iterator[Flaw]:
+def _call(session: Session, path: str, scope: Scope, call: ast.Call) -> Iterator[Flaw]:
     function, urls = scope.value(call.func), import_module("django.urls")
     if not (callable(function) and str(function.__module__).startswith("django.")):
         return
     given = {each.arg: each.value for each in call.keywords}
     name, first = getattr(function, "__name__", ""), _literal(next(iter(call.args), None))
+    place = Place(path, (call.args or [call])[0].lineno)  # The name's line, as in the scan.
     if name in _RENDERS:
         node = given.get("template_name") or next(iter(call.args[_RENDERS[name] :]), None)
-        yield from _template(session, place, _literal(node))
+        yield from _template(session, Place(path, (node or call).lineno), _literal(node))
     elif function in (urls.reverse, urls.reverse_lazy) and len(call.args) == 1:
         args, kwargs = given.get("args", ast.List([])), given.get("kwargs", ast.Dict([], []))
         keys = [_literal(key) for key in getattr(kwargs, "keys", [None])]
