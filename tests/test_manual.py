@@ -1,11 +1,14 @@
 """The manual's links lead somewhere, and what it shows is what the product takes and gives."""
 
+import ast
 import os
 import re
 import shlex
 import tomllib
 from dataclasses import fields
+from importlib import import_module
 from pathlib import Path
+from textwrap import dedent
 
 import click
 import pytest
@@ -127,3 +130,22 @@ def test_the_tasks_that_are_shown_need_no_model_to_be_understood():
         *("review", "fix", "tidy", "rename", "split", "question", "tests", "add", "edit"),
         *("package", "issue", "open", "merge"),
     }
+
+
+def test_the_guides_examples_import_only_what_exists():
+    package = "vibebot.runner.worker.frameworks"
+    for code in blocks("python"):
+        for node in ast.parse(dedent(code)).body:
+            if isinstance(node, ast.ImportFrom):
+                module = import_module("." * node.level + node.module, package)
+                assert [each.name for each in node.names if not hasattr(module, each.name)] == []
+
+
+def test_the_architecture_names_only_paths_and_records_that_exist():
+    page = "docs/architecture.md"
+    for path in first_column(page, "## Packages"):
+        homes = (ROOT, ROOT / "vibebot")
+        assert any((home / path).exists() for home in homes), path
+    source = "".join(file.read_text("utf-8") for file in ROOT.glob("[sv]*/**/*.py"))
+    for record in first_column(page, "## Records"):
+        assert re.search(rf"(?m)^class {record}\b", source), record

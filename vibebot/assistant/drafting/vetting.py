@@ -20,14 +20,14 @@ _LEAST_SECONDS = 2.0
 _SLOWDOWN = 5
 
 
-class Flaw(NamedTuple):
-    """A test that is merely weak `passes`."""
+class Objection(NamedTuple):
+    """Why a drafted test is not kept. `passes` is true if it is weak, and false if it fails."""
 
     text: str
     passes: bool = True
 
 
-def judge(runner: Runner, unit: Listing, files: Mapping[str, bytes], test: str) -> Flaw | None:
+def judge(runner: Runner, unit: Listing, files: Mapping[str, bytes], test: str) -> Objection | None:
     """`files` hold the test. None if it is worth keeping."""
     assert isinstance(unit.node, Function)
     trial = partial(runner.trial, runner.change.head)
@@ -36,13 +36,13 @@ def judge(runner: Runner, unit: Listing, files: Mapping[str, bytes], test: str) 
     patience = max(_LEAST_SECONDS, _SLOWDOWN * (time.monotonic() - start))
     if not first.passed:
         why = f"fails with {first.failures[0].summary}" if first.failures else "did not run"
-        return Flaw(why, passes=False)
+        return Objection(why, passes=False)
     body = range(unit.node.body[0].lineno, unit.lines.stop)
     executed = set(body).intersection(first.executed.get(unit.path, ()))
     if not executed:
-        return Flaw(f"never runs {unit.name}")
+        return Objection(f"never runs {unit.name}")
     if not all(trial(files, [test], patience).passed for _ in range(REPEATS - 1)):
-        return Flaw("passes only some of the time", passes=False)
+        return Objection("passes only some of the time", passes=False)
     for mutants in (_single_edits(unit, executed), _removals(unit, executed)):
         survived = False
         for text in islice(mutants, MAX_MUTANTS):
@@ -52,7 +52,7 @@ def judge(runner: Runner, unit: Listing, files: Mapping[str, bytes], test: str) 
             survived |= run.passed
         if survived:
             break
-    return Flaw(f"does not notice when {unit.name} is changed")
+    return Objection(f"does not notice when {unit.name} is changed")
 
 
 def _is_caught(failure: Failure) -> bool:

@@ -8,7 +8,7 @@ from vibebot.assistant.drafting.drafted_tests import DraftedTest, cases
 from vibebot.assistant.drafting.drafter import Drafter
 from vibebot.assistant.drafting.excerpt import in_context
 from vibebot.assistant.drafting.splice import drafted
-from vibebot.assistant.drafting.vetting import REPEATS, Flaw, judge
+from vibebot.assistant.drafting.vetting import REPEATS, Objection, judge
 from vibebot.assistant.result import TaskResult
 from vibebot.assistant.tasks.job import Job
 from vibebot.errors import CannotRun
@@ -36,7 +36,7 @@ class Draft:
 
     def sift(
         self, job: Job, destination: Destination, code: Mapping[str, bytes]
-    ) -> tuple[list[DraftedTest], list[Flaw]]:
+    ) -> tuple[list[DraftedTest], list[Objection]]:
         """The tests to keep, and what is wrong with the rest. `code` is laid over the project."""
         kept: list[DraftedTest] = []
         faults, runner = [], job.workspace.open_runner()
