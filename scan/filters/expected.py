@@ -38,8 +38,11 @@ def is_expected(site: Site, errors: tuple[str, ...]) -> bool:
                 is_probe = is_bare or (len(parent.body) == 1 and not hasattr(child, "body"))
                 if any(_handles(handler, errors, is_probe) for handler in parent.handlers):
                     return True
-            case ast.ExceptHandler(ast.expr() as caught) if errors == IMPORT_ERRORS:
-                if _names(caught) & {*errors}:  # a fallback, for when the first choice is absent
+            case ast.ExceptHandler(ast.expr() as caught, name, body) if _names(caught) & {*errors}:
+                # A fallback, for when the first choice is absent.
+                is_choice = not name and [*map(type, body)] in ([ast.Assign], [ast.Return])
+                is_lookup = not _names(caught).isdisjoint(("AttributeError", "NameError"))
+                if (is_choice and is_lookup) or errors == IMPORT_ERRORS:
                     return True
             case ast.With(items) | ast.AsyncWith(items):
                 if any(_expects(item.context_expr, errors) for item in items):
@@ -47,7 +50,7 @@ def is_expected(site: Site, errors: tuple[str, ...]) -> bool:
             case ast.Call() if _expects(parent, errors):
                 return True
             case ast.FunctionDef() | ast.AsyncFunctionDef() if child in parent.body:
-                return _is_meant_to_fail(parent, site, errors)
+                return _is_meant_to_fail(site, errors)
     return False
 
 
@@ -199,9 +202,9 @@ def _expects(node: ast.expr, errors: tuple[str, ...]) -> bool:
     return bool(named & {*errors, *_ANY_ERROR}) or not any(n[:1].isupper() for n in named)
 
 
-def _is_meant_to_fail(function: Function, site: Site, errors: tuple[str, ...]) -> bool:
-    """Whether a function is marked `xfail`, or lies in a test that expects the error."""
-    if any(mark in _EXPECTED_TO_FAIL for mark in decorators(function)):
+def _is_meant_to_fail(site: Site, errors: tuple[str, ...]) -> bool:
+    """Whether this is under an `xfail` mark, or in a local function of a test that expects it."""
+    if any(mark in _EXPECTED_TO_FAIL for scope in site.scopes() for mark in decorators(scope)):
         return True
     outer = [scope for scope in site.scopes() if isinstance(scope, Function)][1:]
     calls = (node for scope in outer for node in ast.walk(scope) if isinstance(node, ast.Call))

@@ -93,8 +93,6 @@ def _never_there(case: Case, found: Finding, own: list[Class], has_heirs: bool) 
     is_near = bool(near_names(name, own[0].members))
     if not case.is_called and (_is_set_by_name(head, own) or _may_be_filled(case, own)):
         return found.rated("likely") if is_near else None
-    if not is_near and _is_set_by_name(head, own):
-        return found.rated("inferred")
     is_model = outside_bases(head, own) == {"pydantic.BaseModel"}
     if (is_remade(own) or has_foreign_base(head, own)) and not is_model:
         # A library's base class or a decorator may supply the name, and only running can tell.
@@ -104,6 +102,8 @@ def _never_there(case: Case, found: Finding, own: list[Class], has_heirs: bool) 
             return found.rated("inferred")
         is_method = case.is_called and not (is_remade(own) or _MADE_BY_DJANGO.fullmatch(name))
         return found.unproven("inferred" if is_method else "doubtful")
+    if not is_near and _is_set_by_name(head, own):
+        return found.rated("inferred")
     if receiver.startswith("self.") and is_remade(case.around):
         return None  # The maker of a class can swap its fields.
     if not has_heirs and _is_for_subclassing(head, own, receiver):

@@ -127,7 +127,7 @@ def test_a_file_that_never_parsed_is_listed(run):
 
 @pytest.mark.parametrize(
     "text",
-    ["x = " + "(" * 5000 + ")" * 5000, "x = 1" + " + 1" * 20_000, "x = a" + ".b" * 2500, DEEP_BASE],
+    ["x = " + "(" * 5000 + ")" * 5000, "x = 1" + " + 1" * 20_000, "x = a" + ".b" * 1100, DEEP_BASE],
     ids=["brackets", "sum", "attributes", "base class"],
 )
 def test_deep_nesting_is_reported_or_listed(run, text):

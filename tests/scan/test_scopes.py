@@ -95,6 +95,7 @@ def test_a_function_that_is_named_like_a_builtin_may_do_anything():
         ("try:\n x()\nexcept Exception: raise", False),
         ("try:\n a\n x()\nexcept Exception: ...", False),
         ("try:\n a\nexcept TypeError: x()", False),
+        ("@unittest.skip('later')\nclass T:\n def test(self): x()", True),
         ("try:\n def f(): x()\nexcept TypeError: ...", False),
         ("with suppress(TypeError): x()", True),
         ("with pytest.raises(KeyError): x()", False),

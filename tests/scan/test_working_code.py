@@ -8,6 +8,17 @@ from tests.helpers import change
 from tests.scan.programs import diff, errors, output, run
 
 NEW_PROGRAMS = {
+    "fallbacks for names that an older Python has": """
+        import inspect
+        try:
+            text = str
+        except NameError:
+            text = unicode
+        try:
+            spec = inspect.getfullargspec
+        except AttributeError:
+            spec = inspect.getargspec
+    """,
     "methods that setattr gives an instance": """
         class Client:
             def __init__(self):
