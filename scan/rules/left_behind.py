@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from vibebot.scan.callers import calls_named
 from vibebot.scan.checker.diagnostic import ATTRIBUTE
 from vibebot.scan.context import Scan
 from vibebot.scan.filters import expected
@@ -18,13 +19,16 @@ from vibebot.scan.index.classes import descendants, has_foreign_base, is_remade,
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Function, extent
 from vibebot.scan.index.receivers import BY_RESEMBLANCE, from_fixture, resemblance
-from vibebot.scan.index.resolver import lineage
+from vibebot.scan.index.resolver import define, lineage
 from vibebot.scan.index.symbol_changes import SymbolChange
-from vibebot.scan.index.symbols import Class, Symbol, named
+from vibebot.scan.index.symbols import Class, Symbol, as_class, named
 from vibebot.scan.question import about_class
 from vibebot.scan.rule import Rule
 from vibebot.scan.rules.attributes import MISSING_ATTRIBUTE, is_filled
+from vibebot.scan.rules.calls import BAD_CALL
 from vibebot.scan.source.codebase import is_test_code
+
+_COLUMN = re.compile(r"\bMapped\[|= (\w+\.)?(Column|mapped_column)\(")
 
 
 def left_behind(scan: Scan) -> Iterator[Finding]:
@@ -37,6 +41,25 @@ def left_behind(scan: Scan) -> Iterator[Finding]:
             is_stored = not all(scan.is_old(p, line) for p, line, _ in stores(head, word))
             if not (is_stored or members_named(family, word)):
                 yield from _judged(scan, cls, word, alteration)
+                yield from _column_keywords(scan, cls, word, alteration)
+
+
+def _column_keywords(
+    scan: Scan, cls: Class, word: str, alteration: SymbolChange
+) -> Iterator[Finding]:
+    """Report `Order(word=1)` for a removed SQLAlchemy column. To ty, a model takes any keyword."""
+    head, old = scan.head, Symbol(scan.change.old_path(cls.path) or "", f"{cls.name}.{word}")
+    column = old.node(scan.base) if "sqlalchemy" in scan.base.text(old.path).lower() else None
+    if not (isinstance(column, ast.Assign | ast.AnnAssign) and _COLUMN.search(ast.unparse(column))):
+        return
+    models = [cls, *descendants(head, cls)]
+    for path, _, call in calls_named(scan, {model.name for model in models}):
+        model = as_class(head, define(head, path, call.func))
+        if model and model in models and not members_named(lineage(head, [model]), "__init__"):
+            for keyword in (each for each in call.keywords if each.arg == word):
+                place = read_module(head, path).start(keyword)
+                found = BAD_CALL.at(path, *place, f"`{model.name}` has no column `{word}`.", word)
+                yield replace(found, cause=alteration.cause, subjects=(model.symbol(head),))
 
 
 def _judged(scan: Scan, cls: Class, word: str, alteration: SymbolChange) -> Iterator[Finding]:
