@@ -25,7 +25,6 @@ OPTIONAL = "try:\n    import json, math\nexcept ImportError:\n    json = math = 
 
 # The module, and what has to be in the new one.
 CARRIED = {
-    "a name defined on each branch": (orders(BY_PLATFORM, "END"), "else:\n    END = 1"),
     "a class that reads its namesake": (orders(SHADOWED, "Fee.RATE"), "RATE = 3"),
     "a member in a Literal": (
         orders(LITERAL).replace("(value=1)", "(value: Literal[Kind.A, 'orders'] = 1)"),
@@ -52,6 +51,7 @@ def test_the_new_module_gets(text, carried, tmp_path):
 
 
 HELD = {
+    "a name defined by platform": (orders(BY_PLATFORM, "END"), "line 3 has to run in its place"),
     "sorted by __module__": (
         orders(bottom="def own(f):\n    return f.__module__ == __name__"),
         "picks out its own definitions",

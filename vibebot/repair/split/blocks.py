@@ -129,24 +129,12 @@ def _kind(node: ast.stmt) -> BlockKind:
             return "typing"
         case ast.If() | ast.Try() if _only_imports(node):
             return "setup"
-        case ast.If() if _always_defines(node):
-            return "definition"
         case ast.Assign([ast.Name()], value) | ast.AnnAssign(ast.Name(), value=ast.expr() as value):
             is_logger = re.fullmatch(
                 r"(\w+\.)?getLogger\((__name__|'[\w.]+')\)", ast.unparse(value)
             )
             return "setup" if is_logger else "definition"
     return "definition" if isinstance(node, Function | ast.ClassDef) else "statement"
-
-
-def _always_defines(node: ast.stmt) -> str:
-    """The one name that `node` defines on every branch, if there is one."""
-    match node:
-        case ast.Assign([ast.Name(name)]) | ast.FunctionDef(name) | ast.ClassDef(name):
-            return name
-        case ast.If(_, [one], [other]) if _always_defines(one) == _always_defines(other):
-            return _always_defines(one)
-    return ""
 
 
 def _only_imports(node: ast.stmt) -> bool:

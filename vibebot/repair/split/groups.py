@@ -90,25 +90,14 @@ class _Grower:
             return None
         if share < MIN_SHARE and size(blocks) < ENOUGH_LINES:
             return None
-        blocks |= self._last_hints(blocks)
-        ties = len(shared) + len(self._hinted(blocks))
+        hinted = self._module.owners(name for block in blocks for name in block.names.hints)
+        ties = len(shared) + sum(block.kind == "definition" for block in hinted - blocks)
         score = seed.weight * min(share, 0.5) ** 0.5 * cohesion**2 * complete / (1 + ties / 10)
         halves = (size(blocks), len(self._module.source.lines) - size(blocks))
         score *= 0.7 ** sum(lines > self._max_lines for lines in halves)
         return score, Group(
             frozenset(blocks), seed.topic or topic_of(blocks - strays, self._module.path)
         )
-
-    def _hinted(self, blocks: set[Block]) -> set[Block]:
-        """The definitions left behind that the group's annotations name."""
-        owners = self._module.owners(name for block in blocks for name in block.names.hints)
-        return {block for block in owners - blocks if block.kind == "definition"}
-
-    def _last_hints(self, blocks: set[Block]) -> set[Block]:
-        """The small definitions to take along, if the new module then needs nothing of the old."""
-        extra = self._module.moved_with(self._hinted(blocks)) - blocks
-        worth_it = 20 * size(extra) < size(blocks) and not self._hinted(blocks | extra)
-        return extra if worth_it and extra <= self._takes.keys() else set()
 
     def _companions(self, blocks: set[Block]) -> set[Block]:
         """More blocks for the group: small ones that only it uses, and its classes' instances."""
