@@ -1,10 +1,14 @@
 """Whose doing a failure is, where that depends on order, chance or time."""
 
+import sys
 from dataclasses import replace
 
 import pytest
 
 from tests.gate.samples import case
+from vibebot.checks import run_checks
+from vibebot.checks.tests import run_tests as finish_tests
+from vibebot.checks.tests import start_tests
 from vibebot.runner import blame as blaming
 from vibebot.runner.excuses import is_new_crash, signature
 from vibebot.runner.worker.wire import Plan, Result
@@ -80,6 +84,15 @@ def test_a_test_that_may_race_with_a_child_process_is_repeated_more(run_tests, m
     assert (outcome.failures, outcome.flaky) == ((), ("test_m.py::T::test_0",))
 
 
+def test_a_test_of_chance_that_fails_as_before_gets_no_further_runs(workspace_of):
+    fails = "import random; random.seed(); open('../../templates/runs', 'a').write('.'); 1 / 0"
+    workspace = workspace_of({"m.py": "", "test_m.py": case(fails, top="import m")}, {"m.py": "1"})
+    outcome = run_checks(workspace, workspace.change, [start_tests, finish_tests]).tests
+    assert outcome.tally.blames["test_m.py::T::test_0"].kind == "old"
+    # On the head in order and alone, and on the base alone and in order.
+    assert (workspace.runner.workers.templates / "runs").read_text() == "...."
+
+
 def test_an_old_test_that_notices_the_tracer_is_not_blamed(run_tests):
     tests = case("m.load(); assert sys.gettrace() is None", top="import m")
     edits = {"m.py": PRELOADED.replace("] = 2", "] = 1 + 1")}
@@ -92,6 +105,26 @@ def test_the_base_gets_the_full_time_for_a_test_that_now_hangs(run_tests, monkey
     files = {"m.py": waits.format(0.6), "test_m.py": case("m.wait()", top="import m")}
     (failure,) = run_tests(files, {"m.py": waits.format(500)}, timeout=3).failures
     assert failure.hung
+
+
+def test_a_slow_test_that_stalled_once_is_given_a_few_times_its_own_length(run_tests, monkeypatch):
+    """It stalls in the first run alone, which is the one with `os.stat` as it is."""
+    monkeypatch.setattr(blaming, "_STALL_SECONDS", 0.2)
+    waits = "import time; time.sleep(500 if type(os.stat) is type(len) else 0.4)"
+    files = {"m.py": "", "test_m.py": case(waits, top="import m")}
+    assert run_tests(files, {"m.py": "A = 1"}, timeout=2).status == "passed"
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="tracing is cheap there")
+def test_the_slow_tracer_lets_a_long_test_go_and_follows_the_next(workspace_of):
+    long = "for _ in range(2_000_001): m.rate()\nassert sys.gettrace() is None"
+    files = {"m.py": PRELOADED, "test_m.py": case(long, "m.load()", top="import m")}
+    runner = workspace_of(files, {}).runner
+    run = runner.run(runner.change.head, Plan(("test_m.py",), 60, record=True))
+    assert [(each.status, each.footprint != "") for each in run.results.values()] == [
+        ("passed", False),
+        ("passed", True),
+    ]
 
 
 def failed(summary, **fields):

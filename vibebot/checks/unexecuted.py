@@ -88,5 +88,5 @@ def _note(head: Codebase, path: str, name: str, lines: list[int], untraced: bool
     shown = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs]
     listed = ", ".join([*shown[:_MOST_RANGES], *(["..."] if shown[_MOST_RANGES:] else [])])
     message = f"no test executes changed line{'s' if lines[1:] else ''} {listed} of {name}"
-    message += ", unless in a child process" if untraced else ""
+    message += ", unless in a child process or a very long test" if untraced else ""
     return UNEXECUTED_LINES.at(path, lines[0], first_column(head, path, lines[0]), message, name)

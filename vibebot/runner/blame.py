@@ -4,11 +4,11 @@ import re
 import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, filterfalse
 from posixpath import dirname
 from typing import Literal
 
-from vibebot.runner.excuses import UNTRIED, doubt, excuse, is_new_crash, signature
+from vibebot.runner.excuses import SLOWDOWN, UNTRIED, doubt, excuse, is_new_crash, signature
 from vibebot.runner.obstacles import Obstacle
 from vibebot.runner.run import FileLines, Run, as_failure
 from vibebot.runner.runner import EVERYTHING, Runner
@@ -166,13 +166,17 @@ class _Inquiry:
         ]
         for case in self._ask(self._alone, suspects, []):
             case.kind = "ours"
+        for case in cases:  # The short wait for a repeat is too short for a test that is slow.
+            needed = SLOWDOWN * case.before.seconds if case.before and case.result.hung else 0
+            is_worth_it = case.passed_alone and self._alone.timeout < needed
+            if is_worth_it and self._ask(replace(self._alone, timeout=needed), [case], []):
+                case.kind = "ours"
 
     def ask_more_often(self, cases: list[Blame]) -> None:
         """Repeat tests that use chance: several times if no other failure settles the verdict."""
         new = [case for case in cases if not is_failed(case.before)]
-        chancy = list(
-            filter(self._uses_chance, new if self._is_scout or self._run.overdue else cases)
-        )
+        changed = new if self._is_scout else filterfalse(_is_as_before, cases)
+        chancy = list(filter(self._uses_chance, changed))
         is_open = all(c in chancy or excuse(self._runner, c.result, c.before) for c in new)
         most = _ROUNDS_FOR_A_SCOUT if self._is_scout else _ROUNDS_FOR_CHANCE
         for case in chancy:
@@ -321,7 +325,9 @@ def _has_passed(result: Result | None) -> bool:
 
 
 def _is_as_before(case: Blame) -> bool:
-    return case.before is not None and signature(case.before) == signature(case.result)
+    """Whether the test fails on the base with the same message."""
+    before = case.before
+    return bool(before and is_failed(before) and signature(before) == signature(case.result))
 
 
 def _is_no_worse(now: Result, before: Result | None) -> bool:

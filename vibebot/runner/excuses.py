@@ -17,7 +17,8 @@ from vibebot.scan.source.requirements import normalised
 
 UNTRIED = Result("", "failed", summary="it could not be tried without the change")
 
-_SLOWDOWN = 3
+# A test hangs once it takes so many times as long as on the base.
+SLOWDOWN = 3
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}|\b\d{12,}|\.\.\.[0-9a-fx]+>")
 _CRASH = re.compile(r"(?!AssertionError)[\w.]+Error\b")
 _VERSION_FILE = re.compile(r"(version|about)_*\.py$")
@@ -119,7 +120,7 @@ def _is_slow_anyway(runner: Runner, result: Result, before: Result | None) -> bo
     """Whether a test that timed out may just be slow: it is new, or slow on the base too."""
     if before is None:
         return "::" in result.test or runner.change.old_path(result.test) is None
-    return _SLOWDOWN * before.seconds > runner.tests.timeout
+    return SLOWDOWN * before.seconds > runner.tests.timeout
 
 
 def _explains(runner: Runner, obstacle: Obstacle, result: Result, before: Result | None) -> bool:

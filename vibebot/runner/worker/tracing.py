@@ -12,6 +12,8 @@ from .wire import Lines, Plan
 
 _monitoring: Any = getattr(sys, "monitoring", None)
 _UNCLAIMED_TOOLS = (4, 3)
+# The slow tracer lets a test go after so many calls, or it could make that time out.
+_MOST_CALLS = 2_000_000
 SPAWNING = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork", "os.forkpty", "os.spawn")
 
 
@@ -41,7 +43,7 @@ class Tracer:
         self._codes: dict[int, _Code] = {}
         self._entered: set[_Code] = set()
         self._foreign: set[object] = set()
-        self._trace = self._on_call
+        self._trace, self._calls = self._on_call, 0
         wanted = self._prefixes or plan.record or self._edited
         self._is_wanted = bool(wanted) and not plan.coverage  # which needs the same hook
         self._tool: Optional[int] = None
@@ -61,9 +63,9 @@ class Tracer:
         """The lines that ran since the last call, and the footprint.
 
         That has a line for each function entered ("path::name"), and one more. It is empty if a
-        process was started, or another tracer took over meanwhile.
+        process was started, or tracing broke off.
         """
-        entered, self._entered = self._entered, set()
+        entered, self._entered, self._calls = self._entered, set(), 0
         taken = {
             path: tuple(filter(None, lines)) for path, lines in list(self._lines.items()) if lines
         }
@@ -162,6 +164,10 @@ class Tracer:
             self._is_partial = self._is_partial or not is_new_thread
 
     def _on_call(self, frame: FrameType, event: str, arg: object) -> Any:
+        self._calls += 1
+        if self._calls > _MOST_CALLS:
+            self._is_partial = True
+            sys.settrace(None)
         file = frame.f_globals.get("__file__")  # Unlike `f_code`, this wakes no audit hook.
         if type(file) is str and file in self._foreign:
             return None
