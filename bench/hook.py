@@ -20,6 +20,7 @@ import click
 
 from bench.project import FOLDER, PYTEST, Project, Row
 
+_PEERS = ("ty", "mypy", "tests")
 _PLACE = re.compile(r":\d+(:\d+)?:")
 
 
@@ -33,7 +34,9 @@ def main(context: click.Context, checkout: Path, results: Path, command: str) ->
 
 
 def _errors(project: Project, checker: str, package: str) -> Counter[str]:
-    """Without their lines, which an edit moves."""
+    """The failing tests, or a type checker's errors without their lines, which an edit moves."""
+    if checker == "tests":
+        return Counter(project.own()[0])
     # vibebot: noqa: posix-venv-path
     options = {
         "ty": ["check", "--python", ".venv", "--output-format", "concise"],
@@ -44,7 +47,7 @@ def _errors(project: Project, checker: str, package: str) -> Counter[str]:
 
 
 @main.command()
-@click.option("--checker", type=click.Choice(["ty", "mypy"]), help="Ask this, and not the hook.")
+@click.option("--checker", type=click.Choice(_PEERS), help="Ask this, and not the hook.")
 @click.option("--seconds", default=5.0, help="quick-seconds")
 @click.pass_obj
 def mistakes(project: Project, checker: str | None, seconds: float) -> None:
