@@ -6,10 +6,10 @@ import pytest
 
 from tests.gate.samples import case
 from tests.runner.conftest import bare_python, no_active_environment, workspace_of  # noqa: F401
-from vibebot.checks import run_checks
+from vibebot.checks import culprit, run_checks
 from vibebot.checks.tests import blame_failures, run_tests, runs_into, start_tests
 from vibebot.masking import Secrets
-from vibebot.scan.finding import Failure, Finding
+from vibebot.scan.finding import FailedTests, Failure, Finding
 
 CODE = """\
 RATE = 2
@@ -74,6 +74,19 @@ def test_the_line_at_fault(places, edits, wanted):
 def test_one_cause_in_many_tests_is_one_finding(places):
     before = FILES | {"test_m.py": case(PRICE, LABEL, PRICE, PRICE, top="import m")}
     assert places(before, {"m.py": REWORDED.replace("abs(n)", "n")}) == [("m.py", 5, 3)]
+
+
+def test_searches_share_one_budget_even_if_they_end_at_the_same_line(places, monkeypatch):
+    given = []
+
+    def find_culprit(runner, change, failures, seconds):
+        given.append(seconds)
+        return culprit.failure_finding(change, FailedTests(tuple(failures[:1])), ("m.py", 5))
+
+    monkeypatch.setattr(culprit, "find_culprit", find_culprit)
+    before = FILES | {"test_m.py": case(*[PRICE] * 4, top="import m")}
+    assert places(before, {"m.py": CODE.replace("abs(n)", "n")}) == [("m.py", 5, 4)]
+    assert given == [20, 10, 5, 2.5]
 
 
 def test_a_line_of_data(places):

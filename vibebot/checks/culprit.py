@@ -21,7 +21,7 @@ from vibebot.scan.source.line_map import Hunk
 
 MAX_SUSPECTS = 120
 # With less time than this, no test file is traced to rank the suspects.
-_RANKING_SECONDS = 10
+_RANKING_SECONDS = 5
 _PATIENCE_SECONDS = 20
 _MOST_REGROUPED = 200
 

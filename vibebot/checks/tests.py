@@ -132,8 +132,10 @@ def blame_failures(workspace: Workspace, checked: Checked) -> Checked:
     """Add a finding for each cause of failure that the scan has not already reported."""
     left = _unexplained(workspace, checked)
     found: list[Finding] = []
+    searches = 0
     while left:
-        new = explain(workspace, checked.change, left, len(found))
+        new = explain(workspace, checked.change, left, len(found), searches)
+        searches += 1
         left = [each for each in left if each not in failed_tests(new)]
         twin = next((f for f in found if (f.path, f.line) == (new.path, new.line)), None)
         found = [_joined(checked.change, f, new) if f is twin else f for f in found]
@@ -166,15 +168,22 @@ def _unexplained(workspace: Workspace, checked: Checked) -> list[Failure]:
 
 
 def explain(
-    workspace: Workspace, change: Change, failures: Sequence[Failure], found_so_far: int
+    workspace: Workspace,
+    change: Change,
+    failures: Sequence[Failure],
+    found_so_far: int,
+    searches: int = 0,
 ) -> Finding:
-    """The finding for the first failure and its like. Past the limit, one finding takes all."""
+    """The finding for the first failure and its like. Past the limit, one finding takes all.
+
+    Each earlier finding or search halves the time, so all of them share one budget.
+    """
     from vibebot.checks.culprit import failure_finding, find_culprit
 
     if found_so_far >= MAX_TEST_FINDINGS:
         return failure_finding(change, FailedTests(tuple(failures)), None)
     workspace.progress(f"Looking for what broke {failures[0].test}")
-    seconds = workspace.options.does.blame_seconds
+    seconds = workspace.options.does.blame_seconds * 0.5 ** max(found_so_far, searches)
     return find_culprit(workspace.open_runner(), change, failures, seconds)
 
 
