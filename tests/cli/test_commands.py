@@ -77,6 +77,11 @@ def test_a_review_of_nothing_points_to_edits_that_are_not_staged(command, repo):
     assert command("review", "--scan-only", "--staged", cwd=repo.path).stderr == ""
 
 
+def test_a_staged_move_is_not_called_unstaged(command, repo):
+    repo.commit({"notes.txt": "Some words.\n"}).git("mv", "notes.txt", "words.txt")
+    assert command("review", "--scan-only", cwd=repo.path).stderr == ""
+
+
 def test_stats_of_an_empty_record(command, tmp_path):
     (tmp_path / "calls.jsonl").touch()
     assert command("stats", "calls.jsonl").stdout == "No call to a model was recorded.\n"

@@ -65,7 +65,8 @@ def review(
 
 def _has_edits(options: Options) -> bool:
     with open_repository(options.cwd) as repository:
-        return bool(repository.text("status", "--porcelain", "--untracked-files=no"))
+        status = repository.text("status", "--porcelain=v2", "--untracked-files=no")
+    return any(line[3] != "." for line in status.split("\n") if line)  # "1 .M" is unstaged.
 
 
 def _pushed(report: Report, options: Options, pull_request: int) -> Report:
