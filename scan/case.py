@@ -124,7 +124,15 @@ class Case:
     def is_reshaped(self, value: ast.expr) -> bool:
         """Whether the diff changed what makes this value, and more than its annotations."""
         found = self.alteration(value)
+        if found and isinstance(found.old, ast.ClassDef) and self._is_added_to(found.old.name):
+            return False
         return bool(found and found.changed & (Changed.SHAPE | Changed.ASYNC | Changed.RESULT))
+
+    def _is_added_to(self, cls: str) -> bool:
+        """Whether some file gives the class of this name members from outside its body."""
+        added = re.compile(rf"setattr\((\w+\.)*{cls}\b|\b{cls}\.__\w+__ = ")
+        texts = (self.head.text(path) for path in self.head.mentioning([cls]))
+        return any(added.search(text.replace("monkeypatch.setattr", "")) for text in texts)
 
     def is_evident(self, value: ast.expr, steps: int = _MOST_STEPS) -> bool:
         """Whether a value's type is certain: it rests on no unchecked annotation or stub."""
@@ -145,9 +153,7 @@ class Case:
         if name is not made and (cls := as_class(self.head, meaning)):
             family = lineage(self.head, [cls])
             is_swapped = any(kin.members.keys() & {"__new__", "__class__"} for kin in family)
-            added_later = rf"setattr\({cls.name}\b|\b{cls.name}\.__\w+__ = "
-            is_patched = re.search(added_later, self.head.text(cls.path))
-            return not (is_remade(family) or is_swapped or is_patched)
+            return not (is_remade(family) or is_swapped or self._is_added_to(cls.name))
         if callee := self.maker(made):
             function = callee.function
             is_told = function.returns is None and all(map(literal_kind, returned(function)))

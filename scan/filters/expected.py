@@ -8,7 +8,14 @@ from functools import partial
 from itertools import takewhile
 
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import TYPING_FLAGS, Function, decorators, dotted, last_name
+from vibebot.scan.index.nodes import (
+    TYPING_FLAGS,
+    Comprehension,
+    Function,
+    decorators,
+    dotted,
+    last_name,
+)
 from vibebot.scan.index.site import Site
 from vibebot.scan.source.memo import remembered
 
@@ -24,6 +31,9 @@ _ENVIRONMENT = re.compile(
 )
 PYTHON_VERSION = re.compile(r"version_info|python_version|hexversion|\b_?(?:IS_)?PY(?:THON)?_?\w*3")
 _ASKS_THE_HOST = re.compile(r"\b(sys|os)\.|platform\.(sys|py)|version_+(info)?\b|[A-Z_]{3}|\bis_")
+_NAMES_THE_HOST = re.compile(r"python_(version|implementation)|pypy|jython")
+_HOST_MODULES = ("sys", "platform")
+_CHOICES = ast.If | ast.IfExp | ast.While | Comprehension
 _LEAVES = re.compile(r"skip|exit", re.IGNORECASE)
 _NAMESPACES = ("", "builtins", "__builtins__", "__builtin__", "__main__", "modules")
 _ASKS = re.compile(r"\b(?:hasattr|getattr|find_spec|importorskip|globals|locals|vars|dir)\(")
@@ -96,9 +106,11 @@ def follows_question(module: Module, site: Site, name: str) -> bool:
     owners = _asked_for(module).get(name, set())
     match site.node:
         case ast.Name():
-            return not owners.isdisjoint(_NAMESPACES)
+            bound = (binding for owner in owners for binding in module.names.get(owner, ()))
+            aliased = {binding.name for binding in bound if isinstance(binding, ast.alias)}
+            return not (owners | aliased).isdisjoint(_NAMESPACES)
         case ast.Attribute(owner) if owners and owners.isdisjoint(["", last_name(owner)]):
-            choices = (p for p in site.parents if isinstance(p, ast.If | ast.IfExp))
+            choices = (p for p in site.parents if isinstance(p, _CHOICES))
             return any(choices) or any(earlier_tests(site))
     return bool(owners)
 
@@ -129,7 +141,15 @@ def depends_on_environment(site: Site, *, surely: bool = False) -> bool:
     marks = (d for p in site.parents for d in getattr(p, "decorator_list", ()))
     skips = (mark for mark in marks if last_name(mark).lower().startswith("skip"))
     texts = filter(_ENVIRONMENT.search, map(ast.unparse, (*tests, *skips)))
-    return any(not surely or _ASKS_THE_HOST.search(text) for text in texts)
+    return any(not surely or _asks_the_host(site, text) for text in texts)
+
+
+def _asks_the_host(site: Site, test: str) -> bool:
+    """Whether `test` is about Python or the machine, as is `version` if it comes from `sys`."""
+    imports = (n for n in getattr(site.parents[-1], "body", ()) if isinstance(n, ast.ImportFrom))
+    given = {a.asname or a.name for n in imports if n.module in _HOST_MODULES for a in n.names}
+    is_given = any(map(_ENVIRONMENT.search, given & {*re.findall(r"(?<!\.)\b\w+", test)}))
+    return is_given or bool(_ASKS_THE_HOST.search(test) or _NAMES_THE_HOST.search(test))
 
 
 def follows_feature_test(module: Module, site: Site) -> bool:

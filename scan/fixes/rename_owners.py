@@ -25,6 +25,13 @@ from vibebot.scan.source.snapshot import Overlay
 
 OUTSIDE = Symbol("")
 _BY_NAME = ("getattr", "setattr", "hasattr", "delattr", "object")
+_COPIERS = (
+    "dataclasses.replace",
+    "copy.replace",
+    "attr.evolve",
+    "attrs.evolve",
+    "msgspec.structs.replace",
+)
 
 
 class Lookup(NamedTuple):
@@ -117,8 +124,11 @@ def _in_code(file: File, word: str) -> Iterator[tuple[int, ast.expr | ast.keywor
             case ast.keyword() if node.arg == word:
                 yield _keyword(file, node, site.parents[0])
             case ast.MatchClass(cls, _, names, values) if word in names:
-                end = module.span(values[names.index(word)])[0]
-                yield module.text.rindex(word, 0, end), cls, []
+                at = names.index(word)
+                begin = module.span([cls, *node.patterns, *values][len(node.patterns) + at])[1]
+                end = module.span(values[at])[0]
+                before = re.sub("#.*", lambda note: " " * len(note[0]), module.text[begin:end])
+                yield begin + before.rindex(word), cls, []
             case ast.Call(
                 args=[
                     ast.Name() | ast.Attribute() | ast.Call() | ast.Subscript() as receiver,
@@ -143,7 +153,9 @@ def _keyword(
         case ast.Call(ast.Attribute(record, "_replace")):
             pass
         case ast.Call(function, [record]) if last_name(function) in ("replace", "evolve"):
-            pass
+            # The project's own `replace` may mean anything by its keywords.
+            if define(file.codebase, file.path, function) not in _COPIERS:
+                return start, node, []
         case _:
             return start, node, []
     equals = file.module.text.index("=", start)
@@ -180,6 +192,8 @@ class _View:
         is_named = isinstance(within, ast.Name | ast.Attribute)
         receiver = self._moved(file.path, file.module.span(within)[1] - 1) if is_named else None
         owners = self.owners(file.path, self._moved(file.path, start), receiver)
+        if is_named and isinstance(file.module.parent(within), ast.MatchClass):
+            owners = frozenset()  # In `Cart(total=total)`, ty takes the keyword for the variable.
         return owners or frozenset(filter(self._has_it, _plainly(file, within)))
 
     def in_string(self, found: Reference, index: int) -> frozenset[Symbol]:

@@ -15,7 +15,13 @@ from vibebot.scan.context import Scan
 from vibebot.scan.filters import expected
 from vibebot.scan.filters.dynamic_names import is_in_use, stores
 from vibebot.scan.finding import Finding
-from vibebot.scan.index.classes import descendants, has_foreign_base, is_remade, members_named
+from vibebot.scan.index.classes import (
+    descendants,
+    has_foreign_base,
+    is_remade,
+    members_named,
+    outside_bases,
+)
 from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import Function, extent
 from vibebot.scan.index.receivers import BY_RESEMBLANCE, from_fixture, resemblance
@@ -26,9 +32,10 @@ from vibebot.scan.question import about_class
 from vibebot.scan.rule import Rule
 from vibebot.scan.rules.attributes import MISSING_ATTRIBUTE, is_filled
 from vibebot.scan.rules.calls import BAD_CALL
-from vibebot.scan.source.codebase import is_test_code
+from vibebot.scan.source.codebase import Codebase, is_test_code
 
 _COLUMN = re.compile(r"\bMapped\[|= (\w+\.)?(Column|mapped_column)\(")
+_PLAIN_MODEL_BASE = re.compile(r"((flask_)?sqlalchemy|builtins|typing)\..*|")
 
 
 def left_behind(scan: Scan) -> Iterator[Finding]:
@@ -55,11 +62,26 @@ def _column_keywords(
     models = [cls, *descendants(head, cls)]
     for path, _, call in calls_named(scan, {model.name for model in models}):
         model = as_class(head, define(head, path, call.func))
-        if model and model in models and not members_named(lineage(head, [model]), "__init__"):
+        if model and model in models and not _may_take(head, model, word):
             for keyword in (each for each in call.keywords if each.arg == word):
                 place = read_module(head, path).start(keyword)
                 found = BAD_CALL.at(path, *place, f"`{model.name}` has no column `{word}`.", word)
                 yield replace(found, cause=alteration.cause, subjects=(model.symbol(head),))
+
+
+def _may_take(head: Codebase, model: Class, word: str) -> bool:
+    """Whether a model may accept a keyword that none of its classes defines."""
+    family = lineage(head, [model])
+    if members_named(family, "__init__") or members_named(family, "__table__"):
+        return True
+    if not all(map(_PLAIN_MODEL_BASE.fullmatch, outside_bases(head, family))):
+        return True  # A library's mixin may have the column.
+    elsewhere = re.compile(
+        rf"""backref[\s=(]+["']{word}["']|declarative_base\([^)]*(constructor|cls)\s*="""
+        r"|automap_base\(|\bDeferredReflection\b"
+    )
+    words = ["backref", "declarative_base", "automap_base", "DeferredReflection"]
+    return any(elsewhere.search(head.text(path)) for path in head.mentioning(words))
 
 
 def _judged(scan: Scan, cls: Class, word: str, alteration: SymbolChange) -> Iterator[Finding]:

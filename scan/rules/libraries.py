@@ -13,6 +13,8 @@ from vibebot.scan.checker.diagnostic import class_name
 from vibebot.scan.filters import expected
 from vibebot.scan.filters.dynamic_names import is_in_use, stores
 from vibebot.scan.finding import Certainty, Finding
+from vibebot.scan.index.exports import is_package
+from vibebot.scan.index.module import read_module
 from vibebot.scan.index.nodes import last_name, origin
 from vibebot.scan.index.resolver import define
 from vibebot.scan.index.standard_library import VALUE_TYPES, is_standard
@@ -193,12 +195,26 @@ def _imported(case: Case) -> tuple[str, str]:
 
 def _missing(case: Case, at: Finding, question: Question) -> Finding | None:
     """The finding for a name that a library's module or class lacks, unless code stores it."""
-    word = ".".join([*question.imports, *question.names]).split(".")[-2]
-    if any(owner == word for _, _, owner in stores(case.head, at.name)):
+    parts = ".".join([*question.imports, *question.names]).split(".")
+    if any(owner == parts[-2] for _, _, owner in stores(case.head, at.name)):
+        return None
+    if _is_in_namesake(case.head, case.path, *parts[:2]):
         return None
     if question.imports[0] in _OPEN_MODULES and len(question.names) == 1:
         return rated(case, at, question._replace(proves="typo"), "doubtful")
     return rated(case, at, question, "certain")
+
+
+def _is_in_namesake(codebase: Codebase, path: str, top: str, name: str) -> bool:
+    """Whether a module of the project's, which was only guessed to be off the path, has `name`."""
+    stems = [f"{root}/{top}" for root in (*codebase.own_roots(path), *codebase.roots)]
+    files = {stem + end for stem in stems for end in (".py", "/__init__.py")} - {path}
+    return any(
+        name in read_module(codebase, file).names
+        or (is_package(file) and codebase.resolve(f".{name}", file))
+        for file in files
+        if file in codebase.snapshot.files
+    )
 
 
 def _proof(case: Case, kind: str) -> Proves:

@@ -311,10 +311,14 @@ class Codebase:
 
     def _is_imported_as_package(self, folder: str) -> bool:
         name = posixpath.basename(folder)
-        use = re.compile(rf"""(?:from |import |["']\w+\.)(?:\w+\.)*{re.escape(name)}[ .]\w""")
-        inside = (path for path in self.modules if posixpath.dirname(path) == folder)
+        start = r"""(?m)(?:(?:^|[:;>])[ \t]*(?:from|import) |["']\w+\.)(?:\w+\.)*"""
+        use = re.compile(rf"{start}{re.escape(name)}([ .])\w")
+        inside = [path for path in self.modules if posixpath.dirname(path) == folder]
+        # Beside app/app.py, `from app import x` means that file.
+        beside = inside if f"{folder}/{name}.py" in inside else []
         is_relative = any(found.module[0] == "." for path in inside for found in self.imports(path))
-        return is_relative or any(use.search(self.text(path)) for path in self.mentioning([name]))
+        uses = ((p, after) for p in self.mentioning([name]) for after in use.findall(self.text(p)))
+        return is_relative or any(after == "." or path not in beside for path, after in uses)
 
     def _may_mean_sibling(self, module: str, path: str) -> bool:
         """Whether a file in a package is a script, and so may import a sibling by bare name."""
