@@ -66,3 +66,13 @@ def test_a_new_statement_that_has_to_go_is_named_as_the_feature():
 
 def test_nothing_is_taken_back_if_the_old_code_fails_too():
     assert least(lambda _: False) == ({}, "")
+
+
+@pytest.mark.parametrize(("reading", "count"), [("key", 1), ("g(user)", 0)])
+def test_an_assignment_that_moved_away_from_its_reader_is_copied_back(reading, count):
+    other = "\n\ndef g(user):\n    key = sorted(user)\n    return len(key)\n"
+    old = function("log(1)\nkey = sorted(user)\nlog(2)\nlog(3)\nreturn rows[key]")
+    new = function(f"log(1)\nlog(2)\nlog(3)\nreturn rows[{reading}]") + other
+    found = list(Base(change({"m.py": old}, {"m.py": new}), []).slips("m.py"))
+    assert [undo.applied(new) for undo in found].count(old + other) >= count
+    assert any("sorted" in undo.text for undo in found) == bool(count)

@@ -17,7 +17,7 @@ _METHOD = re.compile(r"\.\w+(?=\()")
 
 
 class StatementMap:
-    """A compound statement stands for its heading here. One that only moved is in no list.
+    """A compound statement stands for its heading here. One that only `moved` is in no list.
 
     `changed` maps an old statement to what it became. `dropped` and `added` have no counterpart.
     """
@@ -30,14 +30,14 @@ class StatementMap:
         kept = (lines.new_lines(line)[0] for line in was - lines.removed)
         self.dropped = _on(self.before, was.union(filter(None, map(lines.old_line, now))))
         self.added = _on(self.after, now.union(kept))
-        self._moved: dict[ast.stmt, ast.stmt] = {}
+        self.moved: dict[ast.stmt, ast.stmt] = {}
         self.changed: dict[ast.stmt, ast.stmt] = {}
         waiting: dict[str, list[ast.stmt]] = {}
         for statement in self.added:
             waiting.setdefault(_outline(statement), []).append(statement)
         for statement in list(self.dropped):
             if same := waiting.get(_outline(statement)):
-                self._pair(self._moved, statement, same.pop(0))
+                self._pair(self.moved, statement, same.pop(0))
         near = {pair: like for pair in self._neighbours() if (like := self._likeness(*pair))}
         for first, second in sorted(near, key=near.__getitem__, reverse=True):
             if first in self.dropped and second in self.added:
@@ -49,7 +49,7 @@ class StatementMap:
             return None
         lines = self.lines.new_lines(old.lineno)
         same = (new for new in _on(self.after, set(lines)) if type(new) is type(old))
-        return self.changed.get(old) or self._moved.get(old) or next(same, None)
+        return self.changed.get(old) or self.moved.get(old) or next(same, None)
 
     def _pair(self, pairs: dict[ast.stmt, ast.stmt], old: ast.stmt, new: ast.stmt) -> None:
         pairs[old] = new

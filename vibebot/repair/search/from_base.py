@@ -12,6 +12,7 @@ from vibebot.reducer.renames import renames, with_renames
 from vibebot.reducer.statement_map import StatementMap, calls_in, code_of
 from vibebot.reducer.tokens import is_accident, words
 from vibebot.scan.index.module import Module
+from vibebot.scan.index.nodes import scope_names
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import is_test_code
 from vibebot.scan.source.text import Source
@@ -47,7 +48,7 @@ class Base:
         if (edit := self.edits.get(path)) is None:
             return
         old, new = edit.before.source, edit.after.source
-        for statement in edit.dropped:
+        for statement in (*edit.dropped, *_moved_from_their_readers(edit)):
             if edit.before.parent(statement) not in edit.dropped:
                 undos = put_back(edit, statement)
                 yield from (u for u in undos if not _calls_twice(edit, u.applied(new.text)))
@@ -104,6 +105,16 @@ class Base:
             for each in written:
                 return f"`{code_of(patch.before, each)}` at {path}:{each.lineno}"
         return ""
+
+
+def _moved_from_their_readers(edit: StatementMap) -> Iterator[ast.stmt]:
+    """Assignments that went to another function, although their own still reads the name."""
+    for old in edit.moved:
+        match old, edit.before.function(old):
+            case ast.Assign([ast.Name(name)]), ast.stmt() as function:
+                new = edit.successor(function)
+                if new and name not in scope_names(new) and edit.after.uses(name, edit.after.tree):
+                    yield old
 
 
 def _reduced(
