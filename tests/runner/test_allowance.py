@@ -40,6 +40,17 @@ def test_they_stay_out_when_a_failure_is_tried_in_order(run_tests):
     assert [failure.test for failure in outcome.failures] == ["test_m.py::T::test_1"]
 
 
+@pytest.mark.parametrize(
+    ("edits", "total", "blamed"), [(WRONG, 3, "diff"), (HARMLESS, 3, "ours"), (HARMLESS, 4, "old")]
+)
+def test_a_test_that_needs_one_of_them_is_judged_after_it(run_tests, edits, total, blamed):
+    far = {"test_a.py": unrelated(PAUSE, "os.environ['N'] = '1'")}
+    needs = case(f"assert m.add(int(os.environ['N']), 2) == {total}", top="import m")
+    outcome = run_tests(NEAR | far | {"test_m.py": needs}, edits)
+    assert outcome.tally.blames["test_m.py::T::test_0"].kind == blamed
+    assert all("KeyError" not in failure.summary for failure in outcome.failures)
+
+
 def test_one_test_shows_that_a_file_loaded_on_the_base(run_tests, either_python):
     tests = case("self.skipTest('')", "pass", FOREVER, top="from m import add")
     outcome = run_tests({"m.py": ADD, "test_m.py": tests}, {"m.py": ""}, python=either_python)

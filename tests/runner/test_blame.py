@@ -115,6 +115,14 @@ def test_a_slow_test_that_stalled_once_is_given_a_few_times_its_own_length(run_t
     assert run_tests(files, {"m.py": "A = 1"}, timeout=2).status == "passed"
 
 
+def test_a_slow_test_that_hangs_only_after_another_is_not_cleared_alone(run_tests, monkeypatch):
+    monkeypatch.setattr(blaming, "_STALL_SECONDS", 0.8)
+    locks = "import threading\nLOCK = threading.Lock()\ndef work():\n    with LOCK: pass\n"
+    tests = case("m.work()", "__import__('time').sleep(0.3); m.work()", top="import m")
+    leaks = {"m.py": locks.replace("with LOCK: pass", "LOCK.acquire()")}
+    assert run_tests({"m.py": locks, "test_m.py": tests}, leaks, timeout=2).status == "failed"
+
+
 @pytest.mark.skipif(sys.version_info >= (3, 12), reason="tracing is cheap there")
 def test_the_slow_tracer_lets_a_long_test_go_and_follows_the_next(workspace_of):
     long = "for _ in range(2_000_001): m.rate()\nassert sys.gettrace() is None"

@@ -12,7 +12,7 @@ from vibebot.runner.excuses import SLOWDOWN, UNTRIED, doubt, excuse, is_new_cras
 from vibebot.runner.obstacles import Obstacle
 from vibebot.runner.run import FileLines, Run, as_failure
 from vibebot.runner.runner import EVERYTHING, Runner
-from vibebot.runner.worker.wire import EXIT, Plan, Result, file_of
+from vibebot.runner.worker.wire import EXIT, NOT_NEEDED, Plan, Result, file_of
 from vibebot.runner.workers import Workers
 from vibebot.scan.finding import Failure
 from vibebot.scan.source.change import Change
@@ -36,8 +36,8 @@ class Blame:
     The `kind` is "ours" if our tracer, a limit or a scout's order made it fail, and "unknown" if an
     `obstacle` prevents a verdict. `before` is its result on the base, and `loaded` has the lines
     that ran on import. `varies` means that its message differs between runs. `order` is the plan
-    that runs the tests before it. `needs_others` means that it passes alone on the head, and
-    `passed_alone` that it does so on the base.
+    that runs the tests before it. `needs_others` means that its failure shows only after them, and
+    `passed_alone` that it passes alone on the base.
     """
 
     result: Result
@@ -65,7 +65,8 @@ def blame(runner: Runner, change: Change, run: Run, failed: list[Result]) -> lis
     cases = inquiry.ask_alone(failed)
     if len(runner.by_position) > named:  # That showed that ids vary, as with a uuid in them.
         cases = inquiry.ask_alone(failed)
-    for step in (inquiry.ask_in_order, inquiry.ask_untraced, inquiry.ask_more_often, inquiry.judge):
+    in_order = inquiry.ask_in_order, inquiry.ask_after_left_out
+    for step in (*in_order, inquiry.ask_untraced, inquiry.ask_more_often, inquiry.judge):
         step([case for case in cases if case.kind == "diff"])
     return cases
 
@@ -155,6 +156,27 @@ class _Inquiry:
             for case in self._ask(replace(plan, trace=EVERYTHING), left, []):
                 case.kind = "flaky"
 
+    def ask_after_left_out(self, cases: list[Blame]) -> None:
+        """Add the left-out tests, as one that fails on both sides may only be lacking them."""
+        spared = {test for test, why in self._run.left_out.items() if why == NOT_NEEDED}
+        lacking = [
+            case
+            for case in cases
+            if is_failed(case.before) and file_of(case.test) not in self._run.plan.alongside
+            if spared and not excuse(self._runner, case.result, case.before)
+        ]
+        for order in {case.order for case in lacking if case.order and case.order.whole}:
+            plan = replace(order, skip=tuple(test for test in order.skip if test not in spared))
+            own = [case for case in lacking if case.order == order]
+            self._ask(plan, [], own)
+            own = [case for case in own if case.before is not UNTRIED and not _is_as_before(case)]
+            results = recall(self._runner, self._change.head, (c.test for c in own), plan)()
+            for case, now in zip(own, results, strict=True):
+                if now and is_failed(now):
+                    case.result, case.order, case.needs_others = now, plan, True
+                elif _has_passed(now):
+                    case.kind = "ours"
+
     def ask_untraced(self, cases: list[Blame]) -> None:
         """Repeat without the slow tracer any test that it may have made fail."""
         suspects = [
@@ -168,7 +190,10 @@ class _Inquiry:
             case.kind = "ours"
         for case in cases:  # The short wait for a repeat is too short for a test that is slow.
             needed = SLOWDOWN * case.before.seconds if case.before and case.result.hung else 0
-            is_worth_it = case.passed_alone and self._alone.timeout < needed
+            # One that hangs only after others has had its full time there, and would pass alone.
+            is_worth_it = (
+                case.passed_alone and not case.needs_others and self._alone.timeout < needed
+            )
             if is_worth_it and self._ask(replace(self._alone, timeout=needed), [case], []):
                 case.kind = "ours"
 
