@@ -1,7 +1,7 @@
 """Where uv, PDM, Poetry, Hatch, Pipenv, pixi and conda keep an environment, by their files.
 
-Asking a tool is slow, and loads the project's plugins outside the sandbox. So none is asked.
-Where the files give no answer, `init` has the active environment `remember`ed.
+Asking a tool is slow, and loads the project's plugins outside the sandbox. So only `init` and
+`doctor` ask, and `remember` an answer that the files would not give.
 """
 
 import base64

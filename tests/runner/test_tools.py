@@ -11,7 +11,7 @@ import pytest
 
 from tests.gate.samples import case
 from tests.helpers import SHOP, needs_package_index
-from vibebot.runner.interpreter import find_interpreter, remember_active
+from vibebot.runner.interpreter import ask_managers, find_interpreter, remember_active
 from vibebot.runner.settings import Allowed, SandboxSettings
 
 NEW = "tests/test_new.py"
@@ -97,6 +97,18 @@ def test_hatch_test_is_preferred_for_its_pytest(repo, tool):
     tool(f"hatch env create hatch-test.py{MINOR}")
     tool("hatch env create")
     assert found(repo.path) == tool(f"hatch env find hatch-test.py{MINOR}")
+
+
+def test_what_only_the_tool_knows_is_remembered_until_the_files_change(repo, tool, monkeypatch):
+    repo.write({"pyproject.toml": HATCH})
+    with monkeypatch.context() as only_now:
+        only_now.setenv("HATCH_ENV_TYPE_VIRTUAL_PATH", str(repo.path.parent / "elsewhere"))
+        tool("hatch env create")
+        assert found(repo.path) != str(repo.path.parent / "elsewhere")
+        ask_managers(repo.path)
+    assert found(repo.path) == str(repo.path.parent / "elsewhere")
+    tool("uv venv --python PYTHON")
+    assert found(repo.path) == str(repo.path / ".venv")
 
 
 def test_the_active_environment_is_remembered_until_the_files_change(repo, tool, monkeypatch):

@@ -17,7 +17,7 @@ from vibebot.model.client import Model, ModelError
 from vibebot.model.ollama import DEFAULT_MODELS
 from vibebot.report.plain import one_line
 from vibebot.runner.checkup import Checkup, check_up, missing_settings
-from vibebot.runner.interpreter import find_interpreter
+from vibebot.runner.interpreter import ask_managers, find_interpreter
 from vibebot.runner.pytest_config import PytestConfigs
 from vibebot.runner.sandbox.isolation import UNSUPPORTED, available_isolation
 from vibebot.scan.source.discovery import Interpreter
@@ -146,6 +146,8 @@ def _python(options: Options, user: UserSettings) -> str:
         codebase, command = workspace.change.head, workspace.settings.tests.command
         configs = PytestConfigs(codebase)
         tests = {codebase.project_of(path).root: path for path in configs.test_files}
+        for root in {"", *tests}:
+            ask_managers(top / root)
         found: dict[Interpreter, str] = {}
         for path in tests.values() or [""]:
             python = find_interpreter(top, user.sandbox, dirname(path))
