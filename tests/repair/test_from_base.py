@@ -26,10 +26,6 @@ ACCIDENTS = {
 MEANT = {
     "a new clause": ("return rows", "return rows if user else []"),
     "half of a move": ("log(user, 1)\ng()\nh()\nk()", "g()\nh()\nk()\nlog(user, 1)"),
-    "a call that went into a with": (
-        "file = open(user)\nreturn file.read()",
-        "with open(user) as opened:\n    return opened.read(file)",
-    ),
 }
 
 
@@ -42,7 +38,7 @@ def test_an_accident_is_taken_back(old, new):
 def test_what_was_meant_is_neither_taken_back_nor_done_twice(old, new):
     for text in slips(old, new):
         assert text != function(old)
-        assert text.count("open(") <= 1 and text.count("log(") <= 1
+        assert text.count("log(") <= 1
 
 
 OLD = "a = 1\nb = g(user, 1)\nc = 1"

@@ -5,9 +5,10 @@ from dataclasses import replace
 import pytest
 
 from tests.helpers import as_bytes, change
+from tests.reducer.test_statement_map import function
 from vibebot.gate.patch import Patch
 from vibebot.repair.defect import Defect
-from vibebot.repair.undoing import undoing_note
+from vibebot.repair.undoing import beside_its_successor, undoing_note
 from vibebot.scan.finding import Failure, Finding
 
 OLD = "def page(user):\n    return {'nickname': user.name}\n"
@@ -52,3 +53,29 @@ def test_a_template_that_still_has_the_old_name_is_named(use):
 
 def test_a_word_in_a_templates_prose_is_no_use_of_the_name():
     assert "template" not in note(FAILURE, beside={"page.html": "Your nickname: {{ user }}\n"})
+
+
+REPLACED = {
+    "an assignment that became a with": (
+        "file = open(user, mode)",
+        "with open(user, mode) as opened:\n    file = opened.buffer",
+    ),
+    "a store that became a branch": (
+        "user.scopes[at][rows.name] = rows",
+        "if user:\n    first(user.scopes).setdefault(rows.name, rows)",
+    ),
+}
+LOST = {
+    "beside other work": ("user.audit.record(rows)", "total = len(rows) + user.extra"),
+    "with too few names to tell": ("form = ''", "print(format(rows, form))"),
+    "named only by a comment": ("user.audit.record(rows)", "pass  # user audit record rows"),
+}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [*REPLACED.values(), *LOST.values()], ids=[*REPLACED, *LOST]
+)
+def test_old_code_is_not_put_back_beside_what_replaced_it(old, new):
+    diff = change({"m.py": function(old)}, {"m.py": function(new)})
+    found = beside_its_successor(diff, as_bytes({"m.py": function(f"{old}\n{new}")}))
+    assert found == (old if (old, new) in REPLACED.values() else "")

@@ -9,7 +9,7 @@ from dataclasses import replace
 from vibebot.gate.patch import Patch
 from vibebot.repair.dead_code import newly_dead
 from vibebot.repair.defect import Defect
-from vibebot.repair.undoing import undoing_note
+from vibebot.repair.undoing import beside_its_successor, undoing_note
 from vibebot.runner.comparison import SECONDS, Compared, compare
 from vibebot.runner.runner import Runner
 from vibebot.runner.worker.wire import Behaviour, Call
@@ -49,6 +49,8 @@ class Challenge:
         """Why `patch` is no fix although the tests pass, or ""."""
         if dead := newly_dead(self._defect.change, patch.files):
             return f"it cancels new code: {dead}"
+        if old := beside_its_successor(self._defect.change, patch.files):
+            return f"it puts `{old}` back beside the new code that replaced it"
         is_guess = patch.source == "search" and not puts_back_old_text
         if is_guess and (name := self._newly_altered(patch)):
             return f"it alters the caller's `{name}`, which no other version does"

@@ -3,15 +3,14 @@
 import ast
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
 from vibebot.reducer import Undo, reduce
 from vibebot.reducer.parts import all_parts, old_expressions, old_hunk, put_back
 from vibebot.reducer.renames import renames, with_renames
-from vibebot.reducer.statement_map import StatementMap, calls_in, code_of
+from vibebot.reducer.statement_map import StatementMap, code_of
 from vibebot.reducer.tokens import is_accident, words
-from vibebot.scan.index.module import Module
 from vibebot.scan.index.nodes import scope_names
 from vibebot.scan.source.change import Change
 from vibebot.scan.source.codebase import is_test_code
@@ -50,8 +49,7 @@ class Base:
         old, new = edit.before.source, edit.after.source
         for statement in (*edit.dropped, *_moved_from_their_readers(edit)):
             if edit.before.parent(statement) not in edit.dropped:
-                undos = put_back(edit, statement)
-                yield from (u for u in undos if not _calls_twice(edit, u.applied(new.text)))
+                yield from put_back(edit, statement)
         parts = [undo for pair in edit.changed.items() for undo in old_expressions(edit, *pair)]
         parts += (old_hunk(old, new, hunk) for hunk in edit.lines.hunks)
         for undo in parts:
@@ -68,8 +66,7 @@ class Base:
 
         def holds(texts: Mapping[str, str]) -> bool:
             is_valid = all(
-                Source.of(text).tree
-                and not (_repeats(self.edits[path], text) or _calls_twice(self.edits[path], text))
+                Source.of(text).tree and not _repeats(self.edits[path], text)
                 for path, text in texts.items()
             )
             return time.monotonic() < deadline and is_valid and mends(self.files(texts))
@@ -139,21 +136,3 @@ def _repeats(edit: StatementMap, text: str) -> bool:
     )
     more = lines - (old | new)
     return any(old[line] and new[line] and len(words(line)) > 2 for line in more)
-
-
-def _calls_twice(edit: StatementMap, text: str) -> bool:
-    """Whether `text` makes a call both where the base made it and where the diff moved it to.
-
-    That happens if `x = f(a)` became `with f(a) as y:`, and the assignment is then put back.
-    """
-    moved = _calls(edit.dropped).keys() & _calls([*edit.added, *edit.changed.values()]).keys()
-    if not moved:
-        return False
-    old, new, made = (
-        _calls(module.statements) for module in (edit.before, edit.after, Module(Source.of(text)))
-    )
-    return any(made[call] > max(old[call], new[call]) for call in moved)
-
-
-def _calls(statements: Iterable[ast.AST]) -> Counter[str]:
-    return Counter(map(ast.dump, calls_in(statements)))
