@@ -49,6 +49,8 @@ def problem(case: Case) -> tuple[str, list[str]] | None:
         known = case.found.keywords
         words = [k.arg for k in call.keywords if k.arg and known is not None and k.arg not in known]
         return ("unknown-argument", words[:1]) if words else None
+    if code == "missing-argument" and not words:  # A ParamSpec's `*args` may always be empty.
+        return None
     unpacks = any(isinstance(argument, ast.Starred) for argument in call.args)
     unpacks |= code == "missing-argument" and any(not keyword.arg for keyword in call.keywords)
     return None if unpacks and code != "unknown-argument" else (code, words)
