@@ -172,3 +172,9 @@ def test_each_distribution_in_a_shared_namespace_has_to_be_declared(review):
 def test_a_declared_library_that_is_not_installed_is_said_to_be_unread(review):
     change, _ = review("import absent, oddly_named", "project.dependencies = ['absent', 'webkit']")
     assert "(absent), as the environment lacks" in unread_libraries(change.head, change.changed)
+
+
+@pytest.mark.parametrize(("script", "count"), [("shop/manage.py", 0), ("shop/other.py", 1)])
+def test_an_app_beside_manage_py_is_no_library(review, script, count):
+    files = {script: "", "shop/catalogue/__init__.py": ""}
+    assert len(review("import catalogue", **files)[1]) == count

@@ -96,11 +96,18 @@ def is_outside(codebase: Codebase, path: str, top: str) -> bool:
 
 @remembered
 def _local_names(codebase: Codebase) -> set[str]:
-    """What would be top-level modules if some folder that is no package were on `sys.path`."""
+    """What would be top-level modules if some folder that is no package were on `sys.path`.
+
+    Running `manage.py` puts its own folder there, even if that is a package.
+    """
     files = codebase.snapshot.files
     stems = (*(path.removesuffix(".py") for path in codebase.modules), *codebase.folders)
     parts = (stem.rpartition("/") for stem in (*stems, *codebase.snapshot.submodules))
-    return {name for folder, _, name in parts if f"{folder}/__init__.py" not in files}
+    return {
+        name
+        for folder, _, name in parts
+        if f"{folder}/__init__.py" not in files or f"{folder}/manage.py" in files
+    }
 
 
 def _sharers(codebase: Codebase, path: str, found: Import) -> tuple[str, ...]:
