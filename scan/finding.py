@@ -56,6 +56,12 @@ class Failure:
     parameters: str = ""
     rerun: str = ""
 
+    @property
+    def failing_line(self) -> int:
+        """The traceback's innermost line in the test's own file, or else the test's `line`."""
+        lines = [line for path, line in self.frames if path == self.path]
+        return lines[-1] if lines else self.line
+
 
 @dataclass(frozen=True)
 class FailedTests:

@@ -85,8 +85,7 @@ def failure_finding(change: Change, evidence: FailedTests, place: Line | None) -
 
 
 def _failing_line(failure: Failure) -> Line:
-    in_the_test = [frame for frame in failure.frames if frame[0] == failure.path]
-    return in_the_test[-1] if in_the_test else (failure.path, max(failure.line, 1))
+    return failure.path, max(failure.failing_line, 1)
 
 
 def _pieces(change: Change) -> Iterator[_Piece]:

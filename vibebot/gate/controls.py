@@ -4,7 +4,7 @@ If the tests pass with a control too, they cannot tell the patch from one that d
 """
 
 import ast
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
@@ -13,7 +13,7 @@ from vibebot.reducer import Undo
 from vibebot.reducer.conditions import clauses, conditions, count_clauses
 from vibebot.reducer.parts import EXITS, old_expressions, replaced, unwrapped
 from vibebot.reducer.renames import with_renames
-from vibebot.reducer.statement_map import StatementMap, calls_in, code_of, heading
+from vibebot.reducer.statement_map import StatementMap, code_of, heading, own_parts
 from vibebot.reducer.tokens import is_accident, old_tokens
 from vibebot.runner.runner import Runner
 from vibebot.scan.finding import Failure
@@ -107,8 +107,8 @@ class Controls:
         head = self.change.head
         for path in self.files:
             patch = self._patch(path)
-            left = {last_name(call) for call in calls_in([*patch.added, *patch.changed.values()])}
-            for call in (each for each in calls_in(patch.changed) if last_name(each) not in left):
+            left = {last_name(call) for call in _calls([*patch.added, *patch.changed.values()])}
+            for call in (each for each in _calls(patch.changed) if last_name(each) not in left):
                 receiver = [call.func.value] if isinstance(call.func, ast.Attribute) else []
                 for operand in (*call.args[:1], *receiver):
                     files = _with(head, path, replaced(patch.before, call, patch.before, operand))
@@ -208,6 +208,11 @@ def _reads(function: ast.AST, target: ast.expr) -> list[int]:
     stores = {each for node in nodes for each in getattr(node, "targets", ())}
     same = (node for node in nodes if isinstance(node, type(target)) and node not in stores)
     return [node.lineno for node in same if ast.unparse(node) == ast.unparse(target)]
+
+
+def _calls(statements: Iterable[ast.stmt]) -> Iterator[ast.Call]:
+    nodes = (node for each in statements for part in own_parts(each) for node in ast.walk(part))
+    return (node for node in nodes if isinstance(node, ast.Call))
 
 
 def _taking_out(code: str) -> str:

@@ -2,12 +2,12 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from difflib import SequenceMatcher
 from itertools import product
 
 from vibebot.scan.index.module import Module
-from vibebot.scan.index.nodes import Definition, extent, last_name
+from vibebot.scan.index.nodes import extent, last_name
 from vibebot.scan.source.line_map import LineMap
 from vibebot.scan.source.text import Source
 
@@ -95,12 +95,6 @@ def own_parts(node: ast.AST) -> list[ast.AST]:
     return [part for part in ast.iter_child_nodes(node) if not isinstance(part, _BLOCK_MEMBER)]
 
 
-def calls_in(statements: Iterable[ast.AST]) -> Iterator[ast.Call]:
-    """The calls in these statements, but not those in their blocks."""
-    nodes = (node for each in statements for part in own_parts(each) for node in ast.walk(part))
-    return (node for node in nodes if isinstance(node, ast.Call))
-
-
 def code_of(module: Module, statement: ast.stmt) -> str:
     """Its heading, on one line."""
     return " ".join(word for n in heading(statement) for word in module.source.line(n).split())
@@ -119,8 +113,7 @@ def _lines_of(module: Module, lines: set[int]) -> set[int]:
 
 def _outline(statement: ast.stmt) -> str:
     parts = map(ast.dump, own_parts(statement))
-    name = statement.name if isinstance(statement, Definition) else ""
-    return " ".join([type(statement).__name__, name, *parts])
+    return " ".join([type(statement).__name__, getattr(statement, "name", ""), *parts])
 
 
 def _first_word(code: str) -> str:

@@ -31,7 +31,7 @@ def undoing_note(defect: Defect, patch: Patch, first: str, new_value: str) -> st
     if failure.hung or (failure.frames and not is_test_code(failure.frames[-1][0])):
         path, line = failure.frames[-1] if failure.frames else (failure.path, failure.line)
         return f"{first} If you meant the change, the code at {path}:{line} has to follow instead."
-    place, value = f"{failure.path}:{_failing_line(failure)}", new_value or failure.summary
+    place, value = f"{failure.path}:{failure.failing_line}", new_value or failure.summary
     return f"{first} If you meant the change, update the test at {place} instead: {value}."
 
 
@@ -65,12 +65,7 @@ def _names(lines: Iterable[str]) -> set[str]:
 def is_part_of(change: Change, failure: Failure) -> bool:
     """Whether the diff wrote the line of the test that fails."""
     is_edited = failure.path in change.changed
-    return is_edited and _failing_line(failure) in change.added_lines(failure.path)
-
-
-def _failing_line(failure: Failure) -> int:
-    lines = [line for path, line in failure.frames if path == failure.path]
-    return lines[-1] if lines else failure.line
+    return is_edited and failure.failing_line in change.added_lines(failure.path)
 
 
 def _stale_templates(defect: Defect, patch: Patch) -> Iterator[str]:
